@@ -15,14 +15,14 @@ py = import('python').find_installation(pure: false)
 
 subdir('src/bnnmc/_core')
 
+# Meson takes no patterns, so the bytecode folders of a working tree are looked up.
+bytecode = run_command(
+  py, '-c', 'import glob; print(*glob.glob("**/__pycache__", root_dir="src/bnnmc", recursive=True))',
+  check: true,
+).stdout().split()
 install_subdir(
   'src/bnnmc',
   install_dir: py.get_install_dir(),
-  exclude_directories: [
-    '_core', '__pycache__', 'classical/__pycache__', 'cli/__pycache__', 'estimators/__pycache__',
-    'inference/__pycache__', 'model/__pycache__', 'plot/__pycache__', 'results/__pycache__',
-    'selection/__pycache__', 'classical/belief/__pycache__',
-    'cli/commands/__pycache__', 'cli/reading/__pycache__', 'cli/report/__pycache__',
-  ],
+  exclude_directories: ['_core'] + bytecode,
   install_tag: 'python-runtime',
 )

@@ -11,8 +11,8 @@ from scipy.special import logsumexp, softmax
 from sklearn.base import clone
 
 from bnnmc import BNNRegressor
-from bnnmc.model.likelihoods import NOISE_FLOOR, VARIANCE_PRIOR, NoiseLikelihood
-from bnnmc.model.weight_prior import WeightPrior
+from bnnmc.families.likelihoods import NOISE_FLOOR, VARIANCE_PRIOR, NoiseLikelihood
+from bnnmc.network.weight_prior import WeightPrior
 
 # Cells grow beyond the knee. Each is cut into parts, to find its centre of prior mass.
 KNEE, PARTS, SCALE_NODES = 0.5, 16, 2048

@@ -7,7 +7,7 @@ import scipy.linalg  # noqa: F401 (loads SciPy's BLAS, so that it can be limited
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from bnnmc._core import kernels
+from bnnmc._core.base import kernels
 
 # Tests run side by side, and BLAS threads that wait for a busy core make a test ten times slower.
 threadpool_limits(1)

@@ -10,7 +10,7 @@ from pathlib import Path
 import bnnmc
 from benchmarks.shapes import NOISE_SD, SHAPES, problem, steps_for
 from benchmarks.speed.processes import best_time, run_python
-from bnnmc._core import kernels
+from bnnmc._core.base import kernels
 
 STEPS_A_MOVE = 200
 SAMPLERS = {

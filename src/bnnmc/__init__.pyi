@@ -13,17 +13,16 @@ from .classical.thermodynamics import BoltzmannDistribution as BoltzmannDistribu
 from .estimators.classifier import BNNClassifier as BNNClassifier
 from .estimators.regressor import BNNRegressor as BNNRegressor
 from .estimators.sampling import sample as sample
+from .families.noise import GaussianNoise as GaussianNoise
+from .families.noise import HeteroscedasticNoise as HeteroscedasticNoise
+from .families.noise import StudentNoise as StudentNoise
 from .inference.samplers import HMC as HMC
 from .inference.samplers import Metropolis as Metropolis
-from .model.noise import GaussianNoise as GaussianNoise
-from .model.noise import HeteroscedasticNoise as HeteroscedasticNoise
-from .model.noise import StudentNoise as StudentNoise
-from .model.priors import Constraint as Constraint
-from .model.priors import GaussianPrior as GaussianPrior
-from .model.priors import HierarchicalPrior as HierarchicalPrior
-from .model.priors import JeffreysPrior as JeffreysPrior
+from .network.priors import Constraint as Constraint
+from .network.priors import GaussianPrior as GaussianPrior
+from .network.priors import HierarchicalPrior as HierarchicalPrior
+from .network.priors import JeffreysPrior as JeffreysPrior
 from .results.diagnostics import SamplingWarning as SamplingWarning
-from .results.saveable import load as load
 from .selection.comparing import compare as compare
 from .selection.comparison import Comparison as Comparison
 from .selection.global_rules import ImportanceSample as ImportanceSample
@@ -38,5 +37,6 @@ from .selection.point_estimate import PointEstimate as PointEstimate
 from .selection.point_estimate import backpropagation as backpropagation
 from .selection.prior_draws import PriorPredictive as PriorPredictive
 from .selection.prior_draws import prior_predictive as prior_predictive
+from .storage.saveable import load as load
 
 __version__: str

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bnnmc.model.problem import Assumptions, Problem
-from bnnmc.model.rows import Rows
+from bnnmc.data.rows import Rows
+from bnnmc.inference.model import Assumptions, Problem
 
 
 def make_problem(

@@ -6,7 +6,7 @@ States are (draw, state). Targets are (row, target), or that for each draw.
 import numpy as np
 from scipy import special, stats
 
-from bnnmc.model.likelihoods import NOISE_FLOOR
+from bnnmc.families.likelihoods import NOISE_FLOOR
 
 ACTIVATIONS = {"tanh": np.tanh, "logistic": special.expit, "relu": lambda a: np.maximum(a, 0)}
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 from bnnmc import Constraint, GaussianPrior
-from bnnmc._core.hmc import Hamiltonian
+from bnnmc._core.samplers.hmc import Hamiltonian
 from tests._core.problems import make_problem, tame_states
 from tests._core.strategies import SEEDS, examples
 

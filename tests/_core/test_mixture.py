@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy import stats
 
-from bnnmc._core.mixture import normal_mixture
+from bnnmc._core.likelihoods.mixtures import normal_mixture
 from tests._core.strategies import SEEDS, examples
 
 

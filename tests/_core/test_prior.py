@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bnnmc import Constraint, GaussianPrior, HierarchicalPrior, JeffreysPrior
-from bnnmc.model.grouping import CUTOFF_WIDTH
-from bnnmc.model.likelihoods import VARIANCE_PRIOR
+from bnnmc.families.likelihoods import VARIANCE_PRIOR
+from bnnmc.network.grouping import CUTOFF_WIDTH
 from tests._core import reference
 from tests._core.problems import make_problem, tame_states
 from tests._core.strategies import SEEDS, SHAPES, examples

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.random import RandomStream
 
 
 def stream(seed=0):

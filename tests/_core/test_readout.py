@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bnnmc import BNNRegressor, GaussianNoise, GaussianPrior, Metropolis
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.random import RandomStream
 from tests._core import reference
 from tests._core.problems import make_problem, tame_states
 from tests._core.strategies import SEEDS, SHAPES, TOLERANCES, examples_in_each_dtype

@@ -3,20 +3,20 @@
 import numpy as np
 import pytest
 
-from bnnmc._core.buffers import StopFlag
-from bnnmc._core.chain import STATS, advance
-from bnnmc._core.covariance import Covariance
-from bnnmc._core.hmc import Hamiltonian
-from bnnmc._core.likelihood import Categorical
-from bnnmc._core.metropolis import RandomWalk
-from bnnmc._core.mixture import normal_mixture
-from bnnmc._core.network import Network
-from bnnmc._core.noise import Noise, PlainNoise
-from bnnmc._core.posterior import NetworkTarget
-from bnnmc._core.prior import Prior
-from bnnmc._core.random import RandomStream
-from bnnmc._core.readout import Readout
-from bnnmc._core.unitwise import IntegratedTarget
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.likelihoods.covariance import Covariance
+from bnnmc._core.likelihoods.elliptical import Noise, PlainNoise
+from bnnmc._core.likelihoods.likelihood import Categorical
+from bnnmc._core.likelihoods.mixtures import normal_mixture
+from bnnmc._core.network.perceptron import Network
+from bnnmc._core.network.prior import Prior
+from bnnmc._core.samplers.chain import STATS, advance
+from bnnmc._core.samplers.hmc import Hamiltonian
+from bnnmc._core.samplers.metropolis import RandomWalk
+from bnnmc._core.targets.posterior import NetworkTarget
+from bnnmc._core.targets.readout import Readout
+from bnnmc._core.targets.unitwise import IntegratedTarget
 
 X, Y, ONES = np.zeros((5, 2)), np.zeros((5, 1)), np.ones(5)
 N_WEIGHTS, STATE_SIZE = 9, 12

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from bnnmc._core.buffers import StopFlag
-from bnnmc._core.chain import STATS, advance
-from bnnmc._core.hmc import Hamiltonian
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.samplers.chain import STATS, advance
+from bnnmc._core.samplers.hmc import Hamiltonian
 from tests._core import reference
 from tests._core.problems import make_problem, tame_states
 

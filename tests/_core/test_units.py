@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.special import expit
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.units import adam, bernoulli, logistic, product, softplus_sums
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.units import adam, bernoulli, logistic, product, softplus_sums
 
 DTYPES = pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 3e-6), ("float64", 1e-13)])
 ADAM = {"rate": 0.1, "decay": 0.01, "mean_gain": 0.2, "square_gain": 0.3, "least_square": 1e-3}

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from bnnmc._core.buffers import StopFlag
-from bnnmc._core.chain import STATS, advance
-from bnnmc._core.metropolis import RandomWalk
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.samplers.chain import STATS, advance
+from bnnmc._core.samplers.metropolis import RandomWalk
 from tests._core.problems import make_problem, tame_states
 from tests._core.strategies import SEEDS, SHAPES, TOLERANCES, examples_in_each_dtype
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.walk import walk
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.walk import walk
 
 
 def stream():

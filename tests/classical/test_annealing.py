@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 from bnnmc import SpinSystem, anneal
-from bnnmc._core.buffers import StopFlag
+from bnnmc._core.base.buffers import StopFlag
 from tests.classical.spin_systems import every_state, glass, ring
 
 N_CITIES = 12

@@ -5,7 +5,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import bnnmc
 from bnnmc import BoltzmannMachine, SpinSystem
-from bnnmc._core.buffers import StopFlag
+from bnnmc._core.base.buffers import StopFlag
 from bnnmc.classical import boltzmann_queries
 from bnnmc.classical.boltzmann_learning import Phases
 from tests.classical.spin_systems import every_state, glass, probabilities, state_numbers

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 import bnnmc
 from bnnmc import Constraint, GaussianNoise, GaussianPrior, Metropolis
-from bnnmc.inference.run import LIMIT_VARIABLE
+from bnnmc.inference.mcmc.run import LIMIT_VARIABLE
 from tests.estimators.small_fits import assert_same_draws, fit_quietly, noisy_curve, tiny
 
 X, Y = noisy_curve()

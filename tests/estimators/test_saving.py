@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import bnnmc
-from bnnmc.results.model_file import ModelFileError
+from bnnmc.storage.model_file import ModelFileError
 from tests.estimators.small_fits import (
     IGNORE_SHORT_RUNS,
     assert_same_draws,

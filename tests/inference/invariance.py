@@ -11,11 +11,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
-from bnnmc._core.buffers import StopFlag
-from bnnmc._core.chain import STATS, advance
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.samplers.chain import STATS, advance
+from bnnmc.inference.model import Problem
 from bnnmc.inference.policy import Plan, network_transition, plan_run
-from bnnmc.model.problem import Problem
 from tests._core import reference
 
 SMALLEST_P = 1e-6

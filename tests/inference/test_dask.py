@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_predict
 
 import bnnmc
 from bnnmc.cli.main import main
-from bnnmc.inference.chain import Chain
+from bnnmc.inference.mcmc.chain import Chain
 from tests.estimators.small_fits import IGNORE_SHORT_RUNS, assert_same_draws, noisy_curve, tiny
 
 distributed = pytest.importorskip("distributed")

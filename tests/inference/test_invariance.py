@@ -7,12 +7,12 @@ from bnnmc import HMC, Constraint, GaussianNoise, Metropolis
 from bnnmc import GaussianPrior as Gaussian
 from bnnmc import HierarchicalPrior as Hierarchical
 from bnnmc import JeffreysPrior as Jeffreys
-from bnnmc._core.buffers import StopFlag
-from bnnmc._core.population import Population
-from bnnmc._core.posterior import NetworkTarget
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.samplers.population import Population
+from bnnmc._core.targets.posterior import NetworkTarget
+from bnnmc.inference.model import Problem
 from bnnmc.inference.policy import Plan, network_transition
-from bnnmc.model.problem import Problem
 from tests._core.problems import make_problem
 from tests.inference.invariance import assert_invariant, first_moves
 

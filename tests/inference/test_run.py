@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 
 import bnnmc
 from bnnmc import Metropolis
-from bnnmc.inference.chain import Chain
+from bnnmc.inference.mcmc.chain import Chain
 from tests.estimators.small_fits import IGNORE_SHORT_RUNS, assert_same_draws, noisy_curve, tiny
 
 pytestmark = [pytest.mark.filterwarnings(IGNORE_SHORT_RUNS), pytest.mark.usefixtures("no_hang")]
@@ -55,7 +55,7 @@ def interrupt_at(monkeypatch):
         return advance(chain, stop)
 
     monkeypatch.setattr(Chain, "advance", advance_or_interrupt)
-    monkeypatch.setattr("bnnmc.inference.chain.LONGEST_CHUNK", 1)
+    monkeypatch.setattr("bnnmc.inference.mcmc.chain.LONGEST_CHUNK", 1)
     return pending.append
 
 

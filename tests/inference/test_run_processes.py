@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_limits
 
 import bnnmc
-from bnnmc.inference.chain import Chain
+from bnnmc.inference.mcmc.chain import Chain
 from tests.estimators.small_fits import IGNORE_SHORT_RUNS, assert_same_draws, noisy_curve, tiny
 
 pytestmark = [
@@ -72,7 +72,7 @@ def test_resuming_after_sigkill_gives_an_unbroken_run(iteration, tmp_path):
             time.sleep(0.01 if chain.done < iteration + 30 else 300)
             return advance(chain, stop)
 
-        Chain.advance, bnnmc.inference.chain.LONGEST_CHUNK = dawdle, 1
+        Chain.advance, bnnmc.inference.mcmc.chain.LONGEST_CHUNK = dawdle, 1
         tiny(**settings, checkpoint=path, checkpoint_seconds=0.01).fit(X, Y)
 
     unbroken, child = tiny(**settings).fit(X, Y), forked(sample_slowly_and_never_finish)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnnmc.inference.tempering import (
+from bnnmc.inference.smc.tempering import (
     LogNormalizer,
     effective_sample_size,
     estimate_log_normalizer,

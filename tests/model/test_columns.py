@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from sklearn.base import BaseEstimator
 
-from bnnmc.model.columns import MAX_CATEGORIES, InputColumns
+from bnnmc.data.columns import MAX_CATEGORIES, InputColumns
 
 DATA = {"size": [1.5, 2.0, 3.0], "steel": ["b", "a", "b"], "coated": [True, True, True]}
 ENCODED = [[1.5, 0, 1, 0, 1], [2, 1, 0, 0, 1], [3, 0, 1, 0, 1]]

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bnnmc import Constraint, GaussianPrior, HierarchicalPrior, JeffreysPrior
-from bnnmc.model.likelihoods import VARIANCE_PRIOR
+from bnnmc.families.likelihoods import VARIANCE_PRIOR
 from tests._core import reference
 from tests._core.problems import make_problem
 

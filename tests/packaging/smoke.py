@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import bnnmc
-from bnnmc._core import kernels
+from bnnmc._core.base import kernels
 
 assert Path(bnnmc.__file__).is_relative_to(sysconfig.get_path("platlib")), bnnmc.__file__
 for name in set(bnnmc.__all__) - {"plot"}:

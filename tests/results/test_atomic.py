@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bnnmc.results.atomic import atomic_write, check_writable
+from bnnmc.storage.atomic import atomic_write, check_writable
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def old(tmp_path):
 
 def test_a_kill_during_the_write(old):
     script = (
-        "import sys; from bnnmc.results.atomic import atomic_write\n"
+        "import sys; from bnnmc.storage.atomic import atomic_write\n"
         "with atomic_write(sys.argv[1]) as file:\n"
         "    file.write(b'new'); file.flush(); print('half', flush=True); input()"
     )

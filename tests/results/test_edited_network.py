@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnnmc
-from bnnmc.results.model_file import ModelFileError, read_model_file, write_model_file
+from bnnmc.storage.model_file import ModelFileError, read_model_file, write_model_file
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnnmc
-from bnnmc.results.model_file import (
+from bnnmc.storage.model_file import (
     LIMIT_VARIABLE,
     MANIFEST,
     ModelFileError,

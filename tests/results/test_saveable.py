@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 import bnnmc
-from bnnmc.results.saveable import Saveable
+from bnnmc.storage.saveable import Saveable
 
 
 class Box(Saveable):

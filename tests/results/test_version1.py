@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bnnmc
-from bnnmc.results.saveable import Saveable
+from bnnmc.storage.saveable import Saveable
 
 FOLDER = Path(__file__).with_name("version1")
 FRAME = pd.DataFrame({"depth": [-1.0, 0.5], "soil": ["clay", "sand"]})

@@ -5,7 +5,7 @@ from scipy import stats
 import bnnmc
 from benchmarks.evidence import sine
 from bnnmc import BayesianLinearRegression, Constraint, GaussianPrior, SamplingWarning
-from bnnmc.inference.populations import Climber, Ladder
+from bnnmc.inference.smc.populations import Climber, Ladder
 from tests.selection.small_models import (
     LABELS,
     MODELS,

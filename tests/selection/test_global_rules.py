@@ -4,8 +4,8 @@ from scipy import stats
 
 import bnnmc
 from benchmarks.evidence import sine
-from bnnmc._core.random import RandomStream
-from bnnmc._core.weighing import independence_visits
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.targets.weighing import independence_visits
 from tests.selection.small_models import (
     LABELS,
     MODELS,

@@ -5,7 +5,7 @@ from scipy.special import logsumexp
 
 import bnnmc
 from benchmarks.evidence import exponential
-from bnnmc.inference.lattice import Lattice
+from bnnmc.inference.quadrature.lattice import Lattice
 from tests.selection.small_models import (
     LABELS,
     MODELS,

@@ -1,39 +1,51 @@
 subdir('simd')
 
 # Every module has a .pyx and a .pyi; a .pxd is its contract with the other modules.
-core_modules = [
-  'buffers',
-  'chain',
-  'covariance',
-  'crew',
-  'curvature',
-  'descent',
-  'function',
-  'hmc',
-  'kernels',
-  'likelihood',
-  'linalg',
-  'metric',
-  'metropolis',
-  'mixture',
-  'moves',
-  'network',
-  'noise',
-  'population',
-  'posterior',
-  'prior',
-  'random',
-  'readout',
-  'slicing',
-  'spins',
-  'sweep',
-  'target',
-  'transition',
-  'units',
-  'unitwise',
-  'walk',
-  'weighing',
-]
+core_modules = {
+  'base': [
+    'buffers',
+    'kernels',
+    'linalg',
+    'random',
+    'slice_sampling',
+    'work_queue',
+  ],
+  'network': [
+    'perceptron',
+    'prior',
+  ],
+  'likelihoods': [
+    'covariance',
+    'elliptical',
+    'likelihood',
+    'mixtures',
+  ],
+  'targets': [
+    'curvature',
+    'function',
+    'metric',
+    'posterior',
+    'readout',
+    'sweep',
+    'target',
+    'unitwise',
+    'weighing',
+  ],
+  'samplers': [
+    'chain',
+    'descent',
+    'hmc',
+    'metropolis',
+    'population',
+    'transition',
+  ],
+  'classical': [
+    'moves',
+    'spins',
+    'units',
+    'walk',
+  ],
+}
 
 cython_args = ['-I', meson.project_source_root() / 'src']
 foreach directive : [
@@ -43,18 +55,23 @@ foreach directive : [
   cython_args += ['-X', directive]
 endforeach
 
-foreach name : core_modules
-  py.extension_module(
-    name, name + '.pyx',
-    cython_args: cython_args + ['--module-name', 'bnnmc._core.' + name],
-    c_args: cc.get_supported_arguments('-fno-math-errno'),
-    include_directories: include_directories('.'),
-    link_with: name == 'kernels' ? simd : [],
-    dependencies: cc.find_library('m', required: false),
-    limited_api: '3.11',
-    install: true,
-    subdir: 'bnnmc/_core',
-  )
-  py.install_sources(name + '.pyi', subdir: 'bnnmc/_core')
+# Meson builds them all in one folder, so no two may share a name.
+foreach folder, names : core_modules
+  package = 'bnnmc/_core' / folder
+  foreach name : names
+    py.extension_module(
+      name, folder / name + '.pyx',
+      cython_args: cython_args + ['--module-name', 'bnnmc._core.@0@.@1@'.format(folder, name)],
+      c_args: cc.get_supported_arguments('-fno-math-errno'),
+      include_directories: include_directories('.'),
+      link_with: name == 'kernels' ? simd : [],
+      dependencies: cc.find_library('m', required: false),
+      limited_api: '3.11',
+      install: true,
+      subdir: package,
+    )
+    py.install_sources(folder / name + '.pyi', subdir: package)
+  endforeach
+  py.install_sources(folder / '__init__.py', subdir: package)
 endforeach
 py.install_sources('__init__.py', subdir: 'bnnmc/_core')

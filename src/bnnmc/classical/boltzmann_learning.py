@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc._core.buffers import StopFlag
-from bnnmc._core.random import RandomStream
-from bnnmc._core.spins import Couplings, SpinChain
-from bnnmc.model.checks import Floats
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.spins import Couplings, SpinChain
+from bnnmc.data.checks import Floats
 
 
 class Phases:

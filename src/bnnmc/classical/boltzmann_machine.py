@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from bnnmc._core.buffers import StopFlag
+from bnnmc._core.base.buffers import StopFlag
 from bnnmc.classical.boltzmann_learning import Learner, Phases
 from bnnmc.classical.boltzmann_queries import Clamped, Machine
 from bnnmc.classical.spins import SpinSystem
+from bnnmc.data.checks import Floats, as_numbers, check_inputs, refuse_cells
+from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.inference.restarts import run_restarts
-from bnnmc.model.checks import Floats, as_numbers, check_inputs, refuse_cells
-from bnnmc.model.settings import Seed, check_count, check_positive, seed_sequence
-from bnnmc.results.saveable import Saveable
+from bnnmc.storage.saveable import Saveable
 
 COMPARED_ROWS = 200  # on which the fits' likelihoods are compared
 

@@ -10,8 +10,8 @@ from bnnmc.classical.annealing import anneal
 from bnnmc.classical.spin_states import ENUMERATED_SPINS, all_energies, numbered_states
 from bnnmc.classical.spins import SpinSystem
 from bnnmc.classical.thermodynamics import BoltzmannDistribution
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import Seed
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import Seed
 
 AVERAGED_CHAINS = 32
 AVERAGED_SWEEPS = 100

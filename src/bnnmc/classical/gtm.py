@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import cartesian
 
 from bnnmc.classical.latent import Batch, LatentModel
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import check_count, check_positive
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import check_count, check_positive
 
 NOISE_FLOOR = 1e-8  # of the mean variance of a column; a map through every row would reach zero
 LEAST_LOG_RATIO = -200.0  # smaller responsibilities change nothing, and subnormal ones are slow

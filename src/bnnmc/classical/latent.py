@@ -12,10 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
+from bnnmc.data.checks import Floats, as_numbers, check_inputs
+from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.inference.progress import progress_bar
-from bnnmc.model.checks import Floats, as_numbers, check_inputs
-from bnnmc.model.settings import Seed, check_count, check_positive, seed_sequence
-from bnnmc.results.saveable import Saveable
+from bnnmc.storage.saveable import Saveable
 
 BATCH_CELLS = 2**18  # the size of a batch's largest arrays, which then stay in cache
 MIN_BATCH_ROWS = 32

@@ -9,11 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 from bnnmc.classical.linear_fit import LinearFit
 from bnnmc.classical.linear_posterior import LinearPosterior
 from bnnmc.classical.linear_predictive import LinearPredictive
-from bnnmc.model.checks import Floats, check_inputs, check_sample_weight, check_targets
-from bnnmc.model.scaling import Scaling
-from bnnmc.model.settings import Seed, check_count, check_flag, check_positive, seed_sequence
+from bnnmc.data.checks import Floats, check_inputs, check_sample_weight, check_targets
+from bnnmc.data.scaling import Scaling
+from bnnmc.data.settings import Seed, check_count, check_flag, check_positive, seed_sequence
 from bnnmc.results.predictive import Predictive
-from bnnmc.results.saveable import Saveable
+from bnnmc.storage.saveable import Saveable
 
 # A model file holds only arrays and exported classes, so these are saved as their fields.
 _PARTS = {"_posterior_": LinearPosterior, "_x_scaling_": Scaling, "_y_scaling_": Scaling}

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logsumexp, multigammaln
 
 from bnnmc.classical.linear_posterior import LinearPosterior, log_det, log_student, triangular_root
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 
 NOISE_TO_SIGNAL = np.exp(np.arange(-46, 12.1, 0.5))  # r / (1 - r); the least noise sd is 1e-10
 PRIOR_SCATTER = 8.0  # wide, since the spread of a few rows often understates the noise

@@ -9,7 +9,7 @@ from scipy.special import gammaln
 from scipy.stats import wishart
 from sklearn.utils import gen_batches
 
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 
 BATCH_CELLS = 2**18
 

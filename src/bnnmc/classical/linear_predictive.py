@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from bnnmc.classical.linear_posterior import LinearPosterior, log_det, log_student, triangular_root
-from bnnmc.model.checks import Floats
-from bnnmc.model.scaling import Scaling
-from bnnmc.results.mixtures import ScaleMixture
+from bnnmc.data.checks import Floats
+from bnnmc.data.scaling import Scaling
+from bnnmc.families.mixtures import ScaleMixture
 from bnnmc.results.predictive import Predictive
 
 NEGLIGIBLE_WEIGHT = 1e-13

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.walk import walk
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.walk import walk
 from bnnmc.classical import state_reduction
 from bnnmc.classical.markov_input import (
     check_distributions,
@@ -22,9 +22,9 @@ from bnnmc.classical.markov_input import (
     listed,
     state_numbers,
 )
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import Seed, check_count, check_positive, seed_sequence
-from bnnmc.results.saveable import Saveable
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
+from bnnmc.storage.saveable import Saveable
 
 Indices = NDArray[np.intp]
 

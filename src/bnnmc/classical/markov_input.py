@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc.model.checks import Floats, as_numbers, refuse_cells
+from bnnmc.data.checks import Floats, as_numbers, refuse_cells
 
 SUM_TOLERANCE = 1e-5  # admits probabilities that were kept in float32
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bnnmc.model.checks import Floats, as_numbers, place, refuse_cells
+from bnnmc.data.checks import Floats, as_numbers, place, refuse_cells
 
 ENUMERATED_SPINS = 20  # a million states: enumerating is still quicker than estimating
 

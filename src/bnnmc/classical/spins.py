@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from bnnmc._core.buffers import StopFlag
-from bnnmc._core.random import RandomStream
-from bnnmc._core.spins import Couplings, SpinChain
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.spins import Couplings, SpinChain
 from bnnmc.classical.spin_partition import estimate_equilibrium, ladder
 from bnnmc.classical.spin_states import (
     ENUMERATED_SPINS,
@@ -20,11 +20,11 @@ from bnnmc.classical.spin_states import (
     check_spins,
 )
 from bnnmc.classical.thermodynamics import BoltzmannDistribution, Estimate, Thermodynamics
+from bnnmc.data.checks import Floats, as_numbers
+from bnnmc.data.settings import Seed, check_choice, check_count, check_positive, seed_sequence
 from bnnmc.inference.restarts import run_restarts
 from bnnmc.inference.schedules import cooling_range, inverse, uphill
-from bnnmc.model.checks import Floats, as_numbers
-from bnnmc.model.settings import Seed, check_choice, check_count, check_positive, seed_sequence
-from bnnmc.results.saveable import Saveable
+from bnnmc.storage.saveable import Saveable
 
 MAX_EXACT_SPINS = 25  # needs 1.3 GB
 SPARSE_SHARE = 0.15  # of nonzero couplings; above it, adding whole rows in vectors is quicker

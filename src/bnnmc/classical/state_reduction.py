@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 
 Mask = NDArray[np.bool_]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bnnmc.model.checks import as_numbers
-from bnnmc.model.settings import Seed, check_count, check_positive, seed_sequence
+from bnnmc.data.checks import as_numbers
+from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 
 
 class Estimate(float):

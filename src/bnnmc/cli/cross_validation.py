@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bnnmc.cli.messages import counted
 from bnnmc.cli.predictions import class_columns, number_columns
 from bnnmc.cli.reading.training import TrainingData
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 from bnnmc.results.predictive import Predictive
 from bnnmc.selection.folds import Mask, deal_folds, fit_without, predict_held, run_jobs
 from bnnmc.selection.task import Data, configured

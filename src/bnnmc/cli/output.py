@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnnmc.cli.extras import require
 from bnnmc.cli.reading.cells import is_number
-from bnnmc.results.atomic import atomic_write, check_writable
+from bnnmc.storage.atomic import atomic_write, check_writable
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 MAX_SHEET_ROWS = 2**20 - 1

@@ -10,25 +10,25 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from bnnmc.data.checks import Floats, check_sample_weight
+from bnnmc.data.columns import InputColumns
+from bnnmc.data.rows import Rows
+from bnnmc.data.settings import check_count, check_positive, resolve_setting, seed_sequence
 from bnnmc.estimators.fit import Fit
+from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run
+from bnnmc.inference.mcmc.runner import complete_run
+from bnnmc.inference.mcmc.starts import chain_start
+from bnnmc.inference.model import Assumptions, Problem
 from bnnmc.inference.policy import network_program, plan_run
 from bnnmc.inference.progress import check_progress
-from bnnmc.inference.run import MAX_CHAINS, MAX_WARMUP, Run
-from bnnmc.inference.runner import complete_run
 from bnnmc.inference.samplers import HMC, SAMPLERS, Sampler
-from bnnmc.inference.starts import chain_start
 from bnnmc.inference.threads import thread_count
-from bnnmc.model.architecture import default_hidden
-from bnnmc.model.checks import Floats, check_sample_weight
-from bnnmc.model.columns import InputColumns
-from bnnmc.model.problem import Assumptions, Problem
-from bnnmc.model.rows import Rows
-from bnnmc.model.settings import check_count, check_positive, resolve_setting, seed_sequence
-from bnnmc.results.atomic import check_writable
+from bnnmc.network.layout import default_hidden
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior
-from bnnmc.results.saveable import Saveable
+from bnnmc.storage.atomic import check_writable
+from bnnmc.storage.saveable import Saveable
 
 # Least-squares output weights overfit once there are fewer rows than this for each unit.
 ROWS_FOR_EACH_UNIT = 10

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
+from bnnmc.data.checks import Floats
+from bnnmc.data.labels import encode_labels
+from bnnmc.data.settings import Seed
 from bnnmc.estimators.base import NetworkEstimator, Targets
 from bnnmc.inference.samplers import Sampler
-from bnnmc.model.checks import Floats
-from bnnmc.model.labels import encode_labels
-from bnnmc.model.priors import Prior
-from bnnmc.model.settings import Seed
-from bnnmc.results.atomic import FilePath
+from bnnmc.network.priors import Prior
+from bnnmc.storage.atomic import FilePath
 
 
 class BNNClassifier(ClassifierMixin, NetworkEstimator):

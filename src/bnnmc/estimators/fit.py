@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from bnnmc._core.chain import STATS
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.samplers.chain import STATS
+from bnnmc.data.checks import Floats
+from bnnmc.data.columns import InputColumns
+from bnnmc.data.rows import Rows
+from bnnmc.data.settings import check_count, resolve_setting
+from bnnmc.inference.mcmc.run import MAX_WARMUP, Run, Snapshot
+from bnnmc.inference.mcmc.runner import Recipe
+from bnnmc.inference.model import Assumptions, Problem
 from bnnmc.inference.policy import Plan, network_program
-from bnnmc.inference.run import MAX_WARMUP, Run, Snapshot
-from bnnmc.inference.runner import Recipe
 from bnnmc.inference.samplers import SAMPLERS, Metropolis
-from bnnmc.model.checks import Floats
-from bnnmc.model.columns import InputColumns
-from bnnmc.model.problem import Assumptions, Problem
-from bnnmc.model.rows import Rows
-from bnnmc.model.settings import check_count, resolve_setting
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_posterior import NetworkPosterior
 from bnnmc.results.relevance import input_relevance

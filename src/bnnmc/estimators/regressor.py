@@ -6,15 +6,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from bnnmc.data.checks import Floats, check_errors, check_targets
+from bnnmc.data.settings import Seed, check_flag
 from bnnmc.estimators.base import NetworkEstimator, Targets
+from bnnmc.families.noise import Noise
 from bnnmc.inference.samplers import Sampler
-from bnnmc.model.checks import Floats, check_errors, check_targets
-from bnnmc.model.noise import Noise
-from bnnmc.model.priors import Prior
-from bnnmc.model.settings import Seed, check_flag
-from bnnmc.results.atomic import FilePath
+from bnnmc.network.priors import Prior
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
+from bnnmc.storage.atomic import FilePath
 
 
 class BNNRegressor(RegressorMixin, NetworkEstimator):

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from bnnmc._core.function import PythonTarget
-from bnnmc.inference.own_density import function_program, function_target
-from bnnmc.inference.program import Program
-from bnnmc.inference.run import MAX_CHAINS, MAX_WARMUP, Run
-from bnnmc.inference.runner import complete_run
+from bnnmc._core.targets.function import PythonTarget
+from bnnmc.data.checks import Floats, as_numbers
+from bnnmc.data.settings import Seed, check_count, resolve_setting, seed_sequence
+from bnnmc.inference.mcmc.own_density import function_program, function_target
+from bnnmc.inference.mcmc.program import Program
+from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run
+from bnnmc.inference.mcmc.runner import complete_run
 from bnnmc.inference.samplers import SAMPLERS, Sampler
-from bnnmc.model.checks import Floats, as_numbers
-from bnnmc.model.settings import Seed, check_count, resolve_setting, seed_sequence
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.posterior import Posterior
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnnmc._core.buffers import StopFlag
-from bnnmc.model.checks import Floats
-from bnnmc.model.problem import Problem
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc.data.checks import Floats
+from bnnmc.inference.model import Problem
 
 NOISE_ROUNDS = 4
 GRADIENT_TOLERANCE = 1e-6  # for each row

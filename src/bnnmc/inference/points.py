@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.random import RandomStream
+from bnnmc.data.checks import Floats
+from bnnmc.inference.model import Problem
 from bnnmc.inference.policy import pass_cost
 from bnnmc.inference.threads import map_threads
-from bnnmc.model.checks import Floats
-from bnnmc.model.problem import Problem
 
 # A chunk is some tens of milliseconds, in the units of `pass_cost`, so that Ctrl-C is taken soon.
 CHUNK_WORK, POINT_OVERHEAD = 5e8, 2e4

@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc._core.descent import Descent
-from bnnmc._core.hmc import Hamiltonian
-from bnnmc._core.metropolis import RandomWalk
-from bnnmc._core.posterior import NetworkTarget
-from bnnmc._core.transition import Transition
-from bnnmc._core.unitwise import IntegratedTarget
-from bnnmc.inference.program import Program, Stage, tuning_gains
+from bnnmc._core.samplers.descent import Descent
+from bnnmc._core.samplers.hmc import Hamiltonian
+from bnnmc._core.samplers.metropolis import RandomWalk
+from bnnmc._core.samplers.transition import Transition
+from bnnmc._core.targets.posterior import NetworkTarget
+from bnnmc._core.targets.unitwise import IntegratedTarget
+from bnnmc.inference.mcmc.program import Program, Stage, tuning_gains
+from bnnmc.inference.model import Problem
 from bnnmc.inference.samplers import HMC, Metropolis, Sampler
-from bnnmc.model.problem import Problem
 
 # The middle of the paper's 25 to 50%.
 METROPOLIS_ACCEPTANCE = 0.35

@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from bnnmc._core.buffers import StopFlag
+from bnnmc._core.base.buffers import StopFlag
 from bnnmc.inference.progress import progress_bar
 from bnnmc.inference.threads import map_threads
 

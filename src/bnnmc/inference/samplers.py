@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from bnnmc.model.settings import (
+from bnnmc.data.settings import (
     check_choice,
     check_count,
     check_flag,

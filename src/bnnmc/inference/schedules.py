@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnnmc.model.checks import Floats, as_numbers, refuse_cells
-from bnnmc.model.settings import check_choice, check_count, check_positive
+from bnnmc.data.checks import Floats, as_numbers, refuse_cells
+from bnnmc.data.settings import check_choice, check_count, check_positive
 
 Schedule = str | ArrayLike | Callable[[float], float]
 

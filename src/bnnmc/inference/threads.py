@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from joblib import cpu_count
 
-from bnnmc._core.buffers import StopFlag
+from bnnmc._core.base.buffers import StopFlag
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

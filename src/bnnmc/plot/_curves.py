@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnnmc.model.checks import Floats, as_numbers, check_table_shape, check_targets
-from bnnmc.model.settings import check_fraction
+from bnnmc.data.checks import Floats, as_numbers, check_table_shape, check_targets
+from bnnmc.data.settings import check_fraction
 from bnnmc.plot._axes import axes_or_new
 from bnnmc.plot._labels import choose_output, input_names, literal, position
 from bnnmc.plot._models import as_fitted, check_regressor, estimator_of, is_classifier, network_fit

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import check_fraction
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import check_fraction
 from bnnmc.plot._axes import axes_or_new
 from bnnmc.plot._labels import choose_output
 from bnnmc.plot._models import as_fitted, network_fit

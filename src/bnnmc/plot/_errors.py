@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy.stats import beta, binom
 
-from bnnmc.model.checks import Floats, check_length, check_targets
+from bnnmc.data.checks import Floats, check_length, check_targets
 from bnnmc.plot._axes import axes_or_new
 from bnnmc.plot._labels import choose_output, listed
 from bnnmc.plot._models import check_regressor, estimator_of, is_classifier

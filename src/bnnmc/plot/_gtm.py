@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.extmath import cartesian
 
 from bnnmc.classical.gtm import GTM
-from bnnmc.model.checks import Floats, check_length
+from bnnmc.data.checks import Floats, check_length
 from bnnmc.plot._axes import axes_or_new
 from bnnmc.plot._labels import literal
 

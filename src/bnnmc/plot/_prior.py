@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import resolve_setting
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.model.checks import Floats
-from bnnmc.model.priors import PRIORS, GaussianPrior, JeffreysPrior
-from bnnmc.model.settings import resolve_setting
+from bnnmc.network.priors import PRIORS, GaussianPrior, JeffreysPrior
 from bnnmc.plot._axes import axes_or_new
 from bnnmc.plot._curves import check_span, input_grid
 from bnnmc.plot._labels import choose_output, input_names, literal

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnnmc.model.settings import check_count
+from bnnmc.data.settings import check_count
 from bnnmc.plot._axes import axes_or_new
 from bnnmc.plot._labels import input_names, literal
 from bnnmc.plot._models import is_classifier, network_fit

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import check_choice
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import check_choice
 from bnnmc.plot._axes import axes_or_new
 from bnnmc.plot._labels import literal, position
 from bnnmc.plot._style import GUIDE, MODEL, legend_on_top

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

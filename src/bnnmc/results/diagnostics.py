@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 from bnnmc.results.tables import PrintsAsTable, Table
 
 LARGEST_RHAT = 1.1

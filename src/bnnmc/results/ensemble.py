@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bnnmc._core.sweep import Sweep
+from bnnmc._core.targets.sweep import Sweep
+from bnnmc.data.checks import Floats
+from bnnmc.data.rows import Rows
+from bnnmc.families.likelihoods import ClassLikelihood
+from bnnmc.inference.model import Problem
 from bnnmc.inference.threads import map_threads, thread_count
-from bnnmc.model.checks import Floats
-from bnnmc.model.likelihoods import ClassLikelihood
-from bnnmc.model.problem import Problem
-from bnnmc.model.rows import Rows
 
 # Rows go through in chunks of about this many (draw, output, row) values, on at most this many
 # threads, so that memory stays bounded however many rows, draws and cores there are.

@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bnnmc.inference.run import Run
-from bnnmc.model.checks import Floats
-from bnnmc.model.likelihoods import NoiseLikelihood
-from bnnmc.model.problem import Problem
+from bnnmc.data.checks import Floats
+from bnnmc.families.likelihoods import NoiseLikelihood
+from bnnmc.inference.mcmc.run import Run
+from bnnmc.inference.model import Problem
 from bnnmc.results.diagnostics import Diagnostics
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from bnnmc.model.checks import Floats
-from bnnmc.model.likelihoods import NoiseLikelihood
-from bnnmc.model.rows import Rows
+from bnnmc.data.checks import Floats
+from bnnmc.data.rows import Rows
+from bnnmc.families.likelihoods import NoiseLikelihood
+from bnnmc.families.mixtures import PointMixture, ScaleMixture
 from bnnmc.results.ensemble import Ensemble
-from bnnmc.results.mixtures import PointMixture, ScaleMixture
 from bnnmc.results.predictive import Predictive
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bnnmc.inference.run import Run
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
+from bnnmc.inference.mcmc.run import Run
 from bnnmc.results.diagnostics import LARGEST_RHAT, Diagnostics, rhat_and_ess
 from bnnmc.results.problems import sampler_problems
 from bnnmc.results.tables import PrintsAsTable, Table

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bnnmc.model.checks import Floats, as_numbers
-from bnnmc.model.settings import Seed, check_count, check_fraction, seed_sequence
+from bnnmc.data.checks import Floats, as_numbers
+from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
 
 
 class Predictive(ABC):

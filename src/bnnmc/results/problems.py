@@ -7,7 +7,7 @@ sound. So each check asks whether a fault is large enough to matter to a predict
 
 import numpy as np
 
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 
 FEWEST_DRAWS = 40
 LOWEST_ACCEPTANCE = 0.05

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 from bnnmc.results.ensemble import Ensemble
 
 PROBE_ROWS, PROBE_DRAWS = 512, 64

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from bnnmc.model.checks import Floats
-from bnnmc.results.mixtures import solve_quantile
+from bnnmc.data.checks import Floats
+from bnnmc.families.mixtures import solve_quantile
 from bnnmc.results.predictive import Predictive
 
 

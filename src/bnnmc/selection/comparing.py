@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from bnnmc.data.checks import Floats, check_sample_weight
+from bnnmc.data.labels import encode_labels
+from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.model.checks import Floats, check_sample_weight
-from bnnmc.model.labels import encode_labels
-from bnnmc.model.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.selection.comparison import Comparison, HeldOutScores
 from bnnmc.selection.folds import Mask, deal_folds, fit_quietly, fit_without, predict_held, run_jobs
 from bnnmc.selection.leave_one_out import LeftOut, leave_one_out

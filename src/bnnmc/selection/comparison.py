@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import is_classifier
 
+from bnnmc.data.checks import Floats
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.model.checks import Floats
 from bnnmc.results.predictive import Predictive
 from bnnmc.results.tables import PrintsAsTable, Table
 from bnnmc.selection.averaging import AveragedPredictive

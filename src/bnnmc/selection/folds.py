@@ -13,8 +13,8 @@ from sklearn.base import is_classifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
+from bnnmc.data.checks import Floats, check_sample_weight
 from bnnmc.inference.progress import progress_bar
-from bnnmc.model.checks import Floats, check_sample_weight
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.predictive import Predictive
 from bnnmc.selection.task import Data, configured

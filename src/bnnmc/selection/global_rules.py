@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.weighing import independence_visits
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.targets.weighing import independence_visits
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import Seed, check_choice, check_count
 from bnnmc.inference.points import complete_states, even_picks, point_cost
-from bnnmc.inference.populations import integrated_if_same
-from bnnmc.inference.proposals import PROPOSALS
-from bnnmc.inference.tempering import effective_sample_size, estimate_log_normalizer
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import Seed, check_choice, check_count
+from bnnmc.inference.smc.populations import integrated_if_same
+from bnnmc.inference.smc.proposals import PROPOSALS
+from bnnmc.inference.smc.tempering import effective_sample_size, estimate_log_normalizer
 from bnnmc.results.diagnostics import SamplingWarning, rhat_and_ess
 from bnnmc.results.tables import Table
 from bnnmc.selection.networks import N_NETWORKS, Networks

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from bnnmc.inference.grid_axes import GridAxes, count_axes
-from bnnmc.inference.lattice import Lattice
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import check_choice, check_count
+from bnnmc.inference.model import Problem
 from bnnmc.inference.points import complete_states, even_picks
-from bnnmc.model.checks import Floats
-from bnnmc.model.problem import Problem
-from bnnmc.model.settings import check_choice, check_count
+from bnnmc.inference.quadrature.axes import GridAxes, count_axes
+from bnnmc.inference.quadrature.lattice import Lattice
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.network_posterior import name_weights, user_weights
 from bnnmc.results.tables import Table

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bnnmc.classical.linear import BayesianLinearRegression
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 
 FEWEST_DRAWS = 100
 LARGEST_SHAPE = 0.7

@@ -8,7 +8,7 @@ from scipy.special import digamma
 
 from bnnmc.classical.linear import BayesianLinearRegression
 from bnnmc.classical.linear_posterior import log_det
-from bnnmc.model.checks import as_numbers, check_sample_weight
+from bnnmc.data.checks import as_numbers, check_sample_weight
 from bnnmc.selection.task import Data
 
 NEGLIGIBLE_SHARE = 1e-12

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from bnnmc.classical.linear import BayesianLinearRegression
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import Seed, check_positive
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.inference.marginal_likelihood import Runs, temper
-from bnnmc.inference.populations import Climber
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import Seed, check_positive
+from bnnmc.inference.smc.marginal_likelihood import Runs, temper
+from bnnmc.inference.smc.populations import Climber
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.tables import PrintsAsTable, Table
 from bnnmc.selection.folds import fit_quietly

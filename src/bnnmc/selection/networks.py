@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import check_flag
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import check_flag
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from bnnmc._core.buffers import StopFlag
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc.data.settings import Seed, check_choice, check_count
+from bnnmc.families.noise import GaussianNoise
+from bnnmc.inference.mcmc.run import MAX_CHAINS
+from bnnmc.inference.model import Problem
 from bnnmc.inference.optimizing import Optimizer, Optimum
-from bnnmc.inference.run import MAX_CHAINS
 from bnnmc.inference.threads import map_threads
-from bnnmc.model.noise import GaussianNoise
-from bnnmc.model.priors import GaussianPrior
-from bnnmc.model.problem import Problem
-from bnnmc.model.settings import Seed, check_choice, check_count
+from bnnmc.network.priors import GaussianPrior
 from bnnmc.results.network_posterior import name_weights, user_weights
 from bnnmc.results.tables import Table
 from bnnmc.selection.networks import Networks

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import Seed, check_count
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import Seed, check_count
 from bnnmc.results.tables import Table
 from bnnmc.selection.networks import Networks
 from bnnmc.selection.task import Data, Task

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import seed_sequence
 from bnnmc.estimators.base import NetworkEstimator, Posed
+from bnnmc.inference.model import Problem
 from bnnmc.inference.progress import check_progress
 from bnnmc.inference.threads import thread_count
-from bnnmc.model.checks import Floats
-from bnnmc.model.problem import Problem
-from bnnmc.model.settings import seed_sequence
 
 
 @dataclass(frozen=True)

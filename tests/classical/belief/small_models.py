@@ -7,7 +7,7 @@ from scipy.special import expit, logsumexp, softmax
 from scipy.stats import chisquare
 
 import bnnmc
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.random import RandomStream
 
 
 def stream():

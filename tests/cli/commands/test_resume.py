@@ -12,14 +12,14 @@ import pytest
 
 import bnnmc
 from bnnmc.cli.saved_network import is_finished
-from bnnmc.inference.chain import Chain
+from bnnmc.inference.mcmc.chain import Chain
 
 LONG_FIT = "fit parts.csv {numbers} --draws 1000 --checkpoint-seconds 0.001"
 # The command line with chains that stall midway, so that a kill cannot come too late.
 STALLING = """
 import sys, time
 from bnnmc.cli.main import main
-from bnnmc.inference.chain import Chain
+from bnnmc.inference.mcmc.chain import Chain
 advance = Chain.advance
 Chain.advance = lambda chain, stop: time.sleep(300) if chain.done > 50 else advance(chain, stop)
 main(sys.argv[1:])

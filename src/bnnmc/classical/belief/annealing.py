@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import logsumexp
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.units import bernoulli, product, softplus_sums
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.units import bernoulli, product, softplus_sums
 from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.units import BinaryUnits, Reals
+from bnnmc.data.checks import Floats
 from bnnmc.inference.progress import progress_bar
-from bnnmc.inference.tempering import LogNormalizer, estimate_log_normalizer
-from bnnmc.model.checks import Floats
+from bnnmc.inference.smc.tempering import LogNormalizer, estimate_log_normalizer
 
 MAX_ENUMERATED_UNITS = 20
 STATES_AT_ONCE = 1024

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.units import adam
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.units import adam
 from bnnmc.classical.belief.units import Reals
 from bnnmc.inference.progress import progress_bar
 

@@ -11,13 +11,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.random import RandomStream
 from bnnmc.classical.belief.ascent import Schedule
 from bnnmc.classical.belief.units import BinaryUnits, GaussianUnits, Reals, Units
-from bnnmc.inference.threads import thread_count
-from bnnmc.model.checks import Floats, check_inputs, refuse_cells
-from bnnmc.model.scaling import Scaling
-from bnnmc.model.settings import (
+from bnnmc.data.checks import Floats, check_inputs, refuse_cells
+from bnnmc.data.scaling import Scaling
+from bnnmc.data.settings import (
     Seed,
     check_choice,
     check_count,
@@ -25,7 +24,8 @@ from bnnmc.model.settings import (
     check_positive,
     seed_sequence,
 )
-from bnnmc.results.saveable import Saveable
+from bnnmc.inference.threads import thread_count
+from bnnmc.storage.saveable import Saveable
 
 LEAST_EPOCHS = 10
 LEAST_UPDATES = 2000

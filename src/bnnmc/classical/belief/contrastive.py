@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.units import bernoulli, product
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.units import bernoulli, product
 from bnnmc.classical.belief.ascent import Rows, Schedule, ascend
 from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.units import Reals

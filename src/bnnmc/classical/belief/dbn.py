@@ -20,9 +20,9 @@ from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.stack import Stack
 from bnnmc.classical.belief.units import BinaryUnits, LabelledUnits, Reals
 from bnnmc.classical.belief.up_down import UpDown
-from bnnmc.model.checks import Floats, refuse_cells
-from bnnmc.model.labels import encode_labels
-from bnnmc.model.settings import Seed, check_count, check_flag, check_fraction
+from bnnmc.data.checks import Floats, refuse_cells
+from bnnmc.data.labels import encode_labels
+from bnnmc.data.settings import Seed, check_count, check_flag, check_fraction
 
 FINE_TUNING_PACE = 0.2
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit, softmax
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.units import logistic
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.units import logistic
 from bnnmc.classical.belief.ascent import Rows, Schedule, ascend
 from bnnmc.classical.belief.stack import Stack
 from bnnmc.classical.belief.units import BinaryUnits, Reals

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.units import bernoulli, logistic, product, softplus_sums
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.units import bernoulli, logistic, product, softplus_sums
 from bnnmc.classical.belief.units import GaussianUnits, Reals, Units
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 
 INITIAL_WEIGHT_SD = 0.01
 

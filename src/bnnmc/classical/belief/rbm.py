@@ -12,9 +12,9 @@ from bnnmc.classical.belief.base import BeliefModel
 from bnnmc.classical.belief.contrastive import Contrast
 from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.restoration import fill_missing, remove_noise
-from bnnmc.inference.tempering import LogNormalizer
-from bnnmc.model.checks import Floats
-from bnnmc.model.settings import Seed, check_count, check_flag, check_fraction, check_positive
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import Seed, check_count, check_flag, check_fraction, check_positive
+from bnnmc.inference.smc.tempering import LogNormalizer
 
 ANNEALING_STEPS = (2_000, 20_000)
 WANTED_STDERR = 0.1

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc._core.random import RandomStream
+from bnnmc._core.base.random import RandomStream
 from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.units import Reals, Units
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 
 
 def fill_missing(

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.units import logistic, softplus_sums
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.units import logistic, softplus_sums
 from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.units import BinaryUnits, Reals
-from bnnmc.model.checks import Floats
+from bnnmc.data.checks import Floats
 
 
 @dataclass

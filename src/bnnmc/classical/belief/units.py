@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.units import bernoulli, logistic, softplus_sums
-from bnnmc.model.checks import Floats
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.units import bernoulli, logistic, softplus_sums
+from bnnmc.data.checks import Floats
 
 Reals = NDArray[np.floating[Any]]
 

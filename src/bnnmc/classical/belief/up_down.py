@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bnnmc._core.random import RandomStream
-from bnnmc._core.units import product
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.classical.units import product
 from bnnmc.classical.belief.ascent import Rows, Schedule, ascend
 from bnnmc.classical.belief.contrastive import Contrast
 from bnnmc.classical.belief.stack import Stack

@@ -19,7 +19,7 @@ from bnnmc.cli.request import (
     running_parameters,
 )
 from bnnmc.cli.saved_network import load_to_predict, training_rows
-from bnnmc.results.atomic import atomic_write
+from bnnmc.storage.atomic import atomic_write
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 

@@ -8,8 +8,8 @@ import pandas as pd
 from bnnmc.cli.messages import warn
 from bnnmc.cli.reading.cells import is_missing_number, readings
 from bnnmc.cli.reading.table import Table
-from bnnmc.model.checks import Floats
-from bnnmc.model.columns import is_mostly_numbers
+from bnnmc.data.checks import Floats
+from bnnmc.data.columns import is_mostly_numbers
 
 MARKS = (".", ",")
 

@@ -11,8 +11,8 @@ from bnnmc.cli.messages import counted, listed, warn
 from bnnmc.cli.reading.cells import is_date, is_filled, loosely, unit_of
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.values import ValueReader
-from bnnmc.model.checks import Floats
-from bnnmc.model.columns import MAX_CATEGORIES
+from bnnmc.data.checks import Floats
+from bnnmc.data.columns import MAX_CATEGORIES
 
 ENOUGH_ROWS_TO_JUDGE = 10
 ROW_NUMBER_NAMES = {"#", "id", "index", "no", "no.", "nr", "nr.", "row"}

@@ -10,7 +10,7 @@ from bnnmc.cli.messages import counted, listed, warn
 from bnnmc.cli.reading.cells import Cell, is_missing_label, is_missing_number, is_number, loosely
 from bnnmc.cli.reading.numbers import NumberReader
 from bnnmc.cli.reading.table import Table
-from bnnmc.model.columns import unseen
+from bnnmc.data.columns import unseen
 
 
 class ValueReader:

@@ -1,0 +1,1 @@
+"""Memory, vector kernels, random numbers and small matrices."""

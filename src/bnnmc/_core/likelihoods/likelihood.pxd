@@ -1,0 +1,24 @@
+from bnnmc._core.network.perceptron cimport Network
+from bnnmc._core.base.random cimport Stream
+from bnnmc._core.base.slice_sampling cimport SliceSampler
+
+
+cdef class Likelihood(SliceSampler):
+    cdef readonly Network network
+    cdef readonly Py_ssize_t n_parameters
+    cdef double beta, constant, total_weight
+    cdef Py_ssize_t scratch_size
+    cdef bint learns
+    cdef const double* row_weight
+
+    cdef int attach(self, Network network, object row_weights) except -1
+    cdef void load(self, const double* parameters) noexcept nogil
+    cdef double prior_energy(self) noexcept nogil
+    cdef void fill_curvature(self, double* out) noexcept nogil
+    cdef double row_energy(
+        self, Py_ssize_t row, double* outputs, double* scratch, double scale
+    ) noexcept nogil
+    cdef double tile_energy(
+        self, Py_ssize_t index, char* outputs, double* scratch, bint differentiate
+    ) noexcept nogil
+    cdef void refresh(self, double* parameters, double* fitted, Stream* stream) noexcept nogil

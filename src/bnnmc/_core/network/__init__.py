@@ -1,0 +1,1 @@
+"""A perceptron's passes, and the prior of its weights."""

@@ -1,0 +1,32 @@
+from cython cimport final
+
+from bnnmc._core.base.buffers cimport Memory
+from bnnmc._core.base.kernels cimport Tile, TileKernels
+
+
+cdef struct Layer:
+    Py_ssize_t n_in, n_out
+    Py_ssize_t first_weight
+    Py_ssize_t first_line  # of its results, in a workspace
+
+
+@final
+cdef class Network:
+    cdef Memory memory
+    cdef const TileKernels* kernels
+    cdef Layer* layers
+    cdef int activation
+    cdef readonly Py_ssize_t n_layers, n_inputs, n_outputs, n_weights, n_rows
+    cdef Py_ssize_t n_tiles, tile_rows, stride, line_bytes
+    cdef char* inputs
+    cdef char* weights
+
+    cdef char* pack(self, object table) except NULL
+    cdef char* new_workspace(self) except NULL
+    cdef void set_weights(self, const double* weights, Py_ssize_t count) noexcept nogil
+    cdef Tile tile(self, Py_ssize_t index) noexcept nogil
+    cdef Py_ssize_t rows_in(self, Py_ssize_t index) noexcept nogil
+    cdef char* forward(self, Py_ssize_t index, char* workspace, Py_ssize_t depth) noexcept nogil
+    cdef void backward(self, Py_ssize_t index, char* workspace, double* gradient) noexcept nogil
+    cdef void set_unit(self, const double* weights, Py_ssize_t unit) noexcept nogil
+    cdef void forward_unit(self, Py_ssize_t index, char* line) noexcept nogil

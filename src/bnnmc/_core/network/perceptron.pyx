@@ -1,0 +1,170 @@
+"""A perceptron (the paper's equation 2) with its input patterns, passed through tile by tile."""
+
+from cython cimport final
+from libc.string cimport memcpy
+
+from bnnmc._core.base.buffers cimport Memory, address, read_doubles, write_doubles
+from bnnmc._core.base.kernels cimport LINEAR, LOGISTIC, RELU, TANH, Tile, tile_kernels
+
+import numpy as np
+
+ACTIVATIONS = {"tanh": TANH, "logistic": LOGISTIC, "relu": RELU}
+
+
+cdef enum:
+    TILE_BYTES = 24576  # what a tile's activations may take of the first-level cache
+    LINE_GRAIN = 256
+    FEWEST_VECTORS = 16  # in a line, to repay summing a gradient's lanes
+    LONGEST_LINE = 2048
+
+
+@final
+cdef class Network:
+    """`widths` runs from the inputs to the outputs; `X` is (rows, inputs).
+
+    Each layer's weights are an (n_in + 1, n_out) matrix with the biases last. In a workspace, a
+    line of ones follows each layer's activations, so biases need no gradient code of their own.
+    """
+
+    def __cinit__(self, widths, str activation, str dtype, X):
+        if len(widths) < 3 or min(widths) < 1 or X.ndim != 2 or X.shape[1] != widths[0]:
+            raise ValueError(f"no network of widths {widths} takes inputs of shape {X.shape}")
+        if len(X) < 1 or max(widths) > 2**24:
+            raise ValueError("a network needs rows, and layers of a possible width")
+        self.memory = Memory()
+        self.kernels = tile_kernels(dtype)
+        self.activation = ACTIVATIONS[activation]
+        self.n_layers = len(widths) - 1
+        self.n_inputs, self.n_outputs, self.n_rows = widths[0], widths[self.n_layers], len(X)
+        self.layers = <Layer*>self.memory.zeros(self.n_layers, sizeof(Layer))
+        cdef Py_ssize_t depth, lines = 0
+        for depth in range(self.n_layers):
+            self.layers[depth] = Layer(widths[depth], widths[depth + 1], self.n_weights, lines)
+            self.n_weights += (widths[depth] + 1) * widths[depth + 1]
+            lines += widths[depth + 1] + 1
+
+        cdef Py_ssize_t itemsize = self.kernels.itemsize, lanes = self.kernels.lanes
+        cdef Py_ssize_t span = TILE_BYTES // lines // LINE_GRAIN * LINE_GRAIN
+        self.tile_rows = max(min(span, LONGEST_LINE) // itemsize, FEWEST_VECTORS * lanes)
+        if self.n_rows < 2 * self.tile_rows:  # a short second tile would be mostly overhead
+            self.tile_rows = (self.n_rows + lanes - 1) // lanes * lanes
+        self.n_tiles = (self.n_rows + self.tile_rows - 1) // self.tile_rows
+        # Lines a power of two apart would compete for the same few cache sets.
+        self.line_bytes = ((self.tile_rows * itemsize + 63) // 64 | 1) * 64
+        self.stride = self.line_bytes // itemsize
+        self.inputs = self.pack(np.column_stack([X, np.ones(self.n_rows)]))
+        self.weights = <char*>self.memory.zeros(self.n_weights, itemsize)
+
+    cdef char* pack(self, object table) except NULL:
+        """A (rows, lines) table as [tile][line][pattern], padded with zeros."""
+        cdef Py_ssize_t lines = table.shape[1], size = self.n_tiles * lines * self.stride
+        dtype = f"float{8 * self.kernels.itemsize}"
+        padded = np.zeros((self.n_tiles * self.tile_rows, lines), dtype)
+        padded[:self.n_rows] = table
+        tiles = np.zeros((self.n_tiles, lines, self.stride), dtype)
+        tiles[:, :, :self.tile_rows] = padded.reshape(self.n_tiles, -1, lines).transpose(0, 2, 1)
+        cdef void* packed = self.memory.zeros(size, self.kernels.itemsize)
+        return <char*>memcpy(packed, address(tiles, dtype, size, False), tiles.nbytes)
+
+    cdef char* new_workspace(self) except NULL:
+        cdef Py_ssize_t lines = self.layers[self.n_layers - 1].first_line + self.n_outputs, depth
+        cdef char* workspace = <char*>self.memory.zeros(lines, self.line_bytes)
+        ones = np.ones(self.stride)
+        for depth in range(1, self.n_layers):
+            self.kernels.from_double(
+                workspace + (self.layers[depth].first_line - 1) * self.line_bytes,
+                read_doubles(ones, self.stride), self.stride,
+            )
+        return workspace
+
+    cdef void set_weights(self, const double* weights, Py_ssize_t count) noexcept nogil:
+        self.kernels.from_double(self.weights, weights, count)
+
+    cdef Py_ssize_t rows_in(self, Py_ssize_t index) noexcept nogil:
+        return min(self.tile_rows, self.n_rows - index * self.tile_rows)
+
+    cdef Tile tile(self, Py_ssize_t index) noexcept nogil:
+        cdef Py_ssize_t spare = self.kernels.lanes - 1
+        return Tile((self.rows_in(index) + spare) & ~spare, self.stride)
+
+    cdef char* forward(self, Py_ssize_t index, char* workspace, Py_ssize_t depth) noexcept nogil:
+        """Pass one tile through the first `depth` layers, and give the last one's lines."""
+        cdef Tile tile = self.tile(index)
+        cdef char* below = self.inputs + index * (self.n_inputs + 1) * self.line_bytes
+        cdef char* above
+        cdef char* weights
+        cdef Layer* layer
+        cdef Py_ssize_t k
+        for k in range(depth):
+            layer = self.layers + k
+            above = workspace + layer.first_line * self.line_bytes
+            weights = self.weights + layer.first_weight * self.kernels.itemsize
+            self.kernels.forward(
+                tile, above, below, weights,
+                weights + layer.n_in * layer.n_out * self.kernels.itemsize,
+                layer.n_in, layer.n_out, self.activation if k + 1 < self.n_layers else LINEAR,
+            )
+            below = above
+        return below
+
+    cdef void backward(self, Py_ssize_t index, char* workspace, double* gradient) noexcept nogil:
+        """Add a tile's gradient, once the output lines hold the energy's derivatives."""
+        cdef Tile tile = self.tile(index)
+        cdef char* below
+        cdef char* above
+        cdef Layer* layer
+        cdef Py_ssize_t k
+        for k in range(self.n_layers - 1, -1, -1):
+            layer = self.layers + k
+            above = workspace + layer.first_line * self.line_bytes
+            if k == 0:
+                below = self.inputs + index * (self.n_inputs + 1) * self.line_bytes
+            else:
+                below = workspace + self.layers[k - 1].first_line * self.line_bytes
+            self.kernels.outer(
+                tile, gradient + layer.first_weight, below, above, layer.n_in + 1, layer.n_out
+            )
+            if k > 0:
+                self.kernels.backward(
+                    tile, below, above, self.weights + layer.first_weight * self.kernels.itemsize,
+                    layer.n_in, layer.n_out, self.activation,
+                )
+
+    cdef void set_unit(self, const double* weights, Py_ssize_t unit) noexcept nogil:
+        """Take one first-layer unit's weights for `forward_unit`, in place of the network's."""
+        cdef Py_ssize_t i
+        for i in range(self.n_inputs + 1):
+            self.kernels.from_double(
+                self.weights + i * self.kernels.itemsize,
+                weights + i * self.layers[0].n_out + unit, 1,
+            )
+
+    cdef void forward_unit(self, Py_ssize_t index, char* line) noexcept nogil:
+        self.kernels.forward(
+            self.tile(index), line, self.inputs + index * (self.n_inputs + 1) * self.line_bytes,
+            self.weights, self.weights + self.n_inputs * self.kernels.itemsize,
+            self.n_inputs, 1, self.activation,
+        )
+
+    def outputs(self, states):
+        """(draw, output, row) for a (draw, value) array whose rows start with the weights."""
+        cdef Py_ssize_t count = states.shape[0], width = states.shape[1], draw, index, k
+        if width < self.n_weights:
+            raise ValueError(f"the network has {self.n_weights} weights, not {width}")
+        result = np.empty((count, self.n_outputs, self.n_rows))
+        cdef const double* state = read_doubles(states, count * width)
+        cdef double* out = write_doubles(result, count * self.n_outputs * self.n_rows)
+        cdef char* workspace = self.new_workspace()
+        cdef char* lines
+        with nogil:
+            for draw in range(count):
+                self.set_weights(state + draw * width, self.n_weights)
+                for index in range(self.n_tiles):
+                    lines = self.forward(index, workspace, self.n_layers)
+                    for k in range(self.n_outputs):
+                        self.kernels.to_double(
+                            out + k * self.n_rows + index * self.tile_rows,
+                            lines + k * self.line_bytes, self.rows_in(index),
+                        )
+                out += self.n_outputs * self.n_rows
+        return result

@@ -1,0 +1,227 @@
+"""The prior on the weights: groups of them, each Gaussian or modified Jeffreys, under scales."""
+
+from libc.math cimport (
+    INFINITY, M_PI, M_SQRT1_2, copysign, erfc, exp, expm1, isfinite, log, log1p, sqrt
+)
+from libc.string cimport memcpy
+
+from bnnmc._core.base.kernels cimport arrays
+from bnnmc._core.base.random cimport Stream, uniform
+from bnnmc._core.base.slice_sampling cimport SliceSampler, scale_energy
+
+
+cdef inline double jeffreys_integral(double x, double cutoff) noexcept nogil:
+    return copysign(log1p(x * x / (cutoff * cutoff)) / 2, x)
+
+
+cdef double log_normal_tail(double z) noexcept nogil:
+    """log P(Z > z). Far out erfc underflows, and its asymptotic series takes over."""
+    if z == -INFINITY:
+        return 0
+    if z < 35:
+        return log(erfc(z * M_SQRT1_2) / 2)
+    cdef double r = 1 / (z * z)
+    return log((1 - r * (1 - 3 * r * (1 - 5 * r))) / (z * sqrt(2 * M_PI))) - z * z / 2
+
+
+cdef double log_normalizer(Group* group, double scale) noexcept nogil:
+    """Of one weight's density, between the group's bounds."""
+    cdef double near = group.lower, far = group.upper
+    if group.jeffreys:
+        return log(jeffreys_integral(far, scale) - jeffreys_integral(near, scale))
+    if far <= 0:
+        near, far = -far, -near
+    cdef double log_mass = log_normal_tail(near / scale)
+    if far < INFINITY:
+        log_mass += log(-expm1(log_normal_tail(far / scale) - log_mass))
+    # A scale so extreme that the mass rounds to nothing is ruled out, not made certain.
+    return log(sqrt(2 * M_PI) * scale) + log_mass if log_mass > -INFINITY else INFINITY
+
+
+cdef class Prior(SliceSampler):
+    """Groups are (first, count, step, scale index, jeffreys, factor, lower, upper).
+
+    A weight's sd, or its cut-off c in |w| / (w^2 + c^2), is its group's factor times its scale.
+    Scales are (parent index or -1, log median, width): a scale is its parent times the median
+    times |Cauchy|^width, and so is fixed if its width is zero.
+    """
+
+    def __cinit__(self, Py_ssize_t n_weights, groups, scales):
+        self.n_weights, self.n_groups, self.n_scales = n_weights, len(groups), len(scales)
+        self.groups = <Group*>self.memory.zeros(self.n_groups, sizeof(Group))
+        self.scales = <Scale*>self.memory.zeros(self.n_scales, sizeof(Scale))
+        self.log_scale = self.memory.doubles(self.n_scales)
+        self.precision = self.memory.doubles(n_weights)
+        self.lower = self.memory.doubles(n_weights)
+        self.upper = self.memory.doubles(n_weights)
+        self.gathered = self.memory.doubles(n_weights)
+        cdef Py_ssize_t index, k
+        for index, (parent, log_median, width) in enumerate(scales):
+            if not -1 <= parent < index:
+                raise ValueError("a scale must come after its parent")
+            self.scales[index] = Scale(parent, 0, log_median, width)
+        for index, (first, count, step, scale, jeffreys, factor, lower, upper) in enumerate(groups):
+            inside = min(first, count - 1, step - 1) >= 0 and first + (count - 1) * step < n_weights
+            if not inside or not 0 <= scale < self.n_scales:
+                raise ValueError("a group of weights lies outside the network")
+            self.groups[index] = Group(first, count, step, scale, jeffreys, factor, lower, upper, 0)
+            self.scales[<Py_ssize_t>scale].count += count
+            self.has_jeffreys |= self.groups[index].jeffreys
+            self.bounded |= isfinite(lower) or isfinite(upper)
+            for k in range(first, first + count * step, step):
+                self.lower[k], self.upper[k] = lower, upper
+
+    cdef double group_scale(self, Group* group) noexcept nogil:
+        return group.factor * exp(self.log_scale[group.scale])
+
+    cdef void load(self, const double* log_scales) noexcept nogil:
+        cdef Group* group
+        cdef Py_ssize_t index, k
+        cdef double precision
+        memcpy(self.log_scale, log_scales, self.n_scales * sizeof(double))
+        self.augmented = False
+        for index in range(self.n_groups):
+            group = self.groups + index
+            precision = 0 if group.jeffreys else 1 / (self.group_scale(group) ** 2)
+            for k in range(group.count):
+                self.precision[group.first + k * group.step] = precision
+
+    cdef double jeffreys_energy(
+        self, Group* group, const double* weights, double cutoff
+    ) noexcept nogil:
+        cdef Py_ssize_t k
+        if group.step == 1:
+            return arrays.jeffreys_energy(weights + group.first, cutoff, group.count)
+        for k in range(group.count):
+            self.gathered[k] = weights[group.first + k * group.step]
+        return arrays.jeffreys_energy(self.gathered, cutoff, group.count)
+
+    cdef double energy(self, const double* weights, Py_ssize_t count) noexcept nogil:
+        """Of the first `count` weights given the scales, without the normalisers."""
+        cdef double total = arrays.weighted_squares(self.precision, weights, count) / 2
+        cdef Group* group
+        cdef Py_ssize_t k
+        if self.bounded:
+            for k in range(count):
+                if weights[k] < self.lower[k] or weights[k] > self.upper[k]:
+                    return INFINITY
+        if self.has_jeffreys:
+            for k in range(self.n_groups):
+                group = self.groups + k
+                if not group.jeffreys or group.first >= count:
+                    continue
+                if self.augmented:  # with no cut-off, the sum is that of log|w|
+                    total -= self.jeffreys_energy(group, weights, 0)
+                else:
+                    total += self.jeffreys_energy(group, weights, self.group_scale(group))
+        return total
+
+    cdef double hyper_energy(self, Py_ssize_t count) noexcept nogil:
+        """What `energy` leaves out of the normalised prior of those weights and the scales."""
+        cdef double total = 0
+        cdef Group* group
+        cdef Py_ssize_t k, inside
+        for k in range(self.n_groups):
+            group = self.groups + k
+            if group.first < count:  # it may run on past them, into the output layer
+                inside = min(group.count, (count - group.first - 1) // group.step + 1)
+                total += inside * log_normalizer(group, self.group_scale(group))
+        for k in range(self.n_scales):
+            total += self.own_energy(k)
+        return total
+
+    cdef double own_energy(self, Py_ssize_t index) noexcept nogil:
+        """Of one log scale, given its parent."""
+        cdef Scale* scale = self.scales + index
+        cdef double centre = scale.log_median
+        if scale.width == 0:
+            return 0
+        if scale.parent >= 0:
+            centre += self.log_scale[scale.parent]
+        return scale_energy(self.log_scale[index] - centre, scale.width)
+
+    cdef void gradient(self, const double* weights, double* out) noexcept nogil:
+        cdef Group* group
+        cdef Py_ssize_t index, k, i
+        cdef double square
+        arrays.add_product(out, NULL, 1, self.precision, weights, self.n_weights)
+        if not self.has_jeffreys:
+            return
+        for index in range(self.n_groups):
+            group = self.groups + index
+            if not group.jeffreys:
+                continue
+            square = self.group_scale(group) ** 2
+            for k in range(group.count):
+                i = group.first + k * group.step
+                out[i] -= 1 / weights[i]
+                if not self.augmented:
+                    out[i] += 2 * weights[i] / (weights[i] * weights[i] + square)
+
+    cdef void augment(self, const double* weights, Stream* stream) noexcept nogil:
+        """Give each Jeffreys weight a precision of its own, until the next `load`.
+
+        1 / (w^2 + c^2) is the integral over p of exp(-p (w^2 + c^2) / 2) / 2. Given p, a weight
+        has a definite scale, from which a trajectory can take its step size.
+        """
+        cdef Group* group
+        cdef Py_ssize_t index, k, i
+        cdef double square
+        self.augmented = True
+        for index in range(self.n_groups):
+            group = self.groups + index
+            if group.jeffreys:
+                square = self.group_scale(group) ** 2
+                for k in range(group.count):
+                    i = group.first + k * group.step
+                    self.precision[i] = -2 * log(uniform(stream)) / (weights[i] ** 2 + square)
+
+    cdef double conditional_energy(self, Py_ssize_t index, double value) noexcept nogil:
+        cdef Group* group
+        cdef Py_ssize_t k
+        cdef double total, scale
+        self.log_scale[index] = value
+        total = self.own_energy(index)
+        for k in range(index + 1, self.n_scales):
+            if self.scales[k].parent == index:
+                total += self.own_energy(k)
+        for k in range(self.n_groups):
+            group = self.groups + k
+            if group.scale == index:
+                scale = self.group_scale(group)
+                total += group.count * log_normalizer(group, scale)
+                if group.jeffreys:
+                    total += self.jeffreys_energy(group, self.weights, scale)
+                else:
+                    total += group.squares / (2 * scale * scale)
+        return total
+
+    cdef void refresh(
+        self, const double* weights, double* log_scales, Stream* stream
+    ) noexcept nogil:
+        """Update each scale that is not fixed, given the weights."""
+        cdef Group* group
+        cdef Py_ssize_t index, k
+        self.weights = weights
+        for index in range(self.n_groups):
+            group = self.groups + index
+            group.squares = 0
+            for k in range(group.count):
+                group.squares += weights[group.first + k * group.step] ** 2
+        for index in range(self.n_scales - 1, -1, -1):
+            if self.scales[index].width:
+                log_scales[index] = self.slice(
+                    index, log_scales[index], 3 / sqrt(2 + self.scales[index].count), stream
+                )
+        self.load(log_scales)
+
+    cdef void stretch(self, double* weights, Py_ssize_t index, double log_factor) noexcept nogil:
+        """Multiply the weights under one scale by a factor."""
+        cdef Group* group
+        cdef Py_ssize_t g, k
+        cdef double factor = exp(log_factor)
+        for g in range(self.n_groups):
+            group = self.groups + g
+            if group.scale == index:
+                for k in range(group.count):
+                    weights[group.first + k * group.step] *= factor

@@ -1,0 +1,1 @@
+"""Transitions, and the loops that repeat them."""

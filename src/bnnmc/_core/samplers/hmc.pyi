@@ -1,0 +1,22 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnmc._core.samplers.transition import Transition
+from bnnmc._core.targets.target import Target
+
+class Hamiltonian(Transition):
+    turn: float
+    def __init__(
+        self,
+        target: Target,
+        min_steps: int,
+        max_steps: int,
+        turn: float,
+        step: float,
+        jitter: float,
+        wanted_acceptance: float,
+        fallback: Transition | None = None,
+    ) -> None: ...
+    def leapfrog(
+        self, state: NDArray[np.float64], velocity: NDArray[np.float64], step: float, steps: int
+    ) -> float: ...

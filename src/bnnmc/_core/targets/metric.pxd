@@ -1,0 +1,19 @@
+from bnnmc._core.base.buffers cimport Memory
+from bnnmc._core.base.random cimport Stream
+
+
+cdef class Metric:
+    cdef Memory memory
+    cdef Py_ssize_t size, rows, width
+    cdef double* mass
+    cdef double* inverse
+    cdef double* root_inverse
+    cdef double* block
+    cdef double* block_inverse
+    cdef double* line
+    cdef double slowest
+
+    cdef void factor(self) noexcept nogil
+    cdef void draw_velocity(self, double* velocity, Stream* stream) noexcept nogil
+    cdef double kinetic_energy(self, const double* velocity) noexcept nogil
+    cdef void kick(self, double* velocity, double time, const double* gradient) noexcept nogil

@@ -1,0 +1,30 @@
+from bnnmc._core.targets.curvature cimport Curvature
+from bnnmc._core.likelihoods.likelihood cimport Likelihood
+from bnnmc._core.network.perceptron cimport Network
+from bnnmc._core.network.prior cimport Prior
+from bnnmc._core.base.random cimport Stream
+from bnnmc._core.targets.readout cimport Readout
+from bnnmc._core.targets.sweep cimport Sweep
+from bnnmc._core.targets.target cimport Target
+
+
+cdef class NetworkTarget(Target):
+    cdef Network network
+    cdef readonly Likelihood likelihood
+    cdef readonly Prior prior
+    cdef readonly Readout readout
+    cdef Curvature curvature
+    cdef readonly Sweep sweep
+    cdef public bint hold_scales
+    cdef public Py_ssize_t n_stretches, n_flips
+    cdef Py_ssize_t n_weights, noise_start
+    cdef bint drafting
+    cdef double* fitted
+    cdef double* trial
+
+    cdef double stretch(self, double* state, double energy, Stream* stream) noexcept nogil
+    cdef double flip_signs(self, double* state, double energy, Stream* stream) noexcept nogil
+    cdef double try_trial(
+        self, double* state, double energy, double prior_rise, Stream* stream
+    ) noexcept nogil
+    cdef double tempered_energy(self, const double* position) noexcept nogil

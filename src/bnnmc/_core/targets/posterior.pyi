@@ -1,0 +1,35 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.likelihoods.likelihood import Likelihood
+from bnnmc._core.network.prior import Prior
+from bnnmc._core.targets.readout import Readout
+from bnnmc._core.targets.sweep import Sweep
+from bnnmc._core.targets.target import Target
+
+class NetworkTarget(Target):
+    likelihood: Likelihood
+    prior: Prior
+    readout: Readout | None
+    sweep: Sweep
+    beta: float
+    hold_scales: bool
+    n_stretches: int
+    n_flips: int
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        prior: Prior,
+        readout: Readout | None,
+        X: NDArray[np.float64],
+        row_weights: NDArray[np.float64],
+        n_workers: int = 1,
+        draft: Likelihood | None = None,
+    ) -> None: ...
+    def evaluate(
+        self, states: NDArray[np.float64]
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+    def set_output_weights(
+        self, states: NDArray[np.float64], random: RandomStream | None
+    ) -> None: ...

@@ -1,0 +1,207 @@
+"""A network's posterior as a target: prior and likelihood, with the updates around a move."""
+
+from libc.math cimport INFINITY, exp, fmin, sqrt
+from libc.string cimport memcpy, memset
+
+from bnnmc._core.base.buffers cimport read_doubles, write_doubles
+from bnnmc._core.targets.curvature cimport Curvature
+from bnnmc._core.base.kernels cimport arrays
+from bnnmc._core.likelihoods.likelihood cimport Likelihood
+from bnnmc._core.targets.metric cimport Metric
+from bnnmc._core.likelihoods.elliptical cimport Noise
+from bnnmc._core.network.prior cimport Group, Prior
+from bnnmc._core.base.random cimport RandomStream, Stream, accept, below, normal, uniform
+from bnnmc._core.targets.readout cimport Readout
+from bnnmc._core.targets.sweep cimport Sweep
+from bnnmc._core.targets.target cimport Target
+
+import numpy as np
+
+
+cdef enum:
+    BATCH_ROWS = 256
+    DRAFTED_SIGNAL = 200  # about the ratio of signal to noise up to which float32 steers well
+
+
+cdef class NetworkTarget(Target):
+    """The state is the weights, the prior's log scales, then the likelihood's parameters.
+
+    Given a `readout`, each refresh draws the output weights from their conditional. It also tries
+    `n_stretches` and `n_flips` Metropolis moves that gradients cannot make. Warm-up may
+    `hold_scales`. A `draft`, the likelihood in float32, steers trajectories where it can.
+    """
+
+    def __cinit__(
+        self, Likelihood likelihood not None, Prior prior not None, Readout readout, X, row_weights,
+        Py_ssize_t n_workers=1, Likelihood draft=None,
+    ):
+        self.sweep = Sweep(likelihood, n_workers, draft)
+        if isinstance(draft, Noise):  # one covariance for both, since tempering moves its floor
+            (<Noise>draft).covariance = (<Noise?>likelihood).covariance
+        self.network, self.likelihood, self.prior = likelihood.network, likelihood, prior
+        if prior.n_weights != self.network.n_weights:
+            raise ValueError("the prior is for another network")
+        if readout is not None and readout.noise is not likelihood:
+            raise ValueError("the readout is for another likelihood")
+        self.readout = readout
+        self.curvature = Curvature(likelihood, prior, X, row_weights)
+        self.size = self.n_weights = prior.n_weights
+        self.noise_start = self.n_weights + prior.n_scales
+        self.state_size = self.noise_start + likelihood.n_parameters
+        self.dense_rows, self.dense_width = self.curvature.dense_rows, self.network.layers[0].n_out
+        if prior.bounded:
+            self.lower, self.upper = prior.lower, prior.upper
+        self.trial = self.memory.doubles(self.noise_start)
+        self.fitted = self.memory.doubles(
+            self.network.n_tiles * self.network.n_outputs * self.network.stride
+        )
+
+    @property
+    def beta(self):
+        """The power to which the likelihood is raised: 0 is the prior, 1 the posterior."""
+        return self.likelihood.beta
+
+    @beta.setter
+    def beta(self, double value):
+        self.likelihood.beta = value
+
+    cdef void load(self, const double* state) noexcept nogil:
+        self.prior.load(state + self.n_weights)
+        self.likelihood.load(state + self.noise_start)
+        if self.readout is not None:
+            self.readout.condition(self.prior.precision)
+        self.drafting = False
+        if self.sweep.draft is not None:
+            self.sweep.draft.likelihood.beta = self.likelihood.beta
+            self.sweep.draft.likelihood.load(state + self.noise_start)
+
+    cdef double tempered_energy(self, const double* position) noexcept nogil:
+        return self.likelihood.beta * self.sweep.energy(position)
+
+    cdef double energy(self, const double* position) noexcept nogil:
+        cdef double energy = self.prior.energy(position, self.size)
+        return energy + self.tempered_energy(position) if energy < INFINITY else energy
+
+    cdef void gradient(self, const double* position, double* out) noexcept nogil:
+        self.prior.gradient(position, out)
+        self.sweep.add_gradient(position, out, self.drafting)
+
+    cdef void rough_gradient(
+        self, const double* position, double* out, Stream* stream
+    ) noexcept nogil:
+        cdef Py_ssize_t count = max(1, BATCH_ROWS // self.network.tile_rows), index, _pick
+        memset(self.trial, 0, self.n_weights * sizeof(double))
+        self.network.set_weights(position, self.n_weights)
+        for _pick in range(count):
+            index = below(stream, self.network.n_tiles)
+            self.sweep.tiles(index, index + 1, 0, self.trial)
+        self.prior.gradient(position, out)
+        arrays.add_scaled(out, <double>self.network.n_tiles / count, self.trial, self.n_weights)
+
+    cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil:
+        self.prior.augment(position, stream)
+
+    cdef void fill_metric(self, Metric metric) noexcept nogil:
+        self.curvature.fill(metric)
+        self.drafting = self.sweep.draft is not None and (
+            metric.slowest < DRAFTED_SIGNAL * sqrt(self.likelihood.total_weight)
+        )
+
+    cdef double refresh(self, double* state, Stream* stream) noexcept nogil:
+        cdef Py_ssize_t _move
+        self.prior.load(state + self.n_weights)
+        if self.readout is not None:
+            self.readout.draw(state, stream)
+        if self.likelihood.learns:
+            self.sweep.store_outputs(state, self.fitted)
+            self.likelihood.refresh(state + self.noise_start, self.fitted, stream)
+        cdef double energy = self.sweep.energy(state)
+        if not self.hold_scales:
+            self.prior.refresh(state, state + self.n_weights, stream)
+            for _move in range(self.n_stretches):
+                energy = self.stretch(state, energy, stream)
+        for _move in range(self.n_flips):
+            energy = self.flip_signs(state, energy, stream)
+        self.load(state)
+        return -energy
+
+    cdef double try_trial(
+        self, double* state, double energy, double prior_rise, Stream* stream
+    ) noexcept nogil:
+        """Accept or reject `trial`, and give the likelihood's energy at the outcome."""
+        cdef double proposed = self.sweep.energy(self.trial)
+        if not accept(stream, prior_rise + self.likelihood.beta * (proposed - energy)):
+            return energy
+        memcpy(state, self.trial, self.noise_start * sizeof(double))
+        return proposed
+
+    cdef double stretch(self, double* state, double energy, Stream* stream) noexcept nogil:
+        """Multiply a scale and its weights by one factor.
+
+        Given its weights a scale can barely move, so that of an irrelevant input would only creep.
+        """
+        cdef Py_ssize_t index = below(stream, self.prior.n_scales), n = self.n_weights
+        if self.prior.scales[index].width == 0 or self.prior.scales[index].count == 0:
+            return energy
+        cdef double log_factor = normal(stream) * exp(0.7 - 3 * uniform(stream))
+        cdef double rise = -self.prior.scales[index].count * log_factor  # the Jacobian
+        rise -= self.prior.energy(state, n) + self.prior.hyper_energy(n)
+        memcpy(self.trial, state, self.noise_start * sizeof(double))
+        self.trial[n + index] += log_factor
+        self.prior.stretch(self.trial, index, log_factor)
+        self.prior.load(self.trial + n)
+        rise += self.prior.energy(self.trial, n) + self.prior.hyper_energy(n)
+        energy = self.try_trial(state, energy, rise, stream)
+        self.prior.load(state + n)
+        return energy
+
+    cdef double flip_signs(self, double* state, double energy, Stream* stream) noexcept nogil:
+        """Negate some small Jeffreys weights: no trajectory crosses zero, where they have no mass.
+
+        The choice depends on sizes alone, so it is its own reverse.
+        """
+        cdef Group* group
+        cdef Py_ssize_t index, k, i
+        cdef double reach = exp(2 - 6 * uniform(stream)), size
+        memcpy(self.trial, state, self.noise_start * sizeof(double))
+        for index in range(self.prior.n_groups):
+            group = self.prior.groups + index
+            size = reach * self.prior.group_scale(group)
+            for k in range(group.count if group.jeffreys else 0):
+                i = group.first + k * group.step
+                if group.lower <= -state[i] <= group.upper:
+                    if uniform(stream) < fmin(0.5, (size / state[i]) ** 2):
+                        self.trial[i] = -state[i]
+        return self.try_trial(state, energy, 0, stream)
+
+    def evaluate(self, states):
+        """The normalised log prior and tempered log-likelihood of each row of `states`.
+
+        Both leave out whatever the target integrates out, and fixed parameters have no prior.
+        """
+        cdef Py_ssize_t count = len(states), row
+        result = np.empty((2, count))
+        cdef const double* state = read_doubles(states, count * self.state_size)
+        cdef double* out = write_doubles(result, 2 * count)
+        with nogil:
+            for row in range(count):
+                self.load(state)
+                out[row] = -(
+                    self.prior.energy(state, self.size) + self.prior.hyper_energy(self.size)
+                    + self.likelihood.prior_energy()
+                )
+                out[count + row] = -self.tempered_energy(state)
+                state += self.state_size
+        return result[0], result[1]
+
+    def set_output_weights(self, states, RandomStream random):
+        """In each row, draw the output weights from their conditional; with no stream, its mean."""
+        if self.readout is None:
+            raise ValueError("the output weights have no closed-form conditional")
+        cdef Py_ssize_t count = len(states), row
+        cdef double* state = write_doubles(states, count * self.state_size)
+        cdef Stream* stream = NULL if random is None else random.stream
+        with nogil:
+            for row in range(count):
+                self.load(state + row * self.state_size)
+                self.readout.draw(state + row * self.state_size, stream)

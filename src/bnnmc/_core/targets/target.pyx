@@ -1,0 +1,71 @@
+"""What a sampler sees of a distribution."""
+
+from libc.math cimport NAN
+
+from bnnmc._core.base.buffers cimport Memory, read_doubles, write_doubles
+from bnnmc._core.targets.metric cimport Metric
+from bnnmc._core.base.random cimport Stream
+
+import numpy as np
+
+
+cdef class Target:
+    """A density over a state vector, for use by one thread at a time.
+
+    Samplers move the first `size` values, the position; the target updates the rest itself. All
+    that it caches follows from the state, so a saved state resumes exactly. `lower` and `upper`
+    bound the position, or are NULL.
+    """
+
+    def __cinit__(self):
+        self.memory = Memory()
+
+    cdef void load(self, const double* state) noexcept nogil:
+        """Condition on the values after the position."""
+
+    cdef double energy(self, const double* position) noexcept nogil:
+        """-log density, up to a term that does not depend on the position."""
+        return NAN
+
+    cdef void gradient(self, const double* position, double* out) noexcept nogil:
+        """Of the energy. It may be approximate, if it is a fixed function of the position."""
+
+    cdef void rough_gradient(
+        self, const double* position, double* out, Stream* stream
+    ) noexcept nogil:
+        """A cheap unbiased estimate of the gradient."""
+        self.gradient(position, out)
+
+    cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil:
+        """Draw auxiliary variables, which the energy is conditional on until `refresh`."""
+
+    cdef void fill_metric(self, Metric metric) noexcept nogil:
+        """Step-size hints, which must not depend on the position."""
+
+    cdef double focus(self, const double* position, Py_ssize_t block) noexcept nogil:
+        """Prepare for changes to one block alone, and give the energy. Blocks come in order."""
+        return self.energy(position)
+
+    cdef double block_energy(self, const double* position) noexcept nogil:
+        return self.energy(position)
+
+    cdef void release(self, const double* position) noexcept nogil:
+        """The block in focus has settled here."""
+
+    cdef void complete(self, double* state, Stream* stream) noexcept nogil:
+        """Draw whatever the energy integrates out."""
+
+    cdef double refresh(self, double* state, Stream* stream) noexcept nogil:
+        """The target's own Gibbs updates. Gives the log-likelihood at the new state."""
+        return -self.energy(state)
+
+    def energy_and_gradient(self, state):
+        gradient = np.zeros(self.state_size)
+        cdef const double* values = read_doubles(state, self.state_size)
+        cdef double* out = write_doubles(gradient, self.state_size)
+        cdef double energy
+        with nogil:
+            self.load(values)
+            energy = self.energy(values)
+            self.gradient(values, out)
+        return energy, gradient[:self.size]

@@ -1,9 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from bnnmc._core.target import Target
-
-class Transition:
-    target: Target
-    log_steps: NDArray[np.float64]
-    n_notes: int

@@ -1,0 +1,31 @@
+"""Class labels of any type, as numbers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from bnnmc.data.checks import check_given, check_length, refuse_cells
+
+
+def encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes, and each row's position among them."""
+    from pandas import isna
+
+    check_given(y)
+    labels = column_or_1d(np.asarray(y), warn=True)
+    check_length("y", labels, n_rows)
+    refuse_cells("y", isna(labels), "a missing label (NaN) is not allowed")
+    if labels.dtype == object:
+        is_text = np.array([isinstance(label, str) for label in labels])
+        refuse_cells("y", is_text != is_text[0], "labels must be all text or all numbers")
+        labels = labels if is_text[0] else np.array(labels.tolist())
+    if labels.dtype.kind == "f":
+        refuse_cells("y", np.isinf(labels), "infinity is not allowed")
+    check_classification_targets(labels)
+    classes, numbers = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}: at least two are needed")
+    return classes, numbers

@@ -1,0 +1,45 @@
+"""Standardisation of columns, and the way back to the user's units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnnmc.data.checks import Floats
+
+# Spread below this share of a column's size is rounding error.
+CONSTANT_SPREAD = 1e-14
+# Far beyond any data, yet safe to multiply by a weight in float32.
+FURTHEST = 1e12
+
+
+@dataclass(frozen=True)
+class Scaling:
+    center: Floats
+    scale: Floats
+
+    @classmethod
+    def identity(cls, n_columns: int) -> "Scaling":
+        return cls(np.zeros(n_columns), np.ones(n_columns))
+
+    @classmethod
+    def of(cls, table: Floats, row_weights: Floats) -> "Scaling":
+        """Each column's weighted mean and sd, skipping NaN. A constant's scale is its size."""
+        seen = ~np.isnan(table)
+        shares = seen * row_weights[:, None]
+        shares /= shares.sum(axis=0)
+        values = np.where(seen, table, 0)
+        # A power of two loses no digits, and keeps squares from overflowing or vanishing.
+        size = np.ldexp(1.0, np.frexp(np.abs(values).max(axis=0))[1] - 1)
+        values = values / size
+        center = (shares * values).sum(axis=0)
+        center += (shares * (values - center)).sum(axis=0)
+        spread = np.sqrt((shares * (values - center) ** 2).sum(axis=0))
+        fallback = np.where(center == 0, 1 / size, np.abs(center))
+        return cls(center * size, np.where(spread > CONSTANT_SPREAD, spread, fallback) * size)
+
+    def standardize(self, table: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.clip((table - self.center) / self.scale, -FURTHEST, FURTHEST)
+
+    def restore(self, table: Floats) -> Floats:
+        return table * self.scale + self.center

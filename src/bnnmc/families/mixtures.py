@@ -1,0 +1,95 @@
+"""Distribution functions and quantiles of mixtures that have a component for each draw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from bnnmc._core.likelihoods.mixtures import normal_mixture
+from bnnmc.data.checks import Floats
+
+MOST_ITERATIONS = 200
+TOLERANCE = 1e-7  # of the probability in the nearer tail; a last Newton step then squares it
+
+
+def solve_quantile(
+    level: float,
+    cdf_and_pdf: Callable[[Floats, NDArray[np.intp]], tuple[Floats, Floats]],
+    guess: Floats,
+    low: Floats,
+    high: Floats,
+) -> Floats:
+    """Newton's method within a bracket. `cdf_and_pdf` takes values and the rows they belong to."""
+    x, low, high = np.clip(guess, low, high), low.copy(), high.copy()
+    rows = np.arange(len(x))
+    last_move = 2 * (high - low)
+    for _ in range(MOST_ITERATIONS):
+        here = x[rows]
+        cdf, pdf = cdf_and_pdf(here, rows)
+        low[rows] = np.where(cdf < level, here, low[rows])
+        high[rows] = np.where(cdf < level, high[rows], here)
+        with np.errstate(all="ignore"):
+            newton = here - (cdf - level) / pdf
+        close = np.abs(cdf - level) < TOLERANCE * min(level, 1 - level)
+        shrinking = np.abs(newton - here) <= last_move[rows] / 2
+        useful = (low[rows] <= newton) & (newton <= high[rows]) & (shrinking | close)
+        x[rows] = np.where(useful, newton, np.where(close, here, (low[rows] + high[rows]) / 2))
+        last_move[rows] = np.abs(x[rows] - here)
+        rows = rows[~close & (x[rows] != here)]
+        if len(rows) == 0:
+            break
+    return x
+
+
+@dataclass(frozen=True)
+class ScaleMixture:
+    """For each row, a mixture of normals, or of Student's t if `df` is not 0."""
+
+    means: Floats  # (row, draw)
+    scales: Floats  # (row, draw), or (draw,) for all rows
+    shares: Floats
+    df: float
+
+    def cdf(self, y: Floats) -> Floats:
+        cdf = self._cdf_and_pdf(np.ascontiguousarray(y), np.arange(len(y)))[0]
+        return np.where(np.isnan(y), np.nan, np.clip(cdf, 0, 1))
+
+    def quantile(self, level: float) -> Floats:
+        standard = special.stdtrit(self.df, level) if self.df else special.ndtri(level)
+        ends = self.means + standard * self.scales
+        mean = np.einsum("rd,d->r", self.means, self.shares)
+        square = np.einsum("rd,rd,d->r", self.means, self.means, self.shares)
+        noise = np.einsum("...d,...d,d->...", self.scales, self.scales, self.shares)
+        guess = mean + standard * np.sqrt(np.maximum(square - mean**2, 0) + noise)
+        return solve_quantile(level, self._cdf_and_pdf, guess, ends.min(axis=1), ends.max(axis=1))
+
+    def _cdf_and_pdf(self, y: Floats, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        means, scales = self.means, self.scales
+        if len(rows) < len(means):
+            means, scales = means[rows], scales[rows] if scales.ndim == 2 else scales
+        if not self.df:
+            return normal_mixture(y, means, scales, self.shares)
+        z = (y[:, None] - means) / scales
+        peak = 1 / (np.sqrt(self.df) * special.beta(0.5, self.df / 2))
+        pdf = peak * (1 + z * z / self.df) ** (-(self.df + 1) / 2) / scales
+        cdf = special.stdtr(self.df, z)
+        return np.einsum("rd,d->r", cdf, self.shares), np.einsum("rd,d->r", pdf, self.shares)
+
+
+@dataclass(frozen=True)
+class PointMixture:
+    """For each row, the draws themselves."""
+
+    means: Floats  # (row, draw)
+    shares: Floats
+
+    def cdf(self, y: Floats) -> Floats:
+        cdf = np.einsum("rd,d->r", self.means <= y[:, None], self.shares)
+        return np.where(np.isnan(y), np.nan, np.clip(cdf, 0, 1))
+
+    def quantile(self, level: float) -> Floats:
+        if np.ptp(self.shares) == 0:
+            return np.quantile(self.means, level, axis=1)
+        return np.quantile(self.means, level, axis=1, weights=self.shares, method="inverted_cdf")

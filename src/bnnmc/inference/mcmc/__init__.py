@@ -1,0 +1,1 @@
+"""Markov chains: their warm-up, their draws, and running them on threads."""

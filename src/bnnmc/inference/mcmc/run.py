@@ -1,0 +1,100 @@
+"""A run of several chains: the draws so far, and all that is needed to go on exactly."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.samplers.chain import STATS
+from bnnmc._core.samplers.transition import Transition
+from bnnmc.data.checks import Floats
+
+MAX_CHAINS, MAX_WARMUP = 1024, 10**8
+MAX_DRAWS_GB = 4.0
+LIMIT_VARIABLE = "BNNMC_MAX_DRAWS_GB"
+
+
+class Snapshot(NamedTuple):
+    """One chain between two iterations."""
+
+    state: Floats
+    stream: NDArray[np.uint64]
+    log_steps: Floats
+    done: int  # warm-up iterations and draws
+
+
+@dataclass
+class Run:
+    n_warmup: int
+    thin: int
+    chains: list[Snapshot]
+    draws: Floats  # (chain, draw, state), with room for the draws still to come
+    stats: Floats  # (chain, draw, STATS and the transition's notes)
+
+    @classmethod
+    def begin(
+        cls,
+        transition: Transition,
+        start: Callable[[int, np.random.Generator], Floats],
+        seeds: list[np.random.SeedSequence],
+        n_warmup: int,
+        n_draws: int,
+        thin: int,
+    ) -> "Run":
+        """`start` gives a chain's first state, from its number and a generator of its own."""
+        sizes = transition.target.state_size, len(STATS) + transition.n_notes
+        draws, stats = (np.zeros((len(seeds), 0, size)) for size in sizes)
+        run = cls(n_warmup, thin, [], draws, stats).resized(n_draws)
+        for number, seed in enumerate(seeds):
+            state = start(number, np.random.default_rng(seed.spawn(1)[0]))
+            steps = transition.log_steps.copy()
+            run.chains.append(Snapshot(state, RandomStream(seed).state, steps, 0))
+        return run
+
+    @property
+    def n_draws(self) -> int:
+        """Asked for, for each chain."""
+        return self.draws.shape[1]
+
+    @property
+    def n_iterations(self) -> int:
+        return self.n_warmup + self.n_draws
+
+    @property
+    def n_complete(self) -> int:
+        """The draws that every chain has made."""
+        return max(0, min(chain.done for chain in self.chains) - self.n_warmup)
+
+    def resized(self, n_draws: int) -> "Run":
+        """A copy with room for `n_draws`, which is no fewer than now."""
+        n_chains, width = len(self.draws), self.draws.shape[2] + self.stats.shape[2]
+        _check_memory(8e-9 * n_chains * n_draws * width)
+        draws, stats = (np.zeros((n_chains, n_draws, a.shape[2])) for a in (self.draws, self.stats))
+        draws[:, : self.n_draws], stats[:, : self.n_draws] = self.draws, self.stats
+        return replace(self, chains=list(self.chains), draws=draws, stats=stats)
+
+    def of_chain(self, number: int) -> "Run":
+        one = slice(number, number + 1)
+        return replace(self, chains=self.chains[one], draws=self.draws[one], stats=self.stats[one])
+
+    def named_stats(self) -> dict[str, Floats]:
+        kept = self.stats[:, : self.n_complete]
+        stats = {name: kept[..., column].copy() for column, name in enumerate(STATS)}
+        return stats | {name: stats[name].astype(np.int64) for name in ("n_steps", "divergences")}
+
+
+def _check_memory(gigabytes: float) -> None:
+    text = os.environ.get(LIMIT_VARIABLE)
+    try:
+        limit = float(text) if text else MAX_DRAWS_GB
+    except ValueError:
+        raise ValueError(f"{LIMIT_VARIABLE} must be a number of gigabytes, not {text!r}") from None
+    if gigabytes > limit:
+        raise ValueError(
+            f"the draws would need {gigabytes:,.4g} GB and the limit is {limit:g} GB: keep fewer "
+            f"(n_draws, with a larger thin), use fewer hidden units, or set {LIMIT_VARIABLE}"
+        )

@@ -1,0 +1,1 @@
+"""Sums over a grid, for very small networks."""

@@ -1,0 +1,1 @@
+"""Sequential Monte Carlo: tempered populations, and the evidence that they give."""

@@ -1,0 +1,169 @@
+"""Tempered populations of one network: the moves they make, and the ladder of levels they climb."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bnnmc._core.base.buffers import StopFlag
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.samplers.population import Population
+from bnnmc.data.checks import Floats
+from bnnmc.inference.model import Problem
+from bnnmc.inference.policy import Plan, network_transition, pass_cost
+from bnnmc.inference.samplers import HMC, Metropolis
+from bnnmc.network.priors import JeffreysPrior
+
+# Up to this many weights into one hidden layer, a random walk with the output weights integrated
+# out gives the smaller error for its time.
+MOST_WALKED_WEIGHTS = 40
+PROPOSALS_FOR_EACH_UNIT, MOST_LEAPFROGS = 3, 32
+# The scout's rungs lie where reweighing keeps this share of its effective size.
+KEPT_SHARE = 0.8
+LOWEST_LOG_LEVEL = -80.0
+SCOUT_MOVES, SCOUT_GAIN = 2, 0.1
+# A few runs measure a stage's scatter only roughly, so its length stays this near the median.
+SHORTEST_STAGE, LONGEST_STAGE = 0.5, 6.0
+
+
+def integrated_if_same(problem: Problem) -> Problem:
+    """With the output weights integrated out, where that is possible and leaves the prior alone."""
+    if problem.assumptions.output_weights == "least_squares":
+        raise ValueError(
+            "least-squares output weights have no prior, and so no evidence or exact posterior: "
+            "use Metropolis(output_weights='integrated')"
+        )
+    if isinstance(problem.assumptions.prior, JeffreysPrior) and not problem.hides_output_weights:
+        return problem.with_output_weights("sampled")
+    return problem.with_output_weights("auto")
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """Stages of a climb: the level that each ends at, the last of them 1; its row of log steps;
+    and its length, to which its number of rungs is proportional."""
+
+    levels: Floats
+    log_steps: Floats
+    lengths: Floats
+
+    def rungs(self, n_rungs: int) -> list[tuple[Floats, Floats]]:
+        """Each stage's levels and rows of log steps."""
+        ends = np.cumsum(self.lengths)
+        places = np.linspace(0, ends[-1], n_rungs + 1)[1:]
+        levels = np.exp(np.interp(places, ends, np.log(self.levels)))
+        levels *= np.minimum(places / ends[0], 1) ** 2
+        steps = np.column_stack([np.interp(places, ends, column) for column in self.log_steps.T])
+        cuts = np.searchsorted(places, ends[:-1], "right")
+        return list(zip(np.split(levels, cuts), np.split(steps, cuts), strict=True))
+
+    def rebalanced(self, rises: Floats) -> "Ladder":
+        """Longer where (run, stage) rises in log evidence scatter, as they do where moves lag.
+
+        A stage's variance falls as one over its length, so these lengths minimise the total.
+        """
+        if not np.isfinite(rises).all():
+            return self
+        costs = np.pad(rises.var(axis=0) * self.lengths, 1, "edge")
+        lengths = np.sqrt(np.convolve(costs, [1, 2, 1], "valid"))
+        if not (median := np.median(lengths)):
+            return self
+        return replace(self, lengths=np.clip(lengths / median, SHORTEST_STAGE, LONGEST_STAGE))
+
+
+class Climber:
+    """Makes populations for a problem. Their moves suit its size, whatever sampler fits it."""
+
+    def __init__(self, problem: Problem) -> None:
+        problem = integrated_if_same(problem)
+        shape = problem.architecture
+        is_small = len(shape.hidden) == 1 and shape.layer_indices()[0].size <= MOST_WALKED_WEIGHTS
+        # No other mode has the Jeffreys prior with Gaussian output weights.
+        must_walk = isinstance(problem.assumptions.prior, JeffreysPrior)
+        if problem.hides_output_weights and (is_small or must_walk):
+            self.problem, self._plan = problem, Plan(Metropolis(), 0, PROPOSALS_FOR_EACH_UNIT)
+        else:
+            self.problem = problem.with_output_weights("conditional")
+            self._plan = Plan(HMC(), 0, MOST_LEAPFROGS)
+
+    @property
+    def move_cost(self) -> float:
+        """Of moving one state, in the units of `pass_cost`, with the overhead of small networks."""
+        shape, one_pass = self.problem.architecture, pass_cost(self.problem)
+        n_features, n_targets = shape.hidden[-1] + 1, shape.widths[-1]
+        gram = 2 * len(self.problem.rows) * n_features**2 + 4 * n_targets * n_features**3
+        upkeep = 3e4 * len(self.problem.prior.scales) + 2e4 * self.problem.likelihood.free.sum()
+        if not self.problem.likelihood.is_plain(self.problem.rows):
+            one_pass += 400 * len(self.problem.rows) * n_targets
+            gram = one_pass * 3 * self.problem.likelihood.free.sum()
+        if isinstance(self._plan.sampler, HMC):
+            return float(upkeep + gram + MOST_LEAPFROGS * (2 * one_pass + 3e3))
+        n_factorings = 8 + n_features / 2
+        return float(upkeep + n_factorings * gram + 16 * one_pass + 5e4 * n_features)
+
+    def population(self, n_states: int, seed: np.random.SeedSequence, stop: StopFlag) -> Population:
+        return self._begin(n_states, seed, stop)[0]
+
+    def scout(
+        self, n_states: int, most_rungs: int, seed: np.random.SeedSequence, stop: StopFlag
+    ) -> Ladder:
+        """Climb once, choosing each rung and tuning its steps on the way."""
+        population, log_steps = self._begin(n_states, seed, stop)
+        levels: list[float] = []
+        steps = []
+        while population.level < 1 and not stop.is_set():
+            if population.log_evidence == -np.inf:
+                raise ValueError("no draw from the prior gives the data a likelihood above zero")
+            log_level = self._next_log_level(population)
+            if levels:  # at least an even share of what is left, which bounds the time
+                log_level = max(
+                    log_level, math.log(levels[-1]) * (1 - 1 / (most_rungs - len(levels)))
+                )
+            levels.append(math.exp(log_level))
+            for _ in range(SCOUT_MOVES):
+                population.temper(np.array(levels[-1:]), log_steps.copy(), SCOUT_GAIN)
+            steps.append(log_steps.copy())
+        return Ladder(np.array(levels), np.array(steps), np.ones(len(levels)))
+
+    def _begin(
+        self, n_states: int, seed: np.random.SeedSequence, stop: StopFlag
+    ) -> tuple[Population, Floats]:
+        """Draws from the prior, and the array in which their moves keep the log steps."""
+        for_prior, for_moves = seed.spawn(2)
+        transition = network_transition(self.problem, self._plan, self.problem.target())
+        states = self.problem.draw_prior(np.random.default_rng(for_prior), n_states)
+        random = RandomStream(for_moves)
+        population = Population(transition, states, random, stop, self._widest_noise())
+        return population, transition.log_steps
+
+    def _widest_noise(self) -> float:
+        """The targets' own size, if the noise is inferred and no network can shrink its floor."""
+        likelihood = self.problem.likelihood
+        if not likelihood.free.any() or likelihood.n_outputs > likelihood.n_targets:
+            return 0
+        return math.sqrt(np.nanmean(self.problem.rows.y**2, axis=0).max())
+
+    @staticmethod
+    def _next_log_level(population: Population) -> float:
+        """By bisection on the conditional effective size of Zhou, Johansen and Aston (2016)."""
+        shares, now = population.weights / len(population.weights), population.level
+        before = population.tempered_log_likelihoods(now)
+        alive = (shares > 0) & np.isfinite(before)
+
+        def is_gentle(log_level: float) -> bool:
+            after = population.tempered_log_likelihoods(math.exp(log_level))
+            usable = alive & np.isfinite(after)
+            if not usable.any():
+                return False
+            rises, kept = after[usable] - before[usable], shares[usable] / shares[usable].sum()
+            ratios = np.exp(rises - rises.max())
+            return bool((kept * ratios).sum() ** 2 > KEPT_SHARE * (kept * ratios**2).sum())
+
+        if is_gentle(0):
+            return 0
+        low = math.log(now) if now else LOWEST_LOG_LEVEL
+        high = 0.0
+        for _ in range(10):
+            middle = (low + high) / 2
+            low, high = (middle, high) if is_gentle(middle) else (low, middle)
+        return (low + high) / 2

@@ -1,1 +1,0 @@
-"""What is assumed: the data's form and scale, the network, its priors and its likelihoods."""

@@ -1,0 +1,1 @@
+"""Where a network's weights lie, and their priors."""
