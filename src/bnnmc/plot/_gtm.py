@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.extmath import cartesian
 
-from bnnmc.classical.gtm import GTM
+from bnnmc.classical.latent.gtm import GTM
 from bnnmc.data.checks import Floats, check_length
 from bnnmc.plot._axes import axes_or_new
 from bnnmc.plot._labels import literal

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from bnnmc.classical.linear import BayesianLinearRegression
+from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.checks import Floats
 
 FEWEST_DRAWS = 100

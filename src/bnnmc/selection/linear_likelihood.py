@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import digamma
 
-from bnnmc.classical.linear import BayesianLinearRegression
-from bnnmc.classical.linear_posterior import log_det
+from bnnmc.classical.linear.posterior import log_det
+from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.checks import as_numbers, check_sample_weight
 from bnnmc.selection.task import Data
 

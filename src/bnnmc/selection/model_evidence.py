@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from bnnmc.classical.linear import BayesianLinearRegression
+from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed, check_positive
 from bnnmc.estimators.base import NetworkEstimator

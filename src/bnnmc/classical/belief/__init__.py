@@ -1,1 +1,1 @@
-"""Restricted Boltzmann machines, and the deep belief networks that are stacked from them."""
+"""Networks of stochastic units: Boltzmann machines, RBMs and deep belief networks."""

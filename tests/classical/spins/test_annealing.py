@@ -9,7 +9,7 @@ from scipy import sparse, stats
 
 from bnnmc import SpinSystem, anneal
 from bnnmc._core.base.buffers import StopFlag
-from tests.classical.spin_systems import every_state, glass, ring
+from tests.classical.spins.systems import every_state, glass, ring
 
 N_CITIES = 12
 ANGLES = 2 * np.pi * np.arange(N_CITIES) / N_CITIES

@@ -6,9 +6,9 @@ from sklearn.utils.estimator_checks import check_estimator
 import bnnmc
 from bnnmc import BoltzmannMachine, SpinSystem
 from bnnmc._core.base.buffers import StopFlag
-from bnnmc.classical import boltzmann_queries
-from bnnmc.classical.boltzmann_learning import Phases
-from tests.classical.spin_systems import every_state, glass, probabilities, state_numbers
+from bnnmc.classical.belief.boltzmann import queries
+from bnnmc.classical.belief.boltzmann.learning import Phases
+from tests.classical.spins.systems import every_state, glass, probabilities, state_numbers
 
 XOR = np.array([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]])
 nan = np.nan
@@ -101,7 +101,7 @@ def test_patterns_far_apart_get_their_share_of_probability():
 
 @pytest.mark.parametrize(("limit", "tolerance"), [(20, 1e-9), (0, 0.08)], ids=["exact", "sampled"])
 def test_queries_match_enumeration(machine, monkeypatch, limit, tolerance):
-    monkeypatch.setattr(boltzmann_queries, "ENUMERATED_SPINS", limit)
+    monkeypatch.setattr(queries, "ENUMERATED_SPINS", limit)
     table, rows = joint(machine.system_), every_state(3) > 0
     marginal = table.sum(axis=1)
     assert machine.score_samples(rows) == pytest.approx(np.log(marginal), abs=tolerance)

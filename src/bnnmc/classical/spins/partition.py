@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bnnmc._core.classical.spins import SpinChain
-from bnnmc.classical.thermodynamics import Estimate, Thermodynamics
+from bnnmc.classical.spins.schedules import inverse
+from bnnmc.classical.spins.thermodynamics import Estimate, Thermodynamics
 from bnnmc.data.checks import Floats
 from bnnmc.inference.restarts import run_restarts
-from bnnmc.inference.schedules import inverse
 from bnnmc.inference.smc.tempering import effective_sample_size, estimate_log_normalizer
 
 if TYPE_CHECKING:
-    from bnnmc.classical.spins import SpinSystem
+    from bnnmc.classical.spins.system import SpinSystem
 
 LADDER_LENGTHS = (250, 1000, 4000, 16000)
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bnnmc.classical.annealing import anneal
-from bnnmc.classical.spin_states import ENUMERATED_SPINS, all_energies, numbered_states
-from bnnmc.classical.spins import SpinSystem
-from bnnmc.classical.thermodynamics import BoltzmannDistribution
+from bnnmc.classical.spins.annealing import anneal
+from bnnmc.classical.spins.states import ENUMERATED_SPINS, all_energies, numbered_states
+from bnnmc.classical.spins.system import SpinSystem
+from bnnmc.classical.spins.thermodynamics import BoltzmannDistribution
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed
 

@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from bnnmc._core.base.buffers import StopFlag
-from bnnmc.classical.boltzmann_learning import Learner, Phases
-from bnnmc.classical.boltzmann_queries import Clamped, Machine
-from bnnmc.classical.spins import SpinSystem
+from bnnmc.classical.belief.boltzmann.learning import Learner, Phases
+from bnnmc.classical.belief.boltzmann.queries import Clamped, Machine
+from bnnmc.classical.spins.system import SpinSystem
 from bnnmc.data.checks import Floats, as_numbers, check_inputs, refuse_cells
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.inference.restarts import run_restarts

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bnnmc
 from bnnmc import GTM, PPCA
-from bnnmc.classical import latent
+from bnnmc.classical.latent import base
 
 MODELS = [PPCA(), GTM(grid_size=5, n_basis=3)]
 
@@ -51,8 +51,8 @@ def test_units_do_not_matter(model, X, factor, shift):
 
 def test_batches_do_not_matter(model, X, monkeypatch):
     whole = clone(model).fit(X).denoise(X, return_std=True)
-    monkeypatch.setattr(latent, "BATCH_CELLS", 1)
-    monkeypatch.setattr(latent, "MIN_BATCH_ROWS", 33)
+    monkeypatch.setattr(base, "BATCH_CELLS", 1)
+    monkeypatch.setattr(base, "MIN_BATCH_ROWS", 33)
     assert_allclose(model.fit(X).denoise(X, return_std=True), whole, atol=1e-8)
 
 

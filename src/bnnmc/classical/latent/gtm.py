@@ -7,7 +7,7 @@ from scipy.linalg import lstsq
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import cartesian
 
-from bnnmc.classical.latent import Batch, LatentModel
+from bnnmc.classical.latent.base import Batch, LatentModel
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import check_count, check_positive
 

@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.walk import walk
-from bnnmc.classical import state_reduction
-from bnnmc.classical.markov_input import (
+from bnnmc.classical.markov import state_reduction
+from bnnmc.classical.markov.checks import (
     check_distributions,
     check_labels,
     check_sequences,

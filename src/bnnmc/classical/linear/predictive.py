@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from bnnmc.classical.linear_posterior import LinearPosterior, log_det, log_student, triangular_root
+from bnnmc.classical.linear.posterior import LinearPosterior, log_det, log_student, triangular_root
 from bnnmc.data.checks import Floats
 from bnnmc.data.scaling import Scaling
 from bnnmc.families.mixtures import ScaleMixture

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bnnmc
 from bnnmc import BayesianLinearRegression
-from bnnmc.classical.linear_fit import NOISE_TO_SIGNAL, PRIOR_SCATTER, LinearFit
+from bnnmc.classical.linear.fit import NOISE_TO_SIGNAL, PRIOR_SCATTER, LinearFit
 
 
 def line(seed, n=30, inputs=3, noise=0.5):

@@ -11,12 +11,18 @@ from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.moves import MoveChain
 from bnnmc._core.classical.spins import SpinChain
-from bnnmc.classical.spin_states import check_spins
-from bnnmc.classical.spins import SpinSystem
+from bnnmc.classical.spins.schedules import (
+    Schedule,
+    cooling_range,
+    inverse,
+    make_temperatures,
+    uphill,
+)
+from bnnmc.classical.spins.states import check_spins
+from bnnmc.classical.spins.system import SpinSystem
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed, check_count, seed_sequence
 from bnnmc.inference.restarts import run_restarts
-from bnnmc.inference.schedules import Schedule, cooling_range, inverse, make_temperatures, uphill
 
 Energy = Callable[[Any], float]
 Move = Callable[[Any, np.random.Generator], Any]

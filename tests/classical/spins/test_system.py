@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import bnnmc
 from bnnmc import SpinSystem
-from tests.classical.spin_systems import every_state, glass, probabilities, ring, state_numbers
+from tests.classical.spins.systems import every_state, glass, probabilities, ring, state_numbers
 
 QUANTITIES = ("log_partition", "mean_energy", "free_energy", "entropy")
 

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bnnmc.classical.linear_fit import LinearFit
-from bnnmc.classical.linear_posterior import LinearPosterior
-from bnnmc.classical.linear_predictive import LinearPredictive
+from bnnmc.classical.linear.fit import LinearFit
+from bnnmc.classical.linear.posterior import LinearPosterior
+from bnnmc.classical.linear.predictive import LinearPredictive
 from bnnmc.data.checks import Floats, check_inputs, check_sample_weight, check_targets
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import Seed, check_count, check_flag, check_positive, seed_sequence

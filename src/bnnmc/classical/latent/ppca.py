@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bnnmc.classical.latent import Batch, LatentModel, with_fixed_signs
+from bnnmc.classical.latent.base import Batch, LatentModel, with_fixed_signs
 from bnnmc.data.checks import Floats
 
 NOISE_FLOOR = 1e-12  # of the mean variance of a column; data of low rank would reach zero

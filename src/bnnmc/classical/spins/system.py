@@ -12,18 +12,18 @@ from sklearn.exceptions import ConvergenceWarning
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.spins import Couplings, SpinChain
-from bnnmc.classical.spin_partition import estimate_equilibrium, ladder
-from bnnmc.classical.spin_states import (
+from bnnmc.classical.spins.partition import estimate_equilibrium, ladder
+from bnnmc.classical.spins.schedules import cooling_range, inverse, uphill
+from bnnmc.classical.spins.states import (
     ENUMERATED_SPINS,
     all_energies,
     check_couplings,
     check_spins,
 )
-from bnnmc.classical.thermodynamics import BoltzmannDistribution, Estimate, Thermodynamics
+from bnnmc.classical.spins.thermodynamics import BoltzmannDistribution, Estimate, Thermodynamics
 from bnnmc.data.checks import Floats, as_numbers
 from bnnmc.data.settings import Seed, check_choice, check_count, check_positive, seed_sequence
 from bnnmc.inference.restarts import run_restarts
-from bnnmc.inference.schedules import cooling_range, inverse, uphill
 from bnnmc.storage.saveable import Saveable
 
 MAX_EXACT_SPINS = 25  # needs 1.3 GB

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bnnmc import BoltzmannDistribution
-from bnnmc.classical.thermodynamics import Estimate
+from bnnmc.classical.spins.thermodynamics import Estimate
 
 
 def test_two_levels_match_the_closed_form():

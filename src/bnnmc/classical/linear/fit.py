@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logsumexp, multigammaln
 
-from bnnmc.classical.linear_posterior import LinearPosterior, log_det, log_student, triangular_root
+from bnnmc.classical.linear.posterior import LinearPosterior, log_det, log_student, triangular_root
 from bnnmc.data.checks import Floats
 
 NOISE_TO_SIGNAL = np.exp(np.arange(-46, 12.1, 0.5))  # r / (1 - r); the least noise sd is 1e-10

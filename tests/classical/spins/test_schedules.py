@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnnmc.inference.schedules import SHAPES, make_temperatures
+from bnnmc.classical.spins.schedules import SHAPES, make_temperatures
 
 
 def temperatures(schedule="geometric", n_steps=None, temperature_range=None):

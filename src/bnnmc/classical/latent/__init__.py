@@ -1,0 +1,1 @@
+"""Latent-variable models: probabilistic PCA and the generative topographic map."""

@@ -1,0 +1,3 @@
+"""Finite Markov chains in discrete time."""
+
+from bnnmc.classical.markov.chain import MarkovChain as MarkovChain

@@ -1,0 +1,3 @@
+"""Ising spin systems, their equilibrium, and simulated annealing."""
+
+from bnnmc.classical.spins.system import SpinSystem as SpinSystem
