@@ -76,6 +76,24 @@ def test_stated_encoding(read):
     assert read("вес,y\n1,2\n".encode("cp1251"), encoding="cp1251") == {"вес": [1], "y": [2]}
 
 
+@pytest.mark.parametrize("end", ["", "\n\x1a", "\n" + "\0" * 64])
+@pytest.mark.parametrize("name", ["é", "°C", "½", "€", "MZ"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_the_shortest_files_are_decoded(read, encoding, name, end):
+    assert read(f"{name},y\n1,2{end}".encode(encoding)) == {name: [1], "y": [2]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_down_the_file(read, encoding):
+    content = "x,y\n" + "mild,0.12345678\n" * 15_000 + "trempé,1\n"
+    assert read(content.encode(encoding))["x"][-1] == "trempé"
+
+
+def test_a_wrong_encoding_names_the_line_and_the_flag(read):
+    with pytest.raises(ValueError, match=r"line 3: the text is not utf-8; .* --encoding"):
+        read(CLEAN.encode("cp1252"), encoding="utf-8")
+
+
 def test_a_file_without_a_header(read):
     with pytest.raises(ValueError, match="--no-header"):
         read("1 2\n3 4\n")

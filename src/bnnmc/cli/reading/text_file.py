@@ -4,13 +4,15 @@ The csv module splits the lines, because pandas neither says which line a row ca
 the uneven lines of a title.
 """
 
-import codecs
 import csv
 import io
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
+
+import chardet
 
 from bnnmc.cli.messages import warn
 from bnnmc.cli.reading.cells import tidy
@@ -20,47 +22,32 @@ from bnnmc.cli.reading.limits import check_cells
 SEPARATORS = "\t;|,"  # a comma is the likeliest to be inside a cell, so it loses a tie
 SPACES = " "
 SAMPLE_CHARACTERS = 2_000_000
-BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+# A table has too few words to tell one legacy code page from another, so only one is a candidate.
+UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+WESTERN = "cp1252"
+_detect = partial(chardet.detect, include_encodings=[*UNICODE, WESTERN], compat_names=False)
 
 
-def decode(source: str, content: bytes, encoding: str | None) -> str:
-    encoding = encoding or _evident_encoding(content)
+def decode(source: str, content: bytes, stated: str | None) -> str:
+    n_bytes = max(len(content.rstrip(b"\0\x1a")), 1)  # without padding or DOS's end-of-file mark
+    encoding = stated or _detect(content, max_bytes=n_bytes)["encoding"]
+    if encoding is None:
+        raise ValueError(
+            f"{source} is not a table that bnnmc reads: save it as CSV, TSV or xlsx, "
+            "or name its encoding with --encoding"
+        )
+    if is_guess := encoding == WESTERN and not stated:
+        warn(f"read {source} as Western European Windows text; if that is wrong, pass --encoding")
     try:
-        text = content.decode(encoding or "utf-8")
+        text = content.decode(encoding, "replace" if is_guess else "strict")
     except LookupError:
         raise ValueError(f"--encoding {encoding} is unknown: try cp1252 or shift_jis") from None
     except UnicodeDecodeError as error:
-        if encoding:
-            line = content.count(b"\n", 0, error.start) + 1
-            raise ValueError(
-                f"{source}, line {line}: the text is not {encoding}; name another with --encoding"
-            ) from None
-        text = content.decode("cp1252", errors="replace")
-        _check_is_text(source, text)
-        warn(f"read {source} as Western European Windows text; if that is wrong, pass --encoding")
-    _check_is_text(source, text)
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"{source}, line {line}: the text is not {encoding}; name another with --encoding"
+        ) from None
     return text.lstrip("\ufeff").removesuffix("\x1a")
-
-
-def _evident_encoding(content: bytes) -> str | None:
-    for mark, encoding in BYTE_ORDER_MARKS.items():
-        if content.startswith(mark):
-            return encoding
-    even, odd = content[:2000:2].count(0), content[1:2000:2].count(0)
-    if abs(even - odd) > len(content[:2000]) / 5:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _check_is_text(source: str, text: str) -> None:
-    if len(re.findall("[\x01-\x08\x0e-\x19]", text[:2000])) > 3:
-        raise ValueError(f"{source} is not a table that bnnmc reads: save it as CSV, TSV or xlsx")
 
 
 def read_rows(
