@@ -1,12 +1,14 @@
 """The commands, their options and their help. Nothing heavy may be imported here."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, RawDescriptionHelpFormatter, _SubParsersAction
 from textwrap import dedent, fill
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from bnnmc import __version__
 from bnnmc.cli import options
 from bnnmc.cli.messages import printable
+
+Commands: TypeAlias = "_SubParsersAction[_Parser]"
 
 USAGE_ERROR = 2
 TABLE_HELP = "a CSV, TSV or xlsx file; - is standard input"
@@ -46,7 +48,7 @@ def build_parser() -> ArgumentParser:
     return parser
 
 
-def _command(commands: Any, usage: str, summary: str, detail: str, examples: str) -> ArgumentParser:
+def _command(commands: Commands, usage: str, summary: str, detail: str, examples: str) -> _Parser:
     lines = dedent(examples).strip().splitlines()
     return commands.add_parser(
         usage.split()[0],
@@ -57,7 +59,7 @@ def _command(commands: Any, usage: str, summary: str, detail: str, examples: str
     )
 
 
-def _fit(commands: Any) -> None:
+def _fit(commands: Commands) -> None:
     parser = _command(
         commands,
         "fit TABLE --target COL -o MODEL",
@@ -78,7 +80,7 @@ def _fit(commands: Any) -> None:
     options.add_reading(parser)
 
 
-def _predict(commands: Any) -> None:
+def _predict(commands: Commands) -> None:
     parser = _command(
         commands,
         "predict MODEL TABLE",
@@ -98,7 +100,7 @@ def _predict(commands: Any) -> None:
     options.add_reading(parser)
 
 
-def _cv(commands: Any) -> None:
+def _cv(commands: Commands) -> None:
     parser = _command(
         commands,
         "cv TABLE --target COL",
@@ -119,7 +121,7 @@ def _cv(commands: Any) -> None:
     options.add_reading(parser)
 
 
-def _compare(commands: Any) -> None:
+def _compare(commands: Commands) -> None:
     parser = _command(
         commands,
         "compare TABLE --target COL",
@@ -137,7 +139,7 @@ def _compare(commands: Any) -> None:
     options.add_reading(parser)
 
 
-def _report(commands: Any) -> None:
+def _report(commands: Commands) -> None:
     parser = _command(
         commands,
         "report {MODEL | TABLE --target COL} -o PAGE",
@@ -159,7 +161,7 @@ def _report(commands: Any) -> None:
     options.add_reading(parser)
 
 
-def _resume(commands: Any) -> None:
+def _resume(commands: Commands) -> None:
     parser = _command(
         commands,
         "resume MODEL",

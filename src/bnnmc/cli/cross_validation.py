@@ -1,14 +1,14 @@
 """Each row's prediction by a model that did not see it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bnnmc.cli.messages import counted
-from bnnmc.cli.predictions import class_columns, number_columns
+from bnnmc.cli.predictions import Network, class_columns, number_columns
 from bnnmc.cli.reading.training import TrainingData
 from bnnmc.data.checks import Floats
 from bnnmc.results.predictive import Predictive
@@ -17,7 +17,7 @@ from bnnmc.selection.task import Data, configured
 
 
 class _Fold(NamedTuple):
-    model: Any
+    model: Network
     predictions: pd.DataFrame
     log_densities: Floats
     problems: list[str]
@@ -27,7 +27,7 @@ class _Fold(NamedTuple):
 class HeldOut:
     data: TrainingData
     folds: NDArray[np.intp]  # of each row
-    models: list[Any]  # for each fold, fitted without it
+    models: list[Network]  # for each fold, fitted without it
     level: float
     predictions: pd.DataFrame  # as `predict` writes them, in the order of the data
     log_densities: Floats  # of each row's targets
@@ -43,7 +43,7 @@ def assign_folds(data: TrainingData, n_folds: int, seed: int | None) -> NDArray[
 
 
 def cross_validate(
-    estimator: Any, data: TrainingData, folds: NDArray[np.intp], level: float
+    estimator: Network, data: TrainingData, folds: NDArray[np.intp], level: float
 ) -> HeldOut:
     n_folds = int(folds.max()) + 1
     silent = configured(estimator, progress=False)
@@ -63,7 +63,7 @@ def cross_validate(
     )
 
 
-def _run_fold(estimator: Any, data: TrainingData, held: Mask, level: float) -> _Fold:
+def _run_fold(estimator: Network, data: TrainingData, held: Mask, level: float) -> _Fold:
     given = Data(data.inputs, data.y, data.weights, data.errors)
     model = fit_without(estimator, given, held)
     predicted, log_densities = predict_held(model, given, held)

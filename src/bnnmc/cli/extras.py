@@ -1,10 +1,10 @@
 """Optional libraries, with the command that installs a missing one."""
 
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 
-def require(module: str, purpose: str) -> Any:
+def require(module: str, purpose: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError:

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from types import FrameType
 
 from bnnmc.cli.arguments import build_parser
 from bnnmc.cli.messages import say, warn, with_flags
@@ -55,7 +55,7 @@ def _interrupt_on_termination() -> Iterator[list[int]]:
     """SIGTERM and a closed terminal act as Ctrl-C does, so that a fit saves its draws."""
     received: list[int] = []
 
-    def interrupt(number: int, frame: Any) -> None:
+    def interrupt(number: int, frame: FrameType | None) -> None:
         received.append(number)
         if len(received) == 1:  # a repeat must not break off the saving
             raise KeyboardInterrupt

@@ -3,7 +3,7 @@
 import math
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
@@ -51,14 +51,10 @@ def _decimal_mark(text: str) -> str:
 
 def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
     group = parser.add_argument_group("columns (repeat an option to name several)")
-    names: dict[str, Any] = {"action": "append", "default": [], "metavar": "COL"}
-    group.add_argument(
-        "--target", required=required, help="what to predict: numbers, or classes if text", **names
-    )
-    group.add_argument("--ignore", help="a column that is not an input", **names)
-    group.add_argument(
-        "--categorical", help="an input or target whose numbers are only labels", **names
-    )
+    add = partial(group.add_argument, action="append", default=[], metavar="COL")
+    add("--target", required=required, help="what to predict: numbers, or classes if text")
+    add("--ignore", help="a column that is not an input")
+    add("--categorical", help="an input or target whose numbers are only labels")
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -74,15 +70,15 @@ def add_reading(parser: ArgumentParser) -> None:
 def add_model(parser: ArgumentParser, *, several: bool = False) -> None:
     title = "models (every combination is compared)" if several else "model"
     add = parser.add_argument_group(title).add_argument
-    count: dict[str, Any] = {"nargs": "+", "action": "extend"} if several else {}
-    add("--hidden", type=_layers, metavar="N", help="hidden units; 32,32 is two layers", **count)
-    add("--activation", choices=["tanh", "logistic", "relu"], help="default: tanh", **count)
-    add("--prior", choices=["hierarchical", "jeffreys"], help="default: hierarchical", **count)
+    if several:
+        add = partial(add, nargs="+", action="extend")
+    add("--hidden", type=_layers, metavar="N", help="hidden units; 32,32 is two layers")
+    add("--activation", choices=["tanh", "logistic", "relu"], help="default: tanh")
+    add("--prior", choices=["hierarchical", "jeffreys"], help="default: hierarchical")
     add(
         "--noise",
         choices=["gaussian", "student", "heteroscedastic"],
         help="default: gaussian; student resists outliers, heteroscedastic varies with the inputs",
-        **count,
     )
     add = parser.add_argument_group("sampling").add_argument
     add("--sampler", choices=["hmc", "metropolis"], help="default: hmc")

@@ -4,7 +4,6 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +27,7 @@ def check_output(path: str | None, *inputs: str) -> None:
             raise ValueError(f"-o {path} would overwrite an input of this command: name another")
     check_writable(path)
     if _is_workbook(path):
-        _openpyxl()
+        require("openpyxl", "writing xlsx")
 
 
 def write_table(frame: pd.DataFrame, path: str | None) -> None:
@@ -54,11 +53,7 @@ def _is_workbook(path: str) -> bool:
     return Path(path).suffix.lower() == ".xlsx"
 
 
-def _openpyxl() -> Any:
-    return require("openpyxl", "writing xlsx")
-
-
-def _defused(cell: Any) -> Any:
+def _defused(cell: object) -> object:
     """A leading apostrophe stops a spreadsheet from running text as a formula."""
     if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS):
         return cell if is_number(cell) else f"'{cell}"
@@ -68,11 +63,11 @@ def _defused(cell: Any) -> Any:
 def _as_workbook(frame: pd.DataFrame) -> bytes:
     if len(frame) > MAX_SHEET_ROWS:
         raise ValueError(f"{len(frame):,} rows do not fit in a sheet: write a .csv file")
-    openpyxl = _openpyxl()
+    openpyxl = require("openpyxl", "writing xlsx")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("predictions")
 
-    def typed(value: Any) -> Any:
+    def typed(value: object) -> object:
         if not isinstance(value, str):
             return None if pd.isna(value) else value
         text = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)

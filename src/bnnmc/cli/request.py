@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 import bnnmc
+from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.table import FileFormat, Table, read_table
 from bnnmc.cli.reading.training import Roles, TrainingData, training_data
 
@@ -37,14 +38,14 @@ def requested_seed(args: Namespace) -> int:
     return DEFAULT_SEED if args.seed is None else args.seed
 
 
-def requested_estimator(args: Namespace, data: TrainingData, **choices: Any) -> Any:
+def requested_estimator(args: Namespace, data: TrainingData, **choices: object) -> Network:
     """Options that were not given keep the estimator's defaults. `choices` replace options."""
     given = {name: value for name, value in (vars(args) | choices).items() if value is not None}
     if data.has_classes and "noise" in given:
         raise ValueError(f"--noise is for numbers, but the target {data.y.name!r} holds classes")
     params = {param: given[name] for name, param in MODEL_PARAMETERS.items() if name in given}
     kind = bnnmc.BNNClassifier if data.has_classes else bnnmc.BNNRegressor
-    return kind(random_state=requested_seed(args), **params, **running_parameters(args))
+    return kind(random_state=requested_seed(args)).set_params(**params, **running_parameters(args))
 
 
 def running_parameters(args: Namespace) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,13 @@ from sklearn.base import is_classifier
 
 import bnnmc
 from bnnmc.cli.messages import warn
-from bnnmc.cli.predictions import input_names, target_names
+from bnnmc.cli.predictions import Network, input_names, target_names
 from bnnmc.cli.reading.training import TrainingData
 
 
-def load_network(path: str) -> Any:
+def load_network(path: str) -> Network:
     model = bnnmc.load(path)
-    if not isinstance(model, bnnmc.BNNRegressor | bnnmc.BNNClassifier):
+    if not isinstance(model, Network):
         raise ValueError(
             f"{path} holds a {type(model).__name__}, and the command line works with networks "
             "only: open it in Python with bnnmc.load"
@@ -25,7 +24,7 @@ def load_network(path: str) -> Any:
     return model
 
 
-def load_to_predict(path: str) -> Any:
+def load_to_predict(path: str) -> Network:
     model = load_network(path)
     run = model._fitted.run
     if run.n_complete == 0:
@@ -35,12 +34,12 @@ def load_to_predict(path: str) -> Any:
     return model
 
 
-def is_finished(model: Any) -> bool:
+def is_finished(model: Network) -> bool:
     return bool(model._fitted.run.n_complete == model._fitted.run.n_draws)
 
 
 @contextmanager
-def saving_to(path: str, model: Any) -> Iterator[None]:
+def saving_to(path: str, model: Network) -> Iterator[None]:
     """While `model` samples, it keeps `path` up to date; an interruption says how to go on."""
     model.set_params(checkpoint=path)
     try:
@@ -57,7 +56,7 @@ def _how_to_resume(path: str) -> str:
     return f"finish it with `bnnmc resume {shlex.quote(path)}`"
 
 
-def training_rows(model: Any) -> TrainingData:
+def training_rows(model: Network) -> TrainingData:
     given, source = model._fitted.problem.given, model._fitted.columns.source
     given = given.take((given.weights > 0) & ~np.isnan(given.y).all(axis=1))
     inputs = {}

@@ -2,7 +2,6 @@
 
 import io
 import sys
-from typing import Any
 
 from tqdm import tqdm
 
@@ -23,7 +22,7 @@ class _LogLines(io.TextIOBase):
         return len(text)
 
 
-def check_progress(progress: Any) -> None:
+def check_progress(progress: object) -> None:
     if not isinstance(progress, bool) and progress != "auto":
         raise ValueError(f"progress must be True, False or 'auto', not {progress!r}")
 

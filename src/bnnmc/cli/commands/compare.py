@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from itertools import product
-from typing import Any
 
 import bnnmc
 from bnnmc.cli.messages import show
@@ -34,5 +33,5 @@ def run(args: Namespace) -> None:
     show(bnnmc.compare(models, data.inputs, data.y, random_state=requested_seed(args), **running))
 
 
-def _as_typed(value: Any) -> str:
+def _as_typed(value: object) -> str:
     return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)

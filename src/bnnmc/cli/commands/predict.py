@@ -2,14 +2,13 @@
 
 import warnings
 from argparse import Namespace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnnmc.cli.messages import counted, warn
 from bnnmc.cli.output import check_output, write_table
-from bnnmc.cli.predictions import input_names, prediction_columns
+from bnnmc.cli.predictions import Network, input_names, prediction_columns
 from bnnmc.cli.reading.new_rows import new_rows
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.request import requested_table
@@ -39,7 +38,7 @@ def run(args: Namespace) -> None:
     write_table(predictions, args.output)
 
 
-def _warn_of_far_rows(table: Table, rows: pd.DataFrame, model: Any) -> None:
+def _warn_of_far_rows(table: Table, rows: pd.DataFrame, model: Network) -> None:
     low, high = model.input_range_.T
     numeric = ~np.isnan(low)
     low, high, numbers = low[numeric], high[numeric], rows.loc[:, numeric].astype(float)
@@ -54,7 +53,7 @@ def _warn_of_far_rows(table: Table, rows: pd.DataFrame, model: Any) -> None:
         )
 
 
-def _kept_columns(table: Table, rows: pd.DataFrame, model: Any) -> pd.DataFrame:
+def _kept_columns(table: Table, rows: pd.DataFrame, model: Network) -> pd.DataFrame:
     """The table as it was written, but with numeric inputs in the output's notation."""
     kept = table.cells.fillna("")
     for column, categories in zip(rows.columns, model.categories_, strict=True):

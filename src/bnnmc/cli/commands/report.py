@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from bnnmc.cli.cross_validation import assign_folds, cross_validate
 from bnnmc.cli.extras import require
 from bnnmc.cli.messages import show
 from bnnmc.cli.output import check_output
+from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.training import TrainingData
 from bnnmc.cli.report.sections import report_page
 from bnnmc.cli.report.verdict import doubts
@@ -39,12 +39,12 @@ def run(args: Namespace) -> None:
     show("\n".join([*(found or ["No problem found."]), f"Wrote {args.output}"]))
 
 
-def _from_table(args: Namespace) -> tuple[Any, TrainingData]:
+def _from_table(args: Namespace) -> tuple[Network, TrainingData]:
     data = requested_data(args)
     return requested_estimator(args, data), data
 
 
-def _from_model_file(args: Namespace) -> tuple[Any, TrainingData]:
+def _from_model_file(args: Namespace) -> tuple[Network, TrainingData]:
     if args.table == "-" or Path(args.table).suffix.lower() in TABLE_SUFFIXES:
         raise ValueError(f"{args.table} is a table, so name what to predict with --target COL")
     for option in (*MODEL_PARAMETERS, "ignore", "categorical"):

@@ -1,7 +1,6 @@
 """The rows to predict: a table's columns matched to a fitted model's inputs."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import pandas as pd
 
@@ -14,7 +13,7 @@ from bnnmc.cli.reading.values import ValueReader
 def new_rows(
     table: Table,
     names: Sequence[str] | None,
-    categories: Sequence[list[Any] | None],
+    categories: Sequence[Sequence[Hashable] | None],
     skip_bad_rows: bool = False,
 ) -> pd.DataFrame:
     """Columns in the model's order, labelled by their position in the table."""

@@ -1,7 +1,6 @@
 """A table's columns as numbers or categories, with every bad cell noted by line and column."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -44,13 +43,13 @@ class ValueReader:
             return labels.str.lower()  # spreadsheets change their case on every save
         return labels
 
-    def known_labels(self, column: int, known: Sequence[Any]) -> pd.Series:
+    def known_labels(self, column: int, known: Sequence[Hashable]) -> pd.Series:
         """Each cell as one of the `known` categories, matched loosely where that is clear."""
         exact = {_label(category): category for category in known}
         keys = [_loose_label(category) for category in known]
         loose = {key: c for key, c in zip(keys, known, strict=True) if keys.count(key) == 1}
 
-        def match(cell: Cell) -> Any:
+        def match(cell: Cell) -> Hashable:
             if cell is None or _label(cell) in exact:
                 return None if cell is None else exact[_label(cell)]
             return None if is_missing_label(cell) else loose.get(_loose_label(cell))
@@ -84,11 +83,11 @@ class ValueReader:
             self._problems.setdefault(line, f"{self.table.place(line, column)}: {reasons[cell]}")
 
 
-def _label(cell: Any) -> str:
+def _label(cell: Hashable) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def _loose_label(cell: Any) -> str:
+def _loose_label(cell: Hashable) -> str:
     text = loosely(cell)
     whole, _, fraction = text.partition(".")
     return whole if whole.lstrip("-").isdigit() and not fraction.strip("0") else text

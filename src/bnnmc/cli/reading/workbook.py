@@ -6,13 +6,16 @@ import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bnnmc.cli.extras import require
 from bnnmc.cli.messages import listed
 from bnnmc.cli.reading.cells import Cell, is_filled, loosely, tidy
 from bnnmc.cli.reading.header import SEARCHED_ROWS, Row, find_header
 from bnnmc.cli.reading.limits import check_bytes, check_cells
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet.worksheet import Worksheet
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -56,8 +59,8 @@ def _reporting_damage(source: str) -> Iterator[None]:
 
 
 def _choose_sheet(
-    source: str, sheets: list[Any], name: str | None, expected: Collection[str]
-) -> Any:
+    source: str, sheets: list["Worksheet"], name: str | None, expected: Collection[str]
+) -> "Worksheet":
     titles = [sheet.title for sheet in sheets]
     if name is not None:
         for sheet in sheets:
@@ -65,7 +68,7 @@ def _choose_sheet(
                 return sheet
         raise ValueError(f"{source} has no sheet {name!r}; it has {listed(titles)}")
 
-    def merit(sheet: Any) -> tuple[int, bool, bool]:
+    def merit(sheet: "Worksheet") -> tuple[int, bool, bool]:
         rows = list(islice(_rows(source, sheet), SEARCHED_ROWS))
         if not rows:
             return -1, False, False
@@ -82,7 +85,7 @@ def _choose_sheet(
     return sheets[titles.index(best[0])]
 
 
-def _rows(source: str, sheet: Any) -> Iterator[Row]:
+def _rows(source: str, sheet: "Worksheet") -> Iterator[Row]:
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
     n_cells = 0
     for line, values in enumerate(_values(source, sheet), start=1):
@@ -93,12 +96,12 @@ def _rows(source: str, sheet: Any) -> Iterator[Row]:
             yield Row(line, cells[: Row(line, cells).extent])
 
 
-def _values(source: str, sheet: Any) -> Iterator[tuple[Any, ...]]:
+def _values(source: str, sheet: "Worksheet") -> Iterator[tuple[object, ...]]:
     with _reporting_damage(source):
         yield from sheet.iter_rows(values_only=True)
 
 
-def _cell(value: Any) -> Cell:
+def _cell(value: object) -> Cell:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return value
     return "" if value is None else tidy(str(value))

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterable
 from html import escape
 from importlib.resources import files
-from typing import Any
 
 from bnnmc.results.tables import Table
 
@@ -33,7 +32,7 @@ def table(content: Table) -> Html:
     return element("div", Html(content._repr_html_()), kind="table")
 
 
-def figure(description: str, plot: Callable[..., Any], *args: Any, **options: Any) -> Html:
+def figure(description: str, plot: Callable[..., object], *args: object, **options: object) -> Html:
     """What a function of `bnnmc.plot` draws, as an image inside the page."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure

@@ -1,7 +1,6 @@
 """What the report says, section by section, for a reader who is not a statistician."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import bnnmc
 from bnnmc import plot
 from bnnmc.cli.cross_validation import HeldOut
 from bnnmc.cli.messages import counted
+from bnnmc.cli.predictions import Network
 from bnnmc.cli.report.markup import Html, document, element, figure, gallery, table
 from bnnmc.cli.scores import class_score, number_scores, score_table
 from bnnmc.results.tables import Table
@@ -17,7 +17,7 @@ from bnnmc.results.tables import Table
 MOST_RESPONSES, MOST_TARGETS, MOST_CLASSES, MOST_CORRELATIONS = 6, 8, 12, 10
 
 
-def report_page(model: Any, held_out: HeldOut, doubts: list[str], source: str) -> str:
+def report_page(model: Network, held_out: HeldOut, doubts: list[str], source: str) -> str:
     data = held_out.data
     title = f"Predicting {', '.join(data.targets)}"
     size = f"{counted(len(data.inputs), 'row')} and {counted(data.inputs.shape[1], 'input')}"
@@ -94,7 +94,7 @@ def _errors(held_out: HeldOut) -> Html:
     return element("section", *parts)
 
 
-def _inputs(model: Any, held_out: HeldOut) -> Html:
+def _inputs(model: Network, held_out: HeldOut) -> Html:
     data = held_out.data
     leading = np.argsort(-model.relevance_, kind="stable")[:MOST_RESPONSES].tolist()
     parts = [
@@ -117,7 +117,7 @@ def _inputs(model: Any, held_out: HeldOut) -> Html:
     return element("section", *parts)
 
 
-def _noise(model: Any, held_out: HeldOut) -> Html:
+def _noise(model: Network, held_out: HeldOut) -> Html:
     names, level = list(held_out.data.targets), held_out.level
     sd, cov = model.posterior_.draws["noise_sd"], model.posterior_.draws["noise_cov"]
     quantities = [(f"sd of {name}", sd[..., k]) for k, name in enumerate(names)]
@@ -158,7 +158,7 @@ def _confusion(held_out: HeldOut) -> Html:
     )
 
 
-def _sampling(model: Any) -> Html:
+def _sampling(model: Network) -> Html:
     shown = ("activation", "prior", "noise", "sampler", "random_state")
     settings = [f"{name}={getattr(model, name)}" for name in shown if hasattr(model, name)]
     return element(

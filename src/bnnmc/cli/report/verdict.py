@@ -1,12 +1,12 @@
 """The reasons, if any, not to trust a fit."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from scipy.stats import binom
 
 from bnnmc.cli.cross_validation import HeldOut
 from bnnmc.cli.messages import with_flags
+from bnnmc.cli.predictions import Network
 from bnnmc.cli.saved_network import is_finished
 from bnnmc.cli.scores import class_score, number_scores
 
@@ -16,7 +16,7 @@ LEAST_R_SQUARED = 0.05
 BY_CHANCE, HARMLESS_SHORTFALL = 0.01, 0.05
 
 
-def doubts(model: Any, held_out: HeldOut) -> list[str]:
+def doubts(model: Network, held_out: HeldOut) -> list[str]:
     found = [*model.posterior_.diagnostics.problems, *held_out.problems]
     if not is_finished(model):
         found.insert(0, "The fit was stopped early: finish it with bnnmc resume.")
