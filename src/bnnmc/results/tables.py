@@ -1,23 +1,44 @@
-"""Small tables that print well in a terminal and in a notebook."""
+"""Small tables that print well in a terminal and in a notebook, and give up their numbers."""
 
 from collections.abc import Sequence
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Number(NamedTuple):
+    """A cell that prints by a template of its own, such as "{:.1%}" or "{:.2f} ± {:.2f}"."""
+
+    value: float
+    template: str
+    stderr: float | None = None
 
 
 class Table(str):
-    """Aligned text, which a notebook shows as HTML. The first column holds the rows' names."""
+    """What `summary()` returns: aligned text, which a notebook shows as HTML.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 20)[:, None]
+    >>> table = bnnmc.evidence(bnnmc.BayesianLinearRegression(), X, np.sin(X[:, 0])).summary()
+    >>> table.splitlines()[1].split()
+    ['nats']
+    """
 
     _html: str
+    _cells: list[Sequence[object]]
 
     @classmethod
     def of(
         cls,
         title: str,
         header: Sequence[str],
-        rows: Sequence[Sequence[Any]],
+        rows: Sequence[Sequence[object]],
         notes: Sequence[str] = (),
     ) -> "Table":
+        """The first cell of a row is its name. Give figures as numbers, or as `Number`s."""
         cells = [list(header), *([_words(cell) for cell in row] for row in rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = [
@@ -33,7 +54,36 @@ class Table(str):
         table._html = f"<p>{escape(title)}</p><table>{body}</table>" + "".join(
             f"<p>{escape(note)}</p>" for note in notes
         )
+        table._cells = [header, *rows]
         return table
+
+    def to_frame(self) -> "DataFrame":
+        """The figures as numbers, without the title and the notes.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by the rows' names. A column without a heading is called "value", and one
+            that prints "a ± b" is followed by a column whose name ends in " stderr".
+
+        Examples
+        --------
+        >>> X = np.linspace(0, 1, 20)[:, None]
+        >>> found = bnnmc.evidence(bnnmc.BayesianLinearRegression(), X, np.sin(X[:, 0]))
+        >>> found.summary().to_frame().shape
+        (2, 1)
+        """
+        from pandas import DataFrame
+
+        (_, *names), *columns = zip(*self._cells, strict=True)
+        figures = {}
+        for heading, *cells in columns:
+            name = heading or "value"
+            figures[name] = [cell.value if isinstance(cell, Number) else cell for cell in cells]
+            errors = [getattr(cell, "stderr", None) for cell in cells]
+            if any(error is not None for error in errors):
+                figures[f"{name} stderr"] = errors
+        return DataFrame(figures, index=names)
 
     def __repr__(self) -> str:
         return str(self)
@@ -55,7 +105,10 @@ class PrintsAsTable:
         return self.summary()._repr_html_()
 
 
-def _words(cell: Any) -> str:
+def _words(cell: object) -> str:
+    if isinstance(cell, Number):
+        text = cell.template.format(cell.value, cell.stderr)
+        return "-" if "nan" in text else text
     if not isinstance(cell, float):
         return str(cell)
     if cell != cell:
