@@ -10,6 +10,8 @@ from .classical.spins.annealing import AnnealingResult as AnnealingResult
 from .classical.spins.annealing import anneal as anneal
 from .classical.spins.system import SpinSystem as SpinSystem
 from .classical.spins.thermodynamics import BoltzmannDistribution as BoltzmannDistribution
+from .classical.spins.thermodynamics import Estimate as Estimate
+from .classical.spins.thermodynamics import Thermodynamics as Thermodynamics
 from .estimators.classifier import BNNClassifier as BNNClassifier
 from .estimators.regressor import BNNRegressor as BNNRegressor
 from .estimators.sampling import sample as sample
@@ -18,6 +20,7 @@ from .families.noise import HeteroscedasticNoise as HeteroscedasticNoise
 from .families.noise import StudentNoise as StudentNoise
 from .inference.samplers import HMC as HMC
 from .inference.samplers import Metropolis as Metropolis
+from .inference.smc.tempering import LogNormalizer as LogNormalizer
 from .network.priors import Constraint as Constraint
 from .network.priors import GaussianPrior as GaussianPrior
 from .network.priors import HierarchicalPrior as HierarchicalPrior

@@ -1,12 +1,14 @@
 """The axes that a plot draws on. matplotlib is an extra, so it is imported only here, on use."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NewType
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = NewType("Axes", object)
 
 
-def axes_or_new(ax: "Axes | None") -> "Axes":
+def axes_or_new(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     try:

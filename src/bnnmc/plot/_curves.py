@@ -1,34 +1,42 @@
 """Predictions as a function of one input."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats, as_numbers, check_table_shape, check_targets
 from bnnmc.data.settings import check_fraction
-from bnnmc.plot._axes import axes_or_new
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import choose_output, input_names, literal, position
-from bnnmc.plot._models import as_fitted, check_regressor, estimator_of, is_classifier, network_fit
+from bnnmc.plot._models import (
+    Model,
+    as_fitted,
+    check_regressor,
+    estimator_of,
+    is_classifier,
+    network_fit,
+)
 from bnnmc.plot._style import DATA, MODEL, band, central, dots, legend_on_top, percent
 from bnnmc.results.ensemble import Ensemble
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-FIT_POINTS, MARGIN = 200, 0.1
-RESPONSE_POINTS, RESPONSE_ROWS, RESPONSE_DRAWS = 50, 100, 400
+FIT_POINTS, MARGIN = 200, 0.1  # the margin shows the bands widen beyond the data
+RESPONSE_POINTS, RESPONSE_ROWS, RESPONSE_DRAWS = 50, 100, 400  # their product is the cost
+CROWDED_LETTERS = 40  # more do not fit side by side under a small figure
 
 
 def fit(
-    model: Any,
-    X: Any = None,
-    y: Any = None,
+    model: Model,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
     *,
     output: int | str | None = None,
     level: float = 0.9,
     span: tuple[float, float] | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """A regression on one input: the data, the mean, and bands for the function and for new data.
 
     X, y: the points to show; by default a network's training data.
@@ -54,7 +62,7 @@ def fit(
     return ax
 
 
-def _points(model: Any, X: Any, y: Any) -> tuple[Floats, Floats]:
+def _points(model: Model, X: ArrayLike | None, y: ArrayLike | None) -> tuple[Floats, Floats]:
     if (X is None) != (y is None):
         raise ValueError("give both X and y, or neither")
     named = estimator_of(model)
@@ -72,14 +80,14 @@ def _points(model: Any, X: Any, y: Any) -> tuple[Floats, Floats]:
     return table[:, 0], check_targets(y, len(table), allow_nan=True).reshape(len(table), -1)
 
 
-def input_grid(x: Floats, span: Any) -> Floats:
+def input_grid(x: Floats, span: tuple[float, float] | None) -> Floats:
     if span is None:
         margin = MARGIN * (np.ptp(x) or 1)
         span = x.min() - margin, x.max() + margin
     return np.linspace(*check_span(span), FIT_POINTS)
 
 
-def check_span(span: Any) -> tuple[float, float]:
+def check_span(span: ArrayLike) -> tuple[float, float]:
     ends = as_numbers("span", span)
     if ends.shape != (2,) or ends[0] >= ends[1]:
         raise ValueError(f"span must be (low, high), not {span!r}")
@@ -87,13 +95,13 @@ def check_span(span: Any) -> tuple[float, float]:
 
 
 def response(
-    model: Any,
+    model: NetworkEstimator,
     column: int | str = 0,
     *,
-    output: Any = None,
+    output: Hashable = None,
     level: float = 0.9,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """The prediction as one input varies, averaged over training rows (partial dependence).
 
     The band is the uncertainty of that curve, without noise. Categories get a point and a bar.
@@ -137,7 +145,7 @@ def response(
     return ax
 
 
-def _averaged_draws(model: Any, index: int, settings: Floats) -> Floats:
+def _averaged_draws(model: NetworkEstimator, index: int, settings: Floats) -> Floats:
     """(draw, setting, output), where each setting fills the encoded columns of one input."""
     fitted = network_fit(model)
     given, states = fitted.problem.given, model._ensemble().states
@@ -154,16 +162,16 @@ def _averaged_draws(model: Any, index: int, settings: Floats) -> Floats:
     return np.stack(averages, axis=1)
 
 
-def _rug(ax: "Axes", values: Floats) -> None:
+def _rug(ax: Axes, values: Floats) -> None:
     """Ticks where the training data lie, since the curve means little elsewhere."""
     ticks = np.unique(np.quantile(values, np.linspace(0, 1, 101), method="nearest"))
     place = ax.get_xaxis_transform()
     ax.plot(ticks, np.zeros(len(ticks)), "|", color=DATA, alpha=0.5, ms=10, transform=place)
 
 
-def _name_categories(ax: "Axes", categories: list[Any]) -> None:
+def _name_categories(ax: Axes, categories: list[Hashable]) -> None:
     labels = [literal(category) for category in categories]
-    is_crowded = len(labels) * max(map(len, labels)) > 40
+    is_crowded = len(labels) * max(map(len, labels)) > CROWDED_LETTERS
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(labels)), labels, **(slant if is_crowded else {}))
     ax.set_xlim(-0.5, len(labels) - 0.5)

@@ -1,33 +1,33 @@
 """Pictures of the chains' draws of one or two quantities."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import check_fraction
-from bnnmc.plot._axes import axes_or_new
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import choose_output
 from bnnmc.plot._models import as_fitted, network_fit
 from bnnmc.plot._style import DATA, LEGEND, MODEL, central, dots, legend_on_top, percent
 from bnnmc.results.posterior import Posterior
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-MOST_NAMED_CHAINS = 8
+MOST_NAMED_CHAINS = 8  # two lines of a legend
 INDEXED = re.compile(r"(\w+)(?:\[(\d+(?:, *\d+)*)\])?")
 
 
 def trace(
-    model: Any,
+    model: NetworkEstimator | Posterior,
     quantity: str = "log_likelihood",
     *,
-    at: Any = None,
-    output: Any = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    at: ArrayLike | None = None,
+    output: Hashable = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Each chain's draws in order. `model` is a fitted network, or the result of `bnnmc.sample`.
 
     quantity: an entry of the posterior's `draws` or `stats`, with an index if it has several
@@ -45,14 +45,14 @@ def trace(
 
 
 def histogram(
-    model: Any,
+    model: NetworkEstimator | Posterior,
     quantity: str = "noise_sd",
     *,
-    at: Any = None,
-    output: Any = None,
+    at: ArrayLike | None = None,
+    output: Hashable = None,
     level: float = 0.9,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """The posterior density of a quantity, named as in `trace`, with its mean and interval."""
     level = check_fraction("level", level)
     values, label = _quantity(model, quantity, at, output)
@@ -69,14 +69,14 @@ def histogram(
 
 
 def pairs(
-    model: Any,
+    model: NetworkEstimator | Posterior,
     first: str = "hidden_biases[0]",
     second: str = "hidden_weights[0, 0]",
     *,
-    at: Any = None,
-    output: Any = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    at: ArrayLike | None = None,
+    output: Hashable = None,
+    ax: Axes | None = None,
+) -> Axes:
     """The draws of two quantities, named as in `trace`, with a colour for each chain."""
     (x, x_label), (y, y_label) = (_quantity(model, name, at, output) for name in (first, second))
     ax = axes_or_new(ax)
@@ -87,7 +87,7 @@ def pairs(
     return ax
 
 
-def _name_chains(ax: "Axes", n_chains: int) -> None:
+def _name_chains(ax: Axes, n_chains: int) -> None:
     if 1 < n_chains <= MOST_NAMED_CHAINS:
         from matplotlib.patches import Patch
 
@@ -95,7 +95,9 @@ def _name_chains(ax: "Axes", n_chains: int) -> None:
         legend_on_top(ax, keys, [f"chain {number}" for number in range(n_chains)], n_columns=4)
 
 
-def _quantity(model: Any, quantity: str, at: Any, output: Any) -> tuple[Floats, str]:
+def _quantity(
+    model: BaseEstimator, quantity: str, at: ArrayLike | None, output: Hashable
+) -> tuple[Floats, str]:
     """(chain, draw) values, and their label."""
     if quantity == "prediction":
         return _prediction(model, at, output)
@@ -117,7 +119,7 @@ def _quantity(model: Any, quantity: str, at: Any, output: Any) -> tuple[Floats, 
     return np.moveaxis(values, (0, 1), (-2, -1))[tuple(index)], quantity
 
 
-def _prediction(model: Any, at: Any, output: Any) -> tuple[Floats, str]:
+def _prediction(model: BaseEstimator, at: ArrayLike | None, output: Hashable) -> tuple[Floats, str]:
     network_fit(model)
     if at is None:
         raise ValueError("'prediction' needs at=, one row of inputs")

@@ -1,50 +1,46 @@
 """Predictions against what was observed, from one model or from the folds of a cross-validation."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.stats import beta, binom
 
 from bnnmc.data.checks import Floats, check_length, check_targets
-from bnnmc.plot._axes import axes_or_new
+from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import choose_output, listed
-from bnnmc.plot._models import check_regressor, estimator_of, is_classifier
+from bnnmc.plot._models import Model, check_regressor, estimator_of, is_classifier
 from bnnmc.plot._style import DATA, GUIDE, LEGEND, MODEL, band, dots, legend_on_top, percent
 from bnnmc.results.predictive import Predictive
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-MOST_BARS = 300
-MOST_BINS, ROWS_IN_A_BIN = 10, 20
-CHANCE = np.array([[0.05], [0.95]])
+MOST_BARS = 300  # more would hide the points
+MOST_BINS, ROWS_IN_A_BIN = 10, 20  # with fewer rows, a bin's frequency is mostly noise
+CHANCE = np.array([[0.05], [0.95]])  # the ends of the 90% range that chance alone would give
 
 
 class Fold(NamedTuple):
-    model: Any
-    X: Any
-    y: Any
-    y_err: Any
+    model: Model
+    X: ArrayLike
+    y: ArrayLike
+    y_err: ArrayLike | None
 
 
 def predicted_vs_observed(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Model | Sequence[Model],
+    X: ArrayLike,
+    y: ArrayLike,
     *,
-    y_err: Any = None,
+    y_err: ArrayLike | None = None,
     output: int | str | None = None,
     level: float = 0.9,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Each row's predictive mean and interval against its observed value.
 
     For cross-validation, `model`, `X`, `y` and any `y_err` are lists with an entry for each fold.
     """
-    (observed, mean, lower, upper), label = _gather(
-        _folds(model, X, y, y_err), output, lambda p, y: [y, p.mean, *p.interval(level)]
-    )
+    (observed, mean, lower, upper), label = _intervals(_folds(model, X, y, y_err), output, level)
     covered = np.mean((lower <= observed) & (observed <= upper))
     ax = axes_or_new(ax)
     dots(ax, observed, mean, color=MODEL, label="mean")
@@ -58,22 +54,20 @@ def predicted_vs_observed(
 
 
 def residuals(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Model | Sequence[Model],
+    X: ArrayLike,
+    y: ArrayLike,
     *,
-    y_err: Any = None,
+    y_err: ArrayLike | None = None,
     output: int | str | None = None,
     level: float = 0.9,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Observed minus predicted, against predicted. Rows outside their interval stand out.
 
     For cross-validation, `model`, `X`, `y` and any `y_err` are lists with an entry for each fold.
     """
-    (observed, mean, lower, upper), label = _gather(
-        _folds(model, X, y, y_err), output, lambda p, y: [y, p.mean, *p.interval(level)]
-    )
+    (observed, mean, lower, upper), label = _intervals(_folds(model, X, y, y_err), output, level)
     inside = (lower <= observed) & (observed <= upper)
     ax = axes_or_new(ax)
     for rows, color, words in (
@@ -89,8 +83,14 @@ def residuals(
 
 
 def calibration(
-    model: Any, X: Any, y: Any, *, y_err: Any = None, output: Any = None, ax: "Axes | None" = None
-) -> "Axes":
+    model: Model | Sequence[Model],
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    y_err: ArrayLike | None = None,
+    output: Hashable = None,
+    ax: Axes | None = None,
+) -> Axes:
     """How often things happen against how often the model says they will. Use held-out rows.
 
     A regressor shows the coverage of its central intervals. A classifier shows the class `output`;
@@ -109,7 +109,7 @@ def calibration(
     return ax
 
 
-def _coverage(below: Floats, label: str, ax: "Axes | None") -> "Axes":
+def _coverage(below: Floats, label: str, ax: Axes | None) -> Axes:
     levels = np.linspace(0, 1, 51)
     narrowest = np.sort(np.abs(2 * below - 1))  # the least level whose interval holds the row
     covered = np.searchsorted(narrowest, levels, side="right") / len(below)
@@ -121,7 +121,7 @@ def _coverage(below: Floats, label: str, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def _reliability(stated: Floats, happened: Floats, label: str, ax: "Axes | None") -> "Axes":
+def _reliability(stated: Floats, happened: Floats, label: str, ax: Axes | None) -> Axes:
     n_bins = int(np.clip(len(stated) // ROWS_IN_A_BIN, 1, MOST_BINS))
     # Edges at quantiles keep equal probabilities together, whatever the order of the rows.
     edges = np.quantile(stated, np.linspace(0, 1, n_bins + 1)[1:-1])
@@ -147,8 +147,12 @@ def _folds(model: Any, X: Any, y: Any, y_err: Any) -> list[Fold]:
     return [Fold(*fold) for fold in zip(model, *parts, strict=True)]
 
 
+def _intervals(folds: list[Fold], output: Hashable, level: float) -> tuple[Floats, str]:
+    return _gather(folds, output, lambda p, y: [y, p.mean, *p.interval(level)])
+
+
 def _gather(
-    folds: list[Fold], output: Any, measure: Callable[[Predictive, Floats], list[Floats]]
+    folds: list[Fold], output: Hashable, measure: Callable[[Predictive, Floats], list[Floats]]
 ) -> tuple[Floats, str]:
     """(measure, row) for one output over all folds, without missing targets; and its label."""
     gathered = []
@@ -164,7 +168,7 @@ def _gather(
     return np.hstack(gathered), label
 
 
-def _class_forecasts(folds: list[Fold], output: Any) -> tuple[Floats, Floats, str]:
+def _class_forecasts(folds: list[Fold], output: Hashable) -> tuple[Floats, Floats, str]:
     """Each row's stated probability, whether the event happened, and words for it."""
     # A rare class may be missing from some folds' models, which then give it no probability.
     widest = max((fold.model for fold in folds), key=lambda model: len(model.classes_))

@@ -1,24 +1,24 @@
 """The picture of a generative topographic map."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.extmath import cartesian
 
 from bnnmc.classical.latent.gtm import GTM
 from bnnmc.data.checks import Floats, check_length
-from bnnmc.plot._axes import axes_or_new
+from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import literal
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-BACKGROUND_POINTS = 60
-MAX_CLASSES = 20
+BACKGROUND_POINTS = 60  # on each side; interpolation smooths the rest
+MAX_CLASSES = 20  # ten colours, with two shapes
 EDGE = 1.04  # so that points on the border are drawn whole
 
 
-def gtm_map(model: GTM, X: Any, labels: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+def gtm_map(
+    model: GTM, X: ArrayLike, labels: ArrayLike | None = None, *, ax: Axes | None = None
+) -> Axes:
     """The rows of X on a fitted two-dimensional map, coloured by `labels`.
 
     Grey shows where the sheet is stretched: rows on two sides of a dark band are far apart.
@@ -42,7 +42,7 @@ def gtm_map(model: GTM, X: Any, labels: Any = None, *, ax: "Axes | None" = None)
     return ax
 
 
-def _shade_stretch(ax: "Axes", model: GTM) -> None:
+def _shade_stretch(ax: Axes, model: GTM) -> None:
     side = np.linspace(-1, 1, BACKGROUND_POINTS)
     stretch = model.magnification(cartesian([side, side])).reshape(len(side), -1).T
     ax.imshow(
@@ -56,7 +56,7 @@ def _shade_stretch(ax: "Axes", model: GTM) -> None:
     )
 
 
-def _scatter(ax: "Axes", points: Floats, labels: Any) -> None:
+def _scatter(ax: Axes, points: Floats, labels: Any) -> None:
     from pandas import factorize
 
     style: dict[str, Any] = {"s": np.clip(20_000 / len(points), 2, 24), "linewidths": 0}

@@ -1,16 +1,18 @@
 """The user's names for inputs and outputs: finding one, and showing it as plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from numbers import Integral
-from typing import Any
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from bnnmc.estimators.base import NetworkEstimator
 
-MOST_LISTED = 12
-LONGEST_LABEL = 40
+MOST_LISTED = 12  # so that an error stays one line
+LONGEST_LABEL = 40  # characters; about the side of a small figure
 
 
-def literal(name: Any) -> str:
+def literal(name: object) -> str:
     """A name that matplotlib draws as it is written, shortened if it would crowd the axes out."""
     text = str(name)
     if len(text) > LONGEST_LABEL:
@@ -19,11 +21,11 @@ def literal(name: Any) -> str:
     return text.replace("$", r"\$")
 
 
-def listed(names: Sequence[Any]) -> str:
+def listed(names: Sequence[Hashable]) -> str:
     return ", ".join(map(repr, names[:MOST_LISTED])) + ", ..." * (len(names) > MOST_LISTED)
 
 
-def position(argument: str, choice: Any, names: Sequence[Any]) -> int:
+def position(argument: str, choice: Hashable, names: Sequence[Hashable]) -> int:
     """Where `choice` is among `names`. A name comes first, since classes may be numbers."""
     if isinstance(choice, str | float | Integral) and choice in names:
         return list(names).index(choice)
@@ -34,19 +36,21 @@ def position(argument: str, choice: Any, names: Sequence[Any]) -> int:
     )
 
 
-def input_names(model: Any, n_inputs: int) -> list[str]:
+def input_names(model: BaseEstimator, n_inputs: int) -> list[str]:
     if hasattr(model, "feature_names_in_"):
         return list(model.feature_names_in_)
     return ["x"] if n_inputs == 1 else [f"x{i}" for i in range(n_inputs)]
 
 
-def target_names(model: Any, n_outputs: int, y: Any = None) -> list[str]:
+def target_names(model: BaseEstimator, n_outputs: int, y: ArrayLike | None = None) -> list[str]:
     """Those that the model was fitted with, else those of `y`, else made up."""
     known = getattr(model, "target_names_", None) or NetworkEstimator._names_of(y)
     return known or (["y"] if n_outputs == 1 else [f"y{k}" for k in range(n_outputs)])
 
 
-def choose_output(model: Any, output: Any, n_outputs: int, y: Any = None) -> tuple[int, str]:
+def choose_output(
+    model: BaseEstimator, output: Hashable, n_outputs: int, y: ArrayLike | None = None
+) -> tuple[int, str]:
     """The position and label of one target or class. None is the first target, or last class."""
     if hasattr(model, "classes_"):
         classes = model.classes_.tolist()

@@ -1,24 +1,22 @@
 """What a prior assumes: the density of a weight, or the functions that it draws."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import resolve_setting
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.network.priors import PRIORS, GaussianPrior, JeffreysPrior
-from bnnmc.plot._axes import axes_or_new
+from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._curves import check_span, input_grid
 from bnnmc.plot._labels import choose_output, input_names, literal
 from bnnmc.plot._models import as_fitted, estimator_of, is_classifier
 from bnnmc.plot._style import DATA, MODEL, central, dots, legend_on_top
 from bnnmc.selection.prior_draws import prior_predictive
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-DENSITY_POINTS = 801
+DENSITY_POINTS = 801  # odd, so that zero is one of them
 # The Jeffreys density is drawn out to this many cut-offs, so that its dip at zero can be seen.
 CUTOFFS_SHOWN, SDS_SHOWN = 20, 4
 # Under a heavy-tailed prior, one wild function would flatten all the others.
@@ -26,15 +24,15 @@ SHARE_IN_VIEW = 0.9
 
 
 def prior(
-    subject: Any,
-    X: Any = None,
-    y: Any = None,
+    subject: NetworkEstimator | GaussianPrior | JeffreysPrior | str,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
     *,
-    output: Any = None,
+    output: Hashable = None,
     n_draws: int = 20,
     span: tuple[float, float] | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """For a prior, a weight's density before any constraints. For an estimator, its functions.
 
     X, y: data with one input, which give an estimator's prior its units and nothing else.
@@ -56,7 +54,7 @@ def prior(
     return ax
 
 
-def _density(prior: Any, span: Any) -> tuple[Floats, Floats, str]:
+def _density(prior: object, span: tuple[float, float] | None) -> tuple[Floats, Floats, str]:
     def across(reach: float) -> Floats:
         return np.linspace(*check_span((-reach, reach) if span is None else span), DENSITY_POINTS)
 
@@ -78,8 +76,14 @@ def _density(prior: Any, span: Any) -> tuple[Floats, Floats, str]:
 
 
 def _functions(
-    estimator: Any, X: Any, y: Any, output: Any, n_draws: int, span: Any, ax: "Axes | None"
-) -> "Axes":
+    estimator: NetworkEstimator,
+    X: ArrayLike,
+    y: ArrayLike,
+    output: Hashable,
+    n_draws: int,
+    span: tuple[float, float] | None,
+    ax: Axes | None,
+) -> Axes:
     drawn = prior_predictive(estimator, X, y, n_draws=n_draws)
     model, given = estimator_of(drawn), drawn._task.problem.given
     if given.X.shape[1] != 1:  # a column of categories has become several

@@ -1,20 +1,16 @@
 """The inputs in order of how much they matter."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 
 from bnnmc.data.settings import check_count
-from bnnmc.plot._axes import axes_or_new
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import input_names, literal
 from bnnmc.plot._models import is_classifier, network_fit
 from bnnmc.plot._style import MODEL
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-def relevance(model: Any, *, top: int = 20, ax: "Axes | None" = None) -> "Axes":
+def relevance(model: NetworkEstimator, *, top: int = 20, ax: Axes | None = None) -> Axes:
     """A bar for each of the `top` inputs with the largest `relevance_`."""
     values = network_fit(model).relevance
     order = np.argsort(-values, kind="stable")[: check_count("top", top)]

@@ -1,19 +1,16 @@
 """Pictures of a grid posterior and of a comparison of models."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import check_choice
-from bnnmc.plot._axes import axes_or_new
+from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import literal, position
 from bnnmc.plot._style import GUIDE, MODEL, legend_on_top
 from bnnmc.selection.comparison import Comparison
 from bnnmc.selection.grid import GridPosterior
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def grid(
@@ -21,8 +18,8 @@ def grid(
     first: int | str = "hidden_biases[0]",
     second: int | str = "hidden_weights[0, 0]",
     *,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """The joint density of two weights, by name or position, from `bnnmc.grid_posterior`."""
     if not isinstance(posterior, GridPosterior):
         raise TypeError(f"plot.grid needs a grid_posterior, not a {type(posterior).__name__}")
@@ -44,9 +41,7 @@ def grid(
     return ax
 
 
-def comparison(
-    result: Comparison, *, criterion: str | None = None, ax: "Axes | None" = None
-) -> "Axes":
+def comparison(result: Comparison, *, criterion: str | None = None, ax: Axes | None = None) -> Axes:
     """How far each model of `bnnmc.compare` is behind the highest, with two standard errors.
 
     criterion: "evidence" or "held_out"; by default the one that the comparison trusts.
@@ -87,19 +82,14 @@ def comparison(
     return ax
 
 
-def _write_gaps(ax: "Axes", gaps: Floats) -> None:
+def _write_gaps(ax: Axes, gaps: Floats) -> None:
     """One model far behind hides the gaps between the others, so each is given in figures."""
     above: dict[str, Any] = {"xytext": (0, 6), "textcoords": "offset points", "fontsize": "small"}
     for place, gap in enumerate(gaps):
         if not np.isfinite(gap):
+            across = ax.get_yaxis_transform()
             ax.text(
-                0.5,
-                place,
-                "no estimate",
-                ha="center",
-                va="center",
-                transform=ax.get_yaxis_transform(),
-                fontsize="small",
+                0.5, place, "no estimate", ha="center", va="center", transform=across, size="small"
             )
         elif round(gap, 1):
             ax.annotate(f"\N{MINUS SIGN}{-gap:,.1f}", (gap, place), ha="center", **above)

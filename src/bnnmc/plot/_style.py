@@ -1,13 +1,11 @@
 """The colours and marks that all plots share."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bnnmc.data.checks import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from bnnmc.plot._axes import Axes
 
 MODEL, DATA = "C0", "0.15"
 GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 1, "linestyle": "--", "zorder": 1}
@@ -20,14 +18,14 @@ def percent(level: float) -> str:
     return f"{100 * level:g}%"
 
 
-def dots(ax: "Axes", x: Floats, y: Floats, among: int = 1, **style: Any) -> None:
+def dots(ax: Axes, x: Floats, y: Floats, among: int = 1, **style: Any) -> None:
     """Points that shrink and fade as they, or those they are `among`, grow in number."""
     n = max(among, len(x))
     usual = {"s": np.clip(3000 / n, 3, 16), "alpha": np.clip(30 / n**0.5, 0.2, 0.9), "zorder": 3}
     ax.scatter(x, y, linewidths=0, rasterized=n > MOST_VECTOR_POINTS, **(usual | style))
 
 
-def band(ax: "Axes", x: Floats, ends: Any, alpha: float, label: str, color: str = MODEL) -> None:
+def band(ax: Axes, x: Floats, ends: Floats, alpha: float, label: str, color: str = MODEL) -> None:
     ax.fill_between(x, *ends, color=color, alpha=alpha, linewidth=0, label=label)
 
 
@@ -36,7 +34,7 @@ def central(draws: Floats, level: float) -> Floats:
     return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
 
 
-def legend_on_top(ax: "Axes", marks: list[Any], labels: list[str], n_columns: int = 1) -> None:
+def legend_on_top(ax: Axes, marks: list[Any], labels: list[str], n_columns: int = 1) -> None:
     """A legend in room made for it, for plots whose data may fill every corner."""
     n_lines = min(-(-len(labels) // n_columns), 4)
     low, high = ax.get_ylim()

@@ -121,7 +121,7 @@ def test_ctrl_c_stops_the_restarts_under_way():
 
 def test_a_stopped_spin_chain_makes_no_more_sweeps():
     stop = StopFlag()
-    chain = ring(5)._chain(np.random.SeedSequence(0), stop)
+    chain = ring(5)._compiled.chain(np.random.SeedSequence(0), stop)
     chain.run(np.ones(3))
     stop.set()
     chain.run(np.ones(3))

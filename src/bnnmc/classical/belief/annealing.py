@@ -1,6 +1,7 @@
 """The partition function of an RBM, and samples from it, by annealing from independent units."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -14,8 +15,8 @@ from bnnmc.data.checks import Floats
 from bnnmc.inference.progress import progress_bar
 from bnnmc.inference.smc.tempering import LogNormalizer, estimate_log_normalizer
 
-MAX_ENUMERATED_UNITS = 20
-STATES_AT_ONCE = 1024
+MAX_ENUMERATED_UNITS = 20  # a million states, which take about as long as an estimate
+STATES_AT_ONCE = 1024  # bounds memory
 
 
 def exact_log_partition(layer: Layer) -> LogNormalizer | None:
@@ -32,16 +33,16 @@ def exact_log_partition(layer: Layer) -> LogNormalizer | None:
     return LogNormalizer(float(logsumexp(-np.concatenate(energies))))
 
 
+@dataclass
 class Path:
     """From independent visible units with biases `start`, at beta = 0, to `layer`, at beta = 1.
 
     Salakhutdinov and Murray (2008). A `start` that fits the data's means shortens the way.
     """
 
-    def __init__(self, layer: Layer, start: Reals, random: RandomStream) -> None:
-        self.layer = layer
-        self.start = start
-        self.random = random
+    layer: Layer
+    start: Reals
+    random: RandomStream
 
     def log_partition(self, n_runs: int, n_steps: int, progress: bool | str) -> LogNormalizer:
         """By annealed importance sampling."""

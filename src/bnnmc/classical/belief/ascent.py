@@ -5,19 +5,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.units import adam
 from bnnmc.classical.belief.units import Reals
 from bnnmc.inference.progress import progress_bar
 
-Rows = NDArray[np.intp]
-
-MEAN_GAIN = 0.1
-SQUARE_GAIN = 0.002
-LEAST_SQUARE = 1e-12
-WARM_UP_SHARE = 0.02
+MEAN_GAIN, SQUARE_GAIN = 0.1, 0.002  # Adam's averages then span about 10 and 500 updates
+LEAST_SQUARE = 1e-12  # so that a weight without a gradient is not divided by zero
+WARM_UP_SHARE = 0.02  # of the updates; the rate rises while those averages are still noisy
 
 
 @dataclass(frozen=True)
@@ -31,13 +27,14 @@ class Schedule:
 
 def ascend(
     parameters: list[Reals],
-    gradients: Callable[[Rows], Iterable[Reals]],
-    n_rows: int,
+    gradients: Callable[..., Iterable[Reals]],
+    tables: list[Reals],
     schedule: Schedule,
     random: RandomStream,
     label: str,
 ) -> None:
-    """Change `parameters` in place, along the `gradients` of shuffled batches of rows."""
+    """Change `parameters` in place, along the `gradients` of shuffled batches of the `tables`."""
+    n_rows = len(tables[0])
     n_batches = math.ceil(n_rows / schedule.batch_size)
     n_steps = schedule.n_epochs * n_batches
     moments = [(np.zeros_like(values), np.zeros_like(values)) for values in parameters]
@@ -47,9 +44,8 @@ def ascend(
             for rows in np.array_split(np.argsort(random.uniform(n_rows)), n_batches):
                 share = min((step + 1) / (WARM_UP_SHARE * n_steps), 1 - step / n_steps)
                 step += 1
-                for values, moment, gradient in zip(
-                    parameters, moments, gradients(rows), strict=True
-                ):
+                slopes = gradients(*(table[rows] for table in tables))
+                for values, moment, gradient in zip(parameters, moments, slopes, strict=True):
                     adam(
                         values,
                         *moment,

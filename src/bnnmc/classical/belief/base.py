@@ -7,11 +7,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from bnnmc._core.base.random import RandomStream
+from bnnmc.classical.base import Transformer
 from bnnmc.classical.belief.ascent import Schedule
 from bnnmc.classical.belief.units import BinaryUnits, GaussianUnits, Reals, Units
 from bnnmc.data.checks import Floats, check_inputs, refuse_cells
@@ -25,26 +26,24 @@ from bnnmc.data.settings import (
     seed_sequence,
 )
 from bnnmc.inference.threads import thread_count
-from bnnmc.storage.saveable import Saveable
 
-LEAST_EPOCHS = 10
-LEAST_UPDATES = 2000
-HIGHEST_RATE = 0.1
-ROWS_AT_ONCE = 1024
+LEAST_EPOCHS, LEAST_UPDATES = 10, 2000  # a small table has too few batches for ten epochs to do
+HIGHEST_RATE = 0.1  # Adam moves a weight by about the rate, however small its gradient
+ROWS_AT_ONCE = 1024  # bounds memory, and lets Ctrl-C through
 ROUNDING = 1e-6  # a min-max scaler can overshoot 1 by this much in float32
 
 
-class BeliefModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class BeliefModel(Transformer):
     visible: str
     batch_size: int
     learning_rate: float | None
     weight_decay: float
-    dtype: Any
+    dtype: DTypeLike
     n_jobs: int | None
     progress: bool | str
     random_state: Seed
 
-    def _begin_fit(self, X: Any) -> Reals:
+    def _begin_fit(self, X: ArrayLike) -> Reals:
         """Forget any earlier fit, set up the visible units, and give their training states."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -61,14 +60,14 @@ class BeliefModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
 
-    def _table(self, X: Any, *, allow_nan: bool = False) -> Floats:
+    def _table(self, X: ArrayLike, *, allow_nan: bool = False) -> Floats:
         check_is_fitted(self)
         return check_inputs(self, X, reset=False, allow_nan=allow_nan)
 
-    def _states(self, X: Any) -> Floats:
+    def _states(self, X: ArrayLike) -> Floats:
         return self._as_states(self._table(X), X)
 
-    def _as_states(self, table: Floats, source: Any) -> Floats:
+    def _as_states(self, table: Floats, source: ArrayLike) -> Floats:
         if self.log_precision_ is not None:
             return self._scaling.standardize(table)
         outside = (table < -ROUNDING) | (table > 1 + ROUNDING)
@@ -111,19 +110,19 @@ class BeliefModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         decay = check_positive("weight_decay", self.weight_decay, or_zero=True)
         return Schedule(n_epochs, batch_size, pace * rate, decay, self.progress)
 
-    def _threads(self) -> AbstractContextManager[Any]:
+    def _threads(self) -> AbstractContextManager[object]:
         """None leaves BLAS alone, which respects a limit set by joblib or the environment."""
         if self.n_jobs is None:
             return nullcontext()
         return _thread_pools().limit(limits=thread_count(self.n_jobs), user_api="blas")
 
     def _by_blocks(self, function: Callable[[Any], Any], table: Any) -> Any:
-        """A few rows at a time, which bounds memory and lets Ctrl-C through."""
+        """`function` of a few rows at a time."""
         starts = range(0, len(table), ROWS_AT_ONCE)
         with self._threads():
             return np.concatenate([function(table[at : at + ROWS_AT_ONCE]) for at in starts])
 
-    def _check_arrays(self, arrays: list[Any], shapes: list[tuple[int, ...]]) -> None:
+    def _check_arrays(self, arrays: list[Reals], shapes: list[tuple[int, ...]]) -> None:
         """Of a loaded model: the visible units' arrays, and `arrays`, which share a dtype."""
         check_count("seed_", self.seed_, 0, 2**64)
         columns = (self.n_features_in_,)

@@ -4,7 +4,7 @@ import numpy as np
 
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.units import bernoulli, product
-from bnnmc.classical.belief.ascent import Rows, Schedule, ascend
+from bnnmc.classical.belief.ascent import Schedule, ascend
 from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.units import Reals
 
@@ -57,7 +57,4 @@ class Contrast:
         return self.fantasies
 
     def train(self, data: Reals, schedule: Schedule, label: str) -> None:
-        def gradients(rows: Rows) -> list[Reals]:
-            return self.gradients(data[rows])
-
-        ascend(self.layer.parameters(), gradients, len(data), schedule, self.random, label)
+        ascend(self.layer.parameters(), self.gradients, [data], schedule, self.random, label)

@@ -2,11 +2,12 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
@@ -24,7 +25,7 @@ from bnnmc.data.checks import Floats, refuse_cells
 from bnnmc.data.labels import encode_labels
 from bnnmc.data.settings import Seed, check_count, check_flag, check_fraction
 
-FINE_TUNING_PACE = 0.2
+FINE_TUNING_PACE = 0.2  # of the learning rate, so as not to undo the greedy training
 
 
 class DBN(ClassifierMixin, BeliefModel):
@@ -64,7 +65,7 @@ class DBN(ClassifierMixin, BeliefModel):
         batch_size: int = 100,
         learning_rate: float | None = None,
         weight_decay: float = 1e-5,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         n_jobs: int | None = None,
         progress: bool | str = "auto",
         random_state: Seed = None,
@@ -84,7 +85,7 @@ class DBN(ClassifierMixin, BeliefModel):
         self.progress = progress
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         if not isinstance(self.hidden, tuple | list | np.ndarray) or len(self.hidden) < 2:
             raise ValueError(f"hidden must hold the sizes of two or more layers, not {self.hidden}")
         sizes = [check_count("each size in hidden", size) for size in self.hidden]
@@ -99,8 +100,8 @@ class DBN(ClassifierMixin, BeliefModel):
 
     def fine_tune(
         self,
-        X: Any,
-        y: Any,
+        X: ArrayLike,
+        y: ArrayLike,
         *,
         up_down_epochs: int | None = 0,
         discriminative_epochs: int | None = 0,
@@ -114,25 +115,25 @@ class DBN(ClassifierMixin, BeliefModel):
             self._fine_tune(data, codes, *plan)
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """From the discriminative copy if there is one, else from each label's free energy."""
         states = self._states(X)
         copy = FeedForward(self.discriminative_weights_, self.discriminative_biases_)
         network = copy.for_reading() if copy.weights else self._stack.for_reading()
         return softmax(self._by_blocks(network.class_scores, states), axis=1)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def transform(self, X: Any, layer: int = -1) -> Floats:
+    def transform(self, X: ArrayLike, layer: int = -1) -> Floats:
         """The probability that each unit is on, in the hidden layer with this index."""
         states, stack, n_layers = self._states(X), self._stack.for_reading(), len(self.weights_)
         depth = check_count("layer", layer, -n_layers, n_layers - 1) % n_layers
         return self._by_blocks(lambda block: stack.features(block, depth), states)
 
     def sample(
-        self, y: Any, *, n_steps: int = 1000, mean: bool = False, random_state: Seed = None
+        self, y: ArrayLike, *, n_steps: int = 1000, mean: bool = False, random_state: Seed = None
     ) -> Floats:
         """A new row for each label in y, from a Gibbs chain of its own with that label clamped.
 
@@ -182,13 +183,9 @@ class DBN(ClassifierMixin, BeliefModel):
         check_count("n_gibbs_steps", self.n_gibbs_steps)
         if self.dropout != 0:
             check_fraction("dropout", self.dropout)
-        up_down, discriminative = (
-            self._schedule(f"{name}_epochs", epochs, n_rows, FINE_TUNING_PACE, minimum=0)
-            for name, epochs in [
-                ("up_down", up_down_epochs),
-                ("discriminative", discriminative_epochs),
-            ]
-        )
+        schedule = partial(self._schedule, n_rows=n_rows, pace=FINE_TUNING_PACE, minimum=0)
+        up_down = schedule("up_down_epochs", up_down_epochs)
+        discriminative = schedule("discriminative_epochs", discriminative_epochs)
         return up_down, replace(discriminative, weight_decay=0)
 
     def _fine_tune(
@@ -212,7 +209,7 @@ class DBN(ClassifierMixin, BeliefModel):
         refuse_cells("y", codes < 0, f"the label is not among the classes {list(known)}")
         return codes
 
-    def _one_hot(self, codes: NDArray[np.intp], dtype: Any) -> Reals:
+    def _one_hot(self, codes: NDArray[np.intp], dtype: DTypeLike) -> Reals:
         return np.eye(len(self.classes_), dtype=dtype)[codes]
 
     @property

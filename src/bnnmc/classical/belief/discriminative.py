@@ -2,13 +2,14 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import logit, softmax
 
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.units import logistic
-from bnnmc.classical.belief.ascent import Rows, Schedule, ascend
+from bnnmc.classical.belief.ascent import Schedule, ascend
 from bnnmc.classical.belief.stack import Stack
 from bnnmc.classical.belief.units import BinaryUnits, Reals
 
@@ -41,10 +42,10 @@ class FeedForward:
     def train(
         self, data: Reals, labels: Reals, dropout: float, schedule: Schedule, random: RandomStream
     ) -> None:
-        def gradients(rows: Rows) -> list[Reals]:
-            return self.gradients(data[rows], labels[rows], dropout, random)
-
-        ascend(self.weights + self.biases, gradients, len(data), schedule, random, "discriminative")
+        slope = partial(self.gradients, dropout=dropout, random=random)
+        ascend(
+            self.weights + self.biases, slope, [data, labels], schedule, random, "discriminative"
+        )
 
     def class_scores(self, below: Reals) -> Reals:
         for weights, bias in zip(self.weights[:-1], self.biases, strict=False):

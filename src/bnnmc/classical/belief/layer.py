@@ -10,7 +10,7 @@ from bnnmc._core.classical.units import bernoulli, logistic, product, softplus_s
 from bnnmc.classical.belief.units import GaussianUnits, Reals, Units
 from bnnmc.data.checks import Floats
 
-INITIAL_WEIGHT_SD = 0.01
+INITIAL_WEIGHT_SD = 0.01  # sets the hidden units apart without saturating any
 
 
 @dataclass

@@ -1,26 +1,29 @@
 """The restricted Boltzmann machine as an estimator."""
 
 import warnings
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from bnnmc.classical.base import DensityModel
 from bnnmc.classical.belief.annealing import Path, exact_log_partition
 from bnnmc.classical.belief.base import BeliefModel
 from bnnmc.classical.belief.contrastive import Contrast
 from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.restoration import fill_missing, remove_noise
+from bnnmc.classical.belief.units import Reals
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed, check_count, check_flag, check_fraction, check_positive
 from bnnmc.inference.smc.tempering import LogNormalizer
 
-ANNEALING_STEPS = (2_000, 20_000)
-WANTED_STDERR = 0.1
+ANNEALING_STEPS = (2_000, 20_000)  # a quick try, then a long one if its error is too large
+WANTED_STDERR = 0.1  # in nats: a tenth of each row's probability
 
 
-class RBM(BeliefModel):
+class RBM(BeliefModel, DensityModel):
     """A restricted Boltzmann machine: a density model with one layer of binary hidden units.
 
     Parameters
@@ -59,7 +62,7 @@ class RBM(BeliefModel):
         batch_size: int = 100,
         learning_rate: float | None = None,
         weight_decay: float = 1e-5,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         n_jobs: int | None = None,
         progress: bool | str = "auto",
         random_state: Seed = None,
@@ -77,7 +80,7 @@ class RBM(BeliefModel):
         self.progress = progress
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         n_hidden = check_count("n_hidden", self.n_hidden)
         n_steps = check_count("n_gibbs_steps", self.n_gibbs_steps)
         persistent = check_flag("persistent", self.persistent)
@@ -93,11 +96,11 @@ class RBM(BeliefModel):
             Contrast(layer, n_steps, persistent, random).train(data, schedule, "RBM")
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: ArrayLike) -> Floats:
         """The probability that each hidden unit is on."""
         return self._by_blocks(self._layer.astype(float).hidden_mean, self._states(X))
 
-    def free_energy(self, X: Any) -> Floats:
+    def free_energy(self, X: ArrayLike) -> Floats:
         """-log p(x) - log Z for each row, which ranks rows without the cost of finding Z."""
         energies = self._by_blocks(self._layer.astype(float).free_energy, self._states(X))
         return energies + np.log(self.scale_).sum()
@@ -120,7 +123,7 @@ class RBM(BeliefModel):
                     break
         return estimate
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: ArrayLike) -> Floats:
         """The normalised log-probability of each row; a log-density for Gaussian units.
 
         The first call finds `log_partition()`, and later ones reuse it.
@@ -137,10 +140,6 @@ class RBM(BeliefModel):
             )
         return -energies - self._log_partition.value
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """The mean of `score_samples`."""
-        return float(self.score_samples(X).mean())
-
     def sample(
         self, n_samples: int = 1, *, n_steps: int = 1000, random_state: Seed = None
     ) -> Floats:
@@ -150,7 +149,7 @@ class RBM(BeliefModel):
         states = self._by_blocks(lambda block: path.sample(len(block), n_steps), rows)
         return self._scaling.restore(states)
 
-    def impute(self, X: Any, *, n_steps: int = 200, random_state: Seed = None) -> Floats:
+    def impute(self, X: ArrayLike, *, n_steps: int = 200, random_state: Seed = None) -> Floats:
         """X with each NaN replaced by its mean given the rest of the row, by Gibbs sampling."""
         filled = self._table(X, allow_nan=True).copy()
         layer, random = self._layer, self._random(random_state)
@@ -167,7 +166,12 @@ class RBM(BeliefModel):
         return filled
 
     def denoise(
-        self, X: Any, noise: float | None = None, *, n_steps: int = 200, random_state: Seed = None
+        self,
+        X: ArrayLike,
+        noise: float | None = None,
+        *,
+        n_steps: int = 200,
+        random_state: Seed = None,
     ) -> Floats:
         """The mean of the clean rows behind X, by Gibbs sampling.
 
@@ -180,7 +184,7 @@ class RBM(BeliefModel):
             check = check_fraction if self.log_precision_ is None else check_positive
             levels = check("noise", noise) / self.scale_
 
-        def clean(block: Floats) -> Any:
+        def clean(block: Floats) -> Reals:
             if noise is None:
                 return layer.visible_mean(layer.hidden_mean(block))
             return remove_noise(layer, block, levels, n_steps, random)

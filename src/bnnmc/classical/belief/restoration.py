@@ -8,6 +8,8 @@ from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.units import Reals, Units
 from bnnmc.data.checks import Floats
 
+WARM_UP_PARTS = 5  # one part in these is dropped: the chains start at the data, near their goal
+
 
 def fill_missing(
     layer: Layer, data: Reals, guess: Reals, n_steps: int, random: RandomStream
@@ -34,7 +36,7 @@ def _gibbs_mean(
     random: RandomStream,
 ) -> Floats:
     """Averages conditional means, which vary less than the states, after a warm-up."""
-    visible, total, n_warmup = start, np.zeros(start.shape), n_steps // 5
+    visible, total, n_warmup = start, np.zeros(start.shape), n_steps // WARM_UP_PARTS
     for step in range(n_steps):
         inputs = layer.sample_hidden(visible, random) @ layer.weights.T + evidence
         if step >= n_warmup:

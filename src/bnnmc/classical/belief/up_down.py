@@ -4,7 +4,7 @@ import numpy as np
 
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.units import product
-from bnnmc.classical.belief.ascent import Rows, Schedule, ascend
+from bnnmc.classical.belief.ascent import Schedule, ascend
 from bnnmc.classical.belief.contrastive import Contrast
 from bnnmc.classical.belief.stack import Stack
 from bnnmc.classical.belief.units import Reals
@@ -20,10 +20,7 @@ class UpDown:
         self.random = random
 
     def train(self, data: Reals, labels: Reals, schedule: Schedule) -> None:
-        def gradients(rows: Rows) -> list[Reals]:
-            return self.gradients(data[rows], labels[rows])
-
-        ascend(self.parameters(), gradients, len(data), schedule, self.random, "up-down")
+        ascend(self.parameters(), self.gradients, [data, labels], schedule, self.random, "up-down")
 
     def parameters(self) -> list[Reals]:
         down = [

@@ -3,22 +3,22 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import eigh
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
+from bnnmc.classical.base import DensityModel
 from bnnmc.data.checks import Floats, as_numbers, check_inputs
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.inference.progress import progress_bar
-from bnnmc.storage.saveable import Saveable
 
 BATCH_CELLS = 2**18  # the size of a batch's largest arrays, which then stay in cache
-MIN_BATCH_ROWS = 32
+MIN_BATCH_ROWS = 32  # with fewer, Python's overhead outweighs the cache
 
 
 class Batch(NamedTuple):
@@ -38,7 +38,7 @@ class Batch(NamedTuple):
         return float(self.observed.sum()) * len(self.values) / len(self.observed)
 
 
-class LatentModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+class LatentModel(DensityModel, ABC):
     """A row is a function of a few latent values, plus Gaussian noise of one variance.
 
     Subclasses work in the units of a `Batch`. One scale serves all columns, since their noise
@@ -64,7 +64,8 @@ class LatentModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         """How many values a row adds to the largest array of its posterior."""
 
     @abstractmethod
-    def _log_density(self, batch: Batch) -> Floats: ...
+    def _posterior(self, batch: Batch) -> tuple[Floats, ...]:
+        """What the model knows of each row, ending with its log-density."""
 
     @abstractmethod
     def _latent_mean(self, batch: Batch) -> Floats: ...
@@ -79,7 +80,7 @@ class LatentModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
     @abstractmethod
     def _draw_latent(self, n: int, rng: np.random.Generator) -> Floats: ...
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Fit to a table, in which NaN marks a missing value."""
         max_iter = check_count("max_iter", self.max_iter)
         tol = check_positive("tol", self.tol, or_zero=True)
@@ -103,34 +104,30 @@ class LatentModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: ArrayLike) -> Floats:
         """The posterior mean of each row's latent values."""
         return np.concatenate([self._latent_mean(b) for b in self._batches(self._check(X))])
 
-    def inverse_transform(self, Z: Any) -> Floats:
+    def inverse_transform(self, Z: ArrayLike) -> Floats:
         """The noise-free rows that belong to latent values."""
         return self._centre_ + self._scale_ * self._decode(self._check_latent(Z))
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: ArrayLike) -> Floats:
         """The log-density of each row's observed values."""
         log_scale = np.log(self._scale_)
         return np.concatenate(
             [
-                self._log_density(batch) - batch.observed.sum(axis=1) * log_scale
+                self._posterior(batch)[-1] - batch.observed.sum(axis=1) * log_scale
                 for batch in self._batches(self._check(X))
             ]
         )
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """The mean log-density of a row."""
-        return float(self.score_samples(X).mean())
-
-    def denoise(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+    def denoise(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The posterior mean of every cell without its noise, and its sd if asked."""
         mean, std = self._reconstruct(self._check(X), added_variance=0.0)
         return (mean, std) if return_std else mean
 
-    def impute(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+    def impute(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """X with each NaN replaced by its posterior mean. The sd is 0 for an observed cell."""
         table = self._check(X)
         mean, std = self._reconstruct(table, added_variance=self._noise_)
@@ -160,14 +157,14 @@ class LatentModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
 
     def _check_loaded(self) -> None:
         row = self._centre_.reshape(1, self.n_features_in_)
-        if not np.isfinite(self._log_density(next(self._batches(row)))).all():
+        if not np.isfinite(self._posterior(next(self._batches(row)))[-1]).all():
             raise ValueError("its parameters give no density")
 
-    def _check(self, X: Any) -> Floats:
+    def _check(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         return check_inputs(self, X, reset=False, allow_nan=True)
 
-    def _check_latent(self, Z: Any) -> Floats:
+    def _check_latent(self, Z: ArrayLike) -> Floats:
         check_is_fitted(self)
         latent = as_numbers("Z", Z)
         if latent.shape[1:] != (self.n_components_,):

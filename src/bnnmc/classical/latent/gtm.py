@@ -1,8 +1,7 @@
 """The generative topographic map (Bishop, Svensén and Williams, 1998), by EM."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import lstsq
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import cartesian
@@ -13,7 +12,7 @@ from bnnmc.data.settings import check_count, check_positive
 
 NOISE_FLOOR = 1e-8  # of the mean variance of a column; a map through every row would reach zero
 LEAST_LOG_RATIO = -200.0  # smaller responsibilities change nothing, and subnormal ones are slow
-MAX_NODES = 100_000
+MAX_NODES = 100_000  # every step weighs each row against each node
 
 
 def _grid(points_per_side: int, n_axes: int) -> Floats:
@@ -62,11 +61,11 @@ class GTM(LatentModel):
         self.tol = tol
         self.progress = progress
 
-    def responsibilities(self, X: Any) -> Floats:
+    def responsibilities(self, X: ArrayLike) -> Floats:
         """Each row's posterior over `nodes_`. It shows when `transform` averages distant modes."""
         return np.concatenate([self._posterior(b)[0] for b in self._batches(self._check(X))])
 
-    def magnification(self, Z: Any) -> Floats:
+    def magnification(self, Z: ArrayLike) -> Floats:
         """The length, area or volume of sheet for each unit of latent space, at latent points."""
         latent = self._check_latent(Z)
         towards = (self._basis_centres_[None] - latent[:, None]) / self._basis_sd_**2
@@ -143,9 +142,6 @@ class GTM(LatentModel):
 
     def _cells_per_row(self) -> int:
         return len(self.nodes_)
-
-    def _log_density(self, batch: Batch) -> Floats:
-        return self._posterior(batch)[1]
 
     def _latent_mean(self, batch: Batch) -> Floats:
         return self._posterior(batch)[0] @ self.nodes_

@@ -143,9 +143,6 @@ class PPCA(LatentModel):
     def _cells_per_row(self) -> int:
         return (self.n_components_ + 1) ** 2
 
-    def _log_density(self, batch: Batch) -> Floats:
-        return self._posterior(batch).log_density
-
     def _latent_mean(self, batch: Batch) -> Floats:
         return self._posterior(batch).mean
 

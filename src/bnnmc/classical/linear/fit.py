@@ -10,8 +10,6 @@ would put a floor under the noise or else overfit small tables, so r has a prior
 point of the grid is conjugate, and every result is a finite mixture.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logsumexp, multigammaln
@@ -21,8 +19,8 @@ from bnnmc.data.checks import Floats
 
 NOISE_TO_SIGNAL = np.exp(np.arange(-46, 12.1, 0.5))  # r / (1 - r); the least noise sd is 1e-10
 PRIOR_SCATTER = 8.0  # wide, since the spread of a few rows often understates the noise
-ROUNDING = 1e-12
-CANCELLATION = 1e-5
+ROUNDING = 1e-12  # in standardised units, what is smaller counts as zero
+CANCELLATION = 1e-5  # a downdate that leaves less has lost its digits, and is done afresh
 
 
 class LinearFit:
@@ -83,7 +81,7 @@ class LinearFit:
 
     def loo_log_density(self) -> Floats:
         """Each row's log-density given all other rows, by a rank-one downdate of each point."""
-        whiteners: NDArray[Any] = np.linalg.inv(self.posterior.scatter_roots)
+        whiteners = np.linalg.inv(self.posterior.scatter_roots).astype(float)
         batches = self.posterior.batches(len(self._basis))
         return np.concatenate([self._leave_out(rows, whiteners) for rows in batches])
 

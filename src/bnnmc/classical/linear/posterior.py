@@ -1,17 +1,15 @@
 """The posterior of linear regression, in standardised units: a mixture over a grid of priors."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import gammaln
 from scipy.stats import wishart
 from sklearn.utils import gen_batches
 
 from bnnmc.data.checks import Floats
 
-BATCH_CELLS = 2**18
+BATCH_CELLS = 2**18  # the size of a batch's largest arrays, which then stay in cache
 
 
 def log_student(distance: Floats, log_det: Floats, dof: Floats | float, size: int) -> Floats:
@@ -93,7 +91,7 @@ class LinearPosterior:
         points = rng.choice(n_points, n, p=np.exp(self.log_weights))
         precision = wishart.rvs(self.dof + n_outputs - 1, np.eye(n_outputs), n, rng)
         precision_roots = np.linalg.cholesky(np.reshape(precision, (n, n_outputs, n_outputs)))
-        roots: NDArray[Any] = np.linalg.solve(precision_roots, self.scatter_roots[points])
+        roots = np.linalg.solve(precision_roots, self.scatter_roots[points]).astype(float)
         errors = rng.standard_normal((n, n_features, n_outputs)) @ roots
         weights = self.means[points] + errors / np.sqrt(self.precisions[points])[:, :, None]
         intercepts, coefficients = self.on_inputs(weights)

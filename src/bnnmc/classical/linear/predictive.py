@@ -12,7 +12,7 @@ from bnnmc.data.scaling import Scaling
 from bnnmc.families.mixtures import ScaleMixture
 from bnnmc.results.predictive import Predictive
 
-NEGLIGIBLE_WEIGHT = 1e-13
+NEGLIGIBLE_WEIGHT = 1e-13  # points of the grid below it cannot move a quantile
 
 
 class LinearPredictive(Predictive):

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -41,7 +42,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A `sample_weight` of 2 is a repeated row, and 0 a dropped one."""
         alpha = None if self.alpha is None else check_positive("alpha", self.alpha)
         inputs = check_inputs(self, X, reset=True)
@@ -82,7 +83,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
         cov = self._posterior_.coefficient_cov() * np.multiply.outer(units, units)
         return cov.reshape(self.coef_.shape * 2)
 
-    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The predictive mean, and the sd of a new observation if asked."""
         if return_std:
             predictive = self.predictive(X)
@@ -93,7 +94,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
         mean = self._y_scaling_.restore(inputs @ coefficients + intercepts)
         return mean[:, 0] if self._flat_ else mean
 
-    def predictive(self, X: Any, noise: bool = True) -> Predictive:
+    def predictive(self, X: ArrayLike, noise: bool = True) -> Predictive:
         """The distribution of a new observation, or with `noise=False` of the line alone."""
         check_is_fitted(self)
         return self._predictive(check_inputs(self, X, reset=False), check_flag("noise", noise))

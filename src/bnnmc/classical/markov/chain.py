@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
@@ -27,6 +27,8 @@ from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.storage.saveable import Saveable
 
 Indices = NDArray[np.intp]
+Start = Hashable | Mapping[Hashable, float] | ArrayLike
+Target = Hashable | Iterable[Hashable]
 
 
 class MarkovChain(Saveable):
@@ -36,7 +38,7 @@ class MarkovChain(Saveable):
     take labels, and arrays with a value for each state are in the order of `labels`.
     """
 
-    def __init__(self, P: Any, labels: Iterable[Hashable] | None = None) -> None:
+    def __init__(self, P: ArrayLike, labels: Iterable[Hashable] | None = None) -> None:
         self._P, self._labels = check_transitions(P, labels)
 
     @classmethod
@@ -131,7 +133,7 @@ class MarkovChain(Saveable):
         with np.errstate(over="ignore"):
             return np.exp(-self._log_stationary.max(axis=0))
 
-    def n_step(self, n: int, start: Any = None) -> Floats:
+    def n_step(self, n: int, start: Start = None) -> Floats:
         """The matrix of `n` steps, or the distribution after them if there is a `start`.
 
         `start` is a label, a dict from labels to probabilities, or an array of probabilities.
@@ -148,11 +150,11 @@ class MarkovChain(Saveable):
                 power /= power.sum(axis=1, keepdims=True)  # or rounding doubles at each squaring
         return result
 
-    def hitting_probabilities(self, target: Any) -> Floats:
+    def hitting_probabilities(self, target: Target) -> Floats:
         """From each state, the probability of ever being in `target`, a label or a list of them."""
         return state_reduction.hitting_probabilities(self._P, self._mask(target))
 
-    def passage_times(self, target: Any) -> Floats:
+    def passage_times(self, target: Target) -> Floats:
         """From each state, the mean steps until `target`, a label or a list of them.
 
         It is 0 inside the target, and infinite where the chain may never arrive.
@@ -165,7 +167,9 @@ class MarkovChain(Saveable):
         with np.errstate(divide="ignore"):
             return float(np.log(self._P[visited[:-1], visited[1:]]).sum())
 
-    def simulate(self, n_steps: int, start: Any = None, random_state: Seed = None) -> NDArray[Any]:
+    def simulate(
+        self, n_steps: int, start: Start = None, random_state: Seed = None
+    ) -> NDArray[Any]:
         """The labels of the start and of the `n_steps` states after it.
 
         `start` is as in `n_step`. The default is the stationary distribution, if there is only one.
@@ -204,12 +208,12 @@ class MarkovChain(Saveable):
             row[members] = state_reduction.log_stationary(self._P[np.ix_(members, members)])
         return logs
 
-    def _is_one_label(self, value: Any) -> bool:
+    def _is_one_label(self, value: object) -> bool:
         if isinstance(value, tuple):
             return value in self._labels
         return isinstance(value, str | bytes | frozenset) or not isinstance(value, Iterable)
 
-    def _mask(self, target: Any) -> NDArray[np.bool_]:
+    def _mask(self, target: Target) -> NDArray[np.bool_]:
         labels = [target] if self._is_one_label(target) else listed("target", target)
         if not labels:
             raise ValueError("target is empty: name at least one state")

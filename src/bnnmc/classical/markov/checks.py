@@ -6,14 +6,14 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bnnmc.data.checks import Floats, as_numbers, refuse_cells
 
 SUM_TOLERANCE = 1e-5  # admits probabilities that were kept in float32
 
 
-def listed(name: str, values: Any) -> list[Any]:
+def listed(name: str, values: object) -> list[Any]:
     if not isinstance(values, Iterable):
         raise ValueError(f"{name} must be a sequence, not the single value {values!r}")
     if hasattr(values, "columns"):  # a frame iterates over its column names
@@ -21,7 +21,7 @@ def listed(name: str, values: Any) -> list[Any]:
     return values.tolist() if isinstance(values, np.ndarray) and values.ndim else list(values)
 
 
-def check_distributions(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
+def check_distributions(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
     """A copy of `values` that sums to one along its last axis."""
     numbers = as_numbers(name, values)
     if numbers.shape != shape:
@@ -37,7 +37,7 @@ def check_distributions(name: str, values: Any, shape: tuple[int, ...]) -> Float
     return np.ascontiguousarray(numbers / sums[..., None])
 
 
-def check_labels(labels: Any) -> list[Hashable]:
+def check_labels(labels: Iterable[Hashable]) -> list[Hashable]:
     from pandas import isna
 
     plain = [x.item() if isinstance(x, np.generic) else x for x in listed("labels", labels)]
@@ -50,7 +50,9 @@ def check_labels(labels: Any) -> list[Hashable]:
     return plain
 
 
-def check_transitions(P: Any, labels: Any) -> tuple[Floats, list[Hashable]]:
+def check_transitions(
+    P: ArrayLike, labels: Iterable[Hashable] | None
+) -> tuple[Floats, list[Hashable]]:
     shape = as_numbers("P", P).shape
     if len(shape) != 2 or shape[0] != shape[1] or not shape[0]:
         raise ValueError(f"P must be a square matrix with at least one row, not of shape {shape}")
@@ -64,7 +66,7 @@ def check_transitions(P: Any, labels: Any) -> tuple[Floats, list[Hashable]]:
     return check_distributions("P", P, shape), states
 
 
-def check_sequences(sequences: Any) -> list[list[Any]]:
+def check_sequences(sequences: Iterable[Iterable[Hashable]]) -> list[list[Hashable]]:
     paths = []
     for i, path in enumerate(listed("sequences", sequences)):
         # One sequence of words would otherwise be read as many sequences of letters.
@@ -79,7 +81,7 @@ def check_sequences(sequences: Any) -> list[list[Any]]:
     return paths
 
 
-def find_states(paths: list[list[Any]]) -> list[Hashable]:
+def find_states(paths: list[list[Hashable]]) -> list[Hashable]:
     """The labels that occur: sorted if they can be, and otherwise as they first appear."""
     try:
         found = list(dict.fromkeys(chain.from_iterable(paths)))

@@ -10,7 +10,7 @@ from bnnmc.data.checks import Floats
 
 Mask = NDArray[np.bool_]
 
-PANEL = 64  # states removed between two matrix products
+PANEL = 64  # states removed between two matrix products, which do most of the work in BLAS
 
 
 def steps_to(edges: Mask, target: Mask) -> Floats:

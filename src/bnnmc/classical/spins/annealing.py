@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.moves import MoveChain
 from bnnmc._core.classical.spins import SpinChain
+from bnnmc.classical.spins.compiled import CompiledSystem
 from bnnmc.classical.spins.schedules import (
     Schedule,
     cooling_range,
@@ -24,11 +26,13 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed, check_count, seed_sequence
 from bnnmc.inference.restarts import run_restarts
 
-Energy = Callable[[Any], float]
-Move = Callable[[Any, np.random.Generator], Any]
-Run = tuple[Any, float, Floats]  # the lowest state, its energy, and the energy after each step
+State = Any  # whatever the user's energy and move work on
+Energy = Callable[[State], float]
+Move = Callable[[State, np.random.Generator], State]
+Run = tuple[State, float, Floats]  # the lowest state, its energy, and the energy after each step
 
-PROBED_MOVES = 100
+PROBED_MOVES = 100  # enough to see the spread of the energy, which sets the hot end
+ROUNDING = 1e-14  # of the energy; a smaller rise is no climb
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +43,7 @@ class AnnealingResult:
     step at `temperatures[step]`.
     """
 
-    state: Any = field(repr=False)
+    state: State = field(repr=False)
     energy: float
     restart_energies: Floats
     temperatures: Floats = field(repr=False)
@@ -57,7 +61,7 @@ class AnnealingResult:
 
 def anneal(
     problem: SpinSystem | Energy,
-    start: Any = None,
+    start: State = None,
     move: Move | None = None,
     *,
     n_steps: int | None = None,
@@ -86,7 +90,7 @@ def anneal(
         1 + check_count("n_restarts", n_restarts)
     )
     search: Any = (
-        _SpinSearch(problem, start, move)
+        _SpinSearch(problem._compiled, start, move)
         if isinstance(problem, SpinSystem)
         else _MoveSearch(problem, start, move, probe_seed)
     )
@@ -115,20 +119,20 @@ def anneal(
 class _SpinSearch:
     default_steps = 1000
 
-    def __init__(self, system: SpinSystem, start: Any, move: Move | None) -> None:
+    def __init__(self, system: CompiledSystem, start: ArrayLike | None, move: Move | None) -> None:
         if move is not None:
             raise ValueError("a SpinSystem flips single spins: for your own move, pass its .energy")
         self.system = system
         self.start = None if start is None else check_spins("start", start, system.n_spins)
 
     def default_range(self, n_steps: int) -> tuple[float, float]:
-        return self.system._cooling_range()
+        return self.system.cooling_range()
 
     def new_chain(self, seed: np.random.SeedSequence, stop: StopFlag) -> SpinChain:
-        return self.system._chain(seed, stop, self.start)
+        return self.system.chain(seed, stop, self.start)
 
     def run(self, chain: SpinChain, betas: Floats) -> Run:
-        trace, offset = chain.run(betas), self.system._offset
+        trace, offset = chain.run(betas), self.system.offset
         chain.start_at(chain.lowest_state)
         chain.descend()
         return chain.state.astype(np.int64), chain.energy + offset, trace + offset
@@ -138,7 +142,7 @@ class _MoveSearch:
     default_steps = 20_000
 
     def __init__(
-        self, energy: Energy, start: Any, move: Move | None, probe_seed: np.random.SeedSequence
+        self, energy: Energy, start: State, move: Move | None, probe_seed: np.random.SeedSequence
     ) -> None:
         if not callable(energy):
             raise TypeError(
@@ -157,7 +161,7 @@ class _MoveSearch:
         half = inverse(np.zeros(max(PROBED_MOVES, n_steps // 20)))
         descent.run(half)
         energies = descent.run(half)
-        return cooling_range(hot, uphill(descent.rises, 1e-14 * np.abs(energies)))
+        return cooling_range(hot, uphill(descent.rises, ROUNDING * np.abs(energies)))
 
     def new_chain(self, seed: np.random.SeedSequence, stop: StopFlag) -> MoveChain:
         for_moves, for_accepting = seed.spawn(2)

@@ -1,21 +1,18 @@
 """A spin system's equilibrium by annealed importance sampling (Neal, 2001)."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bnnmc._core.classical.spins import SpinChain
+from bnnmc.classical.spins.compiled import CompiledSystem
 from bnnmc.classical.spins.schedules import inverse
 from bnnmc.classical.spins.thermodynamics import Estimate, Thermodynamics
 from bnnmc.data.checks import Floats
 from bnnmc.inference.restarts import run_restarts
 from bnnmc.inference.smc.tempering import effective_sample_size, estimate_log_normalizer
 
-if TYPE_CHECKING:
-    from bnnmc.classical.spins.system import SpinSystem
-
-LADDER_LENGTHS = (250, 1000, 4000, 16000)
+LADDER_LENGTHS = (250, 1000, 4000, 16000)  # fourfold, so the failed tries add only a third
 
 
 def ladder(beta: float, hot: float, n_steps: int) -> Floats:
@@ -27,7 +24,7 @@ def ladder(beta: float, hot: float, n_steps: int) -> Floats:
 
 
 def estimate_equilibrium(
-    system: "SpinSystem",
+    system: CompiledSystem,
     temperature: float,
     n_runs: int,
     n_steps: int | None,
@@ -36,7 +33,7 @@ def estimate_equilibrium(
     seed: np.random.SeedSequence,
 ) -> Thermodynamics:
     """Without `n_steps`, longer and longer ladders are tried until half of the runs count."""
-    beta, hot = float(inverse(temperature)), system._cooling_range()[0]
+    beta, hot = float(inverse(temperature)), system.cooling_range()[0]
     for length in LADDER_LENGTHS if n_steps is None else (n_steps,):
         betas = ladder(beta, hot, length)
 
@@ -45,7 +42,7 @@ def estimate_equilibrium(
             return -np.diff(betas) @ energies[:-1], energies[-1]
 
         runs = run_restarts(
-            system._chain,
+            system.chain,
             climb,
             seed.spawn(n_runs),
             steps_each=length,
@@ -56,7 +53,7 @@ def estimate_equilibrium(
         log_weights, energies = np.array(runs).T
         if effective_sample_size(log_weights) >= n_runs / 2:
             break
-    return _summarize(log_weights, energies, temperature, system.n_spins, system._offset)
+    return _summarize(log_weights, energies, temperature, system.n_spins, system.offset)
 
 
 def _summarize(

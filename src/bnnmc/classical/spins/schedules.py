@@ -1,7 +1,6 @@
 """The temperatures of simulated annealing, and their default range."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +11,8 @@ from bnnmc.data.settings import check_choice, check_count, check_positive
 Schedule = str | ArrayLike | Callable[[float], float]
 
 COLDEST = 1e-300  # stands in for zero, since 0 * inf would make a free move a NaN
+SMALL_CLIMB = 0.02  # a quantile: the least of all the climbs may be a freak
+FROZEN_RISE = 8  # in temperatures: a small climb then passes once in 3,000 tries
 
 
 def _logarithmic(hot: float, cold: float, n_steps: int) -> Floats:
@@ -41,14 +42,14 @@ def cooling_range(hot: float, climbs: Floats) -> tuple[float, float]:
     """From `hot` down to where nearly all the `climbs` out of a local minimum are refused."""
     if not hot > 0:  # a flat landscape, on which any temperature will do
         hot = float(climbs.max()) if climbs.size else 1.0
-    small_climb = np.quantile(climbs, 0.02) if climbs.size else hot / 10
-    return hot, float(min(small_climb, hot * 2) / 8)
+    small_climb = np.quantile(climbs, SMALL_CLIMB) if climbs.size else hot / 10
+    return hot, float(min(small_climb, hot * 2) / FROZEN_RISE)
 
 
 def make_temperatures(
     schedule: Schedule,
     n_steps: int | None,
-    temperature_range: Any,
+    temperature_range: tuple[float, float] | None,
     default_steps: int,
     default_range: Callable[[int], tuple[float, float]],
 ) -> Floats:
@@ -74,7 +75,7 @@ def make_temperatures(
     return temperatures
 
 
-def _check_range(temperature_range: Any) -> tuple[float, float]:
+def _check_range(temperature_range: tuple[float, float]) -> tuple[float, float]:
     try:
         hot, cold = temperature_range
     except (TypeError, ValueError):

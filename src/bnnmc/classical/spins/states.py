@@ -3,18 +3,26 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from bnnmc.data.checks import Floats, as_numbers, place, refuse_cells
 
 ENUMERATED_SPINS = 20  # a million states: enumerating is still quicker than estimating
+MAX_EXACT_SPINS = 25  # needs 1.3 GB
+ASYMMETRY = 1e-6  # of the largest coupling; allows for rounding in float32
+
+Matrix = Any  # a float64 array or a CSR array, which SciPy gives no common type
 
 
-def check_couplings(couplings: Any) -> Any:
+def as_dense(matrix: Matrix) -> Floats:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def check_couplings(couplings: ArrayLike | sparse.sparray) -> Matrix:
     """A symmetric copy: a float64 array, or a CSR array if `couplings` is sparse."""
     is_sparse = sparse.issparse(couplings)
-    matrix = couplings if is_sparse else as_numbers("couplings", couplings)
+    matrix: Matrix = couplings if is_sparse else as_numbers("couplings", couplings)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
         raise ValueError(f"couplings must be a square matrix, not of shape {matrix.shape}")
     if is_sparse:
@@ -30,7 +38,7 @@ def check_couplings(couplings: Any) -> Any:
     asymmetry = abs(matrix - matrix.T)
     if asymmetry.max() == 0:
         return matrix.copy()
-    if asymmetry.max() > 1e-6 * abs(matrix).max():  # allows for rounding in float32
+    if asymmetry.max() > ASYMMETRY * abs(matrix).max():
         i, j = divmod(int(asymmetry.argmax()), matrix.shape[0])
         raise ValueError(
             f"couplings must be symmetric, but [{i}, {j}] is {matrix[i, j]:g} and [{j}, {i}] is "
@@ -39,7 +47,7 @@ def check_couplings(couplings: Any) -> Any:
     return (matrix / 2 + matrix.T / 2).copy()
 
 
-def check_spins(name: str, states: Any, n_spins: int, *, allow_rows: bool = False) -> Floats:
+def check_spins(name: str, states: ArrayLike, n_spins: int, *, allow_rows: bool = False) -> Floats:
     spins = as_numbers(name, states)
     if spins.shape[-1:] != (n_spins,) or (spins.ndim > 1 and not allow_rows):
         raise ValueError(f"{name} must have {n_spins} spins to a state, not shape {spins.shape}")
@@ -52,8 +60,14 @@ def numbered_states(numbers: NDArray[np.int64], n_spins: int) -> Floats:
     return 2.0 * ((numbers[..., None] >> np.arange(n_spins)) & 1) - 1
 
 
-def all_energies(couplings: Floats, fields: Floats) -> Floats:
+def all_energies(couplings: Matrix, fields: Floats) -> Floats:
     """The energy of every state, by its number. Each spin doubles the list."""
+    if len(fields) > MAX_EXACT_SPINS:
+        raise ValueError(
+            f"method='exact' takes at most {MAX_EXACT_SPINS} spins, not {len(fields)}: "
+            "use method='ais'"
+        )
+    couplings = as_dense(couplings)
     energies = np.array([-np.trace(couplings) / 2])
     local = fields[:, None]  # on each spin yet to come, in each state of those before
     for i in range(len(fields)):

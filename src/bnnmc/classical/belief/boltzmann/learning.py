@@ -8,6 +8,8 @@ from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.spins import Couplings, SpinChain
 from bnnmc.data.checks import Floats
 
+SHRINKAGE = 0.99  # of the first means, so that a constant unit's bias is finite
+
 
 class Phases:
     """Gibbs chains that persist between updates, and so stay near equilibrium as weights move.
@@ -62,7 +64,7 @@ class Learner:
     def run(self, n_iter: int) -> tuple[Floats, Floats]:
         """The weights and biases. The noise of sampling is what sets the hidden units apart."""
         weights = np.zeros(self.learned.shape)
-        biases = np.arctanh(0.99 * self.phases.clamped_means)
+        biases = np.arctanh(SHRINKAGE * self.phases.clamped_means)
         while self.steps_done < n_iter and not self.phases.stop.is_set():
             by_weights, by_biases = self.phases.gradient(weights, biases, self.n_sweeps)
             centres = self.phases.clamped_means

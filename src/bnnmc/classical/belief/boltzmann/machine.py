@@ -1,26 +1,26 @@
 """The fully connected Boltzmann machine (Ackley, Hinton and Sejnowski, 1985)."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from bnnmc._core.base.buffers import StopFlag
+from bnnmc.classical.base import DensityModel
 from bnnmc.classical.belief.boltzmann.learning import Learner, Phases
 from bnnmc.classical.belief.boltzmann.queries import Clamped, Machine
 from bnnmc.classical.spins.system import SpinSystem
 from bnnmc.data.checks import Floats, as_numbers, check_inputs, refuse_cells
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.inference.restarts import run_restarts
-from bnnmc.storage.saveable import Saveable
 
-COMPARED_ROWS = 200  # on which the fits' likelihoods are compared
+COMPARED_ROWS = 200  # on which the fits are ranked; each row costs a partition function
 
 
-class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Saveable):
+class BoltzmannMachine(DensityModel):
     """Binary units, visible and hidden, with a symmetric weight between any two.
 
     Rows of X hold 0 and 1, or -1 and +1. NaN leaves a unit unclamped, in `fit` too.
@@ -69,7 +69,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self.progress = progress
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Raise the likelihood of the rows of X by alternating clamped and free phases."""
         n_hidden = check_count("n_hidden", self.n_hidden, 0)
         n_iter, n_init = check_count("n_iter", self.n_iter), check_count("n_init", self.n_init)
@@ -127,10 +127,6 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         """The log-probability of each row's known values."""
         return self._fitted().log_probabilities(self._patterns(X))
 
-    def score(self, X: ArrayLike, y: Any = None) -> float:
-        """The mean log-probability of the rows."""
-        return float(self.score_samples(X).mean())
-
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Floats:
         """Independent patterns from the machine running free."""
         count = check_count("n_samples", n_samples)
@@ -147,7 +143,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         spins = self._as_spins(check_inputs(self, X, reset=False, allow_nan=True), self.levels_, X)
         return np.pad(spins, ((0, 0), (0, self._n_features_out)))
 
-    def _as_spins(self, table: Floats, levels: Floats, source: Any) -> Floats:
+    def _as_spins(self, table: Floats, levels: Floats, source: ArrayLike) -> Floats:
         """-1 for off, +1 for on and 0 for unknown."""
         known = ~np.isnan(table)
         if self.binarize is None:
@@ -175,7 +171,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags

@@ -13,8 +13,7 @@ from bnnmc.classical.spins.thermodynamics import BoltzmannDistribution
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed
 
-AVERAGED_CHAINS = 32
-AVERAGED_SWEEPS = 100
+AVERAGED_CHAINS, AVERAGED_SWEEPS = 32, 100  # many short chains, since each may stay in one well
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Machine:
     def free(self) -> "Clamped":
         return Clamped(self, np.zeros(len(self.biases)))
 
-    def each(self, patterns: Floats, query: Callable[["Clamped"], Any]) -> Floats:
+    def each(self, patterns: Floats, query: Callable[["Clamped"], float | Floats]) -> Floats:
         distinct, which = np.unique(patterns, axis=0, return_inverse=True)
         return np.array([query(Clamped(self, pattern)) for pattern in distinct])[which.ravel()]
 

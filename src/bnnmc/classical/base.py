@@ -1,0 +1,18 @@
+"""What the models with hidden variables share as scikit-learn transformers."""
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from bnnmc.storage.saveable import Saveable
+
+
+class Transformer(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Its `transform` gives each row's hidden variables."""
+
+
+class DensityModel(Transformer):
+    """Its `score_samples` gives each row's log-probability."""
+
+    def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
