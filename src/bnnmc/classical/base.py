@@ -14,5 +14,23 @@ class DensityModel(Transformer):
     """Its `score_samples` gives each row's log-probability."""
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
-        """The mean of `score_samples`."""
+        """The mean log-probability of a row: the mean of `score_samples`.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            The inputs.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> round(bnnmc.PPCA(1).fit(X).score(X))
+        -4
+        """
         return float(self.score_samples(X).mean())

@@ -39,8 +39,30 @@ def fit(
 ) -> Axes:
     """A regression on one input: the data, the mean, and bands for the function and for new data.
 
-    X, y: the points to show; by default a network's training data.
-    span: the range of the input; by default a little more than that of the points.
+    Parameters
+    ----------
+    model : fitted regressor
+        Anything with a `predictive` method, such as a network, a grid or a comparison.
+    X, y : array-like of shapes (rows, 1) and (rows,) or (rows, outputs), optional
+        The points to show. By default a network's training data.
+    output : int or str, optional
+        The target, by position or name. By default the first.
+    level : float
+        The probability in each interval.
+    span : (float, float), optional
+        The range of the input. By default a little more than that of the points.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> ax = bnnmc.plot.fit(bnnmc.BayesianLinearRegression().fit(X, y), X, y)
     """
     check_regressor(model, instead="response")
     x, observed = _points(model, X, y)
@@ -105,7 +127,30 @@ def response(
     """The prediction as one input varies, averaged over training rows (partial dependence).
 
     The band is the uncertainty of that curve, without noise. Categories get a point and a bar.
-    output: a target, or a class. A classifier shows every class unless it has only two.
+
+    Parameters
+    ----------
+    model : BNNRegressor or BNNClassifier
+        A fitted network.
+    column : int or str
+        The input, by position or name.
+    output : int or str, optional
+        A target, or a class. By default the first target, or every class if there are over two.
+    level : float
+        The probability in each interval.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> model = bnnmc.BNNRegressor(hidden=2, random_state=0).fit(X, y)
+    >>> ax = bnnmc.plot.response(model, 0)
     """
     fitted, level = network_fit(model), check_fraction("level", level)
     names = input_names(model, model.n_features_in_)

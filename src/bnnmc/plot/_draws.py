@@ -28,11 +28,32 @@ def trace(
     output: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each chain's draws in order. `model` is a fitted network, or the result of `bnnmc.sample`.
+    """Each chain's draws of a quantity, in order.
 
-    quantity: an entry of the posterior's `draws` or `stats`, with an index if it has several
-        values, as in "hidden_weights[0, 3]"; or "prediction", the function at the one row `at`.
-    output: which target or class, for "prediction" and "noise_sd".
+    Parameters
+    ----------
+    model : BNNRegressor, BNNClassifier or Posterior
+        A fitted network, or the result of `bnnmc.sample`.
+    quantity : str
+        An entry of the posterior's `draws` or `stats`, with an index if it has several values, as
+        in "hidden_weights[0, 3]"; or "prediction", the function at the row `at`.
+    at : array-like of shape (inputs,), optional
+        One row of inputs, for "prediction".
+    output : int or str, optional
+        Which target or class, for "prediction" and "noise_sd".
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> model = bnnmc.BNNRegressor(hidden=2, random_state=0).fit(X, y)
+    >>> ax = bnnmc.plot.trace(model, "prediction", at=[0.5])
     """
     values, label = _quantity(model, quantity, at, output)
     ax = axes_or_new(ax)
@@ -53,7 +74,30 @@ def histogram(
     level: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
-    """The posterior density of a quantity, named as in `trace`, with its mean and interval."""
+    """The posterior density of a quantity, with its mean and interval.
+
+    Parameters
+    ----------
+    model : BNNRegressor, BNNClassifier or Posterior
+        A fitted network, or the result of `bnnmc.sample`.
+    quantity, at, output
+        As in `trace`.
+    level : float
+        The probability in each interval.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> model = bnnmc.BNNRegressor(hidden=2, random_state=0).fit(X, y)
+    >>> ax = bnnmc.plot.histogram(model, "noise_sd")
+    """
     level = check_fraction("level", level)
     values, label = _quantity(model, quantity, at, output)
     values = values.ravel()
@@ -77,7 +121,30 @@ def pairs(
     output: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The draws of two quantities, named as in `trace`, with a colour for each chain."""
+    """The draws of two quantities, with a colour for each chain.
+
+    Parameters
+    ----------
+    model : BNNRegressor, BNNClassifier or Posterior
+        A fitted network, or the result of `bnnmc.sample`.
+    first, second : str
+        The quantities across and up, named as in `trace`.
+    at, output
+        As in `trace`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> model = bnnmc.BNNRegressor(hidden=2, random_state=0).fit(X, y)
+    >>> ax = bnnmc.plot.pairs(model, "noise_sd", "log_likelihood")
+    """
     (x, x_label), (y, y_label) = (_quantity(model, name, at, output) for name in (first, second))
     ax = axes_or_new(ax)
     for number in range(len(x)):

@@ -38,7 +38,31 @@ def predicted_vs_observed(
 ) -> Axes:
     """Each row's predictive mean and interval against its observed value.
 
-    For cross-validation, `model`, `X`, `y` and any `y_err` are lists with an entry for each fold.
+    Parameters
+    ----------
+    model : fitted model, or a list of them
+        For cross-validation, `model`, `X`, `y` and any `y_err` have an entry for each fold.
+    X, y : array-like of shapes (rows, inputs) and (rows,) or (rows, outputs)
+        Held-out rows. Those with a missing target are left out.
+    y_err : float or array-like, optional
+        Known sds of the measurements in `y`, for a network.
+    output : int or str, optional
+        The target, by position or name. By default the first.
+    level : float
+        The probability in each interval.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> model = bnnmc.BayesianLinearRegression().fit(X[::2], y[::2])
+    >>> ax = bnnmc.plot.predicted_vs_observed(model, X[1::2], y[1::2])
     """
     (observed, mean, lower, upper), label = _intervals(_folds(model, X, y, y_err), output, level)
     covered = np.mean((lower <= observed) & (observed <= upper))
@@ -65,7 +89,31 @@ def residuals(
 ) -> Axes:
     """Observed minus predicted, against predicted. Rows outside their interval stand out.
 
-    For cross-validation, `model`, `X`, `y` and any `y_err` are lists with an entry for each fold.
+    Parameters
+    ----------
+    model : fitted model, or a list of them
+        For cross-validation, `model`, `X`, `y` and any `y_err` have an entry for each fold.
+    X, y : array-like of shapes (rows, inputs) and (rows,) or (rows, outputs)
+        Held-out rows. Those with a missing target are left out.
+    y_err : float or array-like, optional
+        Known sds of the measurements in `y`, for a network.
+    output : int or str, optional
+        The target, by position or name. By default the first.
+    level : float
+        The probability in each interval.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> model = bnnmc.BayesianLinearRegression().fit(X[::2], y[::2])
+    >>> ax = bnnmc.plot.residuals(model, X[1::2], y[1::2])
     """
     (observed, mean, lower, upper), label = _intervals(_folds(model, X, y, y_err), output, level)
     inside = (lower <= observed) & (observed <= upper)
@@ -91,11 +139,35 @@ def calibration(
     output: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """How often things happen against how often the model says they will. Use held-out rows.
+    """How often things happen against how often the model says they will.
 
-    A regressor shows the coverage of its central intervals. A classifier shows the class `output`;
-    by default the second of two classes, or each row's most probable of several.
-    For cross-validation, `model`, `X`, `y` and any `y_err` are lists with an entry for each fold.
+    A regressor shows the coverage of its central intervals, and a classifier the frequency of a
+    class against its probability.
+
+    Parameters
+    ----------
+    model : fitted model, or a list of them
+        For cross-validation, `model`, `X`, `y` and any `y_err` have an entry for each fold.
+    X, y : array-like of shapes (rows, inputs) and (rows,) or (rows, outputs)
+        Held-out rows. Those with a missing target are left out.
+    y_err : float or array-like, optional
+        Known sds of the measurements in `y`, for a network.
+    output : int or str, optional
+        A target, or a class. By default the first target, the second of two classes, or each row's
+        most probable of several.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> model = bnnmc.BayesianLinearRegression().fit(X[::2], y[::2])
+    >>> ax = bnnmc.plot.calibration(model, X[1::2], y[1::2])
     """
     folds = _folds(model, X, y, y_err)
     if is_classifier(folds[0].model):

@@ -19,10 +19,29 @@ EDGE = 1.04  # so that points on the border are drawn whole
 def gtm_map(
     model: GTM, X: ArrayLike, labels: ArrayLike | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """The rows of X on a fitted two-dimensional map, coloured by `labels`.
+    """The rows of X on a fitted two-dimensional map.
 
     Grey shows where the sheet is stretched: rows on two sides of a dark band are far apart.
-    Labels get a legend, or a colour bar if they are numbers with more than 20 values.
+
+    Parameters
+    ----------
+    model : GTM
+        Fitted, with two components.
+    X : array-like of shape (rows, columns)
+        NaN marks a missing value.
+    labels : array-like of shape (rows,), optional
+        Colours the points, with a legend, or a colour bar for numbers with more than 20 values.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(50, 3))
+    >>> ax = bnnmc.plot.gtm_map(bnnmc.GTM(grid_size=5).fit(X), X, X[:, 0] > 0)
     """
     if not isinstance(model, GTM):
         raise TypeError(f"model must be a fitted GTM, not a {type(model).__name__}")

@@ -37,6 +37,29 @@ def prior(
 
     X, y: data with one input, which give an estimator's prior its units and nothing else.
     span: the range of the weight, or of the input.
+
+    Parameters
+    ----------
+    subject : JeffreysPrior, GaussianPrior, str, BNNRegressor or BNNClassifier
+        A prior or its name; or an estimator, which need not be fitted.
+    X, y : array-like of shapes (rows, 1) and (rows,) or (rows, outputs), optional
+        Data, which give an estimator's prior its units and nothing else.
+    output : int or str, optional
+        A target, or a class. By default the first target, or the last class.
+    n_draws : int
+        How many functions to draw.
+    span : (float, float), optional
+        The range of the weight, or of the input.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bnnmc.plot.prior(bnnmc.GaussianPrior(scale=2.0))
     """
     if isinstance(subject, NetworkEstimator):
         if X is None or y is None:

@@ -11,7 +11,28 @@ from bnnmc.plot._style import MODEL
 
 
 def relevance(model: NetworkEstimator, *, top: int = 20, ax: Axes | None = None) -> Axes:
-    """A bar for each of the `top` inputs with the largest `relevance_`."""
+    """A bar for each of the `top` inputs with the largest `relevance_`.
+
+    Parameters
+    ----------
+    model : BNNRegressor or BNNClassifier
+        A fitted network.
+    top : int
+        The most inputs to show.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> model = bnnmc.BNNRegressor(hidden=2, random_state=0).fit(X, y)
+    >>> ax = bnnmc.plot.relevance(model)
+    """
     values = network_fit(model).relevance
     order = np.argsort(-values, kind="stable")[: check_count("top", top)]
     names, places = input_names(model, len(values)), np.arange(len(order))

@@ -20,7 +20,28 @@ def grid(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """The joint density of two weights, by name or position, from `bnnmc.grid_posterior`."""
+    """The joint density of two weights.
+
+    Parameters
+    ----------
+    posterior : GridPosterior
+        From `bnnmc.grid_posterior`.
+    first, second : int or str
+        The weights across and up, by position or name.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> posterior = bnnmc.grid_posterior(bnnmc.BNNRegressor(hidden=1, prior="gaussian"), X, y)
+    >>> ax = bnnmc.plot.grid(posterior)
+    """
     if not isinstance(posterior, GridPosterior):
         raise TypeError(f"plot.grid needs a grid_posterior, not a {type(posterior).__name__}")
     names = posterior.names
@@ -42,9 +63,27 @@ def grid(
 
 
 def comparison(result: Comparison, *, criterion: str | None = None, ax: Axes | None = None) -> Axes:
-    """How far each model of `bnnmc.compare` is behind the highest, with two standard errors.
+    """How far each model is behind the highest, with two standard errors.
 
-    criterion: "evidence" or "held_out"; by default the one that the comparison trusts.
+    Parameters
+    ----------
+    result : Comparison
+        From `bnnmc.compare`.
+    criterion : {"evidence", "held_out"}, optional
+        By default the one that the comparison trusts.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> models = {f"alpha {a}": bnnmc.BayesianLinearRegression(a) for a in (0.1, 10)}
+    >>> ax = bnnmc.plot.comparison(bnnmc.compare(models, X, y))
     """
     if not isinstance(result, Comparison):
         raise TypeError(f"plot.comparison needs compare's result, not a {type(result).__name__}")

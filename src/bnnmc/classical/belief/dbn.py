@@ -35,21 +35,37 @@ class DBN(ClassifierMixin, BeliefModel):
 
     Parameters
     ----------
-    hidden : the sizes of two or more hidden layers, from the bottom up.
-    n_epochs : of greedy training, for each layer. None is 10, or enough for 2,000 updates.
-    up_down_epochs : of generative fine-tuning by the up-down algorithm. None is as for `n_epochs`.
-    discriminative_epochs : of back-propagation on a copy of the network, which then predicts.
-    n_gibbs_steps : in the top RBM, for each update of up-down.
-    dropout : the share of inputs and hidden units that back-propagation leaves out of each row.
-
-    The other parameters are those of `RBM`. Fine-tuning runs at a fifth of the learning rate.
+    hidden : tuple of int
+        The sizes of two or more hidden layers, from the bottom up.
+    n_epochs : int, optional
+        Of greedy training, for each layer. By default 10, or enough for 2,000 updates.
+    up_down_epochs : int or None
+        Of generative fine-tuning by the up-down algorithm. None is as for `n_epochs`.
+    discriminative_epochs : int or None
+        Of back-propagation on a copy of the network, which then predicts.
+    n_gibbs_steps : int
+        In the top RBM, for each update of up-down.
+    dropout : float
+        The share of inputs and hidden units that back-propagation leaves out of each row.
+    visible, batch_size, learning_rate, weight_decay, dtype, n_jobs, progress, random_state
+        As for `RBM`. Fine-tuning runs at a fifth of the learning rate.
 
     Attributes
     ----------
-    weights_, visible_biases_, hidden_biases_ : an array for each layer. The weights are
-        (below, above), and point up; the top layer's last rows belong to the labels.
-    generative_weights_ : the weights that point down, for each layer but the top one.
-    discriminative_weights_, discriminative_biases_ : the fine-tuned copy, or empty lists.
+    classes_ : ndarray of shape (classes,)
+    weights_, visible_biases_, hidden_biases_ : list of ndarray
+        One for each layer. The weights are (below, above), and point up; the top layer's last rows
+        belong to the labels.
+    generative_weights_ : list of ndarray
+        The weights that point down, for each layer but the top one.
+    discriminative_weights_, discriminative_biases_ : list of ndarray
+        The fine-tuned copy, or empty lists.
+
+    Examples
+    --------
+    >>> X, y = [[1, 1, 0, 0], [0, 0, 1, 1]] * 20, ["left", "right"] * 20
+    >>> bnnmc.DBN((8, 8), n_epochs=300, up_down_epochs=0, random_state=0).fit(X, y).score(X, y)
+    1.0
     """
 
     def __init__(
@@ -86,6 +102,25 @@ class DBN(ClassifierMixin, BeliefModel):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train each layer in turn, then fine-tune them together.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+        y : array-like of shape (rows,)
+            Class labels.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> dbn = bnnmc.DBN((4, 3), n_epochs=20, up_down_epochs=0).fit(np.eye(2), [0, 1])
+        >>> [weights.shape for weights in dbn.weights_]
+        [(2, 4), (6, 3)]
+        """
         if not isinstance(self.hidden, tuple | list | np.ndarray) or len(self.hidden) < 2:
             raise ValueError(f"hidden must hold the sizes of two or more layers, not {self.hidden}")
         sizes = [check_count("each size in hidden", size) for size in self.hidden]
@@ -106,7 +141,27 @@ class DBN(ClassifierMixin, BeliefModel):
         up_down_epochs: int | None = 0,
         discriminative_epochs: int | None = 0,
     ) -> Self:
-        """Train a fitted network further. Up-down comes first, and drops a discriminative copy."""
+        """Train a fitted network further. Up-down comes first, and drops a discriminative copy.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+        y : array-like of shape (rows,)
+            Class labels.
+        up_down_epochs, discriminative_epochs : int or None
+            As in the constructor.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> dbn = bnnmc.DBN((4, 3), n_epochs=20, up_down_epochs=0).fit(np.eye(2), [0, 1])
+        >>> len(dbn.fine_tune(np.eye(2), [0, 1], discriminative_epochs=20).discriminative_weights_)
+        3
+        """
         data = self._states(X).astype(self.weights_[0].dtype, order="C")
         present, positions = encode_labels(y, len(data))
         codes = self._codes(present[positions])
@@ -116,18 +171,69 @@ class DBN(ClassifierMixin, BeliefModel):
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """From the discriminative copy if there is one, else from each label's free energy."""
+        """Class probabilities, from the discriminative copy or else each label's free energy.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+
+        Examples
+        --------
+        >>> dbn = bnnmc.DBN((4, 3), n_epochs=20, up_down_epochs=0).fit(np.eye(2), [0, 1])
+        >>> dbn.predict_proba([[1, 0]]).shape
+        (1, 2)
+        """
         states = self._states(X)
         copy = FeedForward(self.discriminative_weights_, self.discriminative_biases_)
         network = copy.for_reading() if copy.weights else self._stack.for_reading()
         return softmax(self._by_blocks(network.class_scores, states), axis=1)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> dbn = bnnmc.DBN((4, 3), n_epochs=20, up_down_epochs=0).fit(np.eye(2), [0, 1])
+        >>> dbn.predict([[1, 0]]).shape
+        (1,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def transform(self, X: ArrayLike, layer: int = -1) -> Floats:
-        """The probability that each unit is on, in the hidden layer with this index."""
+        """The probability that each unit of a hidden layer is on.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+        layer : int
+            The layer's index, from the bottom. By default the top one.
+
+        Returns
+        -------
+        ndarray of shape (rows, units)
+
+        Examples
+        --------
+        >>> dbn = bnnmc.DBN((4, 3), n_epochs=20, up_down_epochs=0).fit(np.eye(2), [0, 1])
+        >>> dbn.transform([[1, 0]], layer=0).shape
+        (1, 4)
+        """
         states, stack, n_layers = self._states(X), self._stack.for_reading(), len(self.weights_)
         depth = check_count("layer", layer, -n_layers, n_layers - 1) % n_layers
         return self._by_blocks(lambda block: stack.features(block, depth), states)
@@ -135,9 +241,28 @@ class DBN(ClassifierMixin, BeliefModel):
     def sample(
         self, y: ArrayLike, *, n_steps: int = 1000, mean: bool = False, random_state: Seed = None
     ) -> Floats:
-        """A new row for each label in y, from a Gibbs chain of its own with that label clamped.
+        """A new row for each label, from a Gibbs chain of its own with that label clamped.
 
-        With `mean`, the last step down gives means, such as grey levels, in place of a draw.
+        Parameters
+        ----------
+        y : array-like of shape (rows,)
+            Class labels.
+        n_steps : int
+            The length of each chain, the first half of which anneals.
+        mean : bool
+            Whether the last step down gives means, such as grey levels, in place of a draw.
+        random_state : int or NumPy generator, optional
+            By default, a seed that the fit fixed.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+
+        Examples
+        --------
+        >>> dbn = bnnmc.DBN((4, 3), n_epochs=20, up_down_epochs=0).fit(np.eye(2), [0, 1])
+        >>> dbn.sample([0, 0, 1], n_steps=50).shape
+        (3, 2)
         """
         stack, random = self._stack, self._random(random_state)
         codes = self._codes(np.ravel(y))

@@ -28,25 +28,46 @@ class RBM(BeliefModel, DensityModel):
 
     Parameters
     ----------
-    n_hidden : the number of hidden units.
-    visible : "binary" for values from 0 to 1, or "gaussian" for real values in any units.
-    n_gibbs_steps : the k of CD-k.
-    persistent : keep the Gibbs chains between updates, which gives the better density. Otherwise
-        they restart at the data, which often gives better features.
-    n_epochs : None is 10, or more if that is needed for 2,000 updates.
-    batch_size : the most rows in one update.
-    learning_rate : Adam's highest rate. None is 1 / sqrt(updates), at most 0.1.
-    weight_decay : the penalty on half the squared weights, against the mean log-likelihood.
-    dtype : the arithmetic of training and sampling. Results are float64.
-    n_jobs : BLAS threads. None leaves them as they are.
-    progress : True, False, or "auto" for a bar only if the work lasts.
-    random_state : fixes the fit, and all later results that get no seed of their own.
+    n_hidden : int
+        The number of hidden units.
+    visible : {"binary", "gaussian"}
+        For values from 0 to 1, or for real values in any units.
+    n_gibbs_steps : int
+        The k of CD-k.
+    persistent : bool
+        Keep the Gibbs chains between updates, which gives the better density. Otherwise they
+        restart at the data, which often gives better features.
+    n_epochs : int, optional
+        By default 10, or more if that is needed for 2,000 updates.
+    batch_size : int
+        The most rows in one update.
+    learning_rate : float, optional
+        Adam's highest rate. By default 1 / sqrt(updates), at most 0.1.
+    weight_decay : float
+        The penalty on half the squared weights, against the mean log-likelihood.
+    dtype : {"float32", "float64"}
+        The arithmetic of training and sampling. Results are float64.
+    n_jobs : int, optional
+        BLAS threads. None leaves them as they are.
+    progress : bool or "auto"
+        Whether to show a bar. "auto" shows one only if the work lasts.
+    random_state : int or NumPy generator, optional
+        Fixes the fit, and all later results that get no seed of their own.
 
     Attributes
     ----------
-    weights_, visible_bias_, hidden_bias_ : W, a and b of the energy -v'Wh - a'v - b'h.
-    log_precision_ : None, or for Gaussian units the log of p in a further term sum(p v²) / 2.
-    center_, scale_ : v is (x - center_) / scale_.
+    weights_, visible_bias_, hidden_bias_ : ndarray
+        W (columns, n_hidden), a and b of the energy -v'Wh - a'v - b'h.
+    log_precision_ : ndarray of shape (columns,), or None
+        For Gaussian units, the log of p in a further term sum(p v²) / 2.
+    center_, scale_ : ndarray of shape (columns,)
+        v is (x - center_) / scale_.
+
+    Examples
+    --------
+    >>> rbm = bnnmc.RBM(4, random_state=0).fit([[1, 1, 0, 0], [0, 0, 1, 1]] * 20)
+    >>> rbm.impute([[1, np.nan, 0, 0]]).round()
+    array([[1., 1., 0., 0.]])
     """
 
     _log_partition: LogNormalizer | None = None
@@ -81,6 +102,24 @@ class RBM(BeliefModel, DensityModel):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Train by contrastive divergence. Ctrl-C keeps what has been learnt.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> bnnmc.RBM(2, n_epochs=50).fit(np.eye(4)).weights_.shape
+        (4, 2)
+        """
         n_hidden = check_count("n_hidden", self.n_hidden)
         n_steps = check_count("n_gibbs_steps", self.n_gibbs_steps)
         persistent = check_flag("persistent", self.persistent)
@@ -97,18 +136,65 @@ class RBM(BeliefModel, DensityModel):
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        """The probability that each hidden unit is on."""
+        """The probability that each hidden unit is on.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+
+        Returns
+        -------
+        ndarray of shape (rows, n_hidden)
+
+        Examples
+        --------
+        >>> bnnmc.RBM(2, n_epochs=50).fit(np.eye(4)).transform([[1, 0, 0, 0]]).shape
+        (1, 2)
+        """
         return self._by_blocks(self._layer.astype(float).hidden_mean, self._states(X))
 
     def free_energy(self, X: ArrayLike) -> Floats:
-        """-log p(x) - log Z for each row, which ranks rows without the cost of finding Z."""
+        """-log p(x) - log Z for each row, which ranks rows without the cost of finding Z.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> rbm = bnnmc.RBM(4, random_state=0).fit([[1, 1, 0, 0], [0, 0, 1, 1]] * 20)
+        >>> seen, unseen = rbm.free_energy([[1, 1, 0, 0], [1, 0, 1, 0]])
+        >>> print(seen < unseen)
+        True
+        """
         energies = self._by_blocks(self._layer.astype(float).free_energy, self._states(X))
         return energies + np.log(self.scale_).sum()
 
     def log_partition(self, n_runs: int = 100, n_steps: int | None = None) -> LogNormalizer:
         """log Z: exact if a binary layer has up to 20 units, else by annealed importance sampling.
 
-        With `n_steps` None it anneals in 2,000 steps, then in 20,000 if the error is above 0.1.
+        Parameters
+        ----------
+        n_runs : int
+            Independent runs of annealing.
+        n_steps : int, optional
+            The steps in each. By default 2,000, then 20,000 if the error is above 0.1.
+
+        Returns
+        -------
+        LogNormalizer
+            With `value`, `stderr` and `reliable`.
+
+        Examples
+        --------
+        >>> bnnmc.RBM(2, n_epochs=50).fit(np.eye(4)).log_partition().stderr
+        0.0
         """
         layer = self._layer
         n_runs = check_count("n_runs", n_runs, 2)
@@ -127,6 +213,20 @@ class RBM(BeliefModel, DensityModel):
         """The normalised log-probability of each row; a log-density for Gaussian units.
 
         The first call finds `log_partition()`, and later ones reuse it.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> bnnmc.RBM(2, n_epochs=50).fit(np.eye(4)).score_samples(np.eye(4)).shape
+        (4,)
         """
         energies = self.free_energy(X)
         if self._log_partition is None:
@@ -143,14 +243,53 @@ class RBM(BeliefModel, DensityModel):
     def sample(
         self, n_samples: int = 1, *, n_steps: int = 1000, random_state: Seed = None
     ) -> Floats:
-        """New rows, each the end of its own Gibbs chain."""
+        """New rows, each the end of its own Gibbs chain.
+
+        Parameters
+        ----------
+        n_samples : int
+            How many.
+        n_steps : int
+            The length of each chain, the first half of which anneals.
+        random_state : int or NumPy generator, optional
+            By default, a seed that the fit fixed.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, columns)
+
+        Examples
+        --------
+        >>> bnnmc.RBM(2, n_epochs=50).fit(np.eye(4)).sample(3).shape
+        (3, 4)
+        """
         path = Path(self._layer, self.independent_bias_, self._random(random_state))
         rows, n_steps = range(check_count("n_samples", n_samples)), check_count("n_steps", n_steps)
         states = self._by_blocks(lambda block: path.sample(len(block), n_steps), rows)
         return self._scaling.restore(states)
 
     def impute(self, X: ArrayLike, *, n_steps: int = 200, random_state: Seed = None) -> Floats:
-        """X with each NaN replaced by its mean given the rest of the row, by Gibbs sampling."""
+        """X with each NaN replaced by its mean given the rest of the row, by Gibbs sampling.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            NaN marks a missing value.
+        n_steps : int
+            The length of each row's Gibbs chain.
+        random_state : int or NumPy generator, optional
+            By default, a seed that the fit fixed.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+
+        Examples
+        --------
+        >>> rbm = bnnmc.RBM(4, random_state=0).fit([[1, 1, 0, 0], [0, 0, 1, 1]] * 20)
+        >>> rbm.impute([[0, 0, 1, np.nan]]).round()
+        array([[0., 0., 1., 1.]])
+        """
         filled = self._table(X, allow_nan=True).copy()
         layer, random = self._layer, self._random(random_state)
         n_steps = check_count("n_steps", n_steps)
@@ -175,8 +314,27 @@ class RBM(BeliefModel, DensityModel):
     ) -> Floats:
         """The mean of the clean rows behind X, by Gibbs sampling.
 
-        `noise` is the chance that a binary value was flipped, or the sd of the errors in real
-        values. If it is None, X is rebuilt in one pass through the hidden units.
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Values of the visible units.
+        noise : float, optional
+            The chance that a binary value was flipped, or the sd of the errors in real values.
+            Without it, X is rebuilt in one pass through the hidden units.
+        n_steps : int
+            The length of each row's Gibbs chain.
+        random_state : int or NumPy generator, optional
+            By default, a seed that the fit fixed.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+
+        Examples
+        --------
+        >>> rbm = bnnmc.RBM(4, random_state=0).fit([[1, 1, 0, 0], [0, 0, 1, 1]] * 20)
+        >>> rbm.denoise([[1, 1, 0, 1]], noise=0.2).round()
+        array([[1., 1., 0., 0.]])
         """
         states, layer = self._states(X), self._layer.astype(float)
         random, n_steps = self._random(random_state), check_count("n_steps", n_steps)

@@ -81,7 +81,25 @@ class LatentModel(DensityModel, ABC):
     def _draw_latent(self, n: int, rng: np.random.Generator) -> Floats: ...
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Fit to a table, in which NaN marks a missing value."""
+        """Fit the parameters by EM.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            NaN marks a missing value.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> bnnmc.PPCA(1).fit(X).converged_
+        True
+        """
         max_iter = check_count("max_iter", self.max_iter)
         tol = check_positive("tol", self.tol, or_zero=True)
         self.n_components_ = check_count("n_components", self.n_components)
@@ -105,15 +123,64 @@ class LatentModel(DensityModel, ABC):
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        """The posterior mean of each row's latent values."""
+        """The posterior mean of each row's latent values.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            NaN marks a missing value.
+
+        Returns
+        -------
+        ndarray of shape (rows, components)
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> bnnmc.PPCA(2).fit(X).transform(X).shape
+        (50, 2)
+        """
         return np.concatenate([self._latent_mean(b) for b in self._batches(self._check(X))])
 
     def inverse_transform(self, Z: ArrayLike) -> Floats:
-        """The noise-free rows that belong to latent values."""
+        """The noise-free rows that belong to latent values.
+
+        Parameters
+        ----------
+        Z : array-like of shape (rows, components)
+            Latent values.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> bnnmc.PPCA(1).fit(X).inverse_transform([[-1], [1]]).shape
+        (2, 3)
+        """
         return self._centre_ + self._scale_ * self._decode(self._check_latent(Z))
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """The log-density of each row's observed values."""
+        """The log-density of each row's observed values.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            NaN marks a missing value.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> usual, odd = bnnmc.PPCA(1).fit(X).score_samples([[0, 0, 0], [9, 9, 9]])
+        >>> print(usual > odd)
+        True
+        """
         log_scale = np.log(self._scale_)
         return np.concatenate(
             [
@@ -123,12 +190,47 @@ class LatentModel(DensityModel, ABC):
         )
 
     def denoise(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The posterior mean of every cell without its noise, and its sd if asked."""
+        """The posterior mean of every cell without its noise.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            NaN marks a missing value.
+        return_std : bool
+            Whether to give each cell's posterior sd too.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns), or a pair of them
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> mean, std = bnnmc.PPCA(1).fit(X).denoise(X, return_std=True)
+        """
         mean, std = self._reconstruct(self._check(X), added_variance=0.0)
         return (mean, std) if return_std else mean
 
     def impute(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """X with each NaN replaced by its posterior mean. The sd is 0 for an observed cell."""
+        """X with each NaN replaced by its posterior mean.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            NaN marks a missing value.
+        return_std : bool
+            Whether to give each cell's sd too, which is 0 for an observed cell.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns), or a pair of them
+
+        Examples
+        --------
+        >>> X = np.outer(np.arange(10), [1, 2, 3])
+        >>> bnnmc.PPCA(1).fit(X).impute([[2, np.nan, 6]]).round(2)
+        array([[2., 4., 6.]])
+        """
         table = self._check(X)
         mean, std = self._reconstruct(table, added_variance=self._noise_)
         observed = ~np.isnan(table)
@@ -137,7 +239,25 @@ class LatentModel(DensityModel, ABC):
         return (mean, std) if return_std else mean
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Floats:
-        """New rows from the model, noise included."""
+        """New rows from the model, noise included.
+
+        Parameters
+        ----------
+        n_samples : int
+            How many.
+        random_state : int or NumPy generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, columns)
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> bnnmc.PPCA(1).fit(X).sample(5).shape
+        (5, 3)
+        """
         check_is_fitted(self)
         rng = np.random.default_rng(seed_sequence(random_state))
         latent = self._draw_latent(check_count("n_samples", n_samples), rng)

@@ -20,24 +20,45 @@ def _grid(points_per_side: int, n_axes: int) -> Floats:
 
 
 class GTM(LatentModel):
-    """A smooth sheet through the data: a grid of latent nodes in [-1, 1], mapped by radial basis
-    functions and a linear term to the centres of an equal mixture of Gaussians.
+    """The generative topographic map: a smooth sheet through the data.
+
+    A grid of latent nodes in [-1, 1] is mapped, by radial basis functions and a linear term, to the
+    centres of an equal mixture of Gaussians.
 
     Parameters
     ----------
-    n_components : the dimension of the sheet: 1, 2 or 3.
-    grid_size : nodes on each side of the grid.
-    n_basis : basis functions on each side. More of them let the sheet bend more.
-    basis_width : their sd, in units of their spacing.
-    alpha : the prior precision of the map's weights, with X in units of its own spread.
-    max_iter, tol : EM stops when the log-posterior per observed cell gains less than `tol`.
-    progress : True, False, or "auto" for a bar only if the fit lasts.
+    n_components : {1, 2, 3}
+        The dimension of the sheet.
+    grid_size : int
+        Nodes on each side of the grid.
+    n_basis : int
+        Basis functions on each side. More of them let the sheet bend more.
+    basis_width : float
+        Their sd, in units of their spacing.
+    alpha : float
+        The prior precision of the map's weights, with X in units of its own spread.
+    max_iter : int
+        The most steps of EM.
+    tol : float
+        EM stops when the log-posterior per observed cell gains less than this.
+    progress : bool or "auto"
+        Whether to show a bar. "auto" shows one only if the work lasts.
 
     Attributes
     ----------
-    nodes_ : the latent grid, (nodes, components); `inverse_transform` gives their centres.
-    noise_variance_ : the variance of each column about a centre.
-    n_iter_, converged_ : how EM ended.
+    nodes_ : ndarray of shape (nodes, components)
+        The latent grid. `inverse_transform` gives the nodes' centres.
+    noise_variance_ : float
+        The variance of each column about a centre.
+    n_iter_, converged_ : int, bool
+        How EM ended.
+
+    Examples
+    --------
+    >>> angle = np.linspace(0, 3, 50)
+    >>> arc = np.column_stack([np.cos(angle), np.sin(angle)])
+    >>> bnnmc.GTM(1).fit_transform(arc).shape
+    (50, 1)
     """
 
     def __init__(
@@ -62,11 +83,44 @@ class GTM(LatentModel):
         self.progress = progress
 
     def responsibilities(self, X: ArrayLike) -> Floats:
-        """Each row's posterior over `nodes_`. It shows when `transform` averages distant modes."""
+        """Each row's posterior over `nodes_`. It shows when `transform` averages distant modes.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            NaN marks a missing value.
+
+        Returns
+        -------
+        ndarray of shape (rows, nodes)
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> bnnmc.GTM(grid_size=5).fit(X).responsibilities(X).shape
+        (50, 25)
+        """
         return np.concatenate([self._posterior(b)[0] for b in self._batches(self._check(X))])
 
     def magnification(self, Z: ArrayLike) -> Floats:
-        """The length, area or volume of sheet for each unit of latent space, at latent points."""
+        """The length, area or volume of sheet for each unit of latent space, at latent points.
+
+        Parameters
+        ----------
+        Z : array-like of shape (rows, components)
+            Latent values.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> model = bnnmc.GTM(grid_size=5).fit(X)
+        >>> model.magnification(model.nodes_).shape
+        (25,)
+        """
         latent = self._check_latent(Z)
         towards = (self._basis_centres_[None] - latent[:, None]) / self._basis_sd_**2
         slopes = towards * self._bumps(latent)[:, :, None]

@@ -26,15 +26,32 @@ class PPCA(LatentModel):
 
     Parameters
     ----------
-    n_components : the length of z.
-    max_iter, tol : EM stops when the log-likelihood per observed cell gains less than `tol`.
-    progress : True, False, or "auto" for a bar only if the fit lasts.
+    n_components : int
+        The length of z.
+    max_iter : int
+        The most steps of EM.
+    tol : float
+        EM stops when the log-likelihood per observed cell gains less than this.
+    progress : bool or "auto"
+        Whether to show a bar. "auto" shows one only if the work lasts.
 
     Attributes
     ----------
-    mean_, loadings_, noise_variance_ : the parameters; `loadings_` is (columns, components).
-    components_, explained_variance_ : the principal axes as unit rows, and the variance on each.
-    n_iter_, converged_ : how EM ended.
+    mean_ : ndarray of shape (columns,)
+    loadings_ : ndarray of shape (columns, components)
+    noise_variance_ : float
+    components_ : ndarray of shape (components, columns)
+        The principal axes, as unit rows.
+    explained_variance_ : ndarray of shape (components,)
+        The variance on each axis.
+    n_iter_, converged_ : int, bool
+        How EM ended.
+
+    Examples
+    --------
+    >>> X = np.outer(np.arange(10), [3, 4])
+    >>> bnnmc.PPCA(1).fit(X).components_.round(2)
+    array([[0.6, 0.8]])
     """
 
     def __init__(
@@ -52,16 +69,19 @@ class PPCA(LatentModel):
 
     @property
     def mean_(self) -> Floats:
+        """The mean of a row: (columns,)."""
         check_is_fitted(self)
         return self._centre_ + self._scale_ * self._offset_
 
     @property
     def loadings_(self) -> Floats:
+        """What a unit of each latent value adds to a row: (columns, components)."""
         check_is_fitted(self)
         return self._scale_ * self._loadings_
 
     @property
     def explained_variance_(self) -> Floats:
+        """The variance on each principal axis, noise included: (components,)."""
         return (self.loadings_**2).sum(axis=0) + self.noise_variance_
 
     def _start(self, X: Floats) -> None:

@@ -25,25 +25,62 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
 
     Parameters
     ----------
-    alpha : the ridge penalty on standardised inputs, which is the coefficients' prior precision
-        over the noise's. None averages over it, as the data direct.
+    alpha : float, optional
+        The ridge penalty on standardised inputs, which is the coefficients' prior precision over
+        the noise's. None averages over it, as the data direct.
 
     Attributes
     ----------
-    coef_, intercept_ : posterior means. `coef_` is (inputs,), or (outputs, inputs) for a 2D y.
-    coef_cov_ : the posterior covariance of `coef_`, with its shape twice over.
-    coef_ml_, intercept_ml_ : maximum likelihood, which is least squares.
-    coef_map_, intercept_map_, alpha_ : the posterior mode at the most probable penalty, `alpha_`.
-    noise_cov_ : the posterior mean of the noise covariance, (outputs, outputs).
-    log_evidence_ : the log marginal likelihood of y, in its own units.
-    loo_log_density_ : each training row's log-density, given the other rows.
+    coef_, intercept_ : ndarray
+        Posterior means. `coef_` is (inputs,), or (outputs, inputs) for a 2D y.
+    coef_cov_ : ndarray
+        The posterior covariance of `coef_`, with its shape twice over.
+    coef_ml_, intercept_ml_ : ndarray
+        Maximum likelihood, which is least squares.
+    coef_map_, intercept_map_ : ndarray
+        The posterior mode at the most probable penalty.
+    alpha_ : float
+        That penalty.
+    noise_cov_ : ndarray of shape (outputs, outputs)
+        The posterior mean of the noise covariance.
+    log_evidence_ : float
+        The log marginal likelihood of y, in its own units.
+    loo_log_density_ : ndarray of shape (rows,)
+        Each training row's log-density, given the other rows.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 20)[:, None]
+    >>> model = bnnmc.BayesianLinearRegression().fit(X, 3 * X[:, 0] + 1)
+    >>> print(model.coef_.round(2), round(model.intercept_, 2))
+    [3.] 1.0
     """
 
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """A `sample_weight` of 2 is a repeated row, and 0 a dropped one."""
+        """Find the posterior, which is exact.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            The inputs.
+        y : array-like of shape (rows,) or (rows, outputs)
+            The targets, none of them missing.
+        sample_weight : array-like of shape (rows,), optional
+            A weight of 2 is a repeated row, and 0 a dropped one.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = np.linspace(0, 1, 20)[:, None]
+        >>> bnnmc.BayesianLinearRegression().fit(X, np.hstack([X, X**2])).coef_.shape
+        (2, 1)
+        """
         alpha = None if self.alpha is None else check_positive("alpha", self.alpha)
         inputs = check_inputs(self, X, reset=True)
         targets = check_targets(y, len(inputs))
@@ -78,13 +115,33 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
 
     @property
     def coef_cov_(self) -> Floats:
+        """The posterior covariance of `coef_`, with its shape twice over."""
         check_is_fitted(self)
         units = self._y_scaling_.scale[:, None] / self._x_scaling_.scale
         cov = self._posterior_.coefficient_cov() * np.multiply.outer(units, units)
         return cov.reshape(self.coef_.shape * 2)
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The predictive mean, and the sd of a new observation if asked."""
+        """The predictive mean.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            The inputs.
+        return_std : bool
+            Whether to give the sd of a new observation too.
+
+        Returns
+        -------
+        ndarray, or a pair of them
+            (rows,) or (rows, outputs), as y was.
+
+        Examples
+        --------
+        >>> X = np.linspace(0, 1, 20)[:, None]
+        >>> bnnmc.BayesianLinearRegression().fit(X, 3 * X[:, 0]).predict([[2.0]]).round(2)
+        array([6.])
+        """
         if return_std:
             predictive = self.predictive(X)
             return predictive.mean, predictive.std
@@ -95,12 +152,50 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
         return mean[:, 0] if self._flat_ else mean
 
     def predictive(self, X: ArrayLike, noise: bool = True) -> Predictive:
-        """The distribution of a new observation, or with `noise=False` of the line alone."""
+        """The distribution of a new observation at each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            The inputs.
+        noise : bool
+            False gives the distribution of the line alone.
+
+        Returns
+        -------
+        Predictive
+
+        Examples
+        --------
+        >>> X = np.linspace(0, 1, 20)[:, None]
+        >>> model = bnnmc.BayesianLinearRegression().fit(X, np.exp(X[:, 0]))
+        >>> lower, upper = model.predictive([[0.5]]).interval(0.9)
+        """
         check_is_fitted(self)
         return self._predictive(check_inputs(self, X, reset=False), check_flag("noise", noise))
 
     def sample_posterior(self, n_draws: int = 1000, random_state: Seed = None) -> dict[str, Floats]:
-        """Independent draws of "coef", "intercept" and "noise_cov", along a first axis."""
+        """Independent draws of the parameters.
+
+        Parameters
+        ----------
+        n_draws : int
+            How many.
+        random_state : int or NumPy generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        dict of ndarray
+            "coef", "intercept" and "noise_cov", each with the draws along a first axis.
+
+        Examples
+        --------
+        >>> X = np.linspace(0, 1, 20)[:, None]
+        >>> model = bnnmc.BayesianLinearRegression().fit(X, np.exp(X[:, 0]))
+        >>> model.sample_posterior(100)["coef"].shape
+        (100, 1)
+        """
         check_is_fitted(self)
         rng = np.random.default_rng(seed_sequence(random_state))
         intercepts, coefficients, roots = self._posterior_.draw(

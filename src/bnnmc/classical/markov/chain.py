@@ -34,8 +34,20 @@ Target = Hashable | Iterable[Hashable]
 class MarkovChain(Saveable):
     """A chain that steps from state i to state j with probability `P[i, j]`.
 
-    `labels` names the states; the default is a frame's columns, or else 0, 1, 2, ... Methods
-    take labels, and arrays with a value for each state are in the order of `labels`.
+    Methods take labels, and arrays with a value for each state are in the order of `labels`.
+
+    Parameters
+    ----------
+    P : array-like of shape (states, states)
+        Each row sums to 1.
+    labels : iterable, optional
+        The states' names. By default a frame's columns, or else 0, 1, 2, ...
+
+    Examples
+    --------
+    >>> chain = bnnmc.MarkovChain([[0.9, 0.1], [0.4, 0.6]], ["dry", "wet"])
+    >>> chain.stationary_distributions
+    array([[0.8, 0.2]])
     """
 
     def __init__(self, P: ArrayLike, labels: Iterable[Hashable] | None = None) -> None:
@@ -49,9 +61,25 @@ class MarkovChain(Saveable):
         labels: Iterable[Hashable] | None = None,
         pseudocount: float = 0.0,
     ) -> Self:
-        """The chain of greatest likelihood, after `pseudocount` is added to every pair's count.
+        """The chain of greatest likelihood. A state that is never left becomes absorbing.
 
-        One sequence is passed as `[sequence]`. A state that is never left becomes absorbing.
+        Parameters
+        ----------
+        sequences : iterable of sequences of labels
+            One sequence is passed as `[sequence]`.
+        labels : iterable, optional
+            The states, in order. By default those that occur, sorted if they can be.
+        pseudocount : float
+            Added to the count of every pair of states.
+
+        Returns
+        -------
+        MarkovChain
+
+        Examples
+        --------
+        >>> bnnmc.MarkovChain.from_sequences([list("aabab")]).P[0].round(2)
+        array([0.33, 0.67])
         """
         pseudocount = check_positive("pseudocount", pseudocount, or_zero=True)
         paths = check_sequences(sequences)
@@ -83,6 +111,7 @@ class MarkovChain(Saveable):
 
     @property
     def labels(self) -> list[Hashable]:
+        """The states' names, in the order of `P`."""
         return list(self._labels)
 
     @property
@@ -108,6 +137,7 @@ class MarkovChain(Saveable):
 
     @property
     def is_irreducible(self) -> bool:
+        """Whether every state leads to every other."""
         return len(self._classes) == 1
 
     @property
@@ -136,7 +166,22 @@ class MarkovChain(Saveable):
     def n_step(self, n: int, start: Start = None) -> Floats:
         """The matrix of `n` steps, or the distribution after them if there is a `start`.
 
-        `start` is a label, a dict from labels to probabilities, or an array of probabilities.
+        Parameters
+        ----------
+        n : int
+            The number of steps, which may be 0.
+        start : label, dict or array-like of shape (states,), optional
+            A state, or probabilities by label or in order.
+
+        Returns
+        -------
+        ndarray of shape (states, states), or (states,) with a `start`
+
+        Examples
+        --------
+        >>> chain = bnnmc.MarkovChain([[0.9, 0.1], [0.4, 0.6]], ["dry", "wet"])
+        >>> chain.n_step(2, start="wet")
+        array([0.6, 0.4])
         """
         n = check_count("n", n, 0, 2**128)
         result = np.eye(len(self._P)) if start is None else self._distribution(start)
@@ -151,18 +196,63 @@ class MarkovChain(Saveable):
         return result
 
     def hitting_probabilities(self, target: Target) -> Floats:
-        """From each state, the probability of ever being in `target`, a label or a list of them."""
+        """From each state, the probability of ever being in `target`.
+
+        Parameters
+        ----------
+        target : label, or list of labels
+            The states to reach.
+
+        Returns
+        -------
+        ndarray of shape (states,)
+
+        Examples
+        --------
+        >>> bnnmc.MarkovChain([[1, 0, 0], [0.3, 0, 0.7], [0, 0, 1]]).hitting_probabilities(2)
+        array([0. , 0.7, 1. ])
+        """
         return state_reduction.hitting_probabilities(self._P, self._mask(target))
 
     def passage_times(self, target: Target) -> Floats:
-        """From each state, the mean steps until `target`, a label or a list of them.
+        """From each state, the mean number of steps until `target`.
 
-        It is 0 inside the target, and infinite where the chain may never arrive.
+        Parameters
+        ----------
+        target : label, or list of labels
+            The states to reach.
+
+        Returns
+        -------
+        ndarray of shape (states,)
+            0 inside the target, and infinite where the chain may never arrive.
+
+        Examples
+        --------
+        >>> chain = bnnmc.MarkovChain([[0.9, 0.1], [0.4, 0.6]], ["dry", "wet"])
+        >>> chain.passage_times("wet")
+        array([10.,  0.])
         """
         return state_reduction.passage_times(self._P, self._mask(target))
 
     def log_likelihood(self, sequence: Iterable[Hashable]) -> float:
-        """The log-probability of a sequence, given its first state."""
+        """The log-probability of a sequence, given its first state.
+
+        Parameters
+        ----------
+        sequence : iterable of labels
+            The states, in order.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> chain = bnnmc.MarkovChain([[0.9, 0.1], [0.4, 0.6]], ["dry", "wet"])
+        >>> round(chain.log_likelihood(["dry", "wet", "wet"]), 2)
+        -2.81
+        """
         visited = state_numbers("sequence", listed("sequence", sequence), self._numbers)
         with np.errstate(divide="ignore"):
             return float(np.log(self._P[visited[:-1], visited[1:]]).sum())
@@ -170,9 +260,26 @@ class MarkovChain(Saveable):
     def simulate(
         self, n_steps: int, start: Start = None, random_state: Seed = None
     ) -> NDArray[Any]:
-        """The labels of the start and of the `n_steps` states after it.
+        """A random path.
 
-        `start` is as in `n_step`. The default is the stationary distribution, if there is only one.
+        Parameters
+        ----------
+        n_steps : int
+            The steps after the start.
+        start : label, dict or array-like of shape (states,), optional
+            As in `n_step`. By default the stationary distribution, if there is only one.
+        random_state : int or NumPy generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        ndarray of shape (n_steps + 1,)
+            The labels of the start and of the states after it.
+
+        Examples
+        --------
+        >>> bnnmc.MarkovChain([[0, 1], [1, 0]]).simulate(3, start=0)
+        array([0, 1, 0, 1])
         """
         n_steps = check_count("n_steps", n_steps, 0)
         if start is None:

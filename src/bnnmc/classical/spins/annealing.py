@@ -37,10 +37,24 @@ ROUNDING = 1e-14  # of the energy; a smaller rise is no climb
 
 @dataclass(frozen=True, eq=False)
 class AnnealingResult:
-    """The lowest `state` found and its `energy`.
+    """What `anneal` found.
 
-    `restart_energies` is each restart's lowest. `trace[restart, step]` is the energy after the
-    step at `temperatures[step]`.
+    Attributes
+    ----------
+    state : object
+        The lowest state.
+    energy : float
+        Its energy.
+    restart_energies : ndarray of shape (restarts,)
+        Each restart's lowest energy.
+    temperatures : ndarray of shape (steps,)
+    trace : ndarray of shape (restarts, steps)
+        The energy after each step.
+
+    Examples
+    --------
+    >>> bnnmc.anneal(bnnmc.SpinSystem([[0, 1], [1, 0]]), n_steps=50).trace.shape
+    (4, 50)
     """
 
     state: State = field(repr=False)
@@ -72,19 +86,43 @@ def anneal(
     progress: bool | str = "auto",
     random_state: Seed = None,
 ) -> AnnealingResult:
-    """Look for the state of lowest energy.
+    """Look for the state of lowest energy, by simulated annealing.
 
     Parameters
     ----------
-    problem : a SpinSystem, or a function `energy(state)` that gives +inf for a forbidden state.
-    start : the first state. A spin system starts at random without one.
-    move : for a function, `move(state, rng)`: returns a nearby state and leaves `state` alone.
+    problem : SpinSystem or callable
+        A function `energy(state)` gives +inf for a forbidden state.
+    start : object, optional
+        The first state. A spin system starts at random without one.
+    move : callable, optional
+        With an energy function, `move(state, rng)` returns a nearby state and leaves `state` alone.
         Its reverse should be as likely as it is.
-    n_steps : for each restart, sweeps over the spins (1,000) or moves (20,000).
-    schedule : "geometric", "linear", "inverse" (linear in 1/T) or "logarithmic"; or a temperature
-        for each step; or a function from the fraction of steps done to a temperature.
-    temperature_range : (hot, cold) for a named schedule. By default, measured on the problem.
-    n_restarts : independent runs, shared among `n_jobs` threads, which do not affect the result.
+    n_steps : int, optional
+        For each restart, sweeps over the spins (1,000) or moves (20,000).
+    schedule : str, array-like of shape (steps,) or callable
+        "geometric", "linear", "inverse" (linear in 1/T) or "logarithmic"; or a temperature for each
+        step; or a function from the fraction of steps done to a temperature.
+    temperature_range : (float, float), optional
+        (hot, cold) for a named schedule. By default, measured on the problem.
+    n_restarts : int
+        Independent runs.
+    n_jobs : int, optional
+        Threads, which do not affect the result. By default, one for each core.
+    progress : bool or "auto"
+        Whether to show a bar. "auto" shows one only if the work lasts.
+    random_state : int or NumPy generator, optional
+        Fixes the result.
+
+    Returns
+    -------
+    AnnealingResult
+
+    Examples
+    --------
+    >>> def step(n, rng):
+    ...     return n + int(rng.choice([-1, 1]))
+    >>> bnnmc.anneal(lambda n: abs(n - 7), 0, step, n_steps=500, random_state=0).state
+    7
     """
     probe_seed, *seeds = seed_sequence(random_state).spawn(
         1 + check_count("n_restarts", n_restarts)

@@ -30,8 +30,17 @@ from bnnmc.storage.saveable import Saveable
 class SpinSystem(Saveable):
     """Spins s in {-1, +1} with energy E(s) = -s'Js/2 - h's.
 
-    `couplings` (J) is a symmetric array or SciPy sparse matrix; its diagonal only adds a constant.
-    `fields` (h) is one number for each spin, or one for all.
+    Parameters
+    ----------
+    couplings : array-like or sparse matrix of shape (spins, spins)
+        J, which is symmetric. Its diagonal only adds a constant.
+    fields : float or array-like of shape (spins,), optional
+        h, for all spins or for each. By default 0.
+
+    Examples
+    --------
+    >>> bnnmc.SpinSystem([[0, 1], [1, 0]], fields=0.5)
+    SpinSystem(2 spins, 1 coupled pairs)
     """
 
     def __init__(
@@ -47,18 +56,36 @@ class SpinSystem(Saveable):
 
     @property
     def couplings(self) -> Matrix:
+        """A copy of J: (spins, spins), sparse if it was given so."""
         return self._couplings.copy()
 
     @property
     def fields(self) -> Floats:
+        """A copy of h: (spins,)."""
         return self._fields.copy()
 
     @property
     def n_spins(self) -> int:
+        """The number of spins."""
         return len(self._fields)
 
     def energy(self, states: ArrayLike) -> float | Floats:
-        """The energy of one state, or of each state along the last axis."""
+        """The energy of one state, or of each of many.
+
+        Parameters
+        ----------
+        states : array-like of shape (..., spins)
+            Values of -1 and +1.
+
+        Returns
+        -------
+        float, or ndarray of shape (...)
+
+        Examples
+        --------
+        >>> bnnmc.SpinSystem([[0, 1], [1, 0]]).energy([[1, 1], [1, -1]])
+        array([-1.,  1.])
+        """
         spins = check_spins("states", states, self.n_spins, allow_rows=True)
         rows = spins.reshape(-1, self.n_spins)
         energies = -np.sum(rows * (rows @ self._couplings / 2 + self._fields), axis=1)
@@ -75,10 +102,33 @@ class SpinSystem(Saveable):
         progress: bool | str = "auto",
         random_state: Seed = None,
     ) -> Thermodynamics:
-        """log Z, mean energy, free energy and entropy, each a float with a `stderr`.
+        """log Z, the mean energy, the free energy and the entropy, each with a standard error.
 
-        `method` is "exact" (enumeration), "ais" (annealed importance sampling: `n_runs` runs of
-        `n_steps` sweeps, by default as many as it takes) or "auto": exact up to 20 spins.
+        Parameters
+        ----------
+        temperature : float
+            Positive, in the units of the energy.
+        method : {"auto", "exact", "ais"}
+            Enumeration, or annealed importance sampling. "auto" is exact up to 20 spins.
+        n_runs : int
+            The runs of annealed importance sampling.
+        n_steps : int, optional
+            The sweeps in each run. By default, as many as it takes for half of the runs to count.
+        n_jobs : int, optional
+            Threads, which do not affect the result. By default, one for each core.
+        progress : bool or "auto"
+            Whether to show a bar. "auto" shows one only if the work lasts.
+        random_state : int or NumPy generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        Thermodynamics
+
+        Examples
+        --------
+        >>> round(bnnmc.SpinSystem([[0, 1], [1, 0]]).thermodynamics().mean_energy, 3)
+        -0.762
         """
         temperature = check_positive("temperature", temperature)
         check_choice("method", method, ("auto", "exact", "ais"))
@@ -96,7 +146,25 @@ class SpinSystem(Saveable):
         return result
 
     def log_partition(self, temperature: float = 1.0, **options: Any) -> Estimate:
-        """log Z, as a float that has `stderr` and `reliable`. Takes `thermodynamics`' options."""
+        """The log of the partition function Z.
+
+        Parameters
+        ----------
+        temperature : float
+            Positive, in the units of the energy.
+        **options
+            Those of `thermodynamics`.
+
+        Returns
+        -------
+        Estimate
+            A float that has `stderr` and `reliable`.
+
+        Examples
+        --------
+        >>> round(bnnmc.SpinSystem([[0, 1], [1, 0]]).log_partition(), 3)
+        1.82
+        """
         return self.thermodynamics(temperature, **options).log_partition
 
     def sample(
@@ -113,10 +181,40 @@ class SpinSystem(Saveable):
         progress: bool | str = "auto",
         random_state: Seed = None,
     ) -> NDArray[np.int64]:
-        """States of shape (n_samples, n_spins), chain after chain, by "metropolis" or "gibbs".
+        """States from the equilibrium, by Markov chains.
 
-        A chain makes `n_warmup` sweeps, then keeps a state every `thin` sweeps. Without a `start`
-        it begins at random and spends the first half of its warm-up cooling to `temperature`.
+        Parameters
+        ----------
+        n_samples : int
+            How many.
+        temperature : float
+            Positive, in the units of the energy.
+        sampler : {"metropolis", "gibbs"}
+            The rule by which a spin flips.
+        n_chains : int
+            Independent chains, which share the samples.
+        n_warmup : int
+            The sweeps that each chain makes before it keeps a state.
+        thin : int
+            The sweeps between kept states.
+        start : array-like of shape (spins,), optional
+            Without it, a chain begins at random and cools during half of its warm-up.
+        n_jobs : int, optional
+            Threads, which do not affect the result. By default, one for each core.
+        progress : bool or "auto"
+            Whether to show a bar. "auto" shows one only if the work lasts.
+        random_state : int or NumPy generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, spins)
+            One chain after another.
+
+        Examples
+        --------
+        >>> bnnmc.SpinSystem([[0, 1], [1, 0]]).sample(100, temperature=2.0).shape
+        (100, 2)
         """
         n_samples = check_count("n_samples", n_samples)
         n_chains = min(check_count("n_chains", n_chains), n_samples)

@@ -11,7 +11,22 @@ from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 
 
 class Estimate(float):
-    """A float that knows its standard error, which is zero if it is exact."""
+    """A float that knows its standard error.
+
+    Parameters
+    ----------
+    value : float
+        The estimate.
+    stderr : float
+        Its standard error, which is zero if it is exact.
+    reliable : bool
+        False if too few runs stand behind it for `stderr` to be trusted.
+
+    Examples
+    --------
+    >>> bnnmc.Estimate(1.5, stderr=0.02)
+    1.5 ± 0.02
+    """
 
     stderr: float
     reliable: bool
@@ -31,7 +46,22 @@ class Estimate(float):
 
 @dataclass(frozen=True, repr=False)
 class Thermodynamics:
-    """A system in equilibrium. Each quantity is a float with a `stderr`; entropy is in nats."""
+    """A system in equilibrium, from `SpinSystem.thermodynamics`.
+
+    Attributes
+    ----------
+    temperature : float
+    log_partition, mean_energy, free_energy, entropy : Estimate
+        Each is a float with a `stderr`. Entropy is in nats.
+    exact : bool
+        Whether all states were enumerated.
+
+    Examples
+    --------
+    >>> found = bnnmc.SpinSystem([[0, 1], [1, 0]]).thermodynamics()
+    >>> found.exact, found.entropy.stderr
+    (True, 0.0)
+    """
 
     temperature: float
     log_partition: Estimate
@@ -42,6 +72,7 @@ class Thermodynamics:
 
     @property
     def reliable(self) -> bool:
+        """Whether enough runs stand behind the estimates for their errors to be trusted."""
         return self.log_partition.reliable
 
     def __repr__(self) -> str:
@@ -54,8 +85,23 @@ class Thermodynamics:
 class BoltzmannDistribution:
     """p(i) = exp(-energies[i] / temperature) / Z.
 
-    Has `probabilities`, `partition` (Z, which may overflow), `log_partition`, `mean_energy`,
-    `free_energy` and `entropy` (in nats).
+    Parameters
+    ----------
+    energies : array-like of shape (states,)
+        The energy of each state.
+    temperature : float
+        Positive, in the units of the energy.
+
+    Attributes
+    ----------
+    probabilities : ndarray of shape (states,)
+    log_partition, mean_energy, free_energy, entropy : float
+        Entropy is in nats.
+
+    Examples
+    --------
+    >>> bnnmc.BoltzmannDistribution([0, np.log(3)]).probabilities
+    array([0.75, 0.25])
     """
 
     def __init__(self, energies: ArrayLike, temperature: float = 1.0) -> None:
@@ -79,11 +125,29 @@ class BoltzmannDistribution:
 
     @property
     def partition(self) -> float:
+        """Z, which may overflow where `log_partition` does not."""
         with np.errstate(over="ignore"):
             return float(np.exp(self.log_partition))
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> NDArray[np.int64]:
-        """Independent draws of the index of a state."""
+        """Independent draws of the index of a state.
+
+        Parameters
+        ----------
+        n_samples : int
+            How many.
+        random_state : int or NumPy generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+
+        Examples
+        --------
+        >>> bnnmc.BoltzmannDistribution([1000, 0]).sample(3)
+        array([1, 1, 1])
+        """
         generator = np.random.default_rng(seed_sequence(random_state))
         count = check_count("n_samples", n_samples)
         return generator.choice(self.energies.size, count, p=self.probabilities)

@@ -27,19 +27,40 @@ class BoltzmannMachine(DensityModel):
 
     Parameters
     ----------
-    n_hidden : the number of hidden units, which may be 0.
-    connections : a symmetric boolean matrix over all units, visible first, of the pairs that may
-        have a weight. By default, all.
-    n_iter : updates of the weights.
-    n_init : independent fits, of which the likeliest is kept, since there are local maxima.
-    learning_rate : the step size times the root of the number of units. It tapers to zero.
-    batch_size, n_sweeps : the chains of each phase in one update, and their Gibbs sweeps.
-    binarize : a threshold above which a value is on. Without it, X must be binary.
+    n_hidden : int
+        The number of hidden units, which may be 0.
+    connections : array-like of shape (units, units), optional
+        A symmetric boolean matrix, visible units first, of the pairs that may have a weight. By
+        default, all.
+    n_iter : int
+        Updates of the weights.
+    n_init : int
+        Independent fits, of which the likeliest is kept, since there are local maxima.
+    learning_rate : float
+        The step size times the root of the number of units. It tapers to zero.
+    batch_size, n_sweeps : int
+        The chains of each phase in one update, and their Gibbs sweeps.
+    binarize : float, optional
+        A threshold above which a value is on. Without it, X must be binary.
+    n_jobs : int, optional
+        Threads, which do not affect the result. By default, one for each core.
+    progress : bool or "auto"
+        Whether to show a bar. "auto" shows one only if the work lasts.
+    random_state : int or NumPy generator, optional
+        Fixes the fit, and the answers that are sampled.
 
     Attributes
     ----------
-    weights_, biases_ : over all units, visible first, for states of -1 and +1.
-    levels_ : the values of off and on in X.
+    weights_, biases_ : ndarray of shapes (units, units) and (units,)
+        Visible units first, for states of -1 and +1.
+    levels_ : ndarray of shape (2,)
+        The values of off and on in X.
+
+    Examples
+    --------
+    >>> machine = bnnmc.BoltzmannMachine(0, n_iter=50).fit([[0, 0], [1, 1]])
+    >>> print(machine.weights_[0, 1] > 0)
+    True
     """
 
     def __init__(
@@ -70,7 +91,24 @@ class BoltzmannMachine(DensityModel):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Raise the likelihood of the rows of X by alternating clamped and free phases."""
+        """Raise the likelihood of the rows of X by alternating clamped and free phases.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Off and on, or NaN for a unit that is not clamped.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> bnnmc.BoltzmannMachine(1, n_iter=50).fit([[0, 0], [1, 1]]).weights_.shape
+        (3, 3)
+        """
         n_hidden = check_count("n_hidden", self.n_hidden, 0)
         n_iter, n_init = check_count("n_iter", self.n_iter), check_count("n_init", self.n_init)
         n_sweeps = check_count("n_sweeps", self.n_sweeps)
@@ -110,25 +148,106 @@ class BoltzmannMachine(DensityModel):
         return SpinSystem(self.weights_, self.biases_)
 
     def transform(self, X: ArrayLike) -> Floats:
-        """The probability that each hidden unit is on, given each row."""
+        """The probability that each hidden unit is on, given each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Off and on, or NaN for a unit that is not clamped.
+
+        Returns
+        -------
+        ndarray of shape (rows, n_hidden)
+
+        Examples
+        --------
+        >>> bnnmc.BoltzmannMachine(3, n_iter=50).fit([[0, 0], [1, 1]]).transform([[1, 1]]).shape
+        (1, 3)
+        """
         means = self._fitted().each(self._patterns(X), Clamped.means)
         return (1 + means[:, self.n_features_in_ :]) / 2
 
     def complete(self, X: ArrayLike) -> Floats:
-        """Each row with its NaNs replaced by the values that are jointly the most probable."""
+        """Each row with its NaNs replaced by the values that are jointly the most probable.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Off and on, or NaN for a unit that is not clamped.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+
+        Examples
+        --------
+        >>> machine = bnnmc.BoltzmannMachine(0, n_iter=50).fit([[0, 0], [1, 1]])
+        >>> machine.complete([[1, np.nan]])
+        array([[1., 1.]])
+        """
         machine, patterns = self._fitted(), self._patterns(X)
         return self._as_data(machine.each(patterns, lambda row: row.likeliest(self.n_features_in_)))
 
     def impute(self, X: ArrayLike) -> Floats:
-        """Each row with its NaNs replaced by their means given the rest."""
+        """Each row with its NaNs replaced by their means given the rest.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Off and on, or NaN for a unit that is not clamped.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+
+        Examples
+        --------
+        >>> machine = bnnmc.BoltzmannMachine(0, n_iter=50).fit([[0, 0], [1, 1]])
+        >>> print(machine.impute([[1, np.nan]])[0, 1] > 0.9)
+        True
+        """
         return self._as_data(self._fitted().each(self._patterns(X), Clamped.means))
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """The log-probability of each row's known values."""
+        """The log-probability of each row's known values.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Off and on, or NaN for a unit that is not clamped.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> machine = bnnmc.BoltzmannMachine(0, n_iter=50).fit([[0, 0], [1, 1]])
+        >>> np.exp(machine.score_samples([[0, np.nan], [1, np.nan]])).sum().round(6).item()
+        1.0
+        """
         return self._fitted().log_probabilities(self._patterns(X))
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Floats:
-        """Independent patterns from the machine running free."""
+        """Independent patterns from the machine running free.
+
+        Parameters
+        ----------
+        n_samples : int
+            How many.
+        random_state : int or NumPy generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, columns)
+
+        Examples
+        --------
+        >>> machine = bnnmc.BoltzmannMachine(0, n_iter=50).fit([[0, 0], [1, 1]])
+        >>> machine.sample(5).shape
+        (5, 2)
+        """
         count = check_count("n_samples", n_samples)
         return self._as_data(self._fitted().free().draws(count, random_state))
 
