@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 from sklearn.base import clone
 
 from bnnmc import BNNRegressor
-from bnnmc.families.likelihoods import NOISE_FLOOR, VARIANCE_PRIOR, NoiseLikelihood
+from bnnmc.families.covariance import NOISE_FLOOR, VARIANCE_PRIOR, CovariancePrior
 from bnnmc.network.weight_prior import WeightPrior
 
 # Cells grow beyond the knee. Each is cut into parts, to find its centre of prior mass.
@@ -43,15 +43,15 @@ def integrate(
 
     The row `without` is left out of the likelihood, though not of the standardisation.
     """
-    problem = clone(estimator)._pose(X, y).problem
-    assert problem.architecture.widths == (1, 1, 1)
+    model = clone(estimator)._model(X, y)
+    assert model.layout.widths == (1, 1, 1)
     x, t, at = stats.zscore(X[:, 0]), stats.zscore(y), (np.ravel(probes) - X.mean()) / X.std()
     if without is not None:
         x, t = np.delete([x, t], without, axis=1)
-    (slopes, shifts, heights, offsets), masses = _weight_cells(problem.prior, n_cells)
+    (slopes, shifts, heights, offsets), masses = _weight_cells(model.prior, n_cells)
     hidden_prior, output_prior = (masses[k].T @ masses[k + 1] / SCALE_NODES for k in (0, 2))
     log_squares = np.linspace(-8, 10, 4000)
-    evidence_given, *means_given = _integrate_noise(problem.likelihood, np.exp(log_squares), len(t))
+    evidence_given, *means_given = _integrate_noise(model.family.noise, np.exp(log_squares), len(t))
     v, v0, sums = heights[:, None, None], offsets[:, None], 0.0
     flat_squares = ((t - v0) ** 2).sum(axis=1, keepdims=True)
     for slope, shift_prior in zip(slopes, hidden_prior, strict=True):
@@ -106,15 +106,15 @@ def _jeffreys_mass(ratios: np.ndarray) -> np.ndarray:
 
 
 def _integrate_noise(
-    noise: NoiseLikelihood, squares: np.ndarray, n_rows: int
+    noise: CovariancePrior, squares: np.ndarray, n_rows: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each sum of squared residuals: the log evidence, mean log-likelihood and mean sd."""
     if noise.known_sd is not None:
         variances, masses = noise.known_sd**2, np.ones(1)
     else:
-        edges = np.geomspace(1e-12, noise.jeffreys.noise_maximum if noise.jeffreys else 100, 601)
+        edges = np.geomspace(1e-12, noise.jeffreys[2] if noise.jeffreys else 100, 601)
         if noise.jeffreys:
-            cdf = _jeffreys_mass(edges / noise.jeffreys.noise_cutoff)
+            cdf = _jeffreys_mass(edges / np.exp(noise.jeffreys[0]))
         else:
             cdf = stats.gamma.cdf(edges * VARIANCE_PRIOR[1], VARIANCE_PRIOR[0])
         variances, masses = np.sqrt(edges[1:] * edges[:-1]) + NOISE_FLOOR**2, np.diff(cdf) / cdf[-1]

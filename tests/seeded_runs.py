@@ -90,7 +90,7 @@ def of_posterior(posterior):
 
 
 def of_fit(model, X):
-    found = {"functions": model.function_draws(X[:5]), "relevance": model.relevance_}
+    found = {"functions": model.function_draws(X[:5])}
     return of_posterior(model.posterior_) | found
 
 

@@ -6,22 +6,22 @@ States are (draw, state). Targets are (row, target), or that for each draw.
 import numpy as np
 from scipy import special, stats
 
-from bnnmc.families.likelihoods import NOISE_FLOOR
+from bnnmc.families.covariance import NOISE_FLOOR
 
 ACTIVATIONS = {"tanh": np.tanh, "logistic": special.expit, "relu": lambda a: np.maximum(a, 0)}
 
 
-def features(architecture, states, X):
+def features(layout, states, X):
     """(draw, row, unit + 1): the last hidden layer, then a one."""
     values = np.broadcast_to(X, (len(states), *X.shape))
-    for layer in architecture.layers(states)[:-1]:
-        values = ACTIVATIONS[architecture.activation](values @ layer[:, :-1] + layer[:, -1:])
+    for layer in layout.layers(states)[:-1]:
+        values = ACTIVATIONS[layout.activation](values @ layer[:, :-1] + layer[:, -1:])
     return np.concatenate([values, np.ones_like(values[..., :1])], axis=-1)
 
 
-def outputs(architecture, states, X):
+def outputs(layout, states, X):
     """(draw, row, output)."""
-    return features(architecture, states, X) @ architecture.layers(states)[-1]
+    return features(layout, states, X) @ layout.layers(states)[-1]
 
 
 def correlations(angles, size):
@@ -33,71 +33,71 @@ def correlations(angles, size):
     return root @ root.mT
 
 
-def noise_matrices(problem, states):
+def noise_matrices(model, states):
     """(draw, target, target)."""
-    size, parameters = problem.likelihood.n_targets, states[:, problem.noise_start :]
+    size, parameters = model.family.n_targets, states[:, model.noise_start :]
     sd = np.exp(parameters[:, :size])
     matrices = correlations(parameters[:, size:-1], size) * sd[:, :, None] * sd[:, None]
-    return matrices + (problem.likelihood.known_sd is None) * NOISE_FLOOR**2 * np.eye(size)
+    return matrices + (model.family.noise.known_sd is None) * NOISE_FLOOR**2 * np.eye(size)
 
 
-def means_and_scale_matrices(problem, states, rows):
+def means_and_scale_matrices(model, states, rows):
     """(draw, row, target) and (draw, row, target, target)."""
-    size, values = problem.likelihood.n_targets, outputs(problem.architecture, states, rows.X)
+    size, values = model.family.n_targets, outputs(model.layout, states, rows.X)
     means, log_factors = values[..., :size], values[..., size:]
     factors = np.exp(log_factors) if log_factors.size else np.ones_like(means)
-    matrices = noise_matrices(problem, states)[:, None] * factors[..., None] * factors[..., None, :]
+    matrices = noise_matrices(model, states)[:, None] * factors[..., None] * factors[..., None, :]
     if rows.errors is not None:
         matrices += rows.errors[..., None] ** 2 * np.eye(size)
     return means, matrices
 
 
-def class_log_probabilities(problem, states, rows):
+def class_log_probabilities(model, states, rows):
     """(draw, row, class)."""
-    logits = outputs(problem.architecture, states, rows.X)
+    logits = outputs(model.layout, states, rows.X)
     if logits.shape[-1] == 1:
         logits = np.concatenate([np.zeros_like(logits), logits], axis=-1)
     return special.log_softmax(logits, axis=-1)
 
 
-def log_densities(problem, states, rows):
+def log_densities(model, states, rows):
     """(draw, row), unweighted."""
-    if problem.assumptions.n_classes:
-        is_label = rows.y == np.arange(problem.assumptions.n_classes)
-        return (class_log_probabilities(problem, states, rows) * is_label).sum(axis=-1)
-    means, matrices = means_and_scale_matrices(problem, states, rows)
+    if model.family.kind == "categorical":
+        is_label = rows.y == np.arange(model.family.n_classes)
+        return (class_log_probabilities(model, states, rows) * is_label).sum(axis=-1)
+    means, matrices = means_and_scale_matrices(model, states, rows)
     # A missing target becomes an independent zero of variance one, which adds nothing.
     seen = ~np.isnan(rows.y)
     matrices = np.where(seen[..., None] & seen[..., None, :], matrices, np.eye(seen.shape[-1]))
     residuals = np.where(seen, rows.y - means, 0)[..., None]
     square = (residuals * np.linalg.solve(matrices, residuals)).sum(axis=(-2, -1))
-    log_volume, n, df = np.linalg.slogdet(matrices)[1] / 2, seen.sum(axis=-1), problem.likelihood.df
+    log_volume, n, df = np.linalg.slogdet(matrices)[1] / 2, seen.sum(axis=-1), model.family.df
     if not df:
         return -square / 2 - log_volume - n / 2 * np.log(2 * np.pi)
     constant = special.gammaln((df + n) / 2) - special.gammaln(df / 2) - n / 2 * np.log(df * np.pi)
     return constant - log_volume - (df + n) / 2 * np.log1p(square / df)
 
 
-def log_likelihood(problem, states):
-    return log_densities(problem, states, problem.rows) @ problem.rows.weights
+def log_likelihood(model, states):
+    return log_densities(model, states, model.rows) @ model.rows.weights
 
 
-def draw_targets(problem, states, rng):
-    """(draw, row, target), missing where the problem's own are."""
-    rows = problem.rows
-    if problem.assumptions.n_classes:
-        scores = class_log_probabilities(problem, states, rows)
+def draw_targets(model, states, rng):
+    """(draw, row, target), missing where the model's own are."""
+    rows = model.rows
+    if model.family.kind == "categorical":
+        scores = class_log_probabilities(model, states, rows)
         return (scores + rng.gumbel(size=scores.shape)).argmax(axis=-1)[..., None].astype(float)
-    means, matrices = means_and_scale_matrices(problem, states, rows)
+    means, matrices = means_and_scale_matrices(model, states, rows)
     noise = (np.linalg.cholesky(matrices) @ rng.normal(size=(*means.shape, 1)))[..., 0]
-    if df := problem.likelihood.df:
+    if df := model.family.df:
         noise /= np.sqrt(rng.chisquare(df, (*means.shape[:2], 1)) / df)
     return np.where(np.isnan(rows.y), np.nan, means + noise)
 
 
-def group_scales(problem, states, group):
+def group_scales(model, states, group):
     """(draw, 1): the sd or the cut-off of a group's weights."""
-    return group.factor * np.exp(states[:, [problem.prior.n_weights + group.scale]])
+    return group.factor * np.exp(states[:, [model.prior.n_weights + group.scale]])
 
 
 def jeffreys_mass(cutoff, lower, upper):
@@ -106,11 +106,11 @@ def jeffreys_mass(cutoff, lower, upper):
     return high - low
 
 
-def weight_log_priors(problem, states):
+def weight_log_priors(model, states):
     """(draw, weight), each normalised given the scales."""
-    result = np.empty((len(states), problem.prior.n_weights))
-    for group in problem.prior.groups:
-        weights, scale = states[:, group.weights], group_scales(problem, states, group)
+    result = np.empty((len(states), model.prior.n_weights))
+    for group in model.prior.groups:
+        weights, scale = states[:, group.weights], group_scales(model, states, group)
         if group.jeffreys:
             mass = jeffreys_mass(scale, group.lower, group.upper)
             result[:, group.weights] = np.log(abs(weights) / (weights**2 + scale**2) / mass)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bnnmc import Constraint, GaussianPrior
 from bnnmc._core.samplers.hmc import Hamiltonian
-from tests._core.problems import make_problem, tame_states
+from tests._core.models import make_model, tame_states
 from tests._core.strategies import SEEDS, examples
 
 # The biases cross their range several times in one step.
@@ -20,10 +20,10 @@ PRIORS = {"dense metric": GaussianPrior(), "bounds": GaussianPrior(1, BOUNDS)}
 
 def trajectory_start(prior, seed, n_inputs=3, hidden=3):
     rng = np.random.default_rng(seed)
-    problem = make_problem(rng, 25, n_inputs, hidden=hidden, prior=PRIORS[prior])
-    target = problem.target()
+    model = make_model(rng, 25, n_inputs, hidden=hidden, prior=PRIORS[prior])
+    target = model.target()
     leapfrog = Hamiltonian(target, 1, 1, 1, 1, 0, 0.8).leapfrog
-    return problem, leapfrog, tame_states(problem, rng)[0], rng.normal(0, 0.1, target.size)
+    return model, leapfrog, tame_states(model, rng)[0], rng.normal(0, 0.1, target.size)
 
 
 @pytest.mark.parametrize("prior", PRIORS)
@@ -31,11 +31,11 @@ def trajectory_start(prior, seed, n_inputs=3, hidden=3):
     15, n_inputs=st.integers(2, 6), hidden=st.integers(1, 45), steps=st.integers(1, 120), seed=SEEDS
 )
 def test_a_trajectory_retraces_its_steps(instruction_set, prior, n_inputs, hidden, steps, seed):
-    problem, leapfrog, start, start_velocity = trajectory_start(prior, seed, n_inputs, hidden)
+    model, leapfrog, start, start_velocity = trajectory_start(prior, seed, n_inputs, hidden)
     state, velocity = start.copy(), start_velocity.copy()
     rise = leapfrog(state, velocity, 0.05, steps)
     assert abs(state - start).max() > 1e-3
-    for group in problem.prior.groups:
+    for group in model.prior.groups:
         assert np.all((group.lower <= state[group.weights]) & (state[group.weights] <= group.upper))
     velocity *= -1
     assert leapfrog(state, velocity, 0.05, steps) == pytest.approx(-rise, abs=1e-7)

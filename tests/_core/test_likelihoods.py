@@ -8,7 +8,7 @@ from scipy import stats
 
 from bnnmc import GaussianNoise, GaussianPrior, StudentNoise
 from tests._core import reference
-from tests._core.problems import make_problem, tame_states
+from tests._core.models import make_model, tame_states
 from tests._core.strategies import SEEDS, SHAPES, TOLERANCES, examples_in_each_dtype
 
 INCOMPLETE = {"n_targets": 3, "missing": True}
@@ -30,10 +30,10 @@ LIKELIHOODS = {
 @examples_in_each_dtype(40, shape=SHAPES, n_targets=st.integers(1, 7), seed=SEEDS)
 def test_outputs(instruction_set, dtype, shape, n_targets, seed):
     rng = np.random.default_rng(seed)
-    problem = make_problem(rng, n_targets=n_targets, dtype=dtype, **shape)
-    states, X = tame_states(problem, rng, 2), problem.rows.X
-    expected = reference.outputs(problem.architecture, states, X)
-    found = problem.architecture.network(X).outputs(states).mT
+    model = make_model(rng, n_targets=n_targets, dtype=dtype, **shape)
+    states, X = tame_states(model, rng, 2), model.rows.X
+    expected = reference.outputs(model.layout, states, X)
+    found = model.layout.network(X).outputs(states).mT
     np.testing.assert_allclose(found, expected, rtol=0, atol=TOLERANCES[dtype])
 
 
@@ -43,7 +43,7 @@ def test_activations_over_their_whole_range(instruction_set, activation, dtype, 
     sizes = np.concatenate([np.geomspace(1e-30, 1e30, 500), np.linspace(0, 45, 5000)])
     x = np.concatenate([sizes, -sizes]).astype(dtype).astype(float)
     layout = {"n_inputs": 1, "hidden": 1, "activation": activation, "dtype": dtype}
-    network = make_problem(np.random.default_rng(0), **layout).architecture.network(x[:, None])
+    network = make_model(np.random.default_rng(0), **layout).layout.network(x[:, None])
     found = network.outputs(np.array([[1.0, 0, 1, 0]]))[0, 0]
     np.testing.assert_allclose(found, reference.ACTIVATIONS[activation](x), rtol=0, atol=error)
 
@@ -53,23 +53,23 @@ def test_activations_over_their_whole_range(instruction_set, activation, dtype, 
 def test_energy_and_gradient(instruction_set, dtype, likelihood, shape, beta, seed):
     rng = np.random.default_rng(seed)
     layout = shape | LIKELIHOODS[likelihood]
-    problem = make_problem(rng, prior=GaussianPrior(1), dtype=dtype, weighted=True, **layout)
-    state, target, n = tame_states(problem, rng), problem.target(), problem.prior.n_weights
+    model = make_model(rng, prior=GaussianPrior(1), dtype=dtype, weighted=True, **layout)
+    state, target, n = tame_states(model, rng), model.target(), model.prior.n_weights
     target.beta = beta
 
     def energies(states):
         prior = (states[:, :n] ** 2).sum(axis=1) / 2
-        return prior - beta * reference.log_likelihood(problem, states)
+        return prior - beta * reference.log_likelihood(model, states)
 
     energy, gradient = target.energy_and_gradient(state[0])
-    tolerance = TOLERANCES[dtype] * len(problem.rows)
+    tolerance = TOLERANCES[dtype] * len(model.rows)
     assert energy == pytest.approx(energies(state)[0], rel=TOLERANCES[dtype], abs=tolerance)
 
     # Each random direction checks every component. The gap is too short to cross a relu's kink.
-    directions, gap = np.zeros((3, problem.state_size)), 1e-8
+    directions, gap = np.zeros((3, model.state_size)), 1e-8
     directions[:, :n] = rng.normal(size=(3, n)) / np.sqrt(n)
     slopes = (energies(state + gap * directions) - energies(state - gap * directions)) / (2 * gap)
-    allowed = max(TOLERANCES[dtype], 1e-6) * (len(problem.rows) + abs(energy))
+    allowed = max(TOLERANCES[dtype], 1e-6) * (len(model.rows) + abs(energy))
     np.testing.assert_allclose(directions[:, :n] @ gradient, slopes, rtol=0, atol=allowed)
 
 
@@ -78,20 +78,20 @@ def test_energy_and_gradient(instruction_set, dtype, likelihood, shape, beta, se
 @given(shape=SHAPES, seed=SEEDS)
 def test_log_density_of_each_row(likelihood, shape, seed):
     rng = np.random.default_rng(seed)
-    problem = make_problem(rng, weighted=True, **shape, **LIKELIHOODS[likelihood])
-    states = tame_states(problem, rng, 2)
-    expected = reference.log_densities(problem, states, problem.rows)
-    np.testing.assert_allclose(problem.target().sweep.log_densities(states), expected, atol=1e-10)
+    model = make_model(rng, weighted=True, **shape, **LIKELIHOODS[likelihood])
+    states = tame_states(model, rng, 2)
+    expected = reference.log_densities(model, states, model.rows)
+    np.testing.assert_allclose(model.target().sweep.log_densities(states), expected, atol=1e-10)
 
 
 @pytest.mark.parametrize("noise", ["heteroscedastic", "student"])
 def test_the_reference_is_scipys_marginal_density(noise):
     rng = np.random.default_rng(0)
-    problem = make_problem(rng, noise=noise, errors=True, **INCOMPLETE)
-    state, rows, df = tame_states(problem, rng), problem.rows, problem.likelihood.df
-    (means,), (matrices,) = reference.means_and_scale_matrices(problem, state, rows)
+    model = make_model(rng, noise=noise, errors=True, **INCOMPLETE)
+    state, rows, df = tame_states(model, rng), model.rows, model.family.df
+    (means,), (matrices,) = reference.means_and_scale_matrices(model, state, rows)
     expected = [
         stats.multivariate_t(mean[seen], matrix[seen][:, seen], df or np.inf).logpdf(y[seen])
         for y, seen, mean, matrix in zip(rows.y, ~np.isnan(rows.y), means, matrices, strict=True)
     ]
-    np.testing.assert_allclose(reference.log_densities(problem, state, rows)[0], expected)
+    np.testing.assert_allclose(reference.log_densities(model, state, rows)[0], expected)

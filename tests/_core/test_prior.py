@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bnnmc import Constraint, GaussianPrior, HierarchicalPrior, JeffreysPrior
-from bnnmc.families.likelihoods import VARIANCE_PRIOR
-from bnnmc.network.grouping import CUTOFF_WIDTH
+from bnnmc.families.covariance import VARIANCE_PRIOR
+from bnnmc.network.priors import HYPERPRIOR
 from tests._core import reference
-from tests._core.problems import make_problem, tame_states
+from tests._core.models import make_model, tame_states
 from tests._core.strategies import SEEDS, SHAPES, examples
 
 BOUNDS = [Constraint("input", lower=0.5, index=0), Constraint("bias", -2, -0.1)]
@@ -28,18 +28,18 @@ def log_scale_density(log_ratio, width):
     return stats.halfcauchy.logpdf(np.exp(log_ratio / width)) + log_ratio / width - np.log(width)
 
 
-def scales_log_prior(problem, states):
-    log_scales, total = states[:, problem.prior.n_weights : problem.noise_start], 0
-    for own, scale in zip(log_scales.T, problem.prior.scales, strict=True):
+def scales_log_prior(model, states):
+    log_scales, total = states[:, model.prior.n_weights : model.noise_start], 0
+    for own, scale in zip(log_scales.T, model.prior.scales, strict=True):
         if scale.width:
             parent = log_scales[:, scale.parent] if scale.parent >= 0 else 0
             total += log_scale_density(own - parent - scale.log_median, scale.width)
     return total
 
 
-def noise_log_prior(problem, states):
-    size, jeffreys = problem.likelihood.n_targets, problem.likelihood.jeffreys
-    parameters = states[:, problem.noise_start :]
+def noise_log_prior(model, states):
+    size, jeffreys = model.family.n_targets, model.family.jeffreys
+    parameters = states[:, model.noise_start :]
     variances, cutoff = np.exp(2 * parameters[:, :size]), np.exp(parameters[:, -1:])
     if jeffreys:
         mass = reference.jeffreys_mass(cutoff, 0, jeffreys.noise_maximum)
@@ -48,7 +48,9 @@ def noise_log_prior(problem, states):
         densities = stats.gamma.pdf(variances, VARIANCE_PRIOR[0], scale=1 / VARIANCE_PRIOR[1])
     total = np.log(densities * 2 * variances).sum(axis=1)
     if jeffreys and jeffreys.infer_cutoffs:
-        total += log_scale_density(np.log(cutoff[:, 0] / jeffreys.noise_cutoff), CUTOFF_WIDTH)
+        total += log_scale_density(
+            np.log(cutoff[:, 0] / jeffreys.noise_cutoff), HYPERPRIOR.cutoff_width
+        )
     return total + [uniform_correlation_density(row[size:-1], size) for row in parameters]
 
 
@@ -59,9 +61,9 @@ def uniform_correlation_density(angles, size):
     return np.linalg.slogdet((up - down) / 2e-4)[1] - np.log(CORRELATION_VOLUMES[size - 1])
 
 
-def log_prior(problem, states, n_weights):
-    weights = reference.weight_log_priors(problem, states)[:, :n_weights].sum(axis=1)
-    return weights + scales_log_prior(problem, states) + noise_log_prior(problem, states)
+def log_prior(model, states, n_weights):
+    weights = reference.weight_log_priors(model, states)[:, :n_weights].sum(axis=1)
+    return weights + scales_log_prior(model, states) + noise_log_prior(model, states)
 
 
 @pytest.mark.parametrize("output_weights", ["sampled", "integrated"])
@@ -70,27 +72,27 @@ def log_prior(problem, states, n_weights):
 def test_normalised_prior(instruction_set, prior, output_weights, shape, n_targets, seed):
     rng = np.random.default_rng(seed)
     layout = shape | {"n_rows": 2, "n_targets": n_targets, "output_weights": output_weights}
-    problem = make_problem(rng, prior=PRIORS[prior], **layout)
-    states, target = problem.draw_prior(rng, 3), problem.target()
-    expected = log_prior(problem, states, target.size)
+    model = make_model(rng, prior=PRIORS[prior], **layout)
+    states, target = model.draw_prior(rng, 3), model.target()
+    expected = log_prior(model, states, target.size)
     np.testing.assert_allclose(target.evaluate(states)[0], expected, rtol=1e-7, atol=1e-4)
 
 
 @pytest.mark.parametrize("scale", [1e-3, 0.5 / 35.1, 0.5 / 34.9, 1e4])
 def test_bounds_far_into_a_gaussians_tail_are_normalised(scale):
     rng = np.random.default_rng(0)
-    problem = make_problem(rng, prior=GaussianPrior(scale, BOUNDS))
-    states, target = problem.draw_prior(rng, 3), problem.target()
-    expected = log_prior(problem, states, target.size)
+    model = make_model(rng, prior=GaussianPrior(scale, BOUNDS))
+    states, target = model.draw_prior(rng, 3), model.target()
+    expected = log_prior(model, states, target.size)
     np.testing.assert_allclose(target.evaluate(states)[0], expected, rtol=0, atol=1e-7)
 
 
 def test_the_jeffreys_energy_of_many_weights_does_not_overflow(instruction_set):
     rng = np.random.default_rng(0)
-    problem = make_problem(rng, n_inputs=50, hidden=99, prior=JeffreysPrior(1e-12, 1e12))
-    states, target = problem.draw_prior(rng, 2), problem.target()
+    model = make_model(rng, n_inputs=50, hidden=99, prior=JeffreysPrior(1e-12, 1e12))
+    states, target = model.draw_prior(rng, 2), model.target()
     states[1, : target.size] = 1e12
-    expected = log_prior(problem, states, target.size)
+    expected = log_prior(model, states, target.size)
     np.testing.assert_allclose(target.evaluate(states)[0], expected, rtol=1e-12)
 
 
@@ -100,20 +102,20 @@ def test_the_jeffreys_energy_of_many_weights_does_not_overflow(instruction_set):
 def test_there_is_no_mass_beyond_a_bound(instruction_set, where, value):
     rng = np.random.default_rng(0)
     prior = JeffreysPrior(maximum=10, noise_maximum=10, constraints=BOUNDS)
-    problem = make_problem(rng, prior=prior)
-    states = tame_states(problem, rng)
+    model = make_model(rng, prior=prior)
+    states = tame_states(model, rng)
     states[0, where] = value
-    assert problem.target().evaluate(states)[0] == -np.inf
+    assert model.target().evaluate(states)[0] == -np.inf
 
 
 @pytest.mark.parametrize("prior", PRIORS)
 def test_gradient_of_the_prior(instruction_set, prior):
     rng = np.random.default_rng(0)
-    problem = make_problem(rng, n_targets=2, hidden=(3, 5), prior=PRIORS[prior])
-    state, target = tame_states(problem, rng), problem.target()
+    model = make_model(rng, n_targets=2, hidden=(3, 5), prior=PRIORS[prior])
+    state, target = tame_states(model, rng), model.target()
     target.beta = 0
     gaps = 1e-6 * abs(state[0, : target.size])
-    steps = gaps[:, None] * np.eye(target.size, problem.state_size)
-    up, down = (reference.weight_log_priors(problem, state + step) for step in (steps, -steps))
+    steps = gaps[:, None] * np.eye(target.size, model.state_size)
+    up, down = (reference.weight_log_priors(model, state + step) for step in (steps, -steps))
     expected = np.diag(down - up) / (2 * gaps)
     np.testing.assert_allclose(target.energy_and_gradient(state[0])[1], expected, 1e-6, 1e-5)

@@ -10,18 +10,18 @@ from scipy import stats
 from bnnmc import BNNRegressor, GaussianNoise, GaussianPrior, Metropolis
 from bnnmc._core.base.random import RandomStream
 from tests._core import reference
-from tests._core.problems import make_problem, tame_states
+from tests._core.models import make_model, tame_states
 from tests._core.strategies import SEEDS, SHAPES, TOLERANCES, examples_in_each_dtype
 
 
-def conditional(problem, state, beta):
+def conditional(model, state, beta):
     """The mean and covariance of the flattened output layer, and where it lies in a state."""
-    rows, where = problem.rows, problem.architecture.layer_indices()[-1].ravel()
-    (features,) = reference.features(problem.architecture, state, rows.X)
-    noise_precision = beta * np.linalg.inv(reference.noise_matrices(problem, state)[0])
-    sds = np.empty(problem.prior.n_weights)
-    for group in problem.prior.groups:
-        sds[group.weights] = reference.group_scales(problem, state, group).item()
+    rows, where = model.rows, model.layout.layer_indices()[-1].ravel()
+    (features,) = reference.features(model.layout, state, rows.X)
+    noise_precision = beta * np.linalg.inv(reference.noise_matrices(model, state)[0])
+    sds = np.empty(model.prior.n_weights)
+    for group in model.prior.groups:
+        sds[group.weights] = reference.group_scales(model, state, group).item()
     weighted = features.T * rows.weights
     precision = np.kron(weighted @ features, noise_precision) + np.diag(sds[where] ** -2)
     covariance = np.linalg.inv(precision)
@@ -36,30 +36,28 @@ def test_integrated_energy_and_conditional_mean(
 ):
     rng = np.random.default_rng(seed)
     layout = {"n_targets": n_targets, "output_weights": "integrated", "dtype": dtype, **shape}
-    problem = make_problem(rng, weighted=True, **layout)
-    state, target = tame_states(problem, rng), problem.target()
+    model = make_model(rng, weighted=True, **layout)
+    state, target = tame_states(model, rng), model.target()
     target.beta = beta
-    mean, covariance, where = conditional(problem, state, beta)
+    mean, covariance, where = conditional(model, state, beta)
     marginal = target.evaluate(state)[1].item()
     target.set_output_weights(state, None)
     np.testing.assert_allclose(state[0, where], mean, rtol=0, atol=100 * TOLERANCES[dtype])
 
     # At any point, the marginal is likelihood times prior over posterior.
     state[0, where] = mean
-    joint = beta * reference.log_likelihood(problem, state).item()
-    joint += reference.weight_log_priors(problem, state)[0, where].sum()
+    joint = beta * reference.log_likelihood(model, state).item()
+    joint += reference.weight_log_priors(model, state)[0, where].sum()
     expected = joint + np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
-    assert marginal == pytest.approx(
-        expected, abs=100 * TOLERANCES[dtype] * len(problem.rows) ** 0.5
-    )
+    assert marginal == pytest.approx(expected, abs=100 * TOLERANCES[dtype] * len(model.rows) ** 0.5)
 
 
 def test_output_weights_are_drawn_from_their_conditional():
     rng = np.random.default_rng(0)
-    problem = make_problem(rng, 20, n_targets=3, weighted=True)
-    state, target = tame_states(problem, rng), problem.target()
+    model = make_model(rng, 20, n_targets=3, weighted=True)
+    state, target = tame_states(model, rng), model.target()
     target.beta = 0.3
-    mean, covariance, where = conditional(problem, state, 0.3)
+    mean, covariance, where = conditional(model, state, 0.3)
     states = np.repeat(state, 20_000, axis=0)
     target.set_output_weights(states, RandomStream(np.random.SeedSequence(0)))
     white = np.linalg.solve(np.linalg.cholesky(covariance), (states[:, where] - mean).T)
@@ -74,13 +72,13 @@ def test_output_weights_are_drawn_although_rounding_swamps_the_prior(
     """A move with the output weights integrated out relies on their being replaced."""
     rng = np.random.default_rng(0)
     sharp = {"noise": GaussianNoise(1e-7), "prior": GaussianPrior(100)}
-    problem = make_problem(rng, n_rows, 1, hidden=hidden, output_weights="integrated", **sharp)
-    states = tame_states(problem, rng, 20)
-    problem.rows = replace(problem.rows, y=np.tanh(problem.rows.X / 2))
-    target = problem.target()
+    model = make_model(rng, n_rows, 1, hidden=hidden, output_weights="integrated", **sharp)
+    states = tame_states(model, rng, 20)
+    model.rows = replace(model.rows, y=np.tanh(model.rows.X / 2))
+    target = model.target()
     assert np.isfinite(target.evaluate(states)).all()
     target.set_output_weights(states, RandomStream(np.random.SeedSequence(0)))
-    errors = reference.outputs(problem.architecture, states, problem.rows.X) - problem.rows.y
+    errors = reference.outputs(model.layout, states, model.rows.X) - model.rows.y
     assert errors.std(axis=(1, 2)).max() < 1e-4
 
 
@@ -88,13 +86,13 @@ def test_output_weights_are_drawn_although_rounding_swamps_the_prior(
 def test_least_squares_energy_is_that_of_the_best_output_weights(instruction_set, n_targets):
     rng = np.random.default_rng(0)
     layout = {"hidden": 5, "weighted": True, "output_weights": "least_squares"}
-    problem = make_problem(rng, 37, 4, n_targets, **layout)
-    state, rows = tame_states(problem, rng), problem.rows
-    energy = problem.target().evaluate(state)[1]
+    model = make_model(rng, 37, 4, n_targets, **layout)
+    state, rows = tame_states(model, rng), model.rows
+    energy = model.target().evaluate(state)[1]
     root = np.sqrt(rows.weights)[:, None]
-    (features,) = reference.features(problem.architecture, state, rows.X)
-    problem.architecture.layers(state)[-1][:] = np.linalg.lstsq(root * features, root * rows.y)[0]
-    assert energy == pytest.approx(reference.log_likelihood(problem, state))
+    (features,) = reference.features(model.layout, state, rows.X)
+    model.layout.layers(state)[-1][:] = np.linalg.lstsq(root * features, root * rows.y)[0]
+    assert energy == pytest.approx(reference.log_likelihood(model, state))
 
 
 @pytest.mark.filterwarnings("ignore::bnnmc.SamplingWarning")

@@ -5,11 +5,10 @@ import pytest
 
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
+from bnnmc._core.likelihoods.categorical import Categorical
 from bnnmc._core.likelihoods.covariance import Covariance
 from bnnmc._core.likelihoods.elliptical import Noise, PlainNoise
-from bnnmc._core.likelihoods.likelihood import Categorical
 from bnnmc._core.likelihoods.mixtures import normal_mixture
-from bnnmc._core.network.perceptron import Network
 from bnnmc._core.network.prior import Prior
 from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc._core.samplers.hmc import Hamiltonian
@@ -17,13 +16,14 @@ from bnnmc._core.samplers.metropolis import RandomWalk
 from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc._core.targets.readout import Readout
 from bnnmc._core.targets.unitwise import IntegratedTarget
+from bnnmc.network.layout import Layout
 
 X, Y, ONES = np.zeros((5, 2)), np.zeros((5, 1)), np.ones(5)
 N_WEIGHTS, STATE_SIZE = 9, 12
 
 
 def network(widths=(2, 2, 1), X=X):
-    return Network(widths, "tanh", "float64", X)
+    return Layout((0,) * widths[0], widths[1:-1], 1, widths[-1], "tanh", "float64").network(X)
 
 
 def noise(y=Y, weights=ONES):
@@ -57,7 +57,7 @@ REFUSALS = {
     "inputs of another width": (lambda: network((3, 2, 1)), "no network"),
     "an empty layer": (lambda: network((2, 0, 1)), "no network"),
     "no hidden layer": (lambda: network((2, 1)), "no network"),
-    "no rows": (lambda: network(X=X[:0]), "needs rows"),
+    "no rows": (lambda: network(X=X[:0]), "no network"),
     "too few weights": (lambda: network().outputs(np.zeros((1, 8))), "9 weights"),
     "too few targets": (lambda: noise(y=Y[:4]), "5 values"),
     "too few row weights": (lambda: noise(weights=ONES[:4]), "5 values"),

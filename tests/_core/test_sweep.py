@@ -10,18 +10,18 @@ from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc._core.samplers.hmc import Hamiltonian
 from tests._core import reference
-from tests._core.problems import make_problem, tame_states
+from tests._core.models import make_model, tame_states
 
 
 @pytest.fixture(scope="module", params=["gaussian", "student"])
-def problem(request):
-    return make_problem(np.random.default_rng(0), 6001, 20, 2, hidden=40, noise=request.param)
+def model(request):
+    return make_model(np.random.default_rng(0), 6001, 20, 2, hidden=40, noise=request.param)
 
 
-def short_chain(problem, n_workers):
-    target, draws = problem.target(n_workers), np.empty((3, problem.state_size))
+def short_chain(model, n_workers):
+    target, draws = model.target(n_workers), np.empty((3, model.state_size))
     assert target.sweep.n_workers == n_workers
-    state, stats = tame_states(problem, np.random.default_rng(1))[0], np.empty((3, len(STATS)))
+    state, stats = tame_states(model, np.random.default_rng(1))[0], np.empty((3, len(STATS)))
     transition = Hamiltonian(target, 5, 5, 1, 0.02, 0, 0.8)
     stream = RandomStream(np.random.SeedSequence(0))
     with ThreadPoolExecutor(n_workers) as pool:
@@ -35,15 +35,15 @@ def short_chain(problem, n_workers):
     return np.hstack([draws, stats])
 
 
-def test_threads_that_share_a_pass_change_no_draw(problem):
-    np.testing.assert_array_equal(short_chain(problem, 3), short_chain(problem, 1))
+def test_threads_that_share_a_pass_change_no_draw(model):
+    np.testing.assert_array_equal(short_chain(model, 3), short_chain(model, 1))
 
 
-def test_stripes_add_up_to_the_whole_table(problem):
+def test_stripes_add_up_to_the_whole_table(model):
     rng = np.random.default_rng(1)
-    state, target = tame_states(problem, rng), problem.target()
-    assert target.evaluate(state)[1] == pytest.approx(reference.log_likelihood(problem, state))
-    direction = np.zeros(problem.state_size)
+    state, target = tame_states(model, rng), model.target()
+    assert target.evaluate(state)[1] == pytest.approx(reference.log_likelihood(model, state))
+    direction = np.zeros(model.state_size)
     direction[: target.size] = rng.normal(0, 1e-6, target.size)
     up, down = (target.energy_and_gradient(state[0] + step)[0] for step in (direction, -direction))
     slope = target.energy_and_gradient(state[0])[1] @ direction[: target.size]

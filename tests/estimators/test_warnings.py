@@ -40,7 +40,7 @@ def test_one_chain_stuck_at_a_bad_fit_is_named():
     # A chain that moves freely but never found the signal is one that sees none.
     lost = short(n_chains=1).fit(X, np.random.default_rng(0).permutation(Y))._fit.run
     fit.run.draws[1], fit.run.stats[1] = lost.draws[0], lost.stats[0]
-    diagnostics = NetworkPosterior(fit.problem, fit.run, None).diagnostics
+    diagnostics = NetworkPosterior(fit.model, fit.run).diagnostics
     assert not diagnostics.converged
     assert "Chain 1 is stuck at a much worse fit" in str(diagnostics)
     assert "raise n_warmup" in str(diagnostics)
@@ -61,9 +61,9 @@ def test_chains_that_differ_by_permuted_and_flipped_units_have_converged():
     model = short().fit(X, Y)
     fit, before = model._fit, model.posterior_.diagnostics.rhat
     weights = model.posterior_.draws["hidden_weights"]
-    hidden, output = fit.problem.architecture.layers(fit.run.draws[1])
+    hidden, output = fit.model.layout.layers(fit.run.draws[1])
     hidden[:], output[:, :-1] = -hidden[..., ::-1], -output[:, -2::-1]
-    mirrored = NetworkPosterior(fit.problem, fit.run, None)
+    mirrored = NetworkPosterior(fit.model, fit.run)
     np.testing.assert_array_equal(mirrored.draws["hidden_weights"][1], -weights[1, ..., ::-1])
     assert mirrored.diagnostics.converged
     assert mirrored.diagnostics.rhat == pytest.approx(before, abs=1e-3)

@@ -14,8 +14,7 @@ from scipy import stats
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.chain import STATS, advance
-from bnnmc.inference.model import Problem
-from bnnmc.inference.policy import Plan, network_transition, plan_run
+from bnnmc.inference.model import Model
 from tests._core import reference
 
 SMALLEST_P = 1e-6
@@ -23,17 +22,17 @@ REPLICATES, DRAWS, THIN = 1500, 5, 3
 
 
 def assert_invariant(
-    problem, sampler, rng, beta=1.0, tamper=lambda rows: rows, make_target=Problem.target
+    model, sampler, rng, beta=1.0, tamper=lambda rows: rows, make_target=Model.target, **tuning
 ):
-    """`sampler` may be a whole plan.
+    """`tuning` replaces sizes that the sampler would choose.
 
     `tamper` changes the rows that the sampler sees, to show what the test can detect.
     """
-    starts, fresh = (problem.draw_prior(rng, n) for n in (REPLICATES, 4 * REPLICATES))
-    y, fresh_y = (reference.draw_targets(problem, states, rng) for states in (starts, fresh))
-    draws, reported = run_chains(problem, sampler, starts, y, beta, rng, tamper, make_target)
-    before, expected = statistics(problem, starts, y), statistics(problem, fresh, fresh_y)
-    after = [statistics(problem, states, y) for states in draws]
+    starts, fresh = (model.draw_prior(rng, n) for n in (REPLICATES, 4 * REPLICATES))
+    y, fresh_y = (reference.draw_targets(model, states, rng) for states in (starts, fresh))
+    draws, reported = run_chains(model, sampler, starts, y, beta, rng, tamper, make_target, tuning)
+    before, expected = statistics(model, starts, y), statistics(model, fresh, fresh_y)
+    after = [statistics(model, states, y) for states in draws]
 
     p_values = {}
     for name, values in before.items():
@@ -46,7 +45,7 @@ def assert_invariant(
     failures = {key: p for key, p in p_values.items() if not p > SMALLEST_P}
     assert not failures, f"not invariant: {failures}"
 
-    free = [np.ones(problem.prior.n_weights), problem.prior.free_scales, problem.likelihood.free]
+    free = [np.ones(model.prior.n_weights), model.prior.free_scales, model.family.free]
     free = np.concatenate(free).astype(bool)
     moved = (draws[-1] != starts).mean(axis=0)
     assert moved[free].min() > 0.7
@@ -54,39 +53,39 @@ def assert_invariant(
     assert np.median(abs(beta * reported - after[-1]["log-likelihood"])) < 1e-4
 
 
-def run_chains(problem, sampler, starts, y, beta, rng, tamper, make_target):
+def run_chains(model, sampler, starts, y, beta, rng, tamper, make_target, tuning):
     """A short untuned chain on each data set: (draw, replicate, state), and the last energies."""
-    plan = sampler if isinstance(sampler, Plan) else plan_run(problem, sampler, None, None)[0]
+    tuning = sampler._tuning(model) | tuning
     stream, stop = RandomStream(rng.bit_generator.seed_seq.spawn(1)[0]), StopFlag()
-    draws, gains = np.empty((len(starts), DRAWS, problem.state_size)), np.zeros(DRAWS)
-    reported, replicate = np.empty(len(starts)), copy(problem)
+    draws, gains = np.empty((len(starts), DRAWS, model.state_size)), np.zeros(DRAWS)
+    reported, replicate = np.empty(len(starts)), copy(model)
     for k, state in enumerate(starts.copy()):
-        rows = replace(problem.rows, y=y[k])
+        rows = replace(model.rows, y=y[k])
         replicate.rows = tamper(rows if beta == 1 else offset_tempering(rows, beta))
         target = make_target(replicate)
         target.beta = beta
-        transition = network_transition(replicate, plan, target)
+        transition = sampler._transition(replicate, tuning, target)
         notes = np.empty((DRAWS, len(STATS) + transition.n_notes))
         assert advance(transition, state, stream, gains, THIN, draws[k], notes, stop)
         reported[k] = notes[-1, STATS.index("log_likelihood")]
     return draws.swapaxes(0, 1), reported
 
 
-def first_moves(problem, plan, beta=1.0, make_target=Problem.target):
+def first_moves(model, sampler, beta=1.0, make_target=Model.target, **tuning):
     """(replicate, state) after one iteration, with the same data and random numbers in each call.
 
     So two calls differ in just those replicates where they took different paths.
     """
-    rng, replicate = np.random.default_rng(0), copy(problem)
-    states = problem.draw_prior(rng, 200)
-    for k, y in enumerate(reference.draw_targets(problem, states, rng)):
-        rows = replace(problem.rows, y=y)
+    rng, replicate = np.random.default_rng(0), copy(model)
+    states, tuning = model.draw_prior(rng, 200), sampler._tuning(model) | tuning
+    for k, y in enumerate(reference.draw_targets(model, states, rng)):
+        rows = replace(model.rows, y=y)
         replicate.rows = rows if beta == 1 else offset_tempering(rows, beta)
         target = make_target(replicate)
         target.beta = beta
-        transition = network_transition(replicate, plan, target)
+        transition = sampler._transition(replicate, tuning, target)
         stream, notes = RandomStream(np.random.SeedSequence(k)), np.empty((1, len(STATS)))
-        draw = np.empty((1, problem.state_size))
+        draw = np.empty((1, model.state_size))
         assert advance(transition, states[k], stream, np.zeros(1), 1, draw, notes, StopFlag())
     return states
 
@@ -104,18 +103,18 @@ def offset_tempering(rows, beta):
     return replace(split, weights=np.concatenate([shares, 1 - shares, np.zeros(n)]) / beta)
 
 
-def statistics(problem, states, y):
+def statistics(model, states, y):
     """Light-tailed functions of a joint draw, so that t-tests hold far into their tails."""
-    densities = reference.log_densities(problem, states, replace(problem.rows, y=y))
+    densities = reference.log_densities(model, states, replace(model.rows, y=y))
     found = {"log-likelihood": densities.sum(axis=1)}
-    for index, scale in enumerate(problem.prior.scales, problem.prior.n_weights):
+    for index, scale in enumerate(model.prior.scales, model.prior.n_weights):
         if scale.width:
             found[f"log {scale.name}"] = states[:, index]
-    for index in np.flatnonzero(problem.likelihood.free):
-        found[f"noise parameter {index}"] = states[:, problem.noise_start + index]
+    for index in np.flatnonzero(model.family.free):
+        found[f"noise parameter {index}"] = states[:, model.noise_start + index]
     all_sizes = 0
-    for group in problem.prior.groups:
-        relative = states[:, group.weights] / reference.group_scales(problem, states, group)
+    for group in model.prior.groups:
+        relative = states[:, group.weights] / reference.group_scales(model, states, group)
         sizes = np.log1p(relative**2).sum(axis=1)
         found[f"precision x squared weights, from {group.first}"] = sizes
         found[f"signed weight {group.first}"] = np.arcsinh(relative[:, 0])

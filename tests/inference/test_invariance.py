@@ -11,9 +11,8 @@ from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.population import Population
 from bnnmc._core.targets.posterior import NetworkTarget
-from bnnmc.inference.model import Problem
-from bnnmc.inference.policy import Plan, network_transition
-from tests._core.problems import make_problem
+from bnnmc.inference.model import Model
+from tests._core.models import make_model
 from tests.inference.invariance import assert_invariant, first_moves
 
 TRAJECTORY = HMC(n_steps=8)
@@ -31,7 +30,7 @@ BOUNDS = [*HIDDEN_BOUNDS, Constraint("output", -0.4, 1)]
 HETEROSCEDASTIC = {"noise": "heteroscedastic", "prior": Gaussian(0.5)}
 INCOMPLETE = {"n_targets": 2, "missing": True, "errors": True}
 
-# The sampler, the problem, and a power of the likelihood, which brings row weights with it.
+# The sampler, the model, and a power of the likelihood, which brings row weights with it.
 CASES = {
     "hmc": (TRAJECTORY, {}, 1),
     "hmc choosing its length, in float32": (HMC(), {"dtype": "float32", "prior": Gaussian()}, 1),
@@ -73,15 +72,15 @@ CASES = {
 def test_transitions_keep_the_posterior(case):
     sampler, settings, beta = CASES[case]
     rng = np.random.default_rng(list(case.encode()))
-    assert_invariant(make_problem(rng, **settings), sampler, rng, beta)
+    assert_invariant(make_model(rng, **settings), sampler, rng, beta)
 
 
 # Units jump when the budget of steps falls far short, unless the user has set the number of steps.
-# The plan, the problem, the likelihood's power, and the range of the share of moves that jump.
+# The sampler, the model, the likelihood's power, and the range of the share of moves that jump.
 JUMPS = {
-    "alone, tempered": (Plan(replace(STANDSTILL, n_steps=None), 0, 1), {"n_targets": 2}, 0.3, 1, 1),
+    "alone, tempered": (replace(STANDSTILL, n_steps=None), {"n_targets": 2}, 0.3, 1, 1),
     "at some scales, bounds": (
-        Plan(HMC(), 0, 1),
+        HMC(),
         {"prior": Hierarchical(HIDDEN_BOUNDS)},
         1,
         0.1,
@@ -92,18 +91,20 @@ JUMPS = {
 
 @pytest.mark.parametrize("case", JUMPS)
 def test_unit_jumps_keep_the_posterior(case):
-    plan, settings, beta, least, most = JUMPS[case]
+    sampler, settings, beta, least, most = JUMPS[case]
     rng = np.random.default_rng(list(case.encode()))
-    problem = make_problem(rng, **settings)
-    without = replace(plan, sampler=replace(plan.sampler, n_steps=plan.n_steps))
-    jumped = (first_moves(problem, plan, beta) != first_moves(problem, without, beta)).any(axis=1)
+    model = make_model(rng, **settings)
+    without = replace(sampler, n_steps=1)
+    jumped = (
+        first_moves(model, sampler, beta, n_steps=1) != first_moves(model, without, beta)
+    ).any(axis=1)
     assert least <= jumped.mean() <= most
-    assert_invariant(problem, plan, rng, beta)
+    assert_invariant(model, sampler, rng, beta, n_steps=1)
 
 
-def redrafted(problem, draft=None):
-    """The problem's target with another draft, or with none."""
-    target, rows = problem.target(), problem.rows
+def redrafted(model, draft=None):
+    """The model's target with another draft, or with none."""
+    target, rows = model.target(), model.rows
     return NetworkTarget(
         target.likelihood, target.prior, target.readout, rows.X, rows.weights, 1, draft
     )
@@ -112,16 +113,16 @@ def redrafted(problem, draft=None):
 def test_even_a_poor_draft_keeps_the_posterior():
     """Float32 is too close to float64 for the test to tell which of them a move accepted on."""
 
-    def misled(problem):
-        network = replace(problem.architecture, dtype="float32").network(problem.rows.X)
-        rows = replace(problem.rows, weights=problem.rows.weights / 2)
-        return redrafted(problem, problem.likelihood.core(network, rows))
+    def misled(model):
+        network = replace(model.layout, dtype="float32").network(model.rows.X)
+        rows = replace(model.rows, weights=model.rows.weights / 2)
+        return redrafted(model, model.family.core(network, rows))
 
     rng = np.random.default_rng(0)
-    problem, plan = make_problem(rng, noise="student"), Plan(TRAJECTORY, 0, 8)
-    steered, exact = (first_moves(problem, plan, 1, each) for each in (misled, redrafted))
+    model, sampler = make_model(rng, noise="student"), TRAJECTORY
+    steered, exact = (first_moves(model, sampler, 1, each) for each in (misled, redrafted))
     assert (abs(steered - exact).max(axis=1) > 0.01).mean() > 0.5
-    assert_invariant(problem, plan, rng, make_target=misled)
+    assert_invariant(model, sampler, rng, make_target=misled)
 
 
 def assert_apart_by_rounding(drafted, exact):
@@ -133,34 +134,36 @@ def assert_apart_by_rounding(drafted, exact):
 @pytest.mark.parametrize("case", [case for case in CASES if case.startswith("hmc, ")])
 def test_the_float64_cases_follow_a_faithful_draft(case):
     sampler, settings, beta = CASES[case]
-    problem, plan = make_problem(np.random.default_rng(0), **settings), Plan(sampler, 0, 8)
+    model, sampler = make_model(np.random.default_rng(0), **settings), replace(sampler, n_steps=8)
     assert_apart_by_rounding(
-        first_moves(problem, plan, beta), first_moves(problem, plan, beta, redrafted)
+        first_moves(model, sampler, beta), first_moves(model, sampler, beta, redrafted)
     )
 
 
 def test_the_draft_follows_a_tempered_noise_floor():
     rng = np.random.default_rng(0)
-    problem = make_problem(rng)
+    model = make_model(rng)
 
     def moved(make_target):
         ends = []
         for k, state in enumerate(starts):
-            transition = network_transition(problem, Plan(TRAJECTORY, 0, 8), make_target(problem))
+            transition = TRAJECTORY._transition(
+                model, TRAJECTORY._tuning(model), make_target(model)
+            )
             stream = RandomStream(np.random.SeedSequence(k))
             population = Population(transition, [state], stream, StopFlag(), 1.0)
             population.temper(np.array([1e-8]), transition.log_steps.copy())
             ends.append(population.states[0])
         return np.array(ends)
 
-    starts = problem.draw_prior(rng, 100)
-    assert_apart_by_rounding(moved(Problem.target), moved(redrafted))
+    starts = model.draw_prior(rng, 100)
+    assert_apart_by_rounding(moved(Model.target), moved(redrafted))
 
 
 def test_tiny_noise_is_not_left_to_the_draft():
-    problem = make_problem(np.random.default_rng(0), prior=Gaussian(), noise=GaussianNoise(1e-4))
-    plan = Plan(TRAJECTORY, 0, 8)
-    assert np.array_equal(first_moves(problem, plan), first_moves(problem, plan, 1, redrafted))
+    model = make_model(np.random.default_rng(0), prior=Gaussian(), noise=GaussianNoise(1e-4))
+    sampler = TRAJECTORY
+    assert np.array_equal(first_moves(model, sampler), first_moves(model, sampler, 1, redrafted))
 
 
 def test_a_likelihood_a_fifth_too_strong_is_detected():
@@ -169,4 +172,4 @@ def test_a_likelihood_a_fifth_too_strong_is_detected():
 
     rng = np.random.default_rng(0)
     with pytest.raises(AssertionError, match="not invariant"):
-        assert_invariant(make_problem(rng), TRAJECTORY, rng, tamper=exaggerate)
+        assert_invariant(make_model(rng), TRAJECTORY, rng, tamper=exaggerate)

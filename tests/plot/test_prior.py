@@ -14,7 +14,7 @@ def test_the_density_is_that_of_the_weights_which_a_network_draws(prior, ax):
     weights, density = plot.prior(prior, span=(-4, 4), ax=ax).lines[0].get_data()
     model = bnnmc.BNNRegressor(1, prior=prior, standardize=False)
     drawn = bnnmc.prior_predictive(model, [[0], [1]], [0, 1], n_draws=1)
-    sample = drawn._task.problem.draw_prior(np.random.default_rng(0), 20_000)[:, :1]
+    sample = drawn._model.draw_prior(np.random.default_rng(0), 20_000)[:, :1]
     below = np.mean(sample <= weights, axis=0)
     assert_allclose(cumulative_trapezoid(density, weights, initial=0), below, atol=0.02)
 

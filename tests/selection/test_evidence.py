@@ -5,7 +5,7 @@ from scipy import stats
 import bnnmc
 from benchmarks.evidence import sine
 from bnnmc import BayesianLinearRegression, Constraint, GaussianPrior, SamplingWarning
-from bnnmc.inference.smc.populations import Climber, Ladder
+from bnnmc.inference.smc.populations import Ladder, SMCSampler
 from tests.selection.small_models import (
     LABELS,
     MODELS,
@@ -118,8 +118,8 @@ def test_runs_that_disagree_are_reported():
 
 def test_runs_that_all_miss_the_good_fit_are_reported(monkeypatch):
     # These runs agree with each other, but their one unit cannot fit a sine.
-    narrow = regressor(1)._pose(*sine(30)).problem
-    monkeypatch.setattr("bnnmc.selection.model_evidence.Climber", lambda _: Climber(narrow))
+    narrow = regressor(1)._model(*sine(30))
+    monkeypatch.setattr("bnnmc.selection.model_evidence.SMCSampler", lambda _: SMCSampler(narrow))
     with pytest.warns(SamplingWarning, match="never reached the fit"):
         assert not bnnmc.evidence(regressor(4), *sine(30), effort=0.02).reliable
 

@@ -18,7 +18,7 @@ def points():
 
 def test_a_pair_is_split_by_its_chance_of_acceptance(points):
     shares = points.shares * N_PAIRS
-    rises = np.diff(np.sum(points.problem.target().evaluate(points.states), axis=0))
+    rises = np.diff(np.sum(points.model.target().evaluate(points.states), axis=0))
     is_split = (abs(shares[:-1] + shares[1:] - 1) < 1e-12) & (abs(shares[1:] - 0.5) < 0.49)
     assert is_split.sum() > N_PAIRS / 10
     np.testing.assert_allclose(shares[1:][is_split], np.exp(rises[is_split]), rtol=1e-3)
@@ -26,5 +26,5 @@ def test_a_pair_is_split_by_its_chance_of_acceptance(points):
 
 def test_the_mean_log_likelihood_is_the_posteriors(points):
     # Counting the posterior twice would raise it by 0.7.
-    fit = points.average(points.log_densities(points.problem.given).sum(axis=1))
+    fit = points.average(points.log_densities(points.model.given).sum(axis=1))
     assert fit == pytest.approx(exact("known noise").log_likelihood, abs=0.08)

@@ -15,6 +15,7 @@ core_modules = {
     'prior',
   ],
   'likelihoods': [
+    'categorical',
     'covariance',
     'elliptical',
     'likelihood',

@@ -12,8 +12,8 @@ from bnnmc.cli.predictions import Network, class_columns, number_columns
 from bnnmc.cli.reading.training import TrainingData
 from bnnmc.data.checks import Floats
 from bnnmc.results.predictive import Predictive
+from bnnmc.selection.arguments import Data, configured
 from bnnmc.selection.folds import Mask, deal_folds, fit_without, predict_held, run_jobs
-from bnnmc.selection.task import Data, configured
 
 
 class _Fold(NamedTuple):

@@ -57,13 +57,13 @@ def _how_to_resume(path: str) -> str:
 
 
 def training_rows(model: Network) -> TrainingData:
-    given, source = model._fitted.problem.given, model._fitted.columns.source
+    given = model._fitted.model.given
     given = given.take((given.weights > 0) & ~np.isnan(given.y).all(axis=1))
     inputs = {}
     for column, (name, known) in enumerate(zip(input_names(model), model.categories_, strict=True)):
-        encoded = given.X[:, source == column]
+        cells = given.X[:, column]
         inputs[name] = (
-            encoded[:, 0] if known is None else pd.Categorical.from_codes(encoded.argmax(1), known)
+            cells if known is None else pd.Categorical.from_codes(cells.astype(int), known)
         )
     targets = pd.DataFrame(given.y, columns=target_names(model, given.y.shape[1]))
     if is_classifier(model):

@@ -1,32 +1,34 @@
 """The checks of data that all estimators share. Errors name the argument, row and column."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
+from pandas import isna
 from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
+
+from bnnmc.data.frames import TableLike, as_pandas, column_names
 
 Floats = NDArray[np.float64]
 
 
-def place(name: str, index: tuple[int, ...], source: Any = None) -> str:
+def place(name: str, index: tuple[int, ...], source: object = None) -> str:
     """Words for one cell of an argument, with the column's name if `source` is a frame."""
     words = f"{name}, row {index[0]}" if index else name
     if len(index) > 1:
-        columns = getattr(source, "columns", None)
-        words += f", column {int(index[1]) if columns is None else list(columns)[index[1]]!r}"
+        columns = column_names(source)
+        words += f", column {int(index[1]) if columns is None else columns[index[1]]!r}"
     return words
 
 
-def refuse_cells(name: str, bad: NDArray[np.bool_], problem: str, source: Any = None) -> None:
+def refuse_cells(name: str, bad: NDArray[np.bool_], problem: str, source: object = None) -> None:
     """Raise at the first cell where `bad` holds."""
     if bad.any():
         others = f" (and {bad.sum() - 1:,} more)" if bad.sum() > 1 else ""
         raise ValueError(f"{place(name, tuple(np.argwhere(bad)[0]), source)}: {problem}{others}")
 
 
-def as_numbers(name: str, values: Any, *, allow_nan: bool = False) -> Floats:
+def as_numbers(name: str, values: TableLike, *, allow_nan: bool = False) -> Floats:
     """A finite float64 array, which may share memory with `values` and must not be changed."""
     if issparse(values):
         raise TypeError(f"{name} is sparse, and dense data is required: pass {name}.toarray()")
@@ -49,9 +51,7 @@ def as_numbers(name: str, values: Any, *, allow_nan: bool = False) -> Floats:
     return numbers
 
 
-def _convert_cells(name: str, array: NDArray[Any], source: Any) -> Floats:
-    from pandas import isna
-
+def _convert_cells(name: str, array: np.ndarray, source: object) -> Floats:
     numbers = np.full(array.shape, np.nan)
     for index, cell in np.ndenumerate(array.astype(object)):
         try:
@@ -76,28 +76,30 @@ def check_table_shape(shape: tuple[int, ...]) -> None:
         raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
 
 
-def check_inputs(estimator: Any, X: Any, *, reset: bool, allow_nan: bool = False) -> Floats:
+def check_inputs(
+    estimator: BaseEstimator, X: TableLike, *, reset: bool, allow_nan: bool = False
+) -> Floats:
     """X as a table. Fitting (`reset`) notes its columns on the estimator; later calls match."""
-    if hasattr(X, "columns"):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    if (frame := as_pandas(X)) is not None:
+        validate_data(estimator, frame, reset=reset, skip_check_array=True)
     table = as_numbers("X", X, allow_nan=allow_nan)
     check_table_shape(table.shape)
-    if not hasattr(X, "columns"):
+    if frame is None:
         validate_data(estimator, table, reset=reset, skip_check_array=True)
     return table
 
 
-def check_length(name: str, values: NDArray[Any], n_rows: int) -> None:
+def check_length(name: str, values: np.ndarray, n_rows: int) -> None:
     if len(values) != n_rows:
         raise ValueError(f"X has {n_rows} rows but {name} has {len(values)}")
 
 
-def check_given(y: Any) -> None:
+def check_given(y: object) -> None:
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
 
 
-def check_targets(y: Any, n_rows: int, *, allow_nan: bool = False) -> Floats:
+def check_targets(y: TableLike, n_rows: int, *, allow_nan: bool = False) -> Floats:
     """Real targets, in the shape given: (rows,) or (rows, outputs)."""
     check_given(y)
     targets = as_numbers("y", y, allow_nan=allow_nan)
@@ -107,7 +109,7 @@ def check_targets(y: Any, n_rows: int, *, allow_nan: bool = False) -> Floats:
     return targets
 
 
-def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
+def check_sample_weight(sample_weight: TableLike | None, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = as_numbers("sample_weight", sample_weight)
@@ -122,7 +124,7 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def check_errors(y_err: Any, targets: Floats) -> Floats:
+def check_errors(y_err: TableLike, targets: Floats) -> Floats:
     """Known sds as (row, output): one for all, one a row, or one a value of the 2-D `targets`."""
     errors = as_numbers("y_err", y_err, allow_nan=True)
     if errors.ndim:

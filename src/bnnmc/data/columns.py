@@ -1,111 +1,90 @@
-"""From a frame with text, categorical or true/false columns to a table of numbers."""
+"""From the user's table to cells: one number for each of its rows and columns."""
 
+from collections.abc import Hashable, Sequence
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from bnnmc.data.checks import Floats, as_numbers, check_inputs, check_table_shape
+from bnnmc.data.frames import TableLike, as_pandas
 
 MAX_CATEGORIES = 200
 
-Cells = NDArray[np.object_]
+Label = str | int | float  # a category, as the user wrote it
+Categories = list[list[Label] | None]  # for each column; None where it holds numbers
+Objects = NDArray[np.object_]
 
 
-class InputColumns:
-    """How each input column is encoded: as it is, or as one 0/1 column for each category.
+class Columns:
+    """How each column is read: a number as it is, a category as its position in `categories`."""
 
-    `categories` has an entry for each input column: None, or a list of its categories.
-    `source` gives, for each encoded column, the index of the input column it came from.
-    """
-
-    def __init__(self, categories: list[list[Any] | None]) -> None:
+    def __init__(self, categories: Categories) -> None:
         for known in categories:
             if known is not None and not (isinstance(known, list) and known):
                 raise ValueError("a column's categories must be None or a list of them")
             if known is not None and len(set(known)) < len(known):
                 raise ValueError("a column's categories must differ from each other")
         self.categories = categories
-        widths = [1 if known is None else len(known) for known in categories]
-        self.source = np.repeat(np.arange(len(categories)), widths)
 
     @classmethod
-    def fit(cls, estimator: Any, X: Any) -> tuple[Self, Floats]:
-        """The encoding that X calls for, and X encoded. Notes X's columns on the estimator."""
-        if not _is_frame(X):
-            table = check_inputs(estimator, X, reset=True)
-            return cls([None] * table.shape[1]), table
-        validate_data(estimator, X, reset=True, skip_check_array=True)
-        check_table_shape(X.shape)
-        columns = cls([_find_categories(name, column) for name, column in _named_columns(X)])
-        return columns, columns._encode(X)
+    def of_categories(cls, categories: Categories) -> Self:
+        return cls(categories)
 
-    def encode(self, estimator: Any, X: Any) -> Floats:
+    from_saved = of_categories
+
+    def to_saved(self) -> Categories:
+        return self.categories
+
+    @classmethod
+    def fit(cls, estimator: BaseEstimator, X: TableLike) -> tuple[Self, Floats]:
+        """How X's columns are read, and its cells. Notes the columns on the estimator."""
+        if (frame := as_pandas(X)) is None:
+            cells = check_inputs(estimator, X, reset=True)
+            return cls([None] * cells.shape[1]), cells
+        validate_data(estimator, frame, reset=True, skip_check_array=True)
+        columns = cls([_find_categories(name, column) for name, column in frame.items()])
+        return columns, columns._cells(frame)
+
+    def read(self, estimator: BaseEstimator, X: TableLike) -> Floats:
         """New rows, which must have the columns and only the categories of the training rows."""
-        if not _is_frame(X):
+        if (frame := as_pandas(X)) is None:
             if all(known is None for known in self.categories):
                 return check_inputs(estimator, X, reset=False)
-            X = np.asarray(X, dtype=object)
-            check_table_shape(X.shape)
-        validate_data(estimator, X, reset=False, skip_check_array=True)
-        check_table_shape(X.shape)
-        return self._encode(X)
+            check_table_shape((array := np.asarray(X, dtype=object)).shape)
+            frame = pd.DataFrame(array, dtype=object)
+        validate_data(estimator, frame, reset=False, skip_check_array=True)
+        return self._cells(frame)
 
-    def _encode(self, X: Any) -> Floats:
-        table = np.zeros((X.shape[0], len(self.source)))
-        starts = np.searchsorted(self.source, np.arange(len(self.categories)))
-        for (name, column), known, start in zip(
-            _named_columns(X), self.categories, starts, strict=True
-        ):
-            if known is None:
-                table[:, start] = as_numbers("X", _OneColumn(name, column))[:, 0]
-            else:
-                table[np.arange(len(table)), start + _codes(name, _cells(column), known)] = 1
-        return table
+    def _cells(self, frame: pd.DataFrame) -> Floats:
+        check_table_shape(frame.shape)
+        pairs = zip(frame.items(), self.categories, strict=True)
+        return np.column_stack([_read(name, column, known) for (name, column), known in pairs])
 
 
-class _OneColumn:
-    """A frame of one column, whatever library it came from, so that errors give its name."""
-
-    def __init__(self, name: Any, column: Any) -> None:
-        self.columns = [name]
-        self._values = np.asarray(column).reshape(-1, 1)
-        if self._values.dtype.kind in "mM":
-            raise ValueError(f"X, column {name!r}: convert dates and durations to numbers")
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
-        return self._values
+def _read(name: Hashable, column: pd.Series, known: list[Label] | None) -> Floats:
+    if known is not None:
+        return _codes(name, _objects(column), known)
+    if np.asarray(column).dtype.kind in "mM":
+        raise ValueError(f"X, column {name!r}: convert dates and durations to numbers")
+    return as_numbers("X", column.to_frame(name))
 
 
-def _is_frame(X: Any) -> bool:
-    return hasattr(X, "columns") and (hasattr(X, "iloc") or hasattr(X, "get_columns"))
-
-
-def _named_columns(X: Any) -> list[tuple[Any, Any]]:
-    if isinstance(X, np.ndarray):
-        return list(enumerate(X.T))
-    if hasattr(X, "iloc"):
-        return list(X.items())
-    return [(column.name, column) for column in X.get_columns()]
-
-
-def _cells(column: Any) -> Cells:
+def _objects(column: pd.Series) -> Objects:
     """A column as plain Python values, with None wherever one is missing."""
-    from pandas import isna
-
-    values = column.to_list() if hasattr(column, "to_list") else column
-    cells = np.fromiter((v.item() if isinstance(v, np.generic) else v for v in values), object)
-    cells[isna(cells)] = None
-    return cells
+    cells = np.fromiter((v.item() if isinstance(v, np.generic) else v for v in column), object)
+    return np.where(column.isna(), np.array(None), cells)
 
 
-def _find_categories(name: Any, column: Any) -> list[Any] | None:
-    declared = str(column.dtype).lower().startswith(("categor", "enum"))
+def _find_categories(name: Hashable, column: pd.Series) -> list[Label] | None:
+    declared = column.dtype == "category"
     if not declared and np.asarray(column).dtype.kind not in "OUb":
         return None
-    cells = _cells(column)
+    cells = _objects(column)
     if not declared and not _holds_labels(name, cells):
         return None
     found = {cell for cell in cells if cell is not None}
@@ -124,7 +103,7 @@ def _find_categories(name: Any, column: Any) -> list[Any] | None:
     return sorted(found, key=lambda cell: (isinstance(cell, str), cell)) or None
 
 
-def _holds_labels(name: Any, cells: Cells) -> bool:
+def _holds_labels(name: Hashable, cells: Objects) -> bool:
     rows = np.flatnonzero([cell is not None for cell in cells])
     if all(isinstance(cell, bool) for cell in cells[rows]):
         return True
@@ -151,9 +130,9 @@ def _is_number(text: str) -> bool:
     return "_" not in text  # Python reads the label "1_2" as 12
 
 
-def _codes(name: Any, cells: Cells, known: list[Any]) -> NDArray[np.intp]:
+def _codes(name: Hashable, cells: Objects, known: list[Label]) -> Floats:
     position = {category: code for code, category in enumerate(known)}
-    codes = np.array([position.get(cell, -1) for cell in cells], dtype=np.intp)
+    codes = np.array([position.get(cell, -1) for cell in cells], dtype=np.float64)
     if (codes < 0).any():
         row = int((codes < 0).argmax())
         missing = cells[row] is None
@@ -162,7 +141,7 @@ def _codes(name: Any, cells: Cells, known: list[Any]) -> NDArray[np.intp]:
     return codes
 
 
-def unseen(value: Any, known: list[Any]) -> str:
+def unseen(value: object, known: Sequence[Hashable]) -> str:
     """Words for a category that the training data did not have."""
     close = get_close_matches(str(value).casefold(), [str(c).casefold() for c in known], n=1)
     nearest_first = sorted(known, key=lambda category: str(category).casefold() not in close)

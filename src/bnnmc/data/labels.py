@@ -1,19 +1,17 @@
 """Class labels of any type, as numbers."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
+from pandas import isna
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from bnnmc.data.checks import check_given, check_length, refuse_cells
+from bnnmc.data.frames import TableLike
 
 
-def encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.intp]]:
     """The sorted classes, and each row's position among them."""
-    from pandas import isna
-
     check_given(y)
     labels = column_or_1d(np.asarray(y), warn=True)
     check_length("y", labels, n_rows)

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.stored import Saved, stored_floats
 
 # Spread below this share of a column's size is rounding error.
 CONSTANT_SPREAD = 1e-14
 # Far beyond any data, yet safe to multiply by a weight in float32.
 FURTHEST = 1e12
+# Without standardisation, larger values than this would overflow the arithmetic.
+LARGEST_RAW = 1e9
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,12 @@ class Scaling:
         return cls(np.zeros(n_columns), np.ones(n_columns))
 
     @classmethod
-    def of(cls, table: Floats, row_weights: Floats) -> "Scaling":
+    def of(cls, table: Floats, row_weights: Floats, standardize: bool = True) -> "Scaling":
         """Each column's weighted mean and sd, skipping NaN. A constant's scale is its size."""
+        if not standardize:
+            if np.nanmax(np.abs(table)) > LARGEST_RAW:
+                raise ValueError(f"the data exceed {LARGEST_RAW:g} in size: use standardize=True")
+            return cls.identity(table.shape[1])
         seen = ~np.isnan(table)
         shares = seen * row_weights[:, None]
         shares /= shares.sum(axis=0)
@@ -43,3 +50,11 @@ class Scaling:
 
     def restore(self, table: Floats) -> Floats:
         return table * self.scale + self.center
+
+    def to_saved(self) -> Saved:
+        return {"center": self.center, "scale": self.scale}
+
+    @classmethod
+    def from_saved(cls, saved: Saved, n_columns: int) -> "Scaling":
+        center = stored_floats(saved["center"], (n_columns,), "scaling")
+        return cls(center, stored_floats(saved["scale"], (n_columns,), "scaling", 0))

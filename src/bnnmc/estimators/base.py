@@ -4,107 +4,102 @@ import copy
 import os
 import time
 import warnings
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bnnmc.data.checks import Floats, check_sample_weight
-from bnnmc.data.columns import InputColumns
+from bnnmc.data.columns import Categories, Columns
+from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.rows import Rows
-from bnnmc.data.settings import check_count, check_positive, resolve_setting, seed_sequence
+from bnnmc.data.settings import (
+    Seed,
+    check_count,
+    check_flag,
+    check_positive,
+    resolve_setting,
+    seed_sequence,
+)
+from bnnmc.data.stored import Saved
 from bnnmc.estimators.fit import Fit
+from bnnmc.families.family import Observations
 from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run
 from bnnmc.inference.mcmc.runner import complete_run
-from bnnmc.inference.mcmc.starts import chain_start
-from bnnmc.inference.model import Assumptions, Problem
-from bnnmc.inference.policy import network_program, plan_run
+from bnnmc.inference.model import Model
 from bnnmc.inference.progress import check_progress
-from bnnmc.inference.samplers import HMC, SAMPLERS, Sampler
+from bnnmc.inference.samplers.choices import SAMPLERS
+from bnnmc.inference.samplers.sampler import Sampler
+from bnnmc.inference.starts import chain_start
 from bnnmc.inference.threads import thread_count
-from bnnmc.network.layout import default_hidden
+from bnnmc.network.priors import PRIORS, Prior
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior
-from bnnmc.storage.atomic import check_writable
+from bnnmc.storage.atomic import FilePath, check_writable
 from bnnmc.storage.saveable import Saveable
 
 # Least-squares output weights overfit once there are fewer rows than this for each unit.
 ROWS_FOR_EACH_UNIT = 10
 
 
-class Targets(NamedTuple):
-    values: Floats  # (row, target), or a column of class numbers
-    errors: Floats | None
-    n_classes: int  # 0 for regression
-    names: list[str] | None
-    flat: bool
-
-
-class Posed(NamedTuple):
-    """An estimator's settings and data, checked and made into a problem."""
-
-    columns: InputColumns
-    targets: Targets
-    problem: Problem
-    sampler: Sampler
-
-
 class NetworkEstimator(Saveable, BaseEstimator):
-    hidden: Any
+    hidden: int | Sequence[int] | str
     activation: str
-    prior: Any
-    sampler: Any
+    prior: str | Prior
+    sampler: str | Sampler
     n_chains: int
     n_warmup: int | None
     n_draws: int | None
     thin: int
     standardize: bool
-    dtype: Any
+    dtype: DTypeLike
     n_jobs: int | None
     progress: bool | str
-    random_state: Any
-    checkpoint: Any
+    random_state: Seed
+    checkpoint: FilePath | None
     checkpoint_seconds: float
     _fit: Fit
 
-    def _keep_settings(self, arguments: dict[str, Any]) -> None:
+    def _keep_settings(self, arguments: dict[str, object]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
-    @staticmethod
-    def _names_of(y: Any) -> list[str] | None:
-        names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
-        return (
-            [str(name) for name in names] if all(isinstance(n, str) and n for n in names) else None
-        )
-
-    def _check_targets(self, y: Any, y_err: Any, n_rows: int) -> Targets:
+    def _observe(
+        self, cells: Floats, y: TableLike, weights: Floats, y_err: ArrayLike | None
+    ) -> tuple[Rows, Observations, bool]:
+        """The rows with their checked targets, the kind of those, and whether y had one axis."""
         raise NotImplementedError
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any = None, y_err: Any = None) -> Posed:
+    def _model(
+        self,
+        X: TableLike,
+        y: TableLike,
+        sample_weight: ArrayLike | None = None,
+        y_err: ArrayLike | None = None,
+    ) -> Model:
         """Notes the columns and classes on this estimator, and copies the data."""
         sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
-        columns, table = InputColumns.fit(self, X)
-        targets = self._check_targets(y, y_err, len(table))
-        weights = check_sample_weight(sample_weight, len(table))
-        given = Rows(table, targets.values, weights, targets.errors).take(np.arange(len(table)))
-        is_auto = isinstance(self.hidden, str) and self.hidden == "auto"
-        assumptions = Assumptions(
-            default_hidden(len(given.distinct())) if is_auto else self.hidden,
-            self.activation,
-            self.prior,
-            getattr(self, "noise", None),
-            targets.n_classes,
-            self.standardize,
-            self.dtype,
-            "conditional" if isinstance(sampler, HMC) else sampler.output_weights or "auto",
-        )
-        problem = Problem(assumptions.checked(), given, columns.source)
-        return Posed(columns, targets, problem, sampler)
+        prior = resolve_setting("prior", self.prior, PRIORS)
+        standardize = check_flag("standardize", self.standardize)
+        columns, cells = Columns.fit(self, X)
+        weights = check_sample_weight(sample_weight, len(cells))
+        given, observations, flat = self._observe(cells, y, weights, y_err)
+        network = self.hidden, self.activation, self.dtype
+        model = Model.of(columns, given, observations, prior, standardize, *network)
+        model.target_names, model.flat = target_names(y), flat
+        return model.with_output_weights(sampler._output_weights)
 
-    def _start(self, X: Any, y: Any, sample_weight: Any, y_err: Any = None) -> Self:
+    def _start(
+        self,
+        X: TableLike,
+        y: TableLike,
+        sample_weight: ArrayLike | None,
+        y_err: ArrayLike | None = None,
+    ) -> Self:
         self._check_running_settings()
         n_chains = check_count("n_chains", self.n_chains, maximum=MAX_CHAINS)
         thin = check_count("thin", self.thin)
@@ -114,26 +109,43 @@ class NetworkEstimator(Saveable, BaseEstimator):
             check_count("n_draws", self.n_draws)
         # Bad input must leave an earlier fit whole, so the checks work on a copy.
         draft = copy.copy(self)
-        columns, targets, problem, sampler = draft._pose(X, y, sample_weight, y_err)
-        plan, n_draws = plan_run(problem, sampler, self.n_warmup, self.n_draws)
-        transition: Any = network_program(problem, plan).transition
+        model = draft._model(X, y, sample_weight, y_err)
+        sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
+        tuning, (n_warmup, n_draws), target = (
+            sampler._tuning(model),
+            sampler._lengths(model),
+            model.target(),
+        )
         run = Run.begin(
-            transition,
-            lambda _, rng: chain_start(problem, transition.target, rng),
+            sampler._transition(model, tuning, target),
+            lambda _, rng: chain_start(model, target, rng),
             seed_sequence(self.random_state).spawn(n_chains),
-            plan.n_warmup,
-            n_draws,
+            n_warmup if self.n_warmup is None else self.n_warmup,
+            self.n_draws or n_draws,
             thin,
         )
-        _warn_of_least_squares(problem)
-        draft._fit = Fit(columns, problem, plan, run, targets.names, targets.flat)
+        _warn_of_least_squares(model)
+        draft._fit = Fit(model, sampler, tuning, run)
         self.__dict__ = draft.__dict__
         return self._sample(stacklevel=4)
 
     def resume(self, n_draws: int | None = None) -> Self:
-        """Finish a run that was stopped, and add `n_draws` to each chain's planned draws.
+        """Finish a run that was stopped, or lengthen it. The result is that of one unbroken run.
 
-        The result is that of one unbroken run.
+        Parameters
+        ----------
+        n_draws : int, optional
+            Added to each chain's planned draws.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0, 1, 2])
+        >>> model.resume(25).posterior_.stats["accept_rate"].shape
+        (4, 75)
         """
         check_is_fitted(self)
         self._check_running_settings()
@@ -163,7 +175,9 @@ class NetworkEstimator(Saveable, BaseEstimator):
                 last_saved = time.monotonic()
 
         try:
-            complete_run(self._fit.recipe, self._fit.run, self.n_jobs, self.progress, save_if_due)
+            complete_run(
+                self._fit.make_windows, self._fit.run, self.n_jobs, self.progress, save_if_due
+            )
         finally:
             if self.checkpoint:
                 self.save(self.checkpoint)
@@ -179,14 +193,15 @@ class NetworkEstimator(Saveable, BaseEstimator):
         check_is_fitted(self)
         return self._fit
 
-    def _encode(self, X: Any) -> Floats:
-        return self._fitted.columns.encode(self, X)
+    def _cells(self, X: TableLike) -> Floats:
+        return self._fitted.model.columns.read(self, X)
 
     def _ensemble(self, rejected: bool = False) -> Ensemble:
         return self._fitted.ensemble(self.n_jobs, rejected)
 
     @property
     def posterior_(self) -> Posterior:
+        """The draws, with their diagnostics and summary."""
         return self._fitted.posterior
 
     @property
@@ -196,52 +211,61 @@ class NetworkEstimator(Saveable, BaseEstimator):
 
     @property
     def target_names_(self) -> list[str] | None:
-        return self._fitted.target_names
+        """The names that `y` carried, or None."""
+        return self._fitted.model.target_names
 
     @property
-    def categories_(self) -> list[list[Any] | None]:
+    def categories_(self) -> Categories:
         """For each input column, None or its categories."""
-        return self._fitted.columns.categories
+        return self._fitted.model.columns.categories
 
     @property
     def input_range_(self) -> Floats:
         """(input, 2): the least and greatest training values; NaN for categories."""
-        fit = self._fitted
-        X = fit.problem.given.X[:, np.unique(fit.columns.source, return_index=True)[1]]
-        is_text = np.array([known is not None for known in fit.columns.categories])
+        X, is_text = self._fitted.model.given.X, self._fit.model.encoding.n_levels > 0
         return np.where(is_text[:, None], np.nan, np.stack([X.min(axis=0), X.max(axis=0)], axis=1))
 
-    def function_draws(self, X: Any) -> Floats:
-        """Each draw's noise-free predictions: (chain, draw, row), then any outputs or classes."""
-        values = self._ensemble().function_draws(self._encode(X))
-        values = values.reshape(len(self._fit.run.chains), -1, *values.shape[1:])
-        return values[..., 0] if self._fit.flat else values
+    def function_draws(self, X: TableLike) -> Floats:
+        """Each draw's noise-free predictions.
 
-    def _saved_state(self) -> dict[str, Any]:
+        Parameters
+        ----------
+        X : table of shape (row, column)
+
+        Returns
+        -------
+        array of shape (chain, draw, row), then any outputs or classes
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0, 1, 2])
+        >>> model.function_draws([[0.5]]).shape
+        (4, 50, 1)
+        """
+        values = self._ensemble().function_draws(self._cells(X))
+        values = values.reshape(len(self._fit.run.chains), -1, *values.shape[1:])
+        return values[..., 0] if self._fit.model.flat else values
+
+    def _saved_state(self) -> Saved:
         # A loaded model must not write over a path that the file chose.
         return super()._saved_state() | {"checkpoint": None, "fit": self._fitted.to_saved()}
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: Saved) -> None:
         fit = Fit.from_saved(state.pop("fit"))
         super()._restore(state | {"checkpoint": None})
         self._fit = fit
 
     def _check_loaded(self) -> None:
-        n_inputs = len(self._fit.columns.categories)
+        n_inputs = len(self.categories_)
         names = getattr(self, "feature_names_in_", range(n_inputs))
-        classes = getattr(self, "classes_", np.empty(0))
-        n_classes = len(classes) if isinstance(classes, np.ndarray) and classes.ndim == 1 else -1
         if not self.n_features_in_ == len(names) == n_inputs:
             raise ValueError("its column names do not fit its network")
-        is_classifier = not hasattr(self, "noise")
-        if n_classes != self._fit.problem.assumptions.n_classes or is_classifier != bool(n_classes):
-            raise ValueError("its classes do not fit its network")
 
 
-def _warn_of_least_squares(problem: Problem) -> None:
-    n_units, n_rows = problem.architecture.hidden[-1], len(problem.rows)
+def _warn_of_least_squares(model: Model) -> None:
+    n_units, n_rows = model.layout.hidden[-1], len(model.rows)
     is_wide = n_rows < ROWS_FOR_EACH_UNIT * n_units
-    if problem.assumptions.output_weights == "least_squares" and is_wide:
+    if model.is_least_squares and is_wide:
         warnings.warn(
             f"Least-squares output weights overfit with {n_units} hidden units on {n_rows} rows, "
             "and their intervals are too narrow: use output_weights='integrated', or fewer units.",

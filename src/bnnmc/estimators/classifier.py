@@ -1,17 +1,21 @@
 """The Bayesian network for classes."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from sklearn.base import ClassifierMixin
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import TableLike
 from bnnmc.data.labels import encode_labels
+from bnnmc.data.rows import Rows
 from bnnmc.data.settings import Seed
-from bnnmc.estimators.base import NetworkEstimator, Targets
-from bnnmc.inference.samplers import Sampler
+from bnnmc.data.stored import require
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.families.categorical import Categorical
+from bnnmc.inference.samplers.sampler import Sampler
 from bnnmc.network.priors import Prior
 from bnnmc.storage.atomic import FilePath
 
@@ -19,7 +23,24 @@ from bnnmc.storage.atomic import FilePath
 class BNNClassifier(ClassifierMixin, NetworkEstimator):
     """A Bayesian neural network for two classes or many, fitted by Markov chain Monte Carlo.
 
-    The settings are those of BNNRegressor, without `noise`.
+    Parameters
+    ----------
+    hidden, activation, prior, sampler, n_chains, n_warmup, n_draws, thin
+        As in BNNRegressor.
+    standardize, dtype, n_jobs, progress, random_state, checkpoint, checkpoint_seconds
+        As in BNNRegressor.
+
+    Attributes
+    ----------
+    classes_ : array of shape (class,)
+        The labels, sorted. The other attributes are those of BNNRegressor.
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 20)[:, None]
+    >>> model = bnnmc.BNNClassifier(hidden=2, random_state=0).fit(X, X[:, 0] > 0)
+    >>> model.predict([[-0.8], [0.8]]).tolist()
+    [False, True]
     """
 
     def __init__(
@@ -33,7 +54,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         n_draws: int | None = None,
         thin: int = 1,
         standardize: bool = True,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         n_jobs: int | None = None,
         progress: bool | str = "auto",
         random_state: Seed = None,
@@ -42,23 +63,66 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
     ) -> None:
         self._keep_settings(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Sample the posterior. A `sample_weight` of 2 is a repeated row."""
+    def fit(self, X: TableLike, y: TableLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Sample the posterior.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+        y : array of shape (row,)
+            Labels: numbers, text or booleans.
+        sample_weight : array of shape (row,), optional
+            2 is a repeated row, and 0 a dropped one.
+
+        Returns
+        -------
+        self
+        """
         return self._start(X, y, sample_weight)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The most probable class of each row."""
+    def predict(self, X: TableLike) -> NDArray[np.generic]:
+        """The most probable class of each row.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+
+        Returns
+        -------
+        array of shape (row,)
+        """
         best = np.argmax(self.predict_proba(X), axis=1)
         return self.classes_[best]
 
-    def predict_proba(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """(row, class) probabilities, and on request their sd over the posterior."""
-        mean, sd = self._ensemble().function_moments(self._encode(X))
+    def predict_proba(
+        self, X: TableLike, return_std: bool = False
+    ) -> Floats | tuple[Floats, Floats]:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+        return_std : bool
+            Also give the probabilities' sd over the posterior.
+
+        Returns
+        -------
+        array of shape (row, class), or two such
+        """
+        mean, sd = self._ensemble().function_moments(self._cells(X))
         return (mean, sd) if return_std else mean
 
-    def _check_targets(self, y: Any, y_err: Any, n_rows: int) -> Targets:
+    def _observe(
+        self, cells: Floats, y: TableLike, weights: Floats, y_err: ArrayLike | None
+    ) -> tuple[Rows, Categorical, bool]:
         if y_err is not None:
             raise ValueError("y_err is for regression: classes have no measurement error")
-        self.classes_, numbers = encode_labels(y, n_rows)
-        column = numbers.astype(np.float64)[:, None]
-        return Targets(column, None, len(self.classes_), self._names_of(y), flat=False)
+        self.classes_, numbers = encode_labels(y, len(cells))
+        rows = Rows(cells, numbers.astype(np.float64)[:, None], weights)
+        return rows, Categorical(len(self.classes_)), False
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        family = self._fit.model.family
+        is_sound = isinstance(family, Categorical) and self.classes_.shape == (family.n_classes,)
+        require(is_sound and not self._fit.model.flat, "classes")

@@ -1,16 +1,22 @@
 """The Bayesian network for real targets."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 
 from bnnmc.data.checks import Floats, check_errors, check_targets
-from bnnmc.data.settings import Seed, check_flag
-from bnnmc.estimators.base import NetworkEstimator, Targets
-from bnnmc.families.noise import Noise
-from bnnmc.inference.samplers import Sampler
+from bnnmc.data.frames import TableLike
+from bnnmc.data.rows import Rows
+from bnnmc.data.settings import Seed, check_flag, resolve_setting
+from bnnmc.data.stored import require
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.families.choices import NOISES
+from bnnmc.families.regression import Noise, Regression
+from bnnmc.inference.samplers.sampler import Sampler
 from bnnmc.network.priors import Prior
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
@@ -20,19 +26,48 @@ from bnnmc.storage.atomic import FilePath
 class BNNRegressor(RegressorMixin, NetworkEstimator):
     """A Bayesian neural network for regression, fitted by Markov chain Monte Carlo.
 
-    hidden: the units of one layer, or of each of several. "auto" goes by the number of rows.
-    activation: "tanh", "logistic" or "relu".
-    prior: "hierarchical", "jeffreys", or a HierarchicalPrior, JeffreysPrior or GaussianPrior.
-    noise: "gaussian", "student", "heteroscedastic", or a GaussianNoise or StudentNoise.
-    sampler: "hmc", "metropolis", or an HMC or Metropolis.
-    n_chains, n_warmup, n_draws: the lengths are for each chain; None is the sampler's default.
-    thin: iterations for each draw that is kept.
-    standardize: work on centred and scaled data. Results are in the user's units either way.
-    dtype: "float32" or "float64", for the network's arithmetic.
-    n_jobs: threads; None is every core. The draws do not depend on it.
-    progress: True, False, or "auto" for a bar on long runs.
-    checkpoint: a path at which to save the model every `checkpoint_seconds`, and on stopping.
+    Parameters
+    ----------
+    hidden : int, sequence of int or "auto"
+        The units of one layer, or of each of several. "auto" goes by the number of rows.
+    activation : {"tanh", "logistic", "relu"}
+    prior : {"hierarchical", "jeffreys", "gaussian"}, or a prior's settings
+    noise : {"gaussian", "student", "heteroscedastic"}, or a noise's settings
+    sampler : {"hmc", "metropolis"}, HMC or Metropolis
+    n_chains, n_warmup, n_draws : int
+        The lengths are for each chain. None is the sampler's default.
+    thin : int
+        Iterations for each draw that is kept.
+    standardize : bool
+        Work on centred and scaled data. Results are in the user's units either way.
+    dtype : {"float32", "float64"}
+        Of the network's arithmetic.
+    n_jobs : int, optional
+        Threads; None is every core. The draws do not depend on it.
+    progress : bool or "auto"
+        "auto" shows a bar on long runs.
+    random_state : int, SeedSequence or generator, optional
+    checkpoint : path, optional
+        Where to save the model every `checkpoint_seconds`, and on stopping.
+    checkpoint_seconds : float
+
+    Attributes
+    ----------
+    posterior_ : Posterior
+    relevance_ : array of shape (column,)
+    input_range_ : array of shape (column, 2)
+    categories_, target_names_ : list
+
+    Examples
+    --------
+    >>> X = np.linspace(-2, 2, 30)[:, None]
+    >>> model = bnnmc.BNNRegressor(hidden=4, random_state=0).fit(X, np.sin(X[:, 0]))
+    >>> lower, upper = model.predictive([[0.5], [1.5]]).interval(0.9)
+    >>> lower.shape
+    (2,)
     """
+
+    noise: str | Noise
 
     def __init__(
         self,
@@ -46,7 +81,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         n_draws: int | None = None,
         thin: int = 1,
         standardize: bool = True,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         n_jobs: int | None = None,
         progress: bool | str = "auto",
         random_state: Seed = None,
@@ -55,43 +90,91 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     ) -> None:
         self._keep_settings(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, y_err: Any = None) -> Self:
-        """Sample the posterior. `y` is (rows,) or (rows, outputs), with NaN where missing.
+    def fit(
+        self,
+        X: TableLike,
+        y: TableLike,
+        sample_weight: ArrayLike | None = None,
+        y_err: ArrayLike | None = None,
+    ) -> Self:
+        """Sample the posterior.
 
-        A `sample_weight` of 2 is a repeated row. `y_err` gives known measurement sds, whose
-        variance is added to the noise's.
+        Parameters
+        ----------
+        X : table of shape (row, column)
+        y : array of shape (row,) or (row, output)
+            NaN where a target is missing.
+        sample_weight : array of shape (row,), optional
+            2 is a repeated row, and 0 a dropped one.
+        y_err : float, or array of shape (row,) or (row, output), optional
+            Known measurement sds, whose variance is added to the noise's.
+
+        Returns
+        -------
+        self
         """
         return self._start(X, y, sample_weight, y_err)
 
-    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The predictive mean, and on request the sd of a new observation."""
+    def predict(self, X: TableLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The predictive mean.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+        return_std : bool
+            Also give the sd of a new observation.
+
+        Returns
+        -------
+        array shaped as `y` was, or two such
+        """
         predictive = self.predictive(X, noise=bool(return_std))
         return (predictive.mean, np.array(predictive.std)) if return_std else predictive.mean
 
     def predictive(
-        self, X: Any, noise: bool = True, y_err: Any = None, rejected: bool = False
+        self,
+        X: TableLike,
+        noise: bool = True,
+        y_err: ArrayLike | None = None,
+        rejected: bool = False,
     ) -> Predictive:
-        """The distribution of a new observation at each row; without `noise`, of the function.
+        """The distribution of a new observation at each row.
 
-        y_err: known measurement sds of those observations.
-        rejected: use accepted and rejected proposals (the paper's equation 14) instead of draws.
+        Parameters
+        ----------
+        X : table of shape (row, column)
+        noise : bool
+            False gives the distribution of the function instead.
+        y_err : float or array, optional
+            Known measurement sds of the new observations.
+        rejected : bool
+            Use accepted and rejected proposals (the paper's equation 14) instead of draws.
+
+        Returns
+        -------
+        Predictive
         """
         if y_err is not None and not noise:
             raise ValueError("y_err needs noise=True: the function itself has no measurement error")
-        table, ensemble = self._encode(X), self._ensemble(rejected)
-        shape = len(table), ensemble.problem.likelihood.n_targets
+        cells, ensemble = self._cells(X), self._ensemble(rejected)
+        shape = len(cells), ensemble.model.family.n_targets
         errors = None if y_err is None else check_errors(y_err, np.zeros(shape))
-        return NetworkPredictive(
-            ensemble, table, self._fit.flat, check_flag("noise", noise), errors
-        )
+        return NetworkPredictive(ensemble, cells, check_flag("noise", noise), errors)
 
-    def _check_targets(self, y: Any, y_err: Any, n_rows: int) -> Targets:
-        given = check_targets(y, n_rows, allow_nan=True)
-        values = given.reshape(n_rows, -1)
+    def _observe(
+        self, cells: Floats, y: TableLike, weights: Floats, y_err: ArrayLike | None
+    ) -> tuple[Rows, Noise, bool]:
+        given = check_targets(y, len(cells), allow_nan=True)
+        values = given.reshape(len(cells), -1)
         errors = None if y_err is None else check_errors(y_err, values)
-        return Targets(values, errors, 0, self._names_of(y), given.ndim == 1)
+        noise = resolve_setting("noise", self.noise, NOISES)
+        return Rows(cells, values, weights, errors), noise, given.ndim == 1
 
-    def __sklearn_tags__(self) -> Any:
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        require(isinstance(self._fit.model.family, Regression), "noise")
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags

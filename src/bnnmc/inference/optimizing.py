@@ -7,7 +7,7 @@ import numpy as np
 
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Problem
+from bnnmc.inference.model import Model
 
 NOISE_ROUNDS = 4
 GRADIENT_TOLERANCE = 1e-6  # for each row
@@ -23,11 +23,11 @@ class Optimum(NamedTuple):
 class Optimizer:
     """The prior's scales are held, since the joint density grows without limit as they fall."""
 
-    def __init__(self, problem: Problem, stop: StopFlag) -> None:
-        self._problem, self._target, self._stop = problem, problem.target(), stop
-        self._n_weights, self._n_rows = problem.architecture.n_weights, problem.rows.weights.sum()
+    def __init__(self, model: Model, stop: StopFlag) -> None:
+        self._model, self._target, self._stop = model, model.target(), stop
+        self._n_weights, self._n_rows = model.layout.n_weights, model.rows.weights.sum()
         self._lower, self._upper = np.empty((2, self._n_weights))
-        for group in problem.prior.groups:
+        for group in model.prior.groups:
             self._lower[group.weights], self._upper[group.weights] = group.lower, group.upper
 
     def within_bounds(self, state: Floats) -> Floats:
@@ -81,7 +81,7 @@ class Optimizer:
         from scipy.optimize import minimize
 
         state = state.copy()
-        free = self._problem.noise_start + np.flatnonzero(self._problem.likelihood.free[:-1])
+        free = self._model.noise_start + np.flatnonzero(self._model.family.free[:-1])
 
         def energy(values: Floats) -> float:
             state[free] = values
@@ -94,7 +94,7 @@ class Optimizer:
 
     def both(self, state: Floats, max_iter: int) -> Optimum:
         """The noise and the weights by turns."""
-        rounds, n_iterations = NOISE_ROUNDS if self._problem.likelihood.free.any() else 1, 0
+        rounds, n_iterations = NOISE_ROUNDS if self._model.family.free.any() else 1, 0
         for _ in range(rounds):
             found = self.weights(self.noise(state), math.ceil(max_iter / rounds))
             state, n_iterations = found.state, n_iterations + found.n_iterations

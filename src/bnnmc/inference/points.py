@@ -5,21 +5,20 @@ from numpy.typing import NDArray
 
 from bnnmc._core.base.random import RandomStream
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Problem
-from bnnmc.inference.policy import pass_cost
+from bnnmc.inference.model import Model
 from bnnmc.inference.threads import map_threads
 
 # A chunk is some tens of milliseconds, in the units of `pass_cost`, so that Ctrl-C is taken soon.
 CHUNK_WORK, POINT_OVERHEAD = 5e8, 2e4
 
 
-def evaluate_states(problem: Problem, states: Floats, n_jobs: int | None) -> Floats:
+def evaluate_states(model: Model, states: Floats, n_jobs: int | None) -> Floats:
     """(2, state): the log prior and the log-likelihood, with -inf where they overflow."""
 
     def evaluate(chunk: Floats) -> Floats:
-        return np.array(problem.target().evaluate(chunk))
+        return np.array(model.target().evaluate(chunk))
 
-    chunks = _chunks(problem, states)
+    chunks = _chunks(model, states)
     parts = map_threads(evaluate, chunks, n_jobs) if len(chunks) > 1 else [evaluate(states)]
     logs = np.hstack(parts)
     return np.where(np.isfinite(logs), logs, -np.inf)
@@ -31,21 +30,21 @@ def even_picks(shares: Floats, n: int) -> NDArray[np.intp]:
     return np.searchsorted(totals, (np.arange(n) + 0.5) / n * totals[-1])
 
 
-def complete_states(problem: Problem, states: Floats, seed: np.random.SeedSequence) -> Floats:
+def complete_states(model: Model, states: Floats, seed: np.random.SeedSequence) -> Floats:
     """A copy, with any output weights that were integrated out drawn from their conditional."""
     states = np.array(states, order="C")
-    if problem.hides_output_weights:
-        target, random = problem.target(), RandomStream(seed)
-        for chunk in _chunks(problem, states):
+    if model.hides_output_weights:
+        target, random = model.target(), RandomStream(seed)
+        for chunk in _chunks(model, states):
             target.set_output_weights(chunk, random)
     return states
 
 
-def point_cost(problem: Problem) -> float:
-    gram = len(problem.rows) * problem.architecture.hidden[-1] ** 2
-    return pass_cost(problem) + 2 * gram * problem.hides_output_weights + POINT_OVERHEAD
+def point_cost(model: Model) -> float:
+    gram = len(model.rows) * model.layout.hidden[-1] ** 2
+    return model.pass_cost + 2 * gram * model.hides_output_weights + POINT_OVERHEAD
 
 
-def _chunks(problem: Problem, states: Floats) -> list[Floats]:
-    size = max(8, int(CHUNK_WORK / point_cost(problem)))
+def _chunks(model: Model, states: Floats) -> list[Floats]:
+    size = max(8, int(CHUNK_WORK / point_cost(model)))
     return [states[start : start + size] for start in range(0, len(states), size)]

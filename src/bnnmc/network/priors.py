@@ -1,78 +1,172 @@
 """The priors that a user chooses from. Their scales and bounds are in standardised units."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+from typing import ClassVar, NamedTuple
 
-from bnnmc.data.settings import check_choice, check_count, check_flag, check_positive
+from bnnmc.data.settings import check_flag, check_positive
+from bnnmc.network.constraints import Constraint
+from bnnmc.network.layout import Block, Layout
+from bnnmc.network.weight_prior import Group, Scale, WeightPrior
 
 
-@dataclass(frozen=True)
-class Constraint:
-    """Bounds on a group of weights; `lower=0` or `upper=0` fixes their sign.
+class Hyperprior(NamedTuple):
+    """Each inferred scale is its median times |Cauchy| to the power of one of these widths."""
 
-    group: "input" (from the inputs), "hidden" (between hidden layers), "output" (to the outputs),
-        "bias" (of hidden units) or "output_bias".
-    index: the position of the one input column, or the one output, to constrain; None is all.
-    """
+    layer_width: float = 0.5
+    relevance_width: float = 1.0  # wider, so that an input can be switched off
+    cutoff_width: float = 1.0
+    # The median size of the outputs that describe the noise, against that of a mean.
+    noise_amplitude: float = 0.5
 
-    group: str
-    lower: float = -math.inf
-    upper: float = math.inf
-    index: int | None = None
+
+HYPERPRIOR = Hyperprior()
+
+
+class Belief(NamedTuple):
+    """A prior on one block. Its sd, or cut-off, is `factor` times the last of `scales`."""
+
+    scales: list[Scale]  # each is the parent of the next
+    factor: float = 1.0
+    jeffreys: bool = False
+    maximum: float = math.inf
+
+
+class Prior(ABC):
+    """What the public priors share. A new one says what it believes of each block of weights."""
+
+    constraints: Sequence[Constraint]
+    # Whether the output weights are Gaussian even where they are not integrated out.
+    _is_gaussian: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        check_choice("group", self.group, ("input", "hidden", "output", "bias", "output_bias"))
-        numbers = isinstance(self.lower, Real) and isinstance(self.upper, Real)
-        if not (numbers and self.lower < self.upper):
-            raise ValueError(f"lower must be below upper, not {self.lower!r} and {self.upper!r}")
-        if self.index is not None:
-            check_count("index", self.index, 0)
-            if self.group in ("hidden", "bias"):
-                raise ValueError(f"the group {self.group!r} takes no index")
+        given = self.constraints
+        constraints = tuple(given) if isinstance(given, list | tuple) else (given,)
+        if not all(isinstance(constraint, Constraint) for constraint in constraints):
+            raise ValueError(f"constraints must be a list of Constraint objects, not {given!r}")
+        object.__setattr__(self, "constraints", constraints)
 
+    @abstractmethod
+    def _belief(self, block: Block, layout: Layout, integrated: bool, hyper: Hyperprior) -> Belief:
+        """`integrated` says that the output weights are integrated out, and so are Gaussian."""
 
-def _freeze_constraints(prior: "Prior") -> None:
-    given: Any = prior.constraints
-    constraints = tuple(given) if isinstance(given, list | tuple) else (given,)
-    if not all(isinstance(constraint, Constraint) for constraint in constraints):
-        raise ValueError(f"constraints must be a list of Constraint objects, not {given!r}")
-    object.__setattr__(prior, "constraints", constraints)
+    def _noise_terms(self, hyper: Hyperprior) -> tuple[float, float, float] | None:
+        """The log cut-off, its width and the maximum, if noise variances have Jeffreys' prior."""
+        return None
+
+    def _lay_out(self, layout: Layout, integrated: bool, hyper: Hyperprior) -> WeightPrior:
+        blocks = list(layout.blocks())
+        for constraint in self.constraints:
+            if not any(map(constraint._binds, blocks)):
+                raise ValueError(f"{constraint} matches no weight of this network")
+        scales: dict[Scale, int] = {}
+        groups: list[Group] = []
+        for block in blocks:
+            belief, index = self._belief(block, layout, integrated, hyper), -1
+            for scale in belief.scales:
+                index = scales.setdefault(scale._replace(parent=index), len(scales))
+            binding = [c for c in self.constraints if c._binds(block)]
+            lower = float(max([-belief.maximum, *(c.lower for c in binding)]))
+            upper = float(min([belief.maximum, *(c.upper for c in binding)]))
+            if lower >= upper:
+                raise ValueError(f"the bounds on the {block.role!r} weights leave them no value")
+            first, size = int(block.weights[0]), len(block.weights)
+            step = int(block.weights[1] - first) if size > 1 else 1
+            group = Group(first, size, step, index, belief.jeffreys, belief.factor, lower, upper)
+            # Groups that touch are joined, since each costs a logarithm a step.
+            if groups and groups[-1].is_continued_by(group):
+                groups[-1] = groups[-1]._replace(size=groups[-1].size + size)
+            else:
+                groups.append(group)
+        return WeightPrior(layout.n_weights, groups, list(scales))
 
 
 @dataclass(frozen=True)
-class HierarchicalPrior:
-    """Gaussian weights whose scales are inferred: one for each input, layer and output."""
+class HierarchicalPrior(Prior):
+    """Gaussian weights whose scales are inferred: one for each input, layer and output.
+
+    Parameters
+    ----------
+    constraints : sequence of Constraint
+
+    Examples
+    --------
+    >>> model = bnnmc.BNNRegressor(prior=bnnmc.HierarchicalPrior())
+    """
 
     constraints: Sequence[Constraint] = ()
 
-    def __post_init__(self) -> None:
-        _freeze_constraints(self)
+    def _belief(self, block: Block, layout: Layout, integrated: bool, hyper: Hyperprior) -> Belief:
+        """The factors keep a function's size the same at any width."""
+
+        def inferred(name: str, median: float = 1, width: float = hyper.layer_width) -> Scale:
+            return Scale(name, -1, math.log(median), width)
+
+        gain = 2.0 if layout.activation == "logistic" else 1.0
+        fan_in = 1 / math.sqrt(layout.widths[block.depth])
+        match block.role:
+            case "input":
+                own = inferred(f"input_scales {block.which}", width=hyper.relevance_width)
+                return Belief([inferred("input_scale", gain * fan_in), own])
+            case "hidden":
+                return Belief([inferred(f"hidden_scales {block.depth}")], gain * gain * fan_in)
+            case "bias":
+                return Belief([inferred(f"bias_scales {block.depth}")], gain)
+        amplitude = gain * hyper.noise_amplitude if block.describes_noise else gain
+        # The bias of a log sd would only compete with the covariance.
+        is_free = block.role == "output_bias" and not block.describes_noise
+        return Belief(
+            [inferred(f"output_scales {block.which}", amplitude)], 1 if is_free else fan_in
+        )
 
 
 @dataclass(frozen=True)
-class GaussianPrior:
-    """An independent N(0, scale^2) on every weight and bias."""
+class GaussianPrior(Prior):
+    """An independent N(0, scale^2) on every weight and bias.
+
+    Parameters
+    ----------
+    scale : float
+    constraints : sequence of Constraint
+
+    Examples
+    --------
+    >>> model = bnnmc.BNNRegressor(prior=bnnmc.GaussianPrior(scale=2))
+    """
 
     scale: float = 1.0
     constraints: Sequence[Constraint] = ()
 
     def __post_init__(self) -> None:
         _check_scale("scale", self.scale)
-        _freeze_constraints(self)
+        super().__post_init__()
+
+    def _belief(self, block: Block, layout: Layout, integrated: bool, hyper: Hyperprior) -> Belief:
+        return Belief([Scale("scale", -1, math.log(self.scale), 0)])
 
 
 @dataclass(frozen=True)
-class JeffreysPrior:
+class JeffreysPrior(Prior):
     """Goodrich's modified Jeffreys prior, on the weights and on the noise variances.
 
-    A weight has density proportional to |w| / (w^2 + cutoff^2) up to |w| = maximum; a variance
-    likewise, with `noise_cutoff` and `noise_maximum`.
-    infer_cutoffs: treat both cut-offs as unknown, with the given values as prior medians.
-    output_scale: output weights that Metropolis integrates out are Gaussian with this sd; None
-        infers one for each output.
+    Parameters
+    ----------
+    cutoff, maximum : float
+        A weight has density proportional to |w| / (w^2 + cutoff^2), up to |w| = maximum.
+    noise_cutoff, noise_maximum : float
+        The same for a noise variance.
+    infer_cutoffs : bool
+        Treat both cut-offs as unknown, with the given values as prior medians.
+    output_scale : float, optional
+        Output weights that Metropolis integrates out are Gaussian with this sd. None infers one
+        for each output.
+    constraints : sequence of Constraint
+
+    Examples
+    --------
+    >>> model = bnnmc.BNNRegressor(prior=bnnmc.JeffreysPrior(cutoff=0.1), sampler="metropolis")
     """
 
     cutoff: float = 0.01
@@ -82,6 +176,7 @@ class JeffreysPrior:
     infer_cutoffs: bool = False
     output_scale: float | None = None
     constraints: Sequence[Constraint] = ()
+    _is_gaussian: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for low, high in (("cutoff", "maximum"), ("noise_cutoff", "noise_maximum")):
@@ -91,14 +186,31 @@ class JeffreysPrior:
         check_flag("infer_cutoffs", self.infer_cutoffs)
         if self.output_scale is not None:
             _check_scale("output_scale", self.output_scale)
-        _freeze_constraints(self)
+        super().__post_init__()
+
+    def _belief(self, block: Block, layout: Layout, integrated: bool, hyper: Hyperprior) -> Belief:
+        if not (integrated and block.is_output):
+            width = hyper.cutoff_width * self.infer_cutoffs
+            return Belief(
+                [Scale("cutoff", -1, math.log(self.cutoff), width)], 1, True, self.maximum
+            )
+        if self.output_scale is None:
+            return HierarchicalPrior()._belief(block, layout, integrated, hyper)
+        return Belief([Scale("output_scale", -1, math.log(self.output_scale), 0)])
+
+    def _noise_terms(self, hyper: Hyperprior) -> tuple[float, float, float]:
+        width = hyper.cutoff_width * self.infer_cutoffs
+        return math.log(self.noise_cutoff), width, self.noise_maximum
 
 
-def _check_scale(name: str, value: Any) -> float:
+def _check_scale(name: str, value: float) -> float:
     if not 1e-12 <= check_positive(name, value) <= 1e12:
         raise ValueError(f"{name} must lie between 1e-12 and 1e12, not {value!r}")
     return float(value)
 
 
-Prior = HierarchicalPrior | GaussianPrior | JeffreysPrior
-PRIORS = {"hierarchical": HierarchicalPrior, "jeffreys": JeffreysPrior, "gaussian": GaussianPrior}
+PRIORS: dict[str, type[Prior]] = {
+    "hierarchical": HierarchicalPrior,
+    "jeffreys": JeffreysPrior,
+    "gaussian": GaussianPrior,
+}

@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 
 from bnnmc._core.network.prior import Prior as CorePrior
 from bnnmc.data.checks import Floats
+from bnnmc.data.stored import Saved, require
+
+# A log scale is all but sure to lie within this many widths of its median.
+SCALE_REACH = 12.0
 
 
 class Group(NamedTuple):
@@ -24,6 +28,9 @@ class Group(NamedTuple):
     @property
     def weights(self) -> slice:
         return slice(self.first, self.first + self.size * self.step, self.step)
+
+    def is_continued_by(self, other: "Group") -> bool:
+        return self.step == 1 and self[2:] == other[2:] and self.first + self.size == other.first
 
 
 class Scale(NamedTuple):
@@ -54,6 +61,21 @@ class WeightPrior:
 
     def core(self) -> CorePrior:
         return CorePrior(self.n_weights, self.groups, [scale[1:] for scale in self.scales])
+
+    def to_saved(self) -> Saved:
+        return {"groups": list(map(list, self.groups)), "scales": list(map(list, self.scales))}
+
+    @classmethod
+    def from_saved(cls, saved: Saved, n_weights: int) -> "WeightPrior":
+        groups, scales = [Group(*g) for g in saved["groups"]], [Scale(*s) for s in saved["scales"]]
+        prior, covered = cls(n_weights, groups, scales), np.zeros(n_weights)
+        prior.core()  # which checks every index
+        for group in groups:
+            covered[group.weights] += 1
+            require(0 < group.factor < math.inf and group.lower < group.upper, "prior")
+        sound = (s.name.split() and abs(s.log_median) < 99 and 0 <= s.width < 99 for s in scales)
+        require(all(sound) and (covered == 1).all(), "prior")
+        return prior
 
     @property
     def free_scales(self) -> NDArray[np.bool_]:

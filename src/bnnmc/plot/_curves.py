@@ -1,6 +1,6 @@
 """Predictions as a function of one input."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,10 +90,10 @@ def _points(model: Model, X: ArrayLike | None, y: ArrayLike | None) -> tuple[Flo
     named = estimator_of(model)
     if any(getattr(named, "categories_", ())) or getattr(named, "n_features_in_", 1) != 1:
         raise ValueError("plot.fit needs a model of one numeric input: use plot.response")
-    if X is None:
+    if X is None or y is None:
         if not hasattr(type(model), "_fitted"):
             raise ValueError(f"give X and y: a {type(model).__name__} does not keep its data")
-        given = network_fit(model).problem.given
+        given = network_fit(model).model.given
         return given.X[:, 0], given.y
     table = as_numbers("X", X)
     check_table_shape(table.shape)
@@ -159,10 +159,9 @@ def response(
     if categories is None:
         low, high = model.input_range_[index]
         x = np.linspace(low, high, RESPONSE_POINTS)
-        draws = _averaged_draws(model, index, x[:, None])
     else:
         x = np.arange(len(categories), dtype=float)
-        draws = _averaged_draws(model, index, np.eye(len(categories)))
+    draws = _averaged_draws(model, index, x)
     k, label = choose_output(model, output, draws.shape[2])
     curves = {k: label}
     if output is None and is_classifier(model) and draws.shape[2] > 2:
@@ -179,7 +178,7 @@ def response(
             marks += ax.plot(beside, mean, "o", color=color)
             ax.vlines(beside, *ends, color=color)
     if categories is None:
-        _rug(ax, fitted.problem.given.X[:, fitted.columns.source == index][:, 0])
+        _rug(ax, fitted.model.given.X[:, index])
     else:
         _name_categories(ax, categories)
     ax.set(xlabel=literal(names[index]), ylabel=label)
@@ -191,18 +190,18 @@ def response(
 
 
 def _averaged_draws(model: NetworkEstimator, index: int, settings: Floats) -> Floats:
-    """(draw, setting, output), where each setting fills the encoded columns of one input."""
+    """(draw, setting, output), where each setting fills one column."""
     fitted = network_fit(model)
-    given, states = fitted.problem.given, model._ensemble().states
+    given, states = fitted.model.given, model._ensemble().states
     every = -(-len(states) // RESPONSE_DRAWS)
-    ensemble = Ensemble.of_draws(fitted.problem, states[::every], model.n_jobs)
+    ensemble = Ensemble.of_draws(fitted.model, states[::every], model.n_jobs)
     rows, shares = given.X, given.weights / given.weights.sum()
     if len(rows) > RESPONSE_ROWS:
         rows = rows[np.random.default_rng(0).choice(len(rows), RESPONSE_ROWS, p=shares)]
         shares = np.full(RESPONSE_ROWS, 1 / RESPONSE_ROWS)
     rows, averages = rows.copy(), []
     for setting in settings:
-        rows[:, fitted.columns.source == index] = setting
+        rows[:, index] = setting
         averages.append(np.einsum("r,dro->do", shares, ensemble.function_draws(rows)))
     return np.stack(averages, axis=1)
 
@@ -214,7 +213,7 @@ def _rug(ax: Axes, values: Floats) -> None:
     ax.plot(ticks, np.zeros(len(ticks)), "|", color=DATA, alpha=0.5, ms=10, transform=place)
 
 
-def _name_categories(ax: Axes, categories: list[Hashable]) -> None:
+def _name_categories(ax: Axes, categories: Sequence[Hashable]) -> None:
     labels = [literal(category) for category in categories]
     is_crowded = len(labels) * max(map(len, labels)) > CROWDED_LETTERS
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}

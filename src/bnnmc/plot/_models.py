@@ -26,7 +26,7 @@ def estimator_of(model: Model) -> BaseEstimator:
     """The estimator that knows the columns of a result, such as a comparison or a grid."""
     if isinstance(model, Comparison):
         return model.models[model.best]
-    return model._task.estimator if isinstance(model, Networks) else model
+    return model._estimator if isinstance(model, Networks) else model
 
 
 def is_classifier(model: object) -> bool:

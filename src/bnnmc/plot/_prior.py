@@ -108,8 +108,8 @@ def _functions(
     ax: Axes | None,
 ) -> Axes:
     drawn = prior_predictive(estimator, X, y, n_draws=n_draws)
-    model, given = estimator_of(drawn), drawn._task.problem.given
-    if given.X.shape[1] != 1:  # a column of categories has become several
+    model, given = estimator_of(drawn), drawn._model.given
+    if drawn._model.columns.categories != [None]:
         raise ValueError("plot.prior needs one numeric input: use bnnmc.prior_predictive")
     grid = input_grid(given.X[:, 0], span)
     values = drawn.function_draws(as_fitted(model, grid[:, None])).reshape(n_draws, len(grid), -1)

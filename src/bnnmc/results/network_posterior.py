@@ -7,9 +7,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bnnmc.data.checks import Floats
-from bnnmc.families.likelihoods import NoiseLikelihood
 from bnnmc.inference.mcmc.run import Run
-from bnnmc.inference.model import Problem
+from bnnmc.inference.model import Model
 from bnnmc.results.diagnostics import Diagnostics
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior
@@ -19,59 +18,37 @@ from bnnmc.results.problems import fit_problems, sampler_problems
 # most this many draws of each chain.
 PROBE_ROWS, PROBE_DRAWS = 32, 1000
 CANDIDATE_ROWS, NEIGHBOUR_RANK = 2000, 4
+# Noise that depends on the inputs is averaged over this many training rows.
+NOISE_ROWS = 256
 
 
-def user_weights(problem: Problem, states: Floats) -> Floats:
-    """With these, equation 2 takes the user's inputs and gives the user's targets."""
-    inputs, targets, n = problem.inputs, problem.targets, problem.likelihood.n_targets
-    weights = states[..., : problem.architecture.n_weights].copy()
-    first, *_, output = problem.architecture.layers(weights)
-    first[..., :-1, :] /= inputs.scale[:, None]
-    first[..., -1, :] -= np.einsum("i,...ij->...j", inputs.center, first[..., :-1, :])
-    output[..., :n] *= targets.scale
-    output[..., -1, :n] += targets.center
-    return weights
-
-
-def name_weights(problem: Problem, weights: Floats) -> dict[str, Floats]:
-    """Each layer's weights and biases, from (..., weight)."""
-    *hidden, output = problem.architecture.layers(weights)
-    n = problem.likelihood.n_targets
-    layers = {f"hidden{depth + 1 if depth else ''}": a for depth, a in enumerate(hidden)}
-    layers |= {"output": output[..., :n], "log_sd": output[..., n:]}
-    return {
-        f"{name}_{kind}": layer[..., rows, :]
-        for name, layer in layers.items()
-        for kind, rows in (("weights", slice(-1)), ("biases", -1))
-        if layer.size
-    }
-
-
-def _between_neighbours(points: Floats, table: Floats) -> Floats:
-    """Where new rows might fall. Halfway to just any row is often where no data can lie."""
-    order = np.argsort(cdist(points, table), axis=1, kind="stable")
-    return (points + table[order[:, min(NEIGHBOUR_RANK, len(table) - 1)]]) / 2
+def _between_neighbours(model: Model) -> Floats:
+    """Cells where new rows might fall. Halfway to just any row is often where no data can lie."""
+    inputs, cells = model.rows.X[:CANDIDATE_ROWS], model.distinct.X
+    order = np.argsort(cdist(inputs[:PROBE_ROWS], inputs), axis=1, kind="stable")
+    own, near = cells[:PROBE_ROWS], cells[order[:, min(NEIGHBOUR_RANK, len(inputs) - 1)]]
+    return np.where(model.encoding.n_levels > 0, own, own / 2 + near / 2)
 
 
 class NetworkPosterior(Posterior):
-    def __init__(self, problem: Problem, run: Run, target_names: list[str] | None) -> None:
+    def __init__(self, model: Model, run: Run) -> None:
         super().__init__(run)
-        self._problem = problem
-        self._names = target_names or [str(k) for k in range(problem.likelihood.n_targets)]
+        self._model = model
+        self._names = model.target_names or [str(k) for k in range(model.family.n_targets)]
 
     @cached_property
     def draws(self) -> dict[str, Floats]:
-        weights = name_weights(self._problem, user_weights(self._problem, self._states))
+        weights = self._model.layout.named(self._model.user_weights(self._states))
         return weights | self._scales() | self._noise
 
     @cached_property
     def stats(self) -> dict[str, Floats]:
         stats = self._run.named_stats()
-        stats["log_likelihood"] += self._problem.log_jacobian
+        stats["log_likelihood"] += self._model.log_jacobian
         return stats
 
     def _ensemble(self, every: int = 1) -> Ensemble:
-        return Ensemble.of_draws(self._problem, self._states[:, ::every], n_jobs=1)
+        return Ensemble.of_draws(self._model, self._states[:, ::every], n_jobs=1)
 
     def _by_chain(self, values: Floats) -> Floats:
         return values.reshape(len(self._states), -1, *values.shape[1:])
@@ -79,11 +56,9 @@ class NetworkPosterior(Posterior):
     def _scales(self) -> dict[str, Floats]:
         """The prior's inferred hyperparameters, which stay in standardised units."""
         found: dict[str, list[int]] = {}
-        for index, scale in enumerate(self._problem.prior.scales, self._problem.prior.n_weights):
+        for index, scale in enumerate(self._model.prior.scales, self._model.prior.n_weights):
             if scale.width:
                 found.setdefault(scale.name.split()[0], []).append(index)
-        if self._problem.likelihood.free[-1:].any():
-            found["noise_cutoff"] = [self._problem.state_size - 1]
         return {
             name: np.exp(self._states[..., indices if name.endswith("s") else indices[0]])
             for name, indices in found.items()
@@ -91,31 +66,31 @@ class NetworkPosterior(Posterior):
 
     @cached_property
     def _noise(self) -> dict[str, Floats]:
-        """Noise that depends on the inputs is averaged over some training rows."""
-        likelihood, problem = self._problem.likelihood, self._problem
-        if not isinstance(likelihood, NoiseLikelihood):
-            return {}
-        ensemble, scale = self._ensemble(), problem.targets.scale
-        cov = ensemble.noise_matrices() * likelihood.variance_factor * np.outer(scale, scale)
-        if likelihood.heteroscedastic:
-            factors = ensemble.split_outputs(problem.inputs.restore(problem.rows.X[:256]))[1]
-            cov *= np.einsum("dir,djr->dij", factors, factors) / factors.shape[2]
-        cov = self._by_chain(cov)
-        return {"noise_cov": cov, "noise_sd": np.sqrt(np.diagonal(cov, axis1=2, axis2=3))}
+        """The family's own draws."""
+        model, ensemble = self._model, self._ensemble()
+        values = ensemble.states[:, model.noise_start :]
+        # Only outputs that describe the noise are worth a pass over many rows.
+        n_rows = NOISE_ROWS if model.family.n_outputs > model.family.n_targets else 1
+        scaling = model.encoding.scaling
+        inputs = scaling.standardize(scaling.restore(model.rows.X[:n_rows]))  # as new rows round
+        named = model.family.named_draws(
+            values, model.layout.network(inputs).outputs(ensemble.states)
+        )
+        return {name: self._by_chain(draws) for name, draws in named.items()}
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        problem, rows = self._problem, self._problem.rows
+        model, rows = self._model, self._model.rows
         probes = rows.take(slice(PROBE_ROWS))
-        points = np.vstack([probes.X, _between_neighbours(probes.X, rows.X[:CANDIDATE_ROWS])])
+        points = np.vstack([model.distinct.X[:PROBE_ROWS], _between_neighbours(model)])
         ensemble = self._ensemble(every=-(-self._states.shape[1] // PROBE_DRAWS))
-        predictions = self._by_chain(ensemble.functions(problem.inputs.restore(points)))
+        predictions = self._by_chain(ensemble.functions(points))
         monitored = {"predictions": predictions, "log_likelihood": self.stats["log_likelihood"]}
         if self._noise:
             monitored["noise"] = self._noise["noise_sd"]
             spread = np.nanstd(rows.y, axis=0)[:, None]
             spread[spread == 0] = 1
-            noise = self._noise["noise_sd"].mean(axis=(0, 1)) / problem.targets.scale
+            noise = self._noise["noise_sd"].mean(axis=(0, 1)) / model.family.targets.scale
             variance = np.repeat((noise[:, None] / spread) ** 2, len(points), axis=1)
             if probes.errors is not None:
                 variance += np.tile(probes.errors.T / spread, 2) ** 2
@@ -135,8 +110,7 @@ class NetworkPosterior(Posterior):
         return Diagnostics(monitored, self.stats, problems)
 
     def _subject(self) -> str:
-        shape = self._problem.architecture
-        return f"Posterior of a {'-'.join(map(str, shape.widths))} {shape.activation} network"
+        return f"Posterior of {self._model.layout}"
 
     def _summarized(self) -> dict[str, Floats]:
         found = {"log-likelihood": self.stats["log_likelihood"]}
@@ -156,7 +130,7 @@ class NetworkPosterior(Posterior):
         return [note] if np.isfinite(rhat) else []
 
     def _groups(self) -> dict[str, dict[str, Floats]]:
-        ensemble, given = self._ensemble(), self._problem.given
+        ensemble, given = self._ensemble(), self._model.given
         pointwise = ensemble.by_chunks(
             len(given), lambda rows: ensemble.log_densities(given.take(rows)).T
         )

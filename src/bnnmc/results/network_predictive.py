@@ -1,7 +1,6 @@
 """The predictive distribution of an ensemble of networks, computed on demand a chunk at a time."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +8,7 @@ from scipy.special import logsumexp
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
-from bnnmc.families.likelihoods import NoiseLikelihood
-from bnnmc.families.mixtures import PointMixture, ScaleMixture
+from bnnmc.families.regression import Draws, Regression
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.predictive import Predictive
 
@@ -19,73 +17,43 @@ class NetworkPredictive(Predictive):
     """Of new observations, with any known `errors` added; or without `noise`, of the function."""
 
     def __init__(
-        self, ensemble: Ensemble, X: Floats, flat: bool, noise: bool, errors: Floats | None = None
+        self, ensemble: Ensemble, cells: Floats, noise: bool, errors: Floats | None = None
     ) -> None:
-        likelihood = ensemble.problem.likelihood
-        assert isinstance(likelihood, NoiseLikelihood)
-        super().__init__(len(X), likelihood.n_targets, flat)
-        self._ensemble, self._likelihood, self._noise = ensemble, likelihood, noise
-        self._targets = ensemble.problem.targets
+        super().__init__(len(cells), ensemble.model.family.n_targets, ensemble.model.flat)
+        self._ensemble, self._noise = ensemble, noise
         # Copies, because the caller may change its arrays before a result is asked for.
-        self._X, self._errors = X.copy(), None if errors is None else errors.copy()
+        self._X, self._errors = cells.copy(), None if errors is None else errors.copy()
 
-    @cached_property
-    def _matrices(self) -> Floats:
-        return self._ensemble.noise_matrices()
+    @property
+    def _family(self) -> Regression:
+        return cast(Regression, self._ensemble.model.family)
 
-    def _error_variances(self, rows: slice) -> Floats:
-        """(row, target), standardised; a single row of zeros if there are none."""
-        if self._errors is None:
-            return np.zeros((1, self._n_outputs))
-        return (self._errors[rows] / self._targets.scale) ** 2
+    def _errors_at(self, rows: slice) -> Floats | None:
+        return None if self._errors is None else self._errors[rows] / self._family.targets.scale
+
+    def _draws(self, rows: slice) -> Draws:
+        ensemble = self._ensemble
+        outputs = ensemble.outputs(self._X[rows])
+        return Draws(outputs, ensemble.parameters, ensemble.shares, self._errors_at(rows))
 
     def _moments(self) -> tuple[Floats, Floats]:
-        shares, diagonal = self._ensemble.shares, np.eye(self._n_outputs)
-
         def mean_and_covariance(rows: slice) -> Floats:
-            means, factors = self._ensemble.split_outputs(self._X[rows])
-            mean = self._ensemble.average(means)
-            means -= mean
-            cov = np.einsum("d,dir,djr->rij", shares, means, means)
-            if self._noise:
-                noise = np.einsum("d,dij,dir,djr->rij", shares, self._matrices, factors, factors)
-                noise = noise + self._error_variances(rows)[:, None] * diagonal
-                cov += self._likelihood.variance_factor * noise
-            return np.concatenate([mean.T[:, None], cov], axis=1)
+            mean, cov = self._family.moments(self._draws(rows), self._noise)
+            return np.concatenate([mean[:, None], cov], axis=1)
 
         both = self._ensemble.by_chunks(self._n_rows, mean_and_covariance)
-        return self._targets.restore(both[:, 0]), both[:, 1:] * np.outer(*[self._targets.scale] * 2)
-
-    def _marginals(self, rows: slice) -> Iterator[ScaleMixture | PointMixture]:
-        """Each output's standardised distribution."""
-        means, factors = self._ensemble.split_outputs(self._X[rows])
-        for k in range(self._n_outputs):
-            centres = np.ascontiguousarray(means[:, k].T)
-            if not self._noise:
-                yield PointMixture(centres, self._ensemble.shares)
-                continue
-            variances = self._matrices[:, k, k] * factors[:, k].T ** 2
-            scales = np.sqrt(variances + self._error_variances(rows)[:, [k]], order="C")
-            scales = scales[0] if len(scales) == 1 else scales
-            yield ScaleMixture(centres, scales, self._ensemble.shares, self._likelihood.df)
+        return both[:, 0].copy(), both[:, 1:].copy()
 
     def _quantiles(self, levels: Floats) -> Floats:
-        def quantiles(rows: slice) -> Floats:
-            return np.array([[m.quantile(q) for q in levels] for m in self._marginals(rows)]).T
-
-        return self._targets.restore(
-            self._ensemble.by_chunks(self._n_rows, quantiles).transpose(1, 0, 2)
-        )
+        return self._ensemble.by_chunks(
+            self._n_rows,
+            lambda rows: self._family.quantiles(self._draws(rows), levels, self._noise),
+        ).transpose(1, 0, 2)
 
     def _cdf(self, y: Floats) -> Floats:
-        standard = self._targets.standardize(y)
-
-        def cdf(rows: slice) -> Floats:
-            return np.array(
-                [m.cdf(standard[rows, k]) for k, m in enumerate(self._marginals(rows))]
-            ).T
-
-        return self._ensemble.by_chunks(self._n_rows, cdf)
+        return self._ensemble.by_chunks(
+            self._n_rows, lambda rows: self._family.cdf(self._draws(rows), y[rows], self._noise)
+        )
 
     def _logpdf(self, y: Floats) -> Floats:
         if not self._noise:
@@ -115,22 +83,12 @@ class NetworkPredictive(Predictive):
 
     def _sample_from(self, picks: NDArray[np.intp], rng: np.random.Generator) -> Floats:
         """One draw from each of these networks."""
-        whole, n = self._ensemble, len(picks)
-        picked = Ensemble.of_draws(whole.problem, whole.states[picks], whole.n_jobs)
-        shape, df = (self._n_rows, n, self._n_outputs), self._likelihood.df
+        whole = self._ensemble
+        picked = Ensemble.of_draws(whole.model, whole.states[picks], whole.n_jobs)
         if not self._noise:
             return picked.function_draws(self._X)
-        roots = np.linalg.cholesky(self._matrices[picks])
-        noise = np.einsum("dij,rdj->rdi", roots, rng.standard_normal(shape))
-        measurement = np.broadcast_to(0.0, shape)
-        if self._errors is not None:
-            measurement = rng.standard_normal(shape) * (self._errors / self._targets.scale)[:, None]
-        tails = np.sqrt(df / rng.chisquare(df, shape[:2])) if df else np.ones((self._n_rows, 1))
-
-        def observations(rows: slice) -> Floats:
-            means, factors = (a.transpose(2, 0, 1) for a in picked.split_outputs(self._X[rows]))
-            return means + tails[rows, :, None] * (factors * noise[rows] + measurement[rows])
-
-        return self._targets.restore(picked.by_chunks(self._n_rows, observations)).transpose(
-            1, 0, 2
-        )
+        outputs = picked.by_chunks(
+            self._n_rows, lambda rows: picked.outputs(self._X[rows]).transpose(2, 0, 1)
+        ).transpose(1, 2, 0)
+        draws = Draws(outputs, picked.parameters, picked.shares, self._errors_at(slice(None)))
+        return self._family.sample(draws, rng)

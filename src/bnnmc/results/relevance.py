@@ -14,17 +14,15 @@ def input_relevance(posterior: Ensemble) -> Floats:
     For an input with an effect of its own, that is the sd of the effect: in units of the target's
     spread, or of probability. It is Sobol's total effect, by Jansen's estimator.
     """
-    problem = posterior.problem
+    model = posterior.model
     picks = np.unique(np.linspace(0, len(posterior.states) - 1, PROBE_DRAWS).astype(int))
-    ensemble = Ensemble.of_draws(problem, posterior.states[picks])
+    ensemble = Ensemble.of_draws(model, posterior.states[picks])
     rng = np.random.default_rng(0)
-    shares = problem.rows.weights / problem.rows.weights.sum()
-    X, others = problem.inputs.restore(
-        problem.rows.X[rng.choice(len(shares), (2, PROBE_ROWS), p=shares)]
-    )
+    shares = model.rows.weights / model.rows.weights.sum()
+    X, others = model.distinct.X[rng.choice(len(shares), (2, PROBE_ROWS), p=shares)]
     usual = ensemble.average(ensemble.functions(X))
     changes = [
-        ensemble.average(ensemble.functions(np.where(problem.source == column, others, X))) - usual
-        for column in np.unique(problem.source)
+        ensemble.average(ensemble.functions(np.where(shuffled, others, X))) - usual
+        for shuffled in np.eye(X.shape[1], dtype=bool)
     ]
     return np.sqrt(np.mean(np.square(changes), axis=(1, 2)) / 2)

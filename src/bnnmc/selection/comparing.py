@@ -6,17 +6,19 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from bnnmc.data.checks import Floats, check_sample_weight
+from bnnmc.data.frames import TableLike
 from bnnmc.data.labels import encode_labels
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.selection.arguments import Data, configured, model_of
 from bnnmc.selection.comparison import Comparison, HeldOutScores
 from bnnmc.selection.folds import Mask, deal_folds, fit_quietly, fit_without, predict_held, run_jobs
 from bnnmc.selection.leave_one_out import LeftOut, leave_one_out
 from bnnmc.selection.model_evidence import Evidence, check_model, evidence_of
-from bnnmc.selection.task import Data, Task, configured
 
 # Odds are told well enough by this standard error, in nats.
 TOLERANCE = 0.1
@@ -26,12 +28,12 @@ DOUBTFUL_SHARE = 0.01
 
 def compare(
     models: Mapping[Any, Any],
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: TableLike,
     *,
     prior: Mapping[Any, float] | None = None,
-    sample_weight: Any = None,
-    y_err: Any = None,
+    sample_weight: ArrayLike | None = None,
+    y_err: ArrayLike | None = None,
     n_folds: int = 5,
     tolerance: float = TOLERANCE,
     effort: float = 1.0,
@@ -60,7 +62,7 @@ def compare(
     }
     for name, model in copies.items():  # a bad setting should not wait for the other models' fits
         with _naming(name):
-            (Task.of if isinstance(model, NetworkEstimator) else fit_quietly)(model, data)
+            (model_of if isinstance(model, NetworkEstimator) else fit_quietly)(model, data)
     jobs = [(name, model, data, *limits) for name, model in copies.items()]
     fits, evidences, left_out = zip(*run_jobs(_assess, jobs, progress, "Comparing"), strict=True)
     weights = check_sample_weight(sample_weight, len(left_out[0].log_densities))
@@ -119,7 +121,7 @@ def _assess(
 ) -> tuple[Any, Evidence, LeftOut]:
     with _naming(name):
         model = fit_quietly(estimator, data)
-        if getattr(getattr(model, "sampler", None), "output_weights", None) == "least_squares":
+        if isinstance(model, NetworkEstimator) and model._fitted.model.is_least_squares:
             reason = "least-squares output weights have no prior, and so no evidence"
             return model, Evidence(math.nan, math.nan, math.nan, reason), leave_one_out(model)
         return model, evidence_of(model, data, tolerance, effort), leave_one_out(model)
@@ -129,7 +131,7 @@ def _has_target(fits: tuple[Any, ...]) -> Mask | np.bool_:
     """Only networks take missing targets, so if there are any the first model is one."""
     if not isinstance(fits[0], NetworkEstimator):
         return np.True_
-    return ~np.isnan(fits[0]._fitted.problem.given.y).all(axis=1)
+    return ~np.isnan(fits[0]._fitted.model.given.y).all(axis=1)
 
 
 def _cross_validate(

@@ -182,5 +182,5 @@ class Comparison(PrintsAsTable):
 
 def _size(model: Any) -> int:
     if isinstance(model, NetworkEstimator):
-        return model._fitted.problem.architecture.n_weights
+        return model._fitted.model.layout.n_weights
     return model.coef_.size

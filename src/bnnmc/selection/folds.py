@@ -14,10 +14,11 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from bnnmc.data.checks import Floats, check_sample_weight
+from bnnmc.data.frames import as_pandas
 from bnnmc.inference.progress import progress_bar
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.predictive import Predictive
-from bnnmc.selection.task import Data, configured
+from bnnmc.selection.arguments import Data, configured
 
 Result = TypeVar("Result")
 Mask = NDArray[np.bool_]
@@ -64,7 +65,7 @@ def fit_without(estimator: Any, data: Data, held: Mask) -> Any:
 
 def predict_held(model: Any, data: Data, held: Mask) -> tuple[Predictive | Floats, Floats]:
     """The held rows' predictive or class probabilities, and the log density of their targets."""
-    X = data.X if hasattr(data.X, "columns") else np.asarray(data.X)
+    X = np.asarray(data.X) if (frame := as_pandas(data.X)) is None else frame
     inputs, observed = _safe_indexing(X, np.flatnonzero(held)), np.asarray(data.y)[held]
     if is_classifier(model):
         probabilities = model.predict_proba(inputs)
@@ -72,6 +73,6 @@ def predict_held(model: Any, data: Data, held: Mask) -> tuple[Predictive | Float
         return probabilities, np.log(np.maximum(of_observed, np.finfo(float).tiny))
     errors = {}
     if data.y_err is not None:
-        errors["y_err"] = model._fitted.problem.given.errors[held]
+        errors["y_err"] = model._fitted.model.given.errors[held]
     predictive = model.predictive(inputs, **errors)
     return predictive, predictive.logpdf(observed)

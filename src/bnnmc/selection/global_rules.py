@@ -1,23 +1,27 @@
 """Importance sampling and the independence chain, which choose all their points at once."""
 
 import warnings
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.targets.weighing import independence_visits
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_choice, check_count
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.inference.model import Model
 from bnnmc.inference.points import complete_states, even_picks, point_cost
 from bnnmc.inference.smc.populations import integrated_if_same
 from bnnmc.inference.smc.proposals import PROPOSALS
 from bnnmc.inference.smc.tempering import effective_sample_size, estimate_log_normalizer
 from bnnmc.results.diagnostics import SamplingWarning, rhat_and_ess
 from bnnmc.results.tables import Table
+from bnnmc.selection.arguments import Data, model_of, own_seed
 from bnnmc.selection.networks import N_NETWORKS, Networks
-from bnnmc.selection.task import Data, Task
 
 FEWEST_EFFECTIVE = 100
 # By default there are this many draws, unless their values or their work would pass these limits.
@@ -26,38 +30,42 @@ MOST_VALUES, MOST_FITTED_WEIGHTS = 2 * 10**8, 1000
 
 
 def importance_sample(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: NetworkEstimator,
+    X: TableLike,
+    y: TableLike,
     *,
     n_draws: int | None = None,
     proposal: str = "fitted",
-    sample_weight: Any = None,
-    y_err: Any = None,
+    sample_weight: ArrayLike | None = None,
+    y_err: ArrayLike | None = None,
     random_state: Seed = None,
 ) -> "ImportanceSample":
     """Independent draws, weighted by posterior over proposal. It suits a few weights only.
 
     proposal: "prior", or "fitted" for a mixture fitted to a short run of tempering.
     """
-    task = Task.of(estimator, Data(X, y, sample_weight, y_err), random_state=random_state)
-    return _warn_if_few(ImportanceSample(*_propose(task, n_draws, proposal)))
+    estimator, model = model_of(
+        estimator, Data(X, y, sample_weight, y_err), random_state=random_state
+    )
+    return _warn_if_few(ImportanceSample(*_propose(estimator, model, n_draws, proposal)))
 
 
 def independence_chain(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: NetworkEstimator,
+    X: TableLike,
+    y: TableLike,
     *,
     n_draws: int | None = None,
     proposal: str = "fitted",
-    sample_weight: Any = None,
-    y_err: Any = None,
+    sample_weight: ArrayLike | None = None,
+    y_err: ArrayLike | None = None,
     random_state: Seed = None,
 ) -> "IndependenceChain":
     """Metropolis-Hastings on the draws of `importance_sample`, which ignore the current point."""
-    task = Task.of(estimator, Data(X, y, sample_weight, y_err), random_state=random_state)
-    return _warn_if_few(IndependenceChain(*_propose(task, n_draws, proposal)))
+    estimator, model = model_of(
+        estimator, Data(X, y, sample_weight, y_err), random_state=random_state
+    )
+    return _warn_if_few(IndependenceChain(*_propose(estimator, model, n_draws, proposal)))
 
 
 class _Proposed(Networks):
@@ -65,10 +73,15 @@ class _Proposed(Networks):
     ess: float
 
     def __init__(
-        self, task: Task, states: Floats, shares: Floats, seed: np.random.SeedSequence
+        self,
+        estimator: NetworkEstimator,
+        model: Model,
+        states: Floats,
+        shares: Floats,
+        seed: np.random.SeedSequence,
     ) -> None:
         picked = states[even_picks(shares, min(N_NETWORKS, len(states)))]
-        super().__init__(task, complete_states(task.problem, picked, seed))
+        super().__init__(estimator, model, complete_states(model, picked, seed))
         self.n_draws = len(states)
 
     @property
@@ -77,7 +90,7 @@ class _Proposed(Networks):
 
     def summary(self) -> Table:
         rows = [("draws", f"{self.n_draws:,}"), ("effective", f"{self.ess:,.0f}"), self._figure()]
-        return Table.of(f"{self._method} of {self._subject()}", ("", ""), rows, self._verdict())
+        return Table.of(f"{self._method} of {self._model.layout}", ("", ""), rows, self._verdict())
 
     def _figure(self) -> tuple[str, str]:
         raise NotImplementedError
@@ -90,16 +103,24 @@ class _Proposed(Networks):
         return [] if self.reliable else [advice]
 
 
+Result = TypeVar("Result", bound=_Proposed)
+
+
 class ImportanceSample(_Proposed):
     """`ess` is Kish's effective sample size. The mean weight gives `log_evidence` ± `stderr`."""
 
     _method = "Importance sampling"
 
     def __init__(
-        self, task: Task, states: Floats, log_weights: Floats, seed: np.random.SeedSequence
+        self,
+        estimator: NetworkEstimator,
+        model: Model,
+        states: Floats,
+        log_weights: Floats,
+        seed: np.random.SeedSequence,
     ) -> None:
-        super().__init__(task, states, softmax(log_weights), seed)
-        found = estimate_log_normalizer(log_weights, task.problem.log_jacobian)
+        super().__init__(estimator, model, states, softmax(log_weights), seed)
+        found = estimate_log_normalizer(log_weights, model.log_jacobian)
         self.ess, self.log_evidence, self.stderr = found.ess, found.value, found.stderr
 
     def _figure(self) -> tuple[str, str]:
@@ -112,14 +133,19 @@ class IndependenceChain(_Proposed):
     _method = "Independence chain"
 
     def __init__(
-        self, task: Task, states: Floats, log_weights: Floats, seed: np.random.SeedSequence
+        self,
+        estimator: NetworkEstimator,
+        model: Model,
+        states: Floats,
+        log_weights: Floats,
+        seed: np.random.SeedSequence,
     ) -> None:
         starting, accepting, completing = seed.spawn(3)
         # A start picked by weight is as good as a warm-up.
         start = np.random.default_rng(starting).choice(len(states), p=softmax(log_weights))
         visits = independence_visits(log_weights, int(start), RandomStream(accepting))
         counts = np.bincount(visits, minlength=len(states)).astype(np.float64)
-        super().__init__(task, states, counts, completing)
+        super().__init__(estimator, model, states, counts, completing)
         self.accept_rate = float(np.mean(visits == np.arange(len(visits))))
         by_repeats = effective_sample_size(np.log(counts[counts > 0]))
         self.ess = float(np.fmin(by_repeats, rhat_and_ess(log_weights[visits][None])[1][0]))
@@ -129,27 +155,27 @@ class IndependenceChain(_Proposed):
 
 
 def _propose(
-    task: Task, n_draws: int | None, proposal: str
-) -> tuple[Task, Floats, Floats, np.random.SeedSequence]:
+    estimator: NetworkEstimator, model: Model, n_draws: int | None, proposal: str
+) -> tuple[NetworkEstimator, Model, Floats, Floats, np.random.SeedSequence]:
     draw = PROPOSALS[check_choice("proposal", proposal, PROPOSALS)]
-    problem = integrated_if_same(task.problem)
-    if proposal == "fitted" and problem.n_moved_weights > MOST_FITTED_WEIGHTS:
+    model = integrated_if_same(model)
+    if proposal == "fitted" and model.n_moved_weights > MOST_FITTED_WEIGHTS:
         raise ValueError(
-            f"no proposal can be fitted to {problem.n_moved_weights:,} weights: the limit is "
+            f"no proposal can be fitted to {model.n_moved_weights:,} weights: the limit is "
             f"{MOST_FITTED_WEIGHTS:,}, so fit by MCMC"
         )
     if n_draws is None:
-        limits = USUAL_DRAWS, USUAL_VALUES / problem.state_size, USUAL_WORK / point_cost(problem)
+        limits = USUAL_DRAWS, USUAL_VALUES / model.state_size, USUAL_WORK / point_cost(model)
         n_draws = max(10, int(min(limits)))
-    check_count("n_draws", n_draws, 2, MOST_VALUES // problem.state_size)
-    drawing, rest = task.seed().spawn(2)
-    states, log_weights = draw(problem, n_draws, drawing, task.estimator.n_jobs)
+    check_count("n_draws", n_draws, 2, MOST_VALUES // model.state_size)
+    drawing, rest = own_seed(estimator).spawn(2)
+    states, log_weights = draw(model, n_draws, drawing, estimator.n_jobs)
     if log_weights.max() == -np.inf:
         raise ValueError("no draw gives the data a likelihood above zero: raise n_draws")
-    return task.with_problem(problem), states, log_weights, rest
+    return estimator, model, states, log_weights, rest
 
 
-def _warn_if_few(result: Any) -> Any:
+def _warn_if_few(result: Result) -> Result:
     if not result.reliable:
         warnings.warn(result._verdict()[0], SamplingWarning, stacklevel=3)
     return result

@@ -4,21 +4,22 @@ import math
 import warnings
 from functools import cached_property
 from numbers import Integral
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import check_choice, check_count
-from bnnmc.inference.model import Problem
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.inference.model import Model
 from bnnmc.inference.points import complete_states, even_picks
 from bnnmc.inference.quadrature.axes import GridAxes, count_axes
 from bnnmc.inference.quadrature.lattice import Lattice
 from bnnmc.results.diagnostics import SamplingWarning
-from bnnmc.results.network_posterior import name_weights, user_weights
 from bnnmc.results.tables import Table
+from bnnmc.selection.arguments import Data, model_of
 from bnnmc.selection.networks import N_NETWORKS, Networks
-from bnnmc.selection.task import Data, Task
 
 FEWEST_DIVISIONS = 8
 # Sums are accurate with cells of about one sd. The weights' axes go finer, for the picture.
@@ -27,12 +28,12 @@ MARGINAL_POINTS, MARGINAL_TAIL = 2**18, 0.002
 
 
 def grid_posterior(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: NetworkEstimator,
+    X: TableLike,
+    y: TableLike,
     *,
-    sample_weight: Any = None,
-    y_err: Any = None,
+    sample_weight: ArrayLike | None = None,
+    y_err: ArrayLike | None = None,
     max_points: int = 500_000,
 ) -> "GridPosterior":
     """The posterior of a very small network on a grid, with no chain and every branch kept.
@@ -42,9 +43,9 @@ def grid_posterior(
     max_points: the most cells to hold at once, counting the axes of the noise.
     """
     check_count("max_points", max_points, maximum=10**8)
-    task = Task.of(estimator, Data(X, y, sample_weight, y_err))
-    given, task = task.problem, task.with_problem(task.problem.with_output_weights("auto"))
-    n_weights, n_others = count_axes(task.problem)
+    estimator, model = model_of(estimator, Data(X, y, sample_weight, y_err))
+    given, model = model, model.with_output_weights("auto")
+    n_weights, n_others = count_axes(model)
     n_axes = n_weights + n_others
     digits = n_axes * math.log10(FEWEST_DIVISIONS)
     if digits > math.log10(max_points):
@@ -54,13 +55,13 @@ def grid_posterior(
             f"{FEWEST_DIVISIONS} an axis, and max_points is {max_points:,}: use fewer hidden "
             "units or inputs, or fit by MCMC"
         )
-    axes = GridAxes(task.problem, task.estimator.n_jobs)
+    axes = GridAxes(model, estimator.n_jobs)
     lattice = Lattice(axes.log_density, n_axes, max_points)
     if lattice.logs.max() == -np.inf:
         raise ValueError("no point of the grid gives the data a likelihood above zero")
     lattice.refine(np.full(n_axes, ROUGH_ENOUGH_TO_SUM))
     lattice.refine(np.repeat([ROUGH_ENOUGH_TO_DRAW, ROUGH_ENOUGH_TO_SUM], [n_weights, n_others]))
-    grid = GridPosterior(task, axes, lattice, given)
+    grid = GridPosterior(estimator, model, axes, lattice, given)
     if not grid.reliable:
         warnings.warn(grid._verdict()[0], SamplingWarning, stacklevel=2)
     return grid
@@ -76,23 +77,29 @@ class GridPosterior(Networks):
     reliable: whether the cells became fine enough within `max_points`.
     """
 
-    def __init__(self, task: Task, axes: GridAxes, lattice: Lattice, given: Problem) -> None:
+    def __init__(
+        self,
+        estimator: NetworkEstimator,
+        model: Model,
+        axes: GridAxes,
+        lattice: Lattice,
+        given: Model,
+    ) -> None:
         masses = lattice.probabilities()
         picked = axes.states(lattice.centres(lattice.keys[even_picks(masses, N_NETWORKS)]))
-        super().__init__(task, complete_states(task.problem, picked, np.random.SeedSequence(0)))
-        self._axes, self._n_evaluations = axes, lattice.n_evaluations
-        self._has_own_prior = (
-            given.prior == task.problem.prior
-            and given.assumptions.output_weights != "least_squares"
+        super().__init__(
+            estimator, model, complete_states(model, picked, np.random.SeedSequence(0))
         )
-        self.log_evidence = lattice.log_integral + task.problem.log_jacobian
+        self._axes, self._n_evaluations = axes, lattice.n_evaluations
+        self._has_own_prior = given.prior == model.prior and not given.is_least_squares
+        self.log_evidence = lattice.log_integral + model.log_jacobian
         self.reliable = bool(lattice.is_whole and lattice.roughness().max() < TOO_ROUGH)
         cells = lattice.keys // math.prod(lattice.shape[axes.n_weights :])
         starts = np.unique(cells, return_index=True)[1]
         self.probabilities: Floats = np.add.reduceat(masses, starts)
         self._places = lattice.centres(lattice.keys[starts])[:, : axes.n_weights]
         self._widths = 1 / np.array(lattice.shape[: axes.n_weights])
-        self.names = _weight_names(task.problem)[: axes.n_weights]
+        self.names = _weight_names(model)[: axes.n_weights]
         self.points = self._weights(self._places)
 
     @cached_property
@@ -132,7 +139,7 @@ class GridPosterior(Networks):
             self.points, [0.05, 0.95], axis=0, weights=self.probabilities, method="inverted_cdf"
         )
         title = (
-            f"Posterior of {self._subject()} on {len(self.points):,} cells, "
+            f"Posterior of {self._model.layout} on {len(self.points):,} cells, "
             f"from {self._n_evaluations:,} evaluations"
         )
         rows = list(zip(self.names, best, *ends, strict=True))
@@ -152,11 +159,11 @@ class GridPosterior(Networks):
 
     def _weights(self, places: Floats) -> Floats:
         """(place, weight), in the user's units."""
-        return user_weights(self._task.problem, self._axes.states(places))[:, : places.shape[1]]
+        return self._model.user_weights(self._axes.states(places))[:, : places.shape[1]]
 
 
-def _weight_names(problem: Problem) -> list[str]:
-    positions = name_weights(problem, np.arange(float(problem.architecture.n_weights)))
+def _weight_names(model: Model) -> list[str]:
+    positions = model.layout.named(np.arange(float(model.layout.n_weights)))
     names = {
         position: f"{name}{list(index)}"
         for name, layer in positions.items()

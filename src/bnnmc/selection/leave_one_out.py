@@ -24,9 +24,9 @@ def leave_one_out(model: Any) -> LeftOut:
     if isinstance(model, BayesianLinearRegression):
         return LeftOut(model.loo_log_density_, 0)
     ensemble = model._ensemble()
-    rows, n_draws = ensemble.problem.given, len(ensemble.states)
+    rows, n_draws = ensemble.model.given, len(ensemble.states)
     # Least-squares weights were fitted to each row, which no reweighing of the draws can undo.
-    if n_draws < FEWEST_DRAWS or ensemble.problem.assumptions.output_weights == "least_squares":
+    if n_draws < FEWEST_DRAWS or ensemble.model.is_least_squares:
         return LeftOut(np.full(len(rows), np.nan), len(rows))
 
     def smooth(chunk: slice) -> Floats:

@@ -9,7 +9,7 @@ from scipy.special import digamma
 from bnnmc.classical.linear.posterior import log_det
 from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.checks import as_numbers, check_sample_weight
-from bnnmc.selection.task import Data
+from bnnmc.selection.arguments import Data
 
 NEGLIGIBLE_SHARE = 1e-12
 

@@ -4,17 +4,20 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_positive
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.smc.marginal_likelihood import Runs, temper
-from bnnmc.inference.smc.populations import Climber
+from bnnmc.inference.smc.populations import SMCSampler
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.tables import PrintsAsTable, Table
+from bnnmc.selection.arguments import Data, configured, model_of, own_seed
 from bnnmc.selection.folds import fit_quietly
 from bnnmc.selection.linear_likelihood import mean_log_likelihood
-from bnnmc.selection.task import Data, Task, configured
 
 # Three standard errors are then within a tenth of a nat.
 TOLERANCE = 0.03
@@ -57,11 +60,11 @@ class Evidence(PrintsAsTable):
 
 def evidence(
     estimator: Any,
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: TableLike,
     *,
-    sample_weight: Any = None,
-    y_err: Any = None,
+    sample_weight: ArrayLike | None = None,
+    y_err: ArrayLike | None = None,
     tolerance: float = TOLERANCE,
     effort: float = 1.0,
     n_jobs: int | None = None,
@@ -98,11 +101,9 @@ def evidence_of(model: Any, data: Data, tolerance: float, effort: float) -> Evid
     if isinstance(model, BayesianLinearRegression):
         model = fit_quietly(model, data)
         return Evidence(model.log_evidence_, 0.0, mean_log_likelihood(model, data))
-    task = Task.of(model, data)
-    runs = temper(
-        Climber(task.problem), task.seed(), tolerance, effort, model.n_jobs, model.progress
-    )
-    units = task.problem.log_jacobian
+    estimator, network = model_of(model, data)
+    limits = tolerance, effort, model.n_jobs, model.progress
+    runs, units = temper(SMCSampler(network), own_seed(estimator), *limits), network.log_jacobian
     reason = _disagreement(runs) or _shortfall(runs, _chain_fits(model, data) - units)
     return Evidence(
         runs.log_evidence + units, runs.stderr, runs.log_likelihood()[0] + units, reason

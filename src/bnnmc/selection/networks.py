@@ -1,17 +1,18 @@
 """Predictions from networks that were found by some other means than an estimator's chains."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_classifier
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import check_flag
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.inference.model import Model
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
 from bnnmc.results.tables import PrintsAsTable
-from bnnmc.selection.task import Task
 
 # Weighted points are thinned to this many networks of equal weight.
 N_NETWORKS = 4000
@@ -27,33 +28,31 @@ def require_kind(has_classes: bool, wanted: bool) -> None:
 class Networks(PrintsAsTable):
     """Predicts as the estimator would, from states of equal weight."""
 
-    def __init__(self, task: Task, states: Floats) -> None:
-        self._task = task
-        self._ensemble = Ensemble.of_draws(task.problem, states, task.estimator.n_jobs)
-        self._has_classes = task.posed.targets.n_classes > 0
+    def __init__(self, estimator: NetworkEstimator, model: Model, states: Floats) -> None:
+        self._estimator, self._model = estimator, model
+        self._ensemble = Ensemble.of_draws(model, states, estimator.n_jobs)
+        self._has_classes = is_classifier(estimator)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: TableLike) -> NDArray[np.generic]:
         """The predictive mean, or the most probable class."""
         if self._has_classes:
-            return self._task.estimator.classes_[np.argmax(self.predict_proba(X), axis=1)]
+            return self._estimator.classes_[np.argmax(self.predict_proba(X), axis=1)]
         return self.predictive(X, noise=False).mean
 
-    def predictive(self, X: Any, noise: bool = True) -> Predictive:
+    def predictive(self, X: TableLike, noise: bool = True) -> Predictive:
         """The distribution of a new observation at each row; without `noise`, of the function."""
         require_kind(self._has_classes, False)
-        table, flat = self._task.encode(X), self._task.posed.targets.flat
-        return NetworkPredictive(self._ensemble, table, flat, check_flag("noise", noise))
+        return NetworkPredictive(self._ensemble, self._cells(X), check_flag("noise", noise))
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: TableLike) -> Floats:
         """(row, class), with the classes in sorted order."""
         require_kind(self._has_classes, True)
-        return self._ensemble.function_moments(self._task.encode(X))[0]
+        return self._ensemble.function_moments(self._cells(X))[0]
 
-    def function_draws(self, X: Any) -> Floats:
+    def function_draws(self, X: TableLike) -> Floats:
         """Each network's noise-free predictions: (draw, row), then any outputs or classes."""
-        values = self._ensemble.function_draws(self._task.encode(X))
-        return values[..., 0] if self._task.posed.targets.flat else values
+        values = self._ensemble.function_draws(self._cells(X))
+        return values[..., 0] if self._model.flat else values
 
-    def _subject(self) -> str:
-        shape = self._task.problem.architecture
-        return f"a {'-'.join(map(str, shape.widths))} {shape.activation} network"
+    def _cells(self, X: TableLike) -> Floats:
+        return self._model.columns.read(self._estimator, X)

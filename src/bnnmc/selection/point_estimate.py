@@ -1,22 +1,24 @@
 """`bnnmc.backpropagation`: the conventional baseline, one network at a minimum of its error."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
 
 from bnnmc._core.base.buffers import StopFlag
+from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_choice, check_count
-from bnnmc.families.noise import GaussianNoise
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.families.elliptical import GaussianNoise
 from bnnmc.inference.mcmc.run import MAX_CHAINS
-from bnnmc.inference.model import Problem
+from bnnmc.inference.model import Model
 from bnnmc.inference.optimizing import Optimizer, Optimum
 from bnnmc.inference.threads import map_threads
 from bnnmc.network.priors import GaussianPrior
-from bnnmc.results.network_posterior import name_weights, user_weights
 from bnnmc.results.tables import Table
+from bnnmc.selection.arguments import Data, model_of, own_seed
 from bnnmc.selection.networks import Networks
-from bnnmc.selection.task import Data, Task
 
 FLAT_SCALE = 1e12
 # The Jeffreys prior is zero at w = 0, so the likelihood alone must first settle the signs.
@@ -24,14 +26,14 @@ FREE_ITERATIONS = 50
 
 
 def backpropagation(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: NetworkEstimator,
+    X: TableLike,
+    y: TableLike,
     objective: str = "least_squares",
     *,
     max_iter: int = 1000,
-    sample_weight: Any = None,
-    y_err: Any = None,
+    sample_weight: ArrayLike | None = None,
+    y_err: ArrayLike | None = None,
     random_state: Seed = None,
 ) -> "PointEstimate":
     """The best of `n_chains` descents by conjugate gradients, from random starts.
@@ -42,11 +44,14 @@ def backpropagation(
     """
     check_choice("objective", objective, ("least_squares", "map"))
     check_count("max_iter", max_iter)
-    task = Task.of(estimator, Data(X, y, sample_weight, y_err), random_state=random_state)
-    n_starts = check_count("n_chains", task.estimator.n_chains, maximum=MAX_CHAINS)
-    flat = GaussianPrior(FLAT_SCALE, task.problem.assumptions.prior.constraints)
-    problem = _variant(task.problem)
-    unpenalized = _variant(problem, prior=flat, noise=problem.assumptions.noise and GaussianNoise())
+    estimator, model = model_of(
+        estimator, Data(X, y, sample_weight, y_err), random_state=random_state
+    )
+    n_starts = check_count("n_chains", estimator.n_chains, maximum=MAX_CHAINS)
+    # A line search needs float64, and every weight is moved.
+    model = replace(model, layout=replace(model.layout, dtype="float64"))
+    model = model.with_output_weights("sampled")
+    unpenalized = _unpenalized(model, is_classifier(estimator))
     stop = StopFlag()
 
     def least_squares(seed: np.random.SeedSequence, n_iterations: int) -> Optimum:
@@ -56,21 +61,21 @@ def backpropagation(
         return (optimizer.weights if y_err is None else optimizer.both)(start, n_iterations)
 
     def mode(seed: np.random.SeedSequence) -> Optimum:
-        start = problem.start(np.random.default_rng(seed))
-        if problem.likelihood.n_outputs == unpenalized.likelihood.n_outputs:
-            n = problem.architecture.n_weights
+        start = model.start(np.random.default_rng(seed))
+        if model.family.n_outputs == unpenalized.family.n_outputs:
+            n = model.layout.n_weights
             start[:n] = least_squares(seed, FREE_ITERATIONS).state[:n]
-        optimizer = Optimizer(problem, stop)
+        optimizer = Optimizer(model, stop)
         return optimizer.both(optimizer.within_bounds(start), max_iter)
 
     descend = mode if objective == "map" else lambda seed: least_squares(seed, max_iter)
-    optima = map_threads(descend, task.seed().spawn(n_starts), task.estimator.n_jobs, stop)
+    optima = map_threads(descend, own_seed(estimator).spawn(n_starts), estimator.n_jobs, stop)
     best = min(optima, key=lambda optimum: optimum.energy)
     if objective == "map":
-        return PointEstimate(task.with_problem(problem), best, "Posterior mode")
+        return PointEstimate(estimator, model, best, "Posterior mode")
     best = best._replace(state=Optimizer(unpenalized, stop).noise(best.state))
-    title = "Cross-entropy fit" if task.posed.targets.n_classes else "Least-squares fit"
-    return PointEstimate(task.with_problem(unpenalized), best, title)
+    title = "Cross-entropy fit" if is_classifier(estimator) else "Least-squares fit"
+    return PointEstimate(estimator, unpenalized, best, title)
 
 
 class PointEstimate(Networks):
@@ -80,21 +85,27 @@ class PointEstimate(Networks):
     converged: whether the gradient vanished, after `n_iter` iterations.
     """
 
-    def __init__(self, task: Task, optimum: Optimum, title: str) -> None:
-        super().__init__(task, optimum.state[None])
-        problem, self._title = task.problem, title
-        self.weights = name_weights(problem, user_weights(problem, optimum.state))
+    def __init__(
+        self, estimator: NetworkEstimator, model: Model, optimum: Optimum, title: str
+    ) -> None:
+        super().__init__(estimator, model, optimum.state[None])
+        self._title = title
+        self.weights = model.layout.named(model.user_weights(optimum.state))
         self.n_iter, self.converged = optimum.n_iterations, optimum.converged
-        fit = problem.target().evaluate(optimum.state[None])[1][0]
-        self.log_likelihood = float(fit + problem.log_jacobian)
+        fit = model.target().evaluate(optimum.state[None])[1][0]
+        self.log_likelihood = float(fit + model.log_jacobian)
 
     def summary(self) -> Table:
         rows = [("log-likelihood", self.log_likelihood), ("iterations", self.n_iter)]
         notes = [] if self.converged else ["The descent ended before the gradient vanished."]
-        return Table.of(f"{self._title} of {self._subject()}", ("", ""), rows, notes)
+        return Table.of(f"{self._title} of {self._model.layout}", ("", ""), rows, notes)
 
 
-def _variant(problem: Problem, **changes: Any) -> Problem:
-    """A line search needs float64, and every weight is moved."""
-    assumptions = replace(problem.assumptions, dtype="float64", output_weights="sampled", **changes)
-    return Problem(assumptions, problem.given, problem.source)
+def _unpenalized(model: Model, has_classes: bool) -> Model:
+    """With a flat prior, and for regression with Gaussian noise."""
+    flat, family = GaussianPrior(FLAT_SCALE, model.prior_settings.constraints), model.family
+    if not has_classes:
+        family = GaussianNoise()._family(model.distinct, model.standardize, flat)
+    layout = replace(model.layout, n_outputs=family.n_outputs)
+    changed = replace(model, prior_settings=flat, family=family, layout=layout)
+    return changed.with_output_weights("sampled")

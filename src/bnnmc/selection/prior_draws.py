@@ -1,31 +1,37 @@
 """`bnnmc.prior_predictive`: what a model expects before it learns from the data."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_count
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.inference.model import Model
+from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.tables import Table
+from bnnmc.selection.arguments import Data, model_of, own_seed
 from bnnmc.selection.networks import Networks
-from bnnmc.selection.task import Data, Task
 
 MOST_VALUES = 2 * 10**8
 
 
 def prior_predictive(
-    estimator: Any, X: Any, y: Any, *, n_draws: int = 200, random_state: Seed = None
+    estimator: NetworkEstimator,
+    X: TableLike,
+    y: TableLike,
+    *,
+    n_draws: int = 200,
+    random_state: Seed = None,
 ) -> "PriorPredictive":
     """Networks drawn from the prior. `y` gives only the targets' units, or the classes."""
-    task = Task.of(estimator, Data(X, y), random_state=random_state)
-    problem = task.problem
-    if problem.assumptions.output_weights == "least_squares":
+    estimator, model = model_of(estimator, Data(X, y), random_state=random_state)
+    if model.is_least_squares:
         raise ValueError("least-squares output weights have no prior: use 'integrated'")
-    values_each = max(problem.state_size, len(problem.given) * problem.likelihood.n_outputs)
+    values_each = max(model.state_size, len(model.given) * model.family.n_outputs)
     check_count("n_draws", n_draws, maximum=MOST_VALUES // values_each)
-    rng = np.random.default_rng(task.seed())
-    return PriorPredictive(task, problem.draw_prior(rng, n_draws), X, rng)
+    rng = np.random.default_rng(own_seed(estimator))
+    return PriorPredictive(estimator, model, model.draw_prior(rng, n_draws), X, rng)
 
 
 class PriorPredictive(Networks):
@@ -35,13 +41,20 @@ class PriorPredictive(Networks):
     observations: a data set made by each network, with that draw's noise; or class labels.
     """
 
-    def __init__(self, task: Task, states: Floats, X: Any, rng: np.random.Generator) -> None:
-        super().__init__(task, states)
+    def __init__(
+        self,
+        estimator: NetworkEstimator,
+        model: Model,
+        states: Floats,
+        X: TableLike,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(estimator, model, states)
         self.functions = self.function_draws(X)
         self.observations = self._labels(rng) if self._has_classes else self._values(X, rng)
 
     def summary(self) -> Table:
-        title = f"{len(self.functions):,} draws from the prior of {self._subject()}"
+        title = f"{len(self.functions):,} draws from the prior of {self._model.layout}"
         if self._has_classes:
             drawn = {"largest probability": self.functions.max(axis=2)}
         else:
@@ -55,11 +68,11 @@ class PriorPredictive(Networks):
         rows = [(name, *np.quantile(values, [0.05, 0.5, 0.95])) for name, values in drawn.items()]
         return Table.of(title, ("", "5%", "median", "95%"), rows)
 
-    def _values(self, X: Any, rng: np.random.Generator) -> Floats:
-        predictive: Any = self.predictive(X)
+    def _values(self, X: TableLike, rng: np.random.Generator) -> Floats:
+        predictive = NetworkPredictive(self._ensemble, self._cells(X), noise=True)
         return predictive._shaped(predictive._sample_from(np.arange(len(self.functions)), rng))
 
-    def _labels(self, rng: np.random.Generator) -> NDArray[Any]:
+    def _labels(self, rng: np.random.Generator) -> NDArray[np.generic]:
         levels = rng.random((*self.functions.shape[:2], 1))
         passed = self.functions.cumsum(axis=2)[..., :-1] < levels
-        return self._task.estimator.classes_[passed.sum(axis=2)]
+        return self._estimator.classes_[passed.sum(axis=2)]

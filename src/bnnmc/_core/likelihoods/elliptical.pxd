@@ -1,27 +1,19 @@
-from bnnmc._core.likelihoods.covariance cimport Covariance
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
-from bnnmc._core.base.random cimport Stream
 
 
 cdef class Noise(Likelihood):
-    cdef Covariance covariance
     cdef Py_ssize_t n_targets, sliced_at_once
     cdef bint heteroscedastic, factored
     cdef double df, log_determinant
     cdef const double* targets
     cdef const double* errors
     cdef const double* normalizer
-    cdef double* parameters
     cdef double* start
     cdef double* matrix
     cdef double* factor
     cdef double* precision
-    cdef double* fitted
-    cdef double* scratch
 
-    cdef void derive(self) noexcept nogil
     cdef void summarize(self) noexcept nogil
-    cdef double fitted_energy(self) noexcept nogil
     cdef double own_factor(self, Py_ssize_t row, double* scratch, Py_ssize_t seen) noexcept nogil
 
 

@@ -36,7 +36,8 @@ cdef class Noise(Likelihood):
         if network.n_outputs not in (n, 2 * n):
             raise ValueError(f"{network.n_outputs} outputs cannot describe {n} targets")
         self.covariance, self.n_targets, self.df = covariance, n, df
-        self.n_parameters, self.learns = covariance.n_parameters, not covariance.known
+        self.reserve(covariance.n_parameters, n * (2 * n + 4))
+        self.learns = not covariance.known
         self.heteroscedastic = network.n_outputs == 2 * n
         self.sliced_at_once = 12
         self.targets = self.memory.copy(targets, network.n_rows * n)
@@ -47,17 +48,10 @@ cdef class Noise(Likelihood):
             if df else seen * log(2 * M_PI) / 2
             for seen in range(n + 1)
         ], n + 1)
-        self.parameters = self.memory.doubles(self.n_parameters)
         self.start = self.memory.doubles(n)
         self.matrix = self.memory.doubles(n * n)
         self.factor = self.memory.doubles(n * n)
         self.precision = self.memory.doubles(n * n)
-        self.scratch_size += n * (2 * n + 4)
-        self.scratch = self.memory.doubles(self.scratch_size)
-
-    cdef void load(self, const double* parameters) noexcept nogil:
-        memcpy(self.parameters, parameters, self.n_parameters * sizeof(double))
-        self.derive()
 
     cdef void derive(self) noexcept nogil:
         cdef Py_ssize_t n = self.n_targets
@@ -163,17 +157,6 @@ cdef class Noise(Likelihood):
 
     cdef void summarize(self) noexcept nogil:
         """Prepare `fitted_energy` for new outputs."""
-
-    cdef double fitted_energy(self) noexcept nogil:
-        cdef Py_ssize_t size = self.network.n_outputs * self.network.stride, index, column, row = 0
-        cdef double total = 0
-        for index in range(self.network.n_tiles):
-            for column in range(self.network.rows_in(index)):
-                total += self.row_weight[row] * self.row_energy(
-                    row, self.fitted + index * size + column, self.scratch, 0
-                )
-                row += 1
-        return total
 
     cdef double conditional_energy(self, Py_ssize_t index, double value) noexcept nogil:
         cdef Py_ssize_t k

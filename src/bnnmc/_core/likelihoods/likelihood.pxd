@@ -1,6 +1,7 @@
-from bnnmc._core.network.perceptron cimport Network
 from bnnmc._core.base.random cimport Stream
 from bnnmc._core.base.slice_sampling cimport SliceSampler
+from bnnmc._core.likelihoods.covariance cimport Covariance
+from bnnmc._core.network.perceptron cimport Network
 
 
 cdef class Likelihood(SliceSampler):
@@ -9,9 +10,15 @@ cdef class Likelihood(SliceSampler):
     cdef double beta, constant, total_weight
     cdef Py_ssize_t scratch_size
     cdef bint learns
+    cdef Covariance covariance  # of the noise, if there is any
     cdef const double* row_weight
+    cdef double* parameters
+    cdef double* fitted
+    cdef double* scratch
 
     cdef int attach(self, Network network, object row_weights) except -1
+    cdef int reserve(self, Py_ssize_t n_parameters, Py_ssize_t more_scratch) except -1
+    cdef void derive(self) noexcept nogil
     cdef void load(self, const double* parameters) noexcept nogil
     cdef double prior_energy(self) noexcept nogil
     cdef void fill_curvature(self, double* out) noexcept nogil
@@ -21,4 +28,5 @@ cdef class Likelihood(SliceSampler):
     cdef double tile_energy(
         self, Py_ssize_t index, char* outputs, double* scratch, bint differentiate
     ) noexcept nogil
+    cdef double fitted_energy(self) noexcept nogil
     cdef void refresh(self, double* parameters, double* fitted, Stream* stream) noexcept nogil

@@ -1,13 +1,5 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from bnnmc._core.network.perceptron import Network
 
 class Likelihood:
     network: Network
     n_parameters: int
-
-class Categorical(Likelihood):
-    def __init__(
-        self, network: Network, labels: NDArray[np.float64], row_weights: NDArray[np.float64]
-    ) -> None: ...

@@ -1,9 +1,8 @@
-"""What the network's outputs say of the targets: the general form, and classes."""
+"""What the network's outputs say of the targets."""
 
-from libc.math cimport exp, fabs, fmax, log, log1p
-from libc.stdint cimport int64_t
+from libc.math cimport fabs
+from libc.string cimport memcpy
 
-from bnnmc._core.base.buffers cimport read_indices
 from bnnmc._core.network.perceptron cimport Network
 from bnnmc._core.base.random cimport Stream
 from bnnmc._core.base.slice_sampling cimport SliceSampler
@@ -31,8 +30,20 @@ cdef class Likelihood(SliceSampler):
         self.beta = 1
         return 0
 
+    cdef int reserve(self, Py_ssize_t n_parameters, Py_ssize_t more_scratch) except -1:
+        """Room for parameters of its own, and for what `row_energy` works out."""
+        self.n_parameters, self.parameters = n_parameters, self.memory.doubles(n_parameters)
+        self.scratch_size += more_scratch
+        self.scratch = self.memory.doubles(self.scratch_size)
+        return 0
+
+    cdef void derive(self) noexcept nogil:
+        """Work out whatever follows from the parameters."""
+
     cdef void load(self, const double* parameters) noexcept nogil:
-        pass
+        if self.n_parameters:
+            memcpy(self.parameters, parameters, self.n_parameters * sizeof(double))
+            self.derive()
 
     cdef double prior_energy(self) noexcept nogil:
         """Of the likelihood's own parameters, normalised."""
@@ -77,47 +88,22 @@ cdef class Likelihood(SliceSampler):
         self.network.kernels.from_double(outputs, scratch, size)
         return 0
 
+    cdef double fitted_energy(self) noexcept nogil:
+        """Of all rows, at the outputs in `fitted`."""
+        cdef Py_ssize_t size = self.network.n_outputs * self.network.stride, index, column, row = 0
+        cdef double total = 0
+        for index in range(self.network.n_tiles):
+            for column in range(self.network.rows_in(index)):
+                total += self.row_weight[row] * self.row_energy(
+                    row, self.fitted + index * size + column, self.scratch, 0
+                )
+                row += 1
+        return total
+
+    cdef double conditional_energy(self, Py_ssize_t index, double value) noexcept nogil:
+        self.parameters[index] = value
+        self.derive()
+        return self.prior_energy() + self.beta * self.fitted_energy()
+
     cdef void refresh(self, double* parameters, double* fitted, Stream* stream) noexcept nogil:
         """If it `learns`: update the parameters, given all outputs as [tile][output][pattern]."""
-
-
-cdef class Categorical(Likelihood):
-    """A softmax over the outputs; a single output is the log-odds of class 1 against class 0."""
-
-    cdef object labels
-    cdef const int64_t* label
-
-    def __cinit__(self, Network network, labels, row_weights):
-        self.attach(network, row_weights)
-        self.labels = np.array(labels, dtype=np.int64)
-        self.label = read_indices(self.labels, network.n_rows, max(2, network.n_outputs))
-
-    cdef void fill_curvature(self, double* out) noexcept nogil:
-        cdef Py_ssize_t k, count = self.network.n_outputs
-        for k in range(count):
-            out[k] = self.beta * self.total_weight * 0.25 / max(2, count)
-
-    cdef double row_energy(
-        self, Py_ssize_t row, double* outputs, double* scratch, double scale
-    ) noexcept nogil:
-        cdef Py_ssize_t k, count = self.network.n_outputs, stride = self.network.stride
-        cdef Py_ssize_t label = self.label[row]
-        cdef double largest = outputs[0], total = 0
-        if count == 1:
-            if scale == 0:
-                return fmax(largest, 0) + log1p(exp(-fabs(largest))) - label * largest
-            outputs[0] = scale * (1 / (1 + exp(-largest)) - label)
-            return 0
-        for k in range(1, count):
-            largest = max(largest, outputs[k * stride])
-        if scale == 0:
-            for k in range(count):
-                total += exp(outputs[k * stride] - largest)
-            return log(total) + largest - outputs[label * stride]
-        for k in range(count):
-            outputs[k * stride] = exp(outputs[k * stride] - largest)
-            total += outputs[k * stride]
-        for k in range(count):
-            outputs[k * stride] *= scale / total
-        outputs[label * stride] -= scale
-        return 0

@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +9,5 @@ class Network:
     n_outputs: int
     n_weights: int
     n_rows: int
-    def __init__(
-        self, widths: Sequence[int], activation: str, dtype: str, X: NDArray[np.float64]
-    ) -> None: ...
+    def __init__(self, layout: object, X: NDArray[np.float64]) -> None: ...
     def outputs(self, states: NDArray[np.float64]) -> NDArray[np.float64]: ...

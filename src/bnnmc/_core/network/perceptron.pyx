@@ -20,28 +20,30 @@ cdef enum:
 
 @final
 cdef class Network:
-    """`widths` runs from the inputs to the outputs; `X` is (rows, inputs).
+    """`layout` is a network.layout.Layout, which says where weights lie; `X` is (rows, inputs).
 
     Each layer's weights are an (n_in + 1, n_out) matrix with the biases last. In a workspace, a
     line of ones follows each layer's activations, so biases need no gradient code of their own.
     """
 
-    def __cinit__(self, widths, str activation, str dtype, X):
-        if len(widths) < 3 or min(widths) < 1 or X.ndim != 2 or X.shape[1] != widths[0]:
-            raise ValueError(f"no network of widths {widths} takes inputs of shape {X.shape}")
-        if len(X) < 1 or max(widths) > 2**24:
-            raise ValueError("a network needs rows, and layers of a possible width")
+    def __cinit__(self, layout, X):
+        if X.ndim != 2 or len(X) < 1 or X.shape[1] != layout.widths[0]:
+            raise ValueError(f"no network of widths {layout.widths} takes X of shape {X.shape}")
         self.memory = Memory()
-        self.kernels = tile_kernels(dtype)
-        self.activation = ACTIVATIONS[activation]
-        self.n_layers = len(widths) - 1
-        self.n_inputs, self.n_outputs, self.n_rows = widths[0], widths[self.n_layers], len(X)
+        self.kernels = tile_kernels(layout.dtype)
+        self.activation = ACTIVATIONS[layout.activation]
+        self.n_layers, self.n_weights = len(layout.matrices), layout.n_weights
+        self.n_rows, self.n_inputs = X.shape
         self.layers = <Layer*>self.memory.zeros(self.n_layers, sizeof(Layer))
         cdef Py_ssize_t depth, lines = 0
-        for depth in range(self.n_layers):
-            self.layers[depth] = Layer(widths[depth], widths[depth + 1], self.n_weights, lines)
-            self.n_weights += (widths[depth] + 1) * widths[depth + 1]
-            lines += widths[depth + 1] + 1
+        self.n_outputs = self.n_inputs
+        for depth, (first, n_rows, n_out) in enumerate(layout.matrices):
+            fits = n_rows == self.n_outputs + 1 and 0 <= first <= self.n_weights - n_rows * n_out
+            if not (fits and 1 <= min(n_rows - 1, n_out) <= n_out <= 2**24 and self.n_layers > 1):
+                raise ValueError(f"no network has the layers {layout.matrices}")
+            self.layers[depth] = Layer(self.n_outputs, n_out, first, lines)
+            self.n_outputs = n_out
+            lines += n_out + 1
 
         cdef Py_ssize_t itemsize = self.kernels.itemsize, lanes = self.kernels.lanes
         cdef Py_ssize_t span = TILE_BYTES // lines // LINE_GRAIN * LINE_GRAIN

@@ -5,13 +5,13 @@ from bnnmc._core.samplers.transition import Transition
 from bnnmc._core.targets.target import Target
 
 class Hamiltonian(Transition):
-    turn: float
+    length: float
     def __init__(
         self,
         target: Target,
         min_steps: int,
         max_steps: int,
-        turn: float,
+        length: float,
         step: float,
         jitter: float,
         wanted_acceptance: float,

@@ -31,7 +31,7 @@ cdef inline void reflect(double* x, double* velocity, double lower, double upper
 
 
 cdef class Hamiltonian(Transition):
-    """A move is one trajectory, of `turn` radians in the target's loosest directions.
+    """A move is one trajectory, whose `length` is in radians of the loosest directions.
 
     Its steps number between `min_steps` and `max_steps`. Their size is the tuned one, shortened
     by a random factor of up to exp(`jitter`), so that a stiff region cannot hold the chain.
@@ -42,21 +42,21 @@ cdef class Hamiltonian(Transition):
     cdef Metric metric
     cdef Transition fallback
     cdef Py_ssize_t min_steps, max_steps
-    cdef public double turn
+    cdef public double length
     cdef double jitter, wanted
     cdef double* position
     cdef double* velocity
     cdef double* slope
 
     def __cinit__(
-        self, Target target, Py_ssize_t min_steps, Py_ssize_t max_steps, double turn, double step,
-        double jitter, double wanted_acceptance, Transition fallback=None,
+        self, Target target, Py_ssize_t min_steps, Py_ssize_t max_steps, double length,
+        double step, double jitter, double wanted_acceptance, Transition fallback=None,
     ):
         self.attach(target, np.log(step))
         if fallback is not None and fallback.target.state_size != target.state_size:
             raise ValueError("the fallback is for another state")
         self.fallback = fallback
-        self.min_steps, self.max_steps, self.turn = min_steps, max_steps, turn
+        self.min_steps, self.max_steps, self.length = min_steps, max_steps, length
         self.jitter, self.wanted = jitter, wanted_acceptance
         self.metric = Metric(target.size, target.dense_rows, target.dense_width)
         self.position = self.memory.doubles(target.size)
@@ -75,7 +75,7 @@ cdef class Hamiltonian(Transition):
         cdef double shortening = uniform(stream)
         cdef double step = exp(self.log_step[0] - self.jitter * shortening * shortening)
         cdef double steps_a_radian = self.metric.slowest * (0.5 + uniform(stream)) / step
-        cdef double steps = ceil(self.turn * steps_a_radian)
+        cdef double steps = ceil(self.length * steps_a_radian)
         steps = fmin(fmax(steps, self.min_steps), self.max_steps)
         cdef double rise = self.integrate(step, <Py_ssize_t>steps, stop, tally)
         if accept(stream, rise):
@@ -136,15 +136,15 @@ cdef class Hamiltonian(Transition):
         """Integrate from a given start, in place, and give the rise in total energy."""
         cdef double* position = write_doubles(state, self.target.state_size)
         cdef double* speed = write_doubles(velocity, self.target.size)
-        cdef size_t length = self.target.size * sizeof(double)
+        cdef size_t size = self.target.size * sizeof(double)
         cdef Tally tally = Tally(0, 0, 0, 0)
         self.target.load(position)
         self.target.fill_metric(self.metric)
         self.metric.factor()
         self.target.load(position)  # back to exact gradients, if the hints chose approximate ones
-        memcpy(self.position, position, length)
-        memcpy(self.velocity, speed, length)
+        memcpy(self.position, position, size)
+        memcpy(self.velocity, speed, size)
         rise = self.integrate(step, steps, StopFlag(), &tally)
-        memcpy(position, self.position, length)
-        memcpy(speed, self.velocity, length)
+        memcpy(position, self.position, size)
+        memcpy(speed, self.velocity, size)
         return rise

@@ -5,7 +5,6 @@ from libc.string cimport memcpy
 
 from bnnmc._core.base.buffers cimport Memory, StopFlag, read_doubles, write_doubles
 from bnnmc._core.likelihoods.covariance cimport Covariance
-from bnnmc._core.likelihoods.elliptical cimport Noise
 from bnnmc._core.targets.posterior cimport NetworkTarget
 from bnnmc._core.base.random cimport RandomStream, uniform
 from bnnmc._core.samplers.transition cimport Tally, Transition
@@ -57,7 +56,9 @@ cdef class Population:
         self.spare = self.memory.doubles(self.count * self.size)
         self.full_power = 1
         if widest_noise > 0:
-            self.covariance = (<Noise?>self.target.likelihood).covariance
+            self.covariance = <Covariance?>self.target.likelihood.covariance
+            if self.covariance is None:
+                raise ValueError("this likelihood has no noise to widen")
             self.last_floor = self.covariance.floor
             self.full_power = fmin(1, (self.last_floor / widest_noise) ** 2)
 

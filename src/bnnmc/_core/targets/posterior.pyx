@@ -8,7 +8,6 @@ from bnnmc._core.targets.curvature cimport Curvature
 from bnnmc._core.base.kernels cimport arrays
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
 from bnnmc._core.targets.metric cimport Metric
-from bnnmc._core.likelihoods.elliptical cimport Noise
 from bnnmc._core.network.prior cimport Group, Prior
 from bnnmc._core.base.random cimport RandomStream, Stream, accept, below, normal, uniform
 from bnnmc._core.targets.readout cimport Readout
@@ -36,8 +35,10 @@ cdef class NetworkTarget(Target):
         Py_ssize_t n_workers=1, Likelihood draft=None,
     ):
         self.sweep = Sweep(likelihood, n_workers, draft)
-        if isinstance(draft, Noise):  # one covariance for both, since tempering moves its floor
-            (<Noise>draft).covariance = (<Noise?>likelihood).covariance
+        if draft is not None:  # one covariance for both, since tempering moves its floor
+            if type(draft) is not type(likelihood):
+                raise ValueError("the draft is of another model")
+            draft.covariance = likelihood.covariance
         self.network, self.likelihood, self.prior = likelihood.network, likelihood, prior
         if prior.n_weights != self.network.n_weights:
             raise ValueError("the prior is for another network")
@@ -55,6 +56,10 @@ cdef class NetworkTarget(Target):
         self.fitted = self.memory.doubles(
             self.network.n_tiles * self.network.n_outputs * self.network.stride
         )
+
+    @property
+    def work_queue(self):
+        return self.sweep
 
     @property
     def beta(self):

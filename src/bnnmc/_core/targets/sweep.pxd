@@ -28,6 +28,6 @@ cdef class Sweep(WorkQueue):
     cdef double energy(self, const double* weights) noexcept nogil
     cdef void add_gradient(self, const double* weights, double* gradient, bint draft) noexcept nogil
     cdef void share_gradient(
-        self, const double* weights, double* gradient, WorkQueue crew
+        self, const double* weights, double* gradient, WorkQueue queue
     ) noexcept nogil
     cdef void store_outputs(self, const double* weights, double* fitted) noexcept nogil

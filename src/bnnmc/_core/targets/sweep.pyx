@@ -98,7 +98,7 @@ cdef class Sweep(WorkQueue):
             self.share_gradient(weights, gradient, self)
 
     cdef void share_gradient(
-        self, const double* weights, double* gradient, WorkQueue crew
+        self, const double* weights, double* gradient, WorkQueue queue
     ) noexcept nogil:
         cdef Py_ssize_t stripe, size = self.network.n_weights
         self.network.set_weights(weights, size)
@@ -106,7 +106,7 @@ cdef class Sweep(WorkQueue):
             self.tiles(0, self.network.n_tiles, 0, gradient)
             return
         self.differentiating = True
-        crew.share(self.n_stripes)
+        queue.share(self.n_stripes)
         for stripe in range(self.n_stripes):
             arrays.add_scaled(gradient, 1, self.stripe_sums + stripe * self.stripe_size, size)
 

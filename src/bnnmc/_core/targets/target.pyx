@@ -20,6 +20,10 @@ cdef class Target:
     def __cinit__(self):
         self.memory = Memory()
 
+    @property
+    def work_queue(self):
+        """Through which spare threads can share this target's work, or None."""
+
     cdef void load(self, const double* state) noexcept nogil:
         """Condition on the values after the position."""
 

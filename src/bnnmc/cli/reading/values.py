@@ -55,7 +55,7 @@ class ValueReader:
             return None if is_missing_label(cell) else loose.get(_loose_label(cell))
 
         def why(cell: Cell) -> str:
-            return _why_missing(cell) if is_missing_label(cell) else unseen(cell, list(known))
+            return _why_missing(cell) if is_missing_label(cell) else unseen(cell, known)
 
         cells = self.table.cells[column]
         labels = pd.Series([match(cell) for cell in cells], index=cells.index, dtype=object)

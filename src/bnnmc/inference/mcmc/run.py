@@ -12,6 +12,8 @@ from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.chain import STATS
 from bnnmc._core.samplers.transition import Transition
 from bnnmc.data.checks import Floats
+from bnnmc.data.settings import check_count
+from bnnmc.data.stored import Saved, require, stored_floats
 
 MAX_CHAINS, MAX_WARMUP = 1024, 10**8
 MAX_DRAWS_GB = 4.0
@@ -85,6 +87,34 @@ class Run:
         kept = self.stats[:, : self.n_complete]
         stats = {name: kept[..., column].copy() for column, name in enumerate(STATS)}
         return stats | {name: stats[name].astype(np.int64) for name in ("n_steps", "divergences")}
+
+    def to_saved(self) -> Saved:
+        # The snapshots come first: running chains only add draws beyond them.
+        chains = [chain._asdict() for chain in list(self.chains)]
+        for k, chain in enumerate(chains):
+            made = max(0, chain["done"] - self.n_warmup)
+            chain |= {"draws": self.draws[k, :made], "stats": self.stats[k, :made]}
+        lengths = {"n_warmup": self.n_warmup, "n_draws": self.n_draws, "thin": self.thin}
+        return lengths | {"chains": chains}
+
+    @classmethod
+    def from_saved(cls, saved: Saved, transition: Transition) -> "Run":
+        seed, blank = np.random.SeedSequence(0), np.zeros(transition.target.state_size)
+        seeds = [seed] * check_count("the number of chains", len(saved["chains"]))
+        n_warmup = check_count("n_warmup", saved["n_warmup"], 0, MAX_WARMUP)
+        n_draws, thin = (check_count(name, saved[name]) for name in ("n_draws", "thin"))
+        run = cls.begin(transition, lambda *_: blank, seeds, n_warmup, n_draws, thin)
+        for k, chain in enumerate(saved["chains"]):
+            done = check_count("a chain's length", chain["done"], 0, run.n_iterations)
+            made, what = max(0, done - n_warmup), f"chain {k}"
+            RandomStream(seed).state = chain["stream"]
+            require(chain["stats"].shape == (made, run.stats.shape[2]), what)
+            run.draws[k, :made] = stored_floats(chain["draws"], (made, len(blank)), what)
+            run.stats[k, :made] = chain["stats"]
+            state = stored_floats(chain["state"], blank.shape, what)
+            log_steps = stored_floats(chain["log_steps"], transition.log_steps.shape, what)
+            run.chains[k] = Snapshot(state, chain["stream"], log_steps, done)
+        return run
 
 
 def _check_memory(gigabytes: float) -> None:

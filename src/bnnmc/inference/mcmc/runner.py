@@ -8,18 +8,14 @@ from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
 from bnnmc._core.base.buffers import StopFlag
-from bnnmc.inference.mcmc.chain import Chain
-from bnnmc.inference.mcmc.program import Program
+from bnnmc.inference.mcmc.chain import Chain, MakeWindows
 from bnnmc.inference.mcmc.run import Run
 from bnnmc.inference.progress import progress_bar
 from bnnmc.inference.threads import map_threads, thread_count
 
-# Builds one chain's program, given its number and the threads that may share its work.
-Recipe = Callable[[int, int], Program]
-
 
 def complete_run(
-    recipe: Recipe,
+    make_windows: MakeWindows,
     run: Run,
     n_jobs: int | None,
     progress: bool | str,
@@ -33,17 +29,21 @@ def complete_run(
             while_waiting()
 
         if n_jobs != 1 and type(get_active_backend()[0]).__name__ == "DaskDistributedBackend":
-            _run_on_cluster(recipe, run, report)
+            _run_on_cluster(make_windows, run, report)
         else:
-            _run_on_threads(recipe, run, thread_count(n_jobs), report)
+            _run_on_threads(make_windows, run, thread_count(n_jobs), report)
 
 
-def _run_on_threads(recipe: Recipe, run: Run, n_threads: int, report: Callable[[], None]) -> None:
+def _run_on_threads(
+    make_windows: MakeWindows, run: Run, n_threads: int, report: Callable[[], None]
+) -> None:
     """Chains take turns, so all have draws after Ctrl-C, and no core idles near the end."""
     n_chains = len(run.chains)
-    chains = [Chain(recipe(k, max(1, n_threads // n_chains)), run, k) for k in range(n_chains)]
+    chains = [
+        Chain(make_windows(k, max(1, n_threads // n_chains)), run, k) for k in range(n_chains)
+    ]
     waiting = deque(chain for chain in chains if not chain.finished)
-    crews = [chain.program.crew for chain in waiting if chain.program.crew]
+    queues = [chain.work_queue for chain in waiting if chain.work_queue]
     stop = StopFlag()
 
     def take_turns() -> None:
@@ -54,8 +54,8 @@ def _run_on_threads(recipe: Recipe, run: Run, n_threads: int, report: Callable[[
                 return
             if chain.advance(stop) and not chain.finished:
                 waiting.append(chain)
-            elif chain.program.crew:
-                chain.program.crew.dismiss()
+            elif chain.work_queue:
+                chain.work_queue.dismiss()
 
     def work() -> None:
         try:
@@ -64,23 +64,24 @@ def _run_on_threads(recipe: Recipe, run: Run, n_threads: int, report: Callable[[
             stop.set()
             raise
         finally:
-            for crew in crews if stop.is_set() else []:
-                crew.dismiss()
+            for queue in queues if stop.is_set() else []:
+                queue.dismiss()
 
     tasks: list[Callable[[], None]] = [work] * min(n_threads, n_chains)
-    tasks += [partial(crew.help, k) for crew in crews for k in range(1, crew.n_workers)]
+    tasks += [partial(queue.help, k) for queue in queues for k in range(1, queue.n_workers)]
     map_threads(lambda task: task(), tasks, len(tasks), stop, report)
 
 
-def _run_on_cluster(recipe: Recipe, run: Run, report: Callable[[], None]) -> None:
+def _run_on_cluster(make_windows: MakeWindows, run: Run, report: Callable[[], None]) -> None:
     """In rounds of growing length, so that progress shows and checkpoints have something new."""
-    # What a stage learns by observing is not in a snapshot, so such a chain goes in one round.
-    observes = any(stage.observe for stage in recipe(0, 1).warmup)
+    # What a window learns by observing is not in a snapshot, so such a chain goes in one round.
+    observes = any(window.observe for window in make_windows(0, 1))
     length = run.n_iterations if observes else 128
     while run.n_complete < run.n_draws:
         goal = min(chain.done for chain in run.chains) + length
         tasks = (
-            delayed(_run_part)(recipe, k, run.of_chain(k), goal) for k in range(len(run.chains))
+            delayed(_run_part)(make_windows, k, run.of_chain(k), goal)
+            for k in range(len(run.chains))
         )
         for number, part in enumerate(Parallel(n_jobs=-1, batch_size=1)(tasks)):
             run.draws[number], run.stats[number] = part.draws[0], part.stats[0]
@@ -89,10 +90,10 @@ def _run_on_cluster(recipe: Recipe, run: Run, report: Callable[[], None]) -> Non
         length *= 2
 
 
-def _run_part(recipe: Recipe, number: int, run: Run, goal: int) -> Run:
+def _run_part(make_windows: MakeWindows, number: int, run: Run, goal: int) -> Run:
     # A copy: the task may be run again if its worker dies, and its arrays may be read-only.
     run = run.resized(run.n_draws)
-    chain, stop = Chain(recipe(number, 1), run, 0), StopFlag()
+    chain, stop = Chain(make_windows(number, 1), run, 0), StopFlag()
     while not chain.finished and chain.done < goal:
         chain.advance(stop)
     return run

@@ -7,14 +7,13 @@ import numpy as np
 
 from bnnmc._core.targets.weighing import average_prior
 from bnnmc.data.checks import Floats
-from bnnmc.families.likelihoods import NOISE_FLOOR, NoiseLikelihood
-from bnnmc.inference.model import Problem
+from bnnmc.inference.model import Model
 from bnnmc.inference.points import evaluate_states
+from bnnmc.network.weight_prior import SCALE_REACH
 
 SCALE_NODES = 256
-# How far the axes reach: for weights in prior sds, if those are fixed or inferred; for a log
-# scale in its prior's widths; for a correlation in its atanh.
-FIXED_REACH, INFERRED_REACH, SCALE_REACH, CORRELATION_REACH = 40.0, 300.0, 12.0, 8.0
+# How far a weight's axis reaches, in prior sds, if those are fixed or inferred.
+FIXED_REACH, INFERRED_REACH = 40.0, 300.0
 
 
 class Axis(NamedTuple):
@@ -40,18 +39,18 @@ class Axis(NamedTuple):
         return low, high - low
 
 
-def count_axes(problem: Problem) -> tuple[int, int]:
+def count_axes(model: Model) -> tuple[int, int]:
     """For the weights, and for the noise and the scales of weights that are integrated out."""
-    n_others = len(_output_scales(problem)) + int(problem.likelihood.free.sum())
-    return problem.n_moved_weights, n_others
+    n_others = len(_output_scales(model)) + int(model.family.free.sum())
+    return model.n_moved_weights, n_others
 
 
 class GridAxes:
     """The weights come first. Scales that bear on their prior alone are averaged out of it."""
 
-    def __init__(self, problem: Problem, n_jobs: int | None) -> None:
-        self._problem, self._n_jobs = problem, n_jobs
-        prior, gridded = problem.prior, _output_scales(problem)
+    def __init__(self, model: Model, n_jobs: int | None) -> None:
+        self._model, self._n_jobs = model, n_jobs
+        prior, gridded = model.prior, _output_scales(model)
         self._medians = self._log_scales(np.full((1, len(prior.scales)), 0.5))
         self.axes = self._weight_axes()
         self.n_weights = len(self.axes)
@@ -64,8 +63,8 @@ class GridAxes:
 
     def states(self, places: Floats) -> Floats:
         """Whole states from (point, axis) places. Axes left off the end stay at a fixed value."""
-        problem = self._problem
-        blank = [np.zeros(problem.prior.n_weights), self._medians[0], problem.likelihood.start()]
+        model = self._model
+        blank = [np.zeros(model.prior.n_weights), self._medians[0], model.family.start()]
         states = np.tile(np.concatenate(blank), (len(places), 1))
         for axis, column in zip(self.axes, places.T, strict=False):
             states[:, axis.position] = axis.values(column)
@@ -74,7 +73,7 @@ class GridAxes:
     def log_density(self, places: Floats) -> Floats:
         """Its integral is the evidence, in standardised units."""
         states = self.states(places)
-        logs = np.sum(evaluate_states(self._problem, states, self._n_jobs), axis=0)
+        logs = np.sum(evaluate_states(self._model, states, self._n_jobs), axis=0)
         logs += sum(axis.log_stretch(states[:, axis.position]) for axis in self.axes)
         if self._averaged:
             logs += self._averaging_correction(states[:, : self.n_weights])
@@ -84,7 +83,7 @@ class GridAxes:
         """From the joint prior with the scales at their medians to the weights' own."""
         # Cells come in order, so those that differ only in the last axes are adjacent.
         is_new = np.append(True, (weights[1:] != weights[:-1]).any(axis=1))
-        distinct, prior = np.ascontiguousarray(weights[is_new]), self._problem.prior
+        distinct, prior = np.ascontiguousarray(weights[is_new]), self._model.prior
         own, given = (
             average_prior(prior.core(), distinct, s) for s in (self._nodes, self._medians)
         )
@@ -94,7 +93,7 @@ class GridAxes:
 
     def _log_scales(self, levels: Floats) -> Floats:
         logs = np.log(np.tan(np.pi / 2 * levels))
-        for index, scale in enumerate(self._problem.prior.scales):
+        for index, scale in enumerate(self._model.prior.scales):
             logs[:, index] = scale.log_median + scale.width * logs[:, index]
             if scale.parent >= 0:
                 logs[:, index] += logs[:, scale.parent]
@@ -110,7 +109,7 @@ class GridAxes:
         return self._log_scales(levels)
 
     def _weight_axes(self) -> list[Axis]:
-        prior, axes = self._problem.prior, []
+        prior, axes = self._model.prior, []
         for group in prior.groups:
             knee = group.factor * math.exp(self._medians[0, group.scale])
             lower, upper = group.lower, group.upper
@@ -121,27 +120,16 @@ class GridAxes:
                 knee /= 10 if is_inferred else 1  # an inferred scale puts a spike at zero
             indices = range(prior.n_weights)[group.weights]
             axes += [Axis(index, lower, upper, knee) for index in indices]
-        return sorted(axes)[: self._problem.n_moved_weights]
+        return sorted(axes)[: self._model.n_moved_weights]
 
     def _noise_axes(self) -> list[Axis]:
-        problem, likelihood = self._problem, self._problem.likelihood
-        if not isinstance(likelihood, NoiseLikelihood):
-            return []
-        largest_sd = 10 * max(1.0, float(np.nanmax(np.abs(problem.rows.y))))
-        if likelihood.jeffreys:
-            largest_sd = math.sqrt(likelihood.jeffreys.noise_maximum)
-        ends = np.tile([-CORRELATION_REACH, CORRELATION_REACH], (len(likelihood.free), 1))
-        ends[: likelihood.n_targets] = (
-            math.log(min(NOISE_FLOOR, largest_sd)) - 6,
-            np.log(largest_sd),
-        )
-        ends[-1] = likelihood.start()[-1] + np.array([-SCALE_REACH, SCALE_REACH])
-        free = np.flatnonzero(likelihood.free).tolist()
-        return [Axis(problem.noise_start + k, *ends[k]) for k in free]
+        model = self._model
+        ends, free = model.family.ranges(model.rows), np.flatnonzero(model.family.free).tolist()
+        return [Axis(model.noise_start + k, *ends[k]) for k in free]
 
 
-def _output_scales(problem: Problem) -> list[int]:
+def _output_scales(model: Model) -> list[int]:
     """The inferred scales of weights that are integrated out."""
-    prior = problem.prior
-    used = {group.scale for group in prior.groups if group.first >= problem.n_moved_weights}
+    prior = model.prior
+    used = {group.scale for group in prior.groups if group.first >= model.n_moved_weights}
     return sorted(index for index in used if prior.scales[index].width)

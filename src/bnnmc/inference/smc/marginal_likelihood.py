@@ -9,7 +9,7 @@ from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.samplers.population import Population
 from bnnmc.data.checks import Floats
 from bnnmc.inference.restarts import run_restarts
-from bnnmc.inference.smc.populations import SCOUT_MOVES, Climber, Ladder
+from bnnmc.inference.smc.populations import PILOT_MOVES, Ladder, SMCSampler
 from bnnmc.inference.smc.tempering import estimate_log_normalizer
 from bnnmc.inference.threads import map_threads
 
@@ -17,8 +17,8 @@ N_RUNS = 16
 # The work allowed, in the units of `pass_cost`: some ten seconds of one core. Large tables get
 # the fewest moves that make a ladder, which costs about as much as fitting them.
 WORK, FEWEST_MOVES = 3e11, 2000
-SCOUT_STATES, MOST_SCOUT_RUNGS = 64, 200
-# The first round has this many moves in all for each rung that the scout needed.
+PILOT_STATES, MOST_PILOT_RUNGS = 64, 200
+# The first round has this many moves in all for each rung that the pilot needed.
 FIRST_MOVES = 2048
 # With log estimates spread more widely than this, rare high runs that have not been seen carry
 # the mean, so both it and its error come out too low.
@@ -77,7 +77,7 @@ class Runs:
 
 
 def temper(
-    climber: Climber,
+    smc: SMCSampler,
     seed: np.random.SeedSequence,
     tolerance: float,
     effort: float,
@@ -88,11 +88,11 @@ def temper(
 
     Only the last round counts. Sizes follow from counts and earlier rounds, never from the clock.
     """
-    allowed = max(effort * max(WORK / climber.move_cost, FEWEST_MOVES), FEWEST_MOVES / 4)
-    ladder = _scout(climber, allowed / 8, seed.spawn(1)[0])
+    allowed = max(effort * max(WORK / smc.move_cost, FEWEST_MOVES), FEWEST_MOVES / 4)
+    ladder = _pilot(smc, allowed / 8, seed.spawn(1)[0])
     moves = min(FIRST_MOVES * len(ladder.levels), allowed / 5)
     while True:
-        runs = _round(climber, ladder, moves, seed, n_jobs, progress)
+        runs = _round(smc, ladder, moves, seed, n_jobs, progress)
         allowed -= moves
         # Lag makes the spread fall faster than chance alone would, so this is on the safe side.
         is_hopeless = runs.spread * moves / allowed > 2 * WIDEST_SPREAD if allowed > 0 else True
@@ -103,16 +103,16 @@ def temper(
         ladder = ladder.rebalanced(runs.rises)
 
 
-def _scout(climber: Climber, moves: float, seed: np.random.SeedSequence) -> Ladder:
-    n_states = int(np.clip(math.sqrt(moves / 8), 8, SCOUT_STATES))
-    most_rungs = int(np.clip(moves / n_states / SCOUT_MOVES, 12, MOST_SCOUT_RUNGS))
+def _pilot(smc: SMCSampler, moves: float, seed: np.random.SeedSequence) -> Ladder:
+    n_states = int(np.clip(math.sqrt(moves / 8), 8, PILOT_STATES))
+    most_rungs = int(np.clip(moves / n_states / PILOT_MOVES, 12, MOST_PILOT_RUNGS))
     stop = StopFlag()
     # On a thread, so that Ctrl-C is taken in the middle of a long move.
-    return map_threads(lambda s: climber.scout(n_states, most_rungs, s, stop), [seed], 1, stop)[0]
+    return map_threads(lambda s: smc.pilot(n_states, most_rungs, s, stop), [seed], 1, stop)[0]
 
 
 def _round(
-    climber: Climber,
+    smc: SMCSampler,
     ladder: Ladder,
     moves: float,
     seed: np.random.SeedSequence,
@@ -135,7 +135,7 @@ def _round(
         return population, rises
 
     climbs = run_restarts(
-        lambda run_seed, stop: climber.population(n_states, run_seed, stop),
+        lambda run_seed, stop: smc.population(n_states, run_seed, stop),
         climb,
         seed.spawn(N_RUNS),
         steps_each=n_rungs,

@@ -9,33 +9,32 @@ from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.population import Population
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Problem
-from bnnmc.inference.policy import Plan, network_transition, pass_cost
-from bnnmc.inference.samplers import HMC, Metropolis
-from bnnmc.network.priors import JeffreysPrior
+from bnnmc.inference.model import Model
+from bnnmc.inference.samplers.hmc import HMC
+from bnnmc.inference.samplers.metropolis import Metropolis
 
 # Up to this many weights into one hidden layer, a random walk with the output weights integrated
 # out gives the smaller error for its time.
 MOST_WALKED_WEIGHTS = 40
 PROPOSALS_FOR_EACH_UNIT, MOST_LEAPFROGS = 3, 32
-# The scout's rungs lie where reweighing keeps this share of its effective size.
+# The pilot's rungs lie where reweighing keeps this share of its effective size.
 KEPT_SHARE = 0.8
 LOWEST_LOG_LEVEL = -80.0
-SCOUT_MOVES, SCOUT_GAIN = 2, 0.1
+PILOT_MOVES, PILOT_GAIN = 2, 0.1
 # A few runs measure a stage's scatter only roughly, so its length stays this near the median.
 SHORTEST_STAGE, LONGEST_STAGE = 0.5, 6.0
 
 
-def integrated_if_same(problem: Problem) -> Problem:
+def integrated_if_same(model: Model) -> Model:
     """With the output weights integrated out, where that is possible and leaves the prior alone."""
-    if problem.assumptions.output_weights == "least_squares":
+    if model.is_least_squares:
         raise ValueError(
             "least-squares output weights have no prior, and so no evidence or exact posterior: "
             "use Metropolis(output_weights='integrated')"
         )
-    if isinstance(problem.assumptions.prior, JeffreysPrior) and not problem.hides_output_weights:
-        return problem.with_output_weights("sampled")
-    return problem.with_output_weights("auto")
+    if not (model.prior_settings._is_gaussian or model.hides_output_weights):
+        return model.with_output_weights("sampled")
+    return model.with_output_weights("auto")
 
 
 @dataclass(frozen=True)
@@ -71,32 +70,31 @@ class Ladder:
         return replace(self, lengths=np.clip(lengths / median, SHORTEST_STAGE, LONGEST_STAGE))
 
 
-class Climber:
-    """Makes populations for a problem. Their moves suit its size, whatever sampler fits it."""
+class SMCSampler:
+    """Makes populations for a model. Their moves suit its size, whatever sampler fits it."""
 
-    def __init__(self, problem: Problem) -> None:
-        problem = integrated_if_same(problem)
-        shape = problem.architecture
+    def __init__(self, model: Model) -> None:
+        model = integrated_if_same(model)
+        shape = model.layout
         is_small = len(shape.hidden) == 1 and shape.layer_indices()[0].size <= MOST_WALKED_WEIGHTS
         # No other mode has the Jeffreys prior with Gaussian output weights.
-        must_walk = isinstance(problem.assumptions.prior, JeffreysPrior)
-        if problem.hides_output_weights and (is_small or must_walk):
-            self.problem, self._plan = problem, Plan(Metropolis(), 0, PROPOSALS_FOR_EACH_UNIT)
-        else:
-            self.problem = problem.with_output_weights("conditional")
-            self._plan = Plan(HMC(), 0, MOST_LEAPFROGS)
+        walks = model.hides_output_weights and (is_small or not model.prior_settings._is_gaussian)
+        self.model = model if walks else model.with_output_weights("conditional")
+        self._sampler = Metropolis() if walks else HMC()
+        n_steps = PROPOSALS_FOR_EACH_UNIT if walks else MOST_LEAPFROGS
+        self._tuning = self._sampler._tuning(self.model) | {"n_steps": n_steps}
 
     @property
     def move_cost(self) -> float:
         """Of moving one state, in the units of `pass_cost`, with the overhead of small networks."""
-        shape, one_pass = self.problem.architecture, pass_cost(self.problem)
+        shape, one_pass = self.model.layout, self.model.pass_cost
         n_features, n_targets = shape.hidden[-1] + 1, shape.widths[-1]
-        gram = 2 * len(self.problem.rows) * n_features**2 + 4 * n_targets * n_features**3
-        upkeep = 3e4 * len(self.problem.prior.scales) + 2e4 * self.problem.likelihood.free.sum()
-        if not self.problem.likelihood.is_plain(self.problem.rows):
-            one_pass += 400 * len(self.problem.rows) * n_targets
-            gram = one_pass * 3 * self.problem.likelihood.free.sum()
-        if isinstance(self._plan.sampler, HMC):
+        gram = 2 * len(self.model.rows) * n_features**2 + 4 * n_targets * n_features**3
+        upkeep = 3e4 * len(self.model.prior.scales) + 2e4 * self.model.family.free.sum()
+        if not self.model.family.is_conjugate(self.model.rows):
+            one_pass += 400 * len(self.model.rows) * n_targets
+            gram = one_pass * 3 * self.model.family.free.sum()
+        if not self.model.hides_output_weights:
             return float(upkeep + gram + MOST_LEAPFROGS * (2 * one_pass + 3e3))
         n_factorings = 8 + n_features / 2
         return float(upkeep + n_factorings * gram + 16 * one_pass + 5e4 * n_features)
@@ -104,7 +102,7 @@ class Climber:
     def population(self, n_states: int, seed: np.random.SeedSequence, stop: StopFlag) -> Population:
         return self._begin(n_states, seed, stop)[0]
 
-    def scout(
+    def pilot(
         self, n_states: int, most_rungs: int, seed: np.random.SeedSequence, stop: StopFlag
     ) -> Ladder:
         """Climb once, choosing each rung and tuning its steps on the way."""
@@ -120,8 +118,8 @@ class Climber:
                     log_level, math.log(levels[-1]) * (1 - 1 / (most_rungs - len(levels)))
                 )
             levels.append(math.exp(log_level))
-            for _ in range(SCOUT_MOVES):
-                population.temper(np.array(levels[-1:]), log_steps.copy(), SCOUT_GAIN)
+            for _ in range(PILOT_MOVES):
+                population.temper(np.array(levels[-1:]), log_steps.copy(), PILOT_GAIN)
             steps.append(log_steps.copy())
         return Ladder(np.array(levels), np.array(steps), np.ones(len(levels)))
 
@@ -130,18 +128,18 @@ class Climber:
     ) -> tuple[Population, Floats]:
         """Draws from the prior, and the array in which their moves keep the log steps."""
         for_prior, for_moves = seed.spawn(2)
-        transition = network_transition(self.problem, self._plan, self.problem.target())
-        states = self.problem.draw_prior(np.random.default_rng(for_prior), n_states)
+        transition = self._sampler._transition(self.model, self._tuning, self.model.target())
+        states = self.model.draw_prior(np.random.default_rng(for_prior), n_states)
         random = RandomStream(for_moves)
         population = Population(transition, states, random, stop, self._widest_noise())
         return population, transition.log_steps
 
     def _widest_noise(self) -> float:
         """The targets' own size, if the noise is inferred and no network can shrink its floor."""
-        likelihood = self.problem.likelihood
-        if not likelihood.free.any() or likelihood.n_outputs > likelihood.n_targets:
+        family = self.model.family
+        if not family.free.any() or family.n_outputs > family.n_targets:
             return 0
-        return math.sqrt(np.nanmean(self.problem.rows.y**2, axis=0).max())
+        return math.sqrt(np.nanmean(self.model.rows.y**2, axis=0).max())
 
     @staticmethod
     def _next_log_level(population: Population) -> float:

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Problem
+from bnnmc.inference.model import Model
 from bnnmc.inference.points import evaluate_states, even_picks
 from bnnmc.inference.smc.marginal_likelihood import temper
-from bnnmc.inference.smc.populations import Climber
+from bnnmc.inference.smc.populations import SMCSampler
 
 # A share of the draws comes from the prior, which bounds the weights where the fit has no mass.
 PRIOR_SHARE, DEGREES_OF_FREEDOM = 0.1, 5
@@ -21,30 +21,32 @@ EXPLORING_EFFORT, EXPLORING_TOLERANCE = 0.2, 0.3
 
 
 def from_prior(
-    problem: Problem, n: int, seed: np.random.SeedSequence, n_jobs: int | None
+    model: Model, n: int, seed: np.random.SeedSequence, n_jobs: int | None
 ) -> tuple[Floats, Floats]:
     """States, and the log of posterior over proposal, whose mean is the evidence."""
-    states = problem.draw_prior(np.random.default_rng(seed), n)
-    return states, evaluate_states(problem, states, n_jobs)[1]
+    states = model.draw_prior(np.random.default_rng(seed), n)
+    return states, evaluate_states(model, states, n_jobs)[1]
 
 
 def from_fitted_mixture(
-    problem: Problem, n: int, seed: np.random.SeedSequence, n_jobs: int | None
+    model: Model, n: int, seed: np.random.SeedSequence, n_jobs: int | None
 ) -> tuple[Floats, Floats]:
     """Likewise, from Student's t distributions fitted to the branches that tempering finds."""
     exploring, drawing = seed.spawn(2)
-    rng, free = np.random.default_rng(drawing), _free_coordinates(problem)
-    runs = temper(Climber(problem), exploring, EXPLORING_TOLERANCE, EXPLORING_EFFORT, n_jobs, False)
+    rng, free = np.random.default_rng(drawing), _free_coordinates(model)
+    runs = temper(
+        SMCSampler(model), exploring, EXPLORING_TOLERANCE, EXPLORING_EFFORT, n_jobs, False
+    )
     found = runs.states()[even_picks(runs.shares(), FITTED_STATES)][:, free]
     centre, spread = found.mean(axis=0), np.maximum(found.std(axis=0), 1e-3)
     shares, components = _fit_components((found - centre) / spread, rng)
-    states = problem.draw_prior(rng, n)
+    states = model.draw_prior(rng, n)
     sources = rng.choice(len(shares) + 1, n, p=[*shares, PRIOR_SHARE])
     for index, component in enumerate(components):
         rows = np.flatnonzero(sources == index)
         draws = component.rvs(len(rows), rng).reshape(len(rows), len(free))
         states[np.ix_(rows, free)] = centre + spread * draws
-    log_prior, log_likelihood = evaluate_states(problem, states, n_jobs)
+    log_prior, log_likelihood = evaluate_states(model, states, n_jobs)
     standard, log_volume = (states[:, free] - centre) / spread, np.log(spread).sum()
     densities = [np.reshape(component.logpdf(standard), n) - log_volume for component in components]
     log_proposal = logsumexp([*densities, log_prior], 0, np.append(shares, PRIOR_SHARE)[:, None])
@@ -54,9 +56,9 @@ def from_fitted_mixture(
 PROPOSALS = {"fitted": from_fitted_mixture, "prior": from_prior}
 
 
-def _free_coordinates(problem: Problem) -> NDArray[np.intp]:
-    moved = np.arange(problem.architecture.n_weights) < problem.n_moved_weights
-    return np.flatnonzero(np.hstack([moved, problem.prior.free_scales, problem.likelihood.free]))
+def _free_coordinates(model: Model) -> NDArray[np.intp]:
+    moved = np.arange(model.layout.n_weights) < model.n_moved_weights
+    return np.flatnonzero(np.hstack([moved, model.prior.free_scales, model.family.free]))
 
 
 def _fit_components(points: Floats, rng: np.random.Generator) -> tuple[Floats, list[Any]]:

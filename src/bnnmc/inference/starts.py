@@ -10,7 +10,7 @@ import numpy as np
 
 from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Problem
+from bnnmc.inference.model import Model
 
 ROUGH_BOOST = 3
 # As shares of a target's sd: the noise that a trial fit assumes, an error that suggests little
@@ -18,19 +18,19 @@ ROUGH_BOOST = 3
 TRIAL_NOISE, CLOSE_FIT, POOR_FIT = 0.003, 0.15, 0.35
 
 
-def chain_start(problem: Problem, target: NetworkTarget, rng: np.random.Generator) -> Floats:
+def chain_start(model: Model, target: NetworkTarget, rng: np.random.Generator) -> Floats:
     """Rougher than the prior's median, unless some target seems smooth and nearly noise-free."""
-    smooth, rough = problem.start(rng), problem.start(rng, ROUGH_BOOST)
+    smooth, rough = model.start(rng), model.start(rng, ROUGH_BOOST)
     if target.readout is None:
         return rough
-    errors = [_least_error(problem, target, state) for state in (smooth, rough)]
+    errors = [_least_error(model, target, state) for state in (smooth, rough)]
     return smooth if min(errors) < CLOSE_FIT and errors[0] < POOR_FIT else rough
 
 
-def _least_error(problem: Problem, target: NetworkTarget, state: Floats) -> float:
+def _least_error(model: Model, target: NetworkTarget, state: Floats) -> float:
     """Over the targets, once the output weights are fitted."""
-    trial, rows = state[None].copy(), problem.rows
-    trial[0, problem.noise_start :][: rows.y.shape[1]] = math.log(TRIAL_NOISE)
+    trial, rows = state[None].copy(), model.rows
+    trial[0, model.noise_start :][: rows.y.shape[1]] = math.log(TRIAL_NOISE)
     target.set_output_weights(trial, None)
-    errors = problem.architecture.network(rows.X).outputs(trial)[0] - rows.y.T
+    errors = model.layout.network(rows.X).outputs(trial)[0] - rows.y.T
     return math.sqrt(np.average(errors**2, axis=1, weights=rows.weights).min())

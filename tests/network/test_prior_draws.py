@@ -5,17 +5,17 @@ import pytest
 from scipy import stats
 
 from bnnmc import Constraint, GaussianPrior, HierarchicalPrior, JeffreysPrior
-from bnnmc.families.likelihoods import VARIANCE_PRIOR
+from bnnmc.families.covariance import VARIANCE_PRIOR
 from tests._core import reference
-from tests._core.problems import make_problem
+from tests._core.models import make_model
 
 BOUNDS = [Constraint("input", lower=0.5, index=1), Constraint("output", -2, 0.1, index=0)]
 
 
 def prior_draws(prior, **layout):
     rng = np.random.default_rng(0)
-    problem = make_problem(rng, prior=prior, **layout)
-    return problem, problem.draw_prior(rng, 10_000)
+    model = make_model(rng, prior=prior, **layout)
+    return model, model.draw_prior(rng, 10_000)
 
 
 def assert_follows(values, cdf):
@@ -30,15 +30,15 @@ def jeffreys_cdf(cutoff, lower, upper):
 
 
 def test_a_gaussian_prior_is_the_same_on_every_weight_and_bias():
-    problem, states = prior_draws(GaussianPrior(0.7), n_targets=2, hidden=(2, 3))
-    for weight in states.T[: problem.prior.n_weights]:
+    model, states = prior_draws(GaussianPrior(0.7), n_targets=2, hidden=(2, 3))
+    for weight in states.T[: model.prior.n_weights]:
         assert_follows(weight, stats.norm(0, 0.7).cdf)
 
 
 def test_jeffreys_weights_and_variances():
-    problem, states = prior_draws(JeffreysPrior(0.2, 5, noise_cutoff=0.1, noise_maximum=3))
-    assert_follows(states[:, : problem.prior.n_weights], jeffreys_cdf(0.2, -5, 5))
-    assert_follows(reference.noise_matrices(problem, states), jeffreys_cdf(0.1, 0, 3))
+    model, states = prior_draws(JeffreysPrior(0.2, 5, noise_cutoff=0.1, noise_maximum=3))
+    assert_follows(states[:, : model.prior.n_weights], jeffreys_cdf(0.2, -5, 5))
+    assert_follows(reference.noise_matrices(model, states), jeffreys_cdf(0.1, 0, 3))
 
 
 def test_bounds_truncate_a_prior():
@@ -46,40 +46,40 @@ def test_bounds_truncate_a_prior():
         GaussianPrior(2, BOUNDS): stats.truncnorm(-1, 0.05, scale=2).cdf,
         JeffreysPrior(0.2, constraints=BOUNDS): jeffreys_cdf(0.2, -2, 0.1),
     }.items():
-        problem, states = prior_draws(prior)
-        assert_follows(problem.architecture.layers(states)[-1][:, :-1], cdf)
+        model, states = prior_draws(prior)
+        assert_follows(model.layout.layers(states)[-1][:, :-1], cdf)
 
 
 def test_scales_are_powers_of_a_cauchy_and_weights_are_normal_under_them():
-    problem, states = prior_draws("hierarchical", n_targets=2, hidden=(2, 3))
-    log_scales = states.T[problem.prior.n_weights : problem.noise_start]
-    for own, scale in zip(log_scales, problem.prior.scales, strict=True):
+    model, states = prior_draws("hierarchical", n_targets=2, hidden=(2, 3))
+    log_scales = states.T[model.prior.n_weights : model.noise_start]
+    for own, scale in zip(log_scales, model.prior.scales, strict=True):
         ratio = own - scale.log_median - (log_scales[scale.parent] if scale.parent >= 0 else 0)
         if scale.width:
             assert_follows(np.exp(ratio / scale.width), "halfcauchy")
-    for group in problem.prior.groups:
-        scales = reference.group_scales(problem, states, group)
+    for group in model.prior.groups:
+        scales = reference.group_scales(model, states, group)
         assert_follows(states[:, group.weights] / scales, "norm")
 
 
 def test_noise_has_gamma_variances_and_a_uniform_correlation_matrix():
-    problem, states = prior_draws("hierarchical", n_targets=4)
-    parameters = states[:, problem.noise_start :]
+    model, states = prior_draws("hierarchical", n_targets=4)
+    parameters = states[:, model.noise_start :]
     variances = np.exp(2 * parameters[:, :4])
     assert_follows(variances * VARIANCE_PRIOR[1], stats.gamma(VARIANCE_PRIOR[0]).cdf)
     correlations = reference.correlations(parameters[:, 4:-1], 4)
     # Each entry of a uniform n x n correlation matrix is Beta(n / 2, n / 2) on (-1, 1).
     for entry in correlations[:, *np.tril_indices(4, -1)].T:
         assert_follows(entry, stats.beta(2, 2, -1, 2).cdf)
-    found = problem.likelihood.covariance().matrices(parameters.copy())
-    np.testing.assert_allclose(found, reference.noise_matrices(problem, states), atol=1e-12)
+    found = model.family.covariance().matrices(parameters.copy())
+    np.testing.assert_allclose(found, reference.noise_matrices(model, states), atol=1e-12)
 
 
 @pytest.mark.parametrize("kind", [HierarchicalPrior, GaussianPrior, JeffreysPrior])
 def test_constraints_bind_the_weights_they_name_and_no_others(kind):
-    problem, states = prior_draws(kind(constraints=BOUNDS), n_targets=2, noise="heteroscedastic")
-    starts = [problem.start(np.random.default_rng(seed)) for seed in range(20)]
-    first, last = problem.architecture.layers(np.vstack([states, starts]))
+    model, states = prior_draws(kind(constraints=BOUNDS), n_targets=2, noise="heteroscedastic")
+    starts = [model.start(np.random.default_rng(seed)) for seed in range(20)]
+    first, last = model.layout.layers(np.vstack([states, starts]))
     assert (first >= 0.5).all(axis=0).tolist() == [[False] * 2, [True] * 2, [False] * 2]
     within = ((last >= -2) & (last <= 0.1)).all(axis=0)
     assert np.argwhere(within).tolist() == [[0, 0], [1, 0]]
@@ -89,9 +89,7 @@ def test_constraints_bind_the_weights_they_name_and_no_others(kind):
 @pytest.mark.parametrize("hidden", [1, 3, (2, 1, 3)])
 @pytest.mark.parametrize("n_targets", [1, 3])
 def test_every_weight_is_in_exactly_one_group(prior, hidden, n_targets):
-    layout = make_problem(
-        np.random.default_rng(0), 6, 2, n_targets, prior=prior, hidden=hidden
-    ).prior
+    layout = make_model(np.random.default_rng(0), 6, 2, n_targets, prior=prior, hidden=hidden).prior
     members = [np.arange(layout.n_weights)[group.weights] for group in layout.groups]
     assert sorted(np.concatenate(members)) == list(range(layout.n_weights))
 

@@ -3,47 +3,48 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import BaseEstimator
 
-from bnnmc.data.columns import MAX_CATEGORIES, InputColumns
+from bnnmc.data.columns import MAX_CATEGORIES, Columns
+from bnnmc.data.frames import target_names
 
 DATA = {"size": [1.5, 2.0, 3.0], "steel": ["b", "a", "b"], "coated": [True, True, True]}
-ENCODED = [[1.5, 0, 1, 0, 1], [2, 1, 0, 0, 1], [3, 0, 1, 0, 1]]
+CELLS = [[1.5, 1, 1], [2, 0, 1], [3, 1, 1]]
 
 
-@pytest.fixture(params=[pd.DataFrame, pl.DataFrame], ids=["pandas", "polars"])
+@pytest.fixture(params=[pd.DataFrame, pl.DataFrame, pa.table], ids=["pandas", "polars", "arrow"])
 def frame(request):
     return request.param
 
 
 def fit(X):
-    return InputColumns.fit(BaseEstimator(), X)
+    return Columns.fit(BaseEstimator(), X)
 
 
 def encode(train, new):
     estimator = BaseEstimator()
-    columns, _ = InputColumns.fit(estimator, train)
-    return InputColumns(columns.categories).encode(estimator, new)
+    columns, _ = Columns.fit(estimator, train)
+    return Columns.from_saved(columns.to_saved()).read(estimator, new)
 
 
-def test_each_category_gets_a_column(frame):
+def test_each_category_gets_a_code(frame):
     estimator = BaseEstimator()
-    columns, table = InputColumns.fit(estimator, frame(DATA))
-    assert table.tolist() == ENCODED
+    columns, table = Columns.fit(estimator, frame(DATA))
+    assert table.tolist() == CELLS
     assert columns.categories == [None, ["a", "b"], [False, True]]
-    assert columns.source.tolist() == [0, 1, 1, 2, 2]
     assert estimator.n_features_in_ == 3
     assert list(estimator.feature_names_in_) == list(DATA)
 
 
 def test_one_new_row_is_encoded_like_the_training_rows(frame):
-    assert encode(pd.DataFrame(DATA), frame(DATA)[1:2]).tolist() == ENCODED[1:2]
+    assert encode(pd.DataFrame(DATA), frame(DATA)[1:2]).tolist() == CELLS[1:2]
 
 
 def test_new_rows_may_be_lists():
     with pytest.warns(UserWarning, match="feature names"):
-        assert encode(pd.DataFrame(DATA), [[2.0, "a", True]]).tolist() == ENCODED[1:2]
+        assert encode(pd.DataFrame(DATA), [[2.0, "a", True]]).tolist() == CELLS[1:2]
 
 
 def test_arrays_pass_through():
@@ -97,3 +98,9 @@ def test_reordered_columns_are_refused(frame):
 def test_columns_that_are_not_categories_are_refused(frame, cells, message):
     with pytest.raises(ValueError, match=message):
         fit(frame({"c": cells}))
+
+
+def test_targets_keep_their_names(frame):
+    assert target_names(frame({"a": [1], "b": [2]})) == ["a", "b"]
+    assert target_names(pd.Series([1], name="a")) == target_names(pl.Series("a", [1])) == ["a"]
+    assert target_names(pl.Series([1])) is target_names([1]) is None

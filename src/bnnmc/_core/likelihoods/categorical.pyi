@@ -1,0 +1,10 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnmc._core.likelihoods.likelihood import Likelihood
+from bnnmc._core.network.perceptron import Network
+
+class Categorical(Likelihood):
+    def __init__(
+        self, network: Network, labels: NDArray[np.float64], row_weights: NDArray[np.float64]
+    ) -> None: ...

@@ -1,0 +1,53 @@
+"""Class labels."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from bnnmc._core.likelihoods import categorical
+from bnnmc._core.network.perceptron import Network
+from bnnmc.data.checks import Floats
+from bnnmc.data.rows import Rows
+from bnnmc.data.scaling import Scaling
+from bnnmc.data.settings import check_count
+from bnnmc.data.stored import Saved, require
+from bnnmc.families.family import Family
+from bnnmc.network.priors import Prior
+
+MAX_CLASSES = 1000
+
+
+@dataclass
+class Categorical(Family):
+    """Two classes share one output, the log-odds; more have one each."""
+
+    kind = "categorical"
+    n_classes: int
+    targets: Scaling = field(default_factory=lambda: Scaling.identity(1))
+
+    def _family(self, rows: Rows, standardize: bool, prior: Prior) -> Self:
+        check_count("the number of classes", self.n_classes, 2, MAX_CLASSES)
+        return self
+
+    @property
+    def n_targets(self) -> int:
+        return 1 if self.n_classes == 2 else self.n_classes
+
+    def core(self, network: Network, rows: Rows) -> categorical.Categorical:
+        return categorical.Categorical(network, rows.y[:, 0], rows.weights)
+
+    def functions(self, outputs: Floats, parameters: Floats) -> Floats:
+        if self.n_classes == 2:
+            outputs = np.concatenate([np.zeros_like(outputs), outputs], axis=1)
+        odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def to_saved(self) -> Saved:
+        return {"n_classes": self.n_classes}
+
+    @classmethod
+    def from_saved(cls, saved: Saved, rows: Rows) -> Self:
+        n_classes = check_count("the number of classes", saved["n_classes"], 2, MAX_CLASSES)
+        require(rows.y.shape[1] == 1 and np.isin(rows.y, range(n_classes)).all(), "labels")
+        return cls(n_classes)

@@ -1,0 +1,10 @@
+"""The names that `noise=` takes."""
+
+from bnnmc.families.elliptical import GaussianNoise, HeteroscedasticNoise, StudentNoise
+from bnnmc.families.regression import Noise
+
+NOISES: dict[str, type[Noise]] = {
+    "gaussian": GaussianNoise,
+    "student": StudentNoise,
+    "heteroscedastic": HeteroscedasticNoise,
+}

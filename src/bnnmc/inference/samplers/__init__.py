@@ -1,0 +1,1 @@
+"""The samplers that a user chooses from, one to a file."""
