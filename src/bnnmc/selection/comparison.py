@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 from bnnmc.data.checks import Floats
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.results.predictive import Predictive
-from bnnmc.results.tables import PrintsAsTable, Table
+from bnnmc.results.tables import Number, PrintsAsTable, Table
 from bnnmc.selection.averaging import AveragedPredictive
 from bnnmc.selection.model_evidence import Evidence
 from bnnmc.selection.networks import require_kind
@@ -111,17 +111,17 @@ class Comparison(PrintsAsTable):
         rows = []
         for name, found in self.evidence.items():
             gap = max(self.held_out.values()) - self.held_out[name]
+            doubt = "" if found.reliable else "?"
             row = [
                 name,
-                f"{found.log_evidence:.2f} ± {found.stderr:.2f}{'' if found.reliable else '?'}",
-                f"{found.log_occam_factor:.1f}",
-                f"{self.prior[name]:.3f}",
-                f"{self.probabilities[name]:.3f}{'' if by_evidence else '?'}",
-                f"{self.held_out[name]:.1f}",
-                f"{gap:.1f} ± {self.held_out_stderr[name]:.1f}" if gap else "",
+                Number(found.log_evidence, "{:.2f} ± {:.2f}" + doubt, found.stderr),
+                Number(found.log_occam_factor, "{:.1f}"),
+                Number(self.prior[name], "{:.3f}"),
+                Number(self.probabilities[name], "{:.3f}" if by_evidence else "{:.3f}?"),
+                Number(self.held_out[name], "{:.1f}"),
+                Number(gap, "{:.1f} ± {:.1f}" if gap else "", self.held_out_stderr[name]),
             ]
-            row[1:] = ["-" if "nan" in cell else cell for cell in row[1:]]
-            rows.append(row if by_evidence else [*row, f"{self.weights[name]:.3f}"])
+            rows.append(row if by_evidence else [*row, Number(self.weights[name], "{:.3f}")])
         title = f"Models compared on {len(self._scores.row_weights):,} rows, in nats"
         return Table.of(title, header if by_evidence else [*header, "weight"], rows, self._notes())
 

@@ -19,7 +19,7 @@ from bnnmc.inference.smc.populations import integrated_if_same
 from bnnmc.inference.smc.proposals import PROPOSALS
 from bnnmc.inference.smc.tempering import effective_sample_size, estimate_log_normalizer
 from bnnmc.results.diagnostics import SamplingWarning, rhat_and_ess
-from bnnmc.results.tables import Table
+from bnnmc.results.tables import Number, Table
 from bnnmc.selection.arguments import Data, model_of, own_seed
 from bnnmc.selection.networks import N_NETWORKS, Networks
 
@@ -89,10 +89,11 @@ class _Proposed(Networks):
         return self.ess >= FEWEST_EFFECTIVE
 
     def summary(self) -> Table:
-        rows = [("draws", f"{self.n_draws:,}"), ("effective", f"{self.ess:,.0f}"), self._figure()]
+        draws, effective = Number(self.n_draws, "{:,}"), Number(self.ess, "{:,.0f}")
+        rows = [("draws", draws), ("effective", effective), self._figure()]
         return Table.of(f"{self._method} of {self._model.layout}", ("", ""), rows, self._verdict())
 
-    def _figure(self) -> tuple[str, str]:
+    def _figure(self) -> tuple[str, Number]:
         raise NotImplementedError
 
     def _verdict(self) -> list[str]:
@@ -123,8 +124,8 @@ class ImportanceSample(_Proposed):
         found = estimate_log_normalizer(log_weights, model.log_jacobian)
         self.ess, self.log_evidence, self.stderr = found.ess, found.value, found.stderr
 
-    def _figure(self) -> tuple[str, str]:
-        return "log evidence", f"{self.log_evidence:.2f} ± {self.stderr:.2f}"
+    def _figure(self) -> tuple[str, Number]:
+        return "log evidence", Number(self.log_evidence, "{:.2f} ± {:.2f}", self.stderr)
 
 
 class IndependenceChain(_Proposed):
@@ -150,8 +151,8 @@ class IndependenceChain(_Proposed):
         by_repeats = effective_sample_size(np.log(counts[counts > 0]))
         self.ess = float(np.fmin(by_repeats, rhat_and_ess(log_weights[visits][None])[1][0]))
 
-    def _figure(self) -> tuple[str, str]:
-        return "accepted", f"{self.accept_rate:.1%}"
+    def _figure(self) -> tuple[str, Number]:
+        return "accepted", Number(self.accept_rate, "{:.1%}")
 
 
 def _propose(

@@ -14,7 +14,7 @@ from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.smc.marginal_likelihood import Runs, temper
 from bnnmc.inference.smc.populations import SMCSampler
 from bnnmc.results.diagnostics import SamplingWarning
-from bnnmc.results.tables import PrintsAsTable, Table
+from bnnmc.results.tables import Number, PrintsAsTable, Table
 from bnnmc.selection.arguments import Data, configured, model_of, own_seed
 from bnnmc.selection.folds import fit_quietly
 from bnnmc.selection.linear_likelihood import mean_log_likelihood
@@ -50,8 +50,8 @@ class Evidence(PrintsAsTable):
 
     def summary(self) -> Table:
         rows = [
-            ("fit (mean log-likelihood)", f"{self.log_likelihood:.2f}"),
-            ("log Occam factor", f"{self.log_occam_factor:.2f}"),
+            ("fit (mean log-likelihood)", Number(self.log_likelihood, "{:.2f}")),
+            ("log Occam factor", Number(self.log_occam_factor, "{:.2f}")),
         ]
         title = f"Log evidence: {self.log_evidence:.2f} ± {self.stderr:.2f}"
         notes = [] if self.reliable else [f"Unreliable: {self.reason}."]
