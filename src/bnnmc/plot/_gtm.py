@@ -10,6 +10,7 @@ from bnnmc.classical.latent.gtm import GTM
 from bnnmc.data.checks import Floats, check_length
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import literal
+from bnnmc.plot._style import legend
 
 BACKGROUND_POINTS = 60  # on each side; interpolation smooths the rest
 MAX_CLASSES = 20  # ten colours, with two shapes
@@ -95,4 +96,4 @@ def _scatter(ax: Axes, points: Floats, labels: Any) -> None:
         # The default cycle has ten colours.
         marks.append(ax.scatter(x, y, marker="o" if code < 10 else "^", **style))
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-    ax.legend(marks, map(literal, classes), markerscale=np.sqrt(36 / style["s"]), **beside)
+    legend(ax, marks, list(map(literal, classes)), markerscale=np.sqrt(36 / style["s"]), **beside)

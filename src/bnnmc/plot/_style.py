@@ -34,6 +34,13 @@ def central(draws: Floats, level: float) -> Floats:
     return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
 
 
+def legend(ax: Axes, marks: list[Any], labels: list[str], **style: Any) -> None:
+    """The words are set afterwards, since matplotlib 3.9 drops a label that starts with "_"."""
+    texts = ax.legend(marks, [""] * len(labels), **style).get_texts()
+    for text, label in zip(texts, labels, strict=True):
+        text.set_text(label)
+
+
 def legend_on_top(ax: Axes, marks: list[Any], labels: list[str], n_columns: int = 1) -> None:
     """A legend in room made for it, for plots whose data may fill every corner."""
     n_lines = min(-(-len(labels) // n_columns), 4)
@@ -42,4 +49,4 @@ def legend_on_top(ax: Axes, marks: list[Any], labels: list[str], n_columns: int 
     ax.set_ylim(low, top, auto=None)
     ax.update_datalim([(0, top)], updatex=False)  # so that the room outlasts a user's own lines
     spacing: dict[str, Any] = {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 0.9}
-    ax.legend(marks, labels, loc="upper center", ncols=n_columns, **spacing, **LEGEND)
+    legend(ax, marks, labels, loc="upper center", ncols=n_columns, **spacing, **LEGEND)
