@@ -164,7 +164,7 @@ def test_labels_of_mixed_kinds_survive_a_file(tmp_path):
         (lambda: MarkovChain.from_sequences([0, 1, 1]), r"sequences\[0\] must be a sequence"),
         (lambda: MarkovChain.from_sequences([[0]]), "no step"),
         (lambda: MarkovChain.from_sequences(["rain", "sun"]), "is the string 'rain'"),
-        (lambda: MarkovChain.from_sequences([[0, np.nan]]), "nan cannot label"),
+        (lambda: MarkovChain.from_sequences([[0, 1]], labels=[0, 1, np.nan]), "nan cannot label"),
     ],
 )
 def test_bad_input(call, message):

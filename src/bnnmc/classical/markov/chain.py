@@ -14,6 +14,7 @@ from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.walk import walk
 from bnnmc.classical.markov import state_reduction
 from bnnmc.classical.markov.checks import (
+    GAP,
     check_distributions,
     check_labels,
     check_sequences,
@@ -21,6 +22,7 @@ from bnnmc.classical.markov.checks import (
     find_states,
     listed,
     state_numbers,
+    warn_if_uneven,
 )
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
@@ -66,7 +68,8 @@ class MarkovChain(Saveable):
         Parameters
         ----------
         sequences : iterable of sequences of labels
-            One sequence is passed as `[sequence]`.
+            One sequence is passed as `[sequence]`. None, NaN or a masked entry is a gap: the steps
+            into and out of it are not counted.
         labels : iterable, optional
             The states, in order. By default those that occur, sorted if they can be.
         pseudocount : float
@@ -86,9 +89,14 @@ class MarkovChain(Saveable):
         states = find_states(paths) if labels is None else check_labels(labels)
         numbers = {label: number for number, label in enumerate(states)}
         counts = np.full((len(states), len(states)), pseudocount)
+        n_steps = 0
         for i, path in enumerate(paths):
-            visited = state_numbers(f"sequences[{i}]", path, numbers)
-            np.add.at(counts, (visited[:-1], visited[1:]), 1)
+            visited = state_numbers(f"sequences[{i}]", path, numbers, allow_gaps=True)
+            seen = (visited[:-1] != GAP) & (visited[1:] != GAP)
+            np.add.at(counts, (visited[:-1][seen], visited[1:][seen]), 1)
+            n_steps += seen.sum()
+        if not n_steps:
+            raise ValueError("sequences holds no step: no two observed states are adjacent")
         ends = np.flatnonzero(~counts.any(axis=1))
         if len(ends):
             warnings.warn(
@@ -236,12 +244,12 @@ class MarkovChain(Saveable):
         return state_reduction.passage_times(self._P, self._mask(target))
 
     def log_likelihood(self, sequence: Iterable[Hashable]) -> float:
-        """The log-probability of a sequence, given its first state.
+        """The log-probability of a sequence, given its first observed state.
 
         Parameters
         ----------
         sequence : iterable of labels
-            The states, in order.
+            The states, in order. A gap (None, NaN or a masked entry) is summed over.
 
         Returns
         -------
@@ -253,9 +261,17 @@ class MarkovChain(Saveable):
         >>> round(chain.log_likelihood(["dry", "wet", "wet"]), 2)
         -2.81
         """
-        visited = state_numbers("sequence", listed("sequence", sequence), self._numbers)
+        warn_if_uneven(sequence, stacklevel=2)
+        path = listed("sequence", sequence)
+        visited = state_numbers("sequence", path, self._numbers, allow_gaps=True)
+        times = np.flatnonzero(visited != GAP)
+        sources, destinations, lags = visited[times[:-1]], visited[times[1:]], np.diff(times)
+        probabilities = np.empty(len(lags))
+        for lag in np.unique(lags):
+            matrix, steps = self._P if lag == 1 else self.n_step(lag), lags == lag
+            probabilities[steps] = matrix[sources[steps], destinations[steps]]
         with np.errstate(divide="ignore"):
-            return float(np.log(self._P[visited[:-1], visited[1:]]).sum())
+            return float(np.log(probabilities).sum())
 
     def simulate(
         self, n_steps: int, start: Start = None, random_state: Seed = None

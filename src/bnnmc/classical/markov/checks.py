@@ -1,5 +1,6 @@
 """The checks of a Markov chain's matrix, labels and sequences."""
 
+import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import chain
@@ -7,10 +8,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pandas import DatetimeIndex, isna
 
 from bnnmc.data.checks import Floats, as_numbers, refuse_cells
 
 SUM_TOLERANCE = 1e-5  # admits probabilities that were kept in float32
+GAP = -1  # in place of the number of a state that was not observed
+# What a gap becomes when a sequence is turned into text, or was read from a file as text.
+GAP_WORDS = {"", "nan", "NaN", "NA", "N/A", "<NA>", "NaT", "None"}
 
 
 def listed(name: str, values: object) -> list[Any]:
@@ -18,7 +23,15 @@ def listed(name: str, values: object) -> list[Any]:
         raise ValueError(f"{name} must be a sequence, not the single value {values!r}")
     if hasattr(values, "columns"):  # a frame iterates over its column names
         values = np.asarray(values)
-    return values.tolist() if isinstance(values, np.ndarray) and values.ndim else list(values)
+    if isinstance(values, np.ndarray) and values.ndim:
+        return values.tolist()  # which turns a masked entry into None
+    if hasattr(values, "to_pylist"):  # Arrow would yield its own scalars
+        return values.to_pylist()
+    return [None if value is np.ma.masked else value for value in values]
+
+
+def is_gap(label: object) -> bool:
+    return isna(label) is True
 
 
 def check_distributions(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
@@ -38,11 +51,9 @@ def check_distributions(name: str, values: ArrayLike, shape: tuple[int, ...]) ->
 
 
 def check_labels(labels: Iterable[Hashable]) -> list[Hashable]:
-    from pandas import isna
-
     plain = [x.item() if isinstance(x, np.generic) else x for x in listed("labels", labels)]
     for label in plain:
-        if not isinstance(label, Hashable) or isna(label) is True:
+        if not isinstance(label, Hashable) or is_gap(label):
             raise ValueError(f"{label!r} cannot label a state: use numbers, strings or tuples")
     for label, count in Counter(plain).items():
         if count > 1:
@@ -66,6 +77,17 @@ def check_transitions(
     return check_distributions("P", P, shape), states
 
 
+def warn_if_uneven(sequence: Iterable[Hashable], stacklevel: int) -> None:
+    times = getattr(sequence, "index", None)
+    is_dated = isinstance(times, DatetimeIndex) and len(times) > 2
+    if is_dated and DatetimeIndex(times, freq="infer").freq is None:
+        warnings.warn(
+            "a sequence's times are unevenly spaced, and each row is taken as one step after the "
+            "last; if rows are absent, put them in with .asfreq(), and otherwise pass .to_numpy()",
+            stacklevel=stacklevel + 1,
+        )
+
+
 def check_sequences(sequences: Iterable[Iterable[Hashable]]) -> list[list[Hashable]]:
     paths = []
     for i, path in enumerate(listed("sequences", sequences)):
@@ -75,6 +97,7 @@ def check_sequences(sequences: Iterable[Iterable[Hashable]]) -> list[list[Hashab
                 f"sequences[{i}] is the string {path[:20]!r}: pass a list of lists of states, "
                 "as [sequence] or [list(text)]"
             )
+        warn_if_uneven(path, stacklevel=3)
         paths.append(listed(f"sequences[{i}]", path))
     if not any(len(path) > 1 for path in paths):
         raise ValueError("sequences holds no step: pass a list of sequences, as [[0, 1, 1]]")
@@ -87,17 +110,27 @@ def find_states(paths: list[list[Hashable]]) -> list[Hashable]:
         found = list(dict.fromkeys(chain.from_iterable(paths)))
     except TypeError as error:
         raise ValueError(f"sequences must hold numbers, strings or tuples ({error})") from None
-    states: list[Any] = check_labels(found)
+    states: list[Any] = check_labels([label for label in found if not is_gap(label)])
+    if words := [label for label in states if label in GAP_WORDS]:
+        warnings.warn(
+            f"the text {words[0]!r} is taken as a state; if it marks a gap, replace it with None, "
+            "and otherwise list it in labels",
+            stacklevel=3,
+        )
     try:
         return sorted(states)
     except TypeError:
         return states
 
 
-def state_numbers(name: str, path: list[Any], numbers: Mapping[Hashable, int]) -> NDArray[np.intp]:
+def state_numbers(
+    name: str, path: list[Hashable], numbers: Mapping[Hashable, int], *, allow_gaps: bool = False
+) -> NDArray[np.intp]:
     try:
-        return np.array([numbers[label] for label in path], dtype=np.intp)
-    except KeyError as error:
-        raise ValueError(f"{name}: {error.args[0]!r} is not a state of the chain") from None
+        found = np.array([numbers.get(label, GAP) for label in path], dtype=np.intp)
     except TypeError as error:
         raise ValueError(f"{name} must hold labels of states ({error})") from None
+    for label in (path[i] for i in np.flatnonzero(found == GAP)):
+        if not (allow_gaps and is_gap(label)):
+            raise ValueError(f"{name}: {label!r} is not a state of the chain")
+    return found
