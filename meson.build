@@ -11,6 +11,10 @@ if not cc.compiles('typedef float four __attribute__((vector_size(16)));', name:
     + 'On Windows, install MinGW-w64 and set CC=gcc, or install a wheel: see docs/install.md.',
   )
 endif
+if host_machine.system() == 'windows'
+  # Under strict C11, its math.h hides M_PI and the like.
+  add_project_arguments('-D_USE_MATH_DEFINES', language: 'c')
+endif
 py = import('python').find_installation(pure: false)
 
 subdir('src/bnnmc/_core')
