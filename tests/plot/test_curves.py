@@ -84,3 +84,16 @@ def test_bad_input_names_its_cause(regressor, classifier, one_input, X):
     ]:
         with pytest.raises((ValueError, TypeError), match=words):
             call()
+
+
+@pytest.mark.parametrize("fixture", ["regressor", "classifier", "binary"])
+def test_responses_share_a_scale_on_which_an_idle_input_is_flat(fixture, request, ax):
+    model, limits = request.getfixturevalue(fixture), {}
+    for column in (COST, "kind", "idle"):
+        ax.clear()
+        limits[column] = plot.response(model, column, ax=ax).get_ylim()
+    height = np.ptp(limits["idle"])
+    assert_allclose(list(limits.values()), [limits["idle"]] * 3, atol=0.02 * height)
+    assert np.ptp(ax.lines[0].get_ydata()) < 0.2 * height
+    ax.clear()
+    assert np.ptp(plot.response(model, "idle", zoom=True, ax=ax).get_ylim()) < 0.6 * height

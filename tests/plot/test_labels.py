@@ -5,7 +5,7 @@ from matplotlib.cbook import is_math_text
 from matplotlib.text import Text
 
 from bnnmc import plot
-from bnnmc.plot._labels import literal, position
+from bnnmc.plot._labels import literal, position, width
 
 
 def test_no_name_is_read_as_mathematics(regressor, classifier, one_input, X, Y, labels, ax):
@@ -43,3 +43,7 @@ def test_the_room_for_a_legend_outlasts_a_line_added_by_the_user(one_input, ax):
     top = plot.fit(one_input, ax=ax).get_ylim()[1]
     ax.plot([0, 1], [0, 0])
     assert ax.get_ylim()[1] >= top
+
+
+def test_a_wide_character_counts_as_two_letters():
+    assert [width(name) for name in ("depth", "глубина", "深さ")] == [5, 7, 4]

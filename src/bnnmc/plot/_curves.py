@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats, as_numbers, check_table_shape, check_targets
-from bnnmc.data.settings import check_fraction
+from bnnmc.data.settings import check_flag, check_fraction
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import choose_output, input_names, literal, position
+from bnnmc.plot._labels import choose_output, input_names, literal, position, width
 from bnnmc.plot._models import (
     Model,
     as_fitted,
@@ -24,6 +24,8 @@ from bnnmc.results.ensemble import Ensemble
 
 FIT_POINTS, MARGIN = 200, 0.1  # the margin shows the bands widen beyond the data
 RESPONSE_POINTS, RESPONSE_ROWS, RESPONSE_DRAWS = 50, 100, 400  # their product is the cost
+SCALE_ROWS = 2000  # enough to find the range of the predictions, at less cost than one curve
+SCALE_LEVEL = 0.99  # above the usual levels, so that a band seldom widens the shared scale
 CROWDED_LETTERS = 40  # more do not fit side by side under a small figure
 
 
@@ -123,10 +125,13 @@ def response(
     output: Hashable = None,
     level: float = 0.9,
     ax: Axes | None = None,
+    zoom: bool = False,
 ) -> Axes:
     """The prediction as one input varies, averaged over training rows (partial dependence).
 
     The band is the uncertainty of that curve, without noise. Categories get a point and a bar.
+    The vertical axis spans the model's predictions on its training rows. All inputs thus share a
+    scale, on which one that does not matter looks flat.
 
     Parameters
     ----------
@@ -140,6 +145,8 @@ def response(
         The probability in each interval.
     ax : Axes, optional
         Where to draw. By default, a new figure.
+    zoom : bool
+        Whether to fit the vertical axis to this curve alone.
 
     Returns
     -------
@@ -181,6 +188,10 @@ def response(
         _rug(ax, fitted.model.given.X[:, index])
     else:
         _name_categories(ax, categories)
+    if not check_flag("zoom", zoom):
+        low, high = _prediction_range(model, list(curves))
+        ax.update_datalim([(0, low), (0, high)], updatex=False)
+        ax.autoscale_view(scalex=False)
     ax.set(xlabel=literal(names[index]), ylabel=label)
     if len(curves) > 1:
         legend_on_top(ax, marks, list(curves.values()), n_columns=3)
@@ -189,12 +200,25 @@ def response(
     return ax
 
 
+def _thinned(model: NetworkEstimator) -> Ensemble:
+    states = model._ensemble().states
+    every = -(-len(states) // RESPONSE_DRAWS)
+    return Ensemble.of_draws(network_fit(model).model, states[::every], model.n_jobs)
+
+
+def _prediction_range(model: NetworkEstimator, outputs: list[int]) -> tuple[float, float]:
+    ensemble = _thinned(model)
+    rows = ensemble.model.given.X[ensemble.model.given.weights > 0]
+    if len(rows) > SCALE_ROWS:
+        rows = np.random.default_rng(0).choice(rows, SCALE_ROWS, replace=False)
+    ends = central(ensemble.function_draws(rows)[..., outputs], SCALE_LEVEL)
+    return ends.min(), ends.max()
+
+
 def _averaged_draws(model: NetworkEstimator, index: int, settings: Floats) -> Floats:
     """(draw, setting, output), where each setting fills one column."""
-    fitted = network_fit(model)
-    given, states = fitted.model.given, model._ensemble().states
-    every = -(-len(states) // RESPONSE_DRAWS)
-    ensemble = Ensemble.of_draws(fitted.model, states[::every], model.n_jobs)
+    ensemble = _thinned(model)
+    given = ensemble.model.given
     rows, shares = given.X, given.weights / given.weights.sum()
     if len(rows) > RESPONSE_ROWS:
         rows = rows[np.random.default_rng(0).choice(len(rows), RESPONSE_ROWS, p=shares)]
@@ -215,7 +239,7 @@ def _rug(ax: Axes, values: Floats) -> None:
 
 def _name_categories(ax: Axes, categories: Sequence[Hashable]) -> None:
     labels = [literal(category) for category in categories]
-    is_crowded = len(labels) * max(map(len, labels)) > CROWDED_LETTERS
+    is_crowded = len(labels) * max(map(width, labels)) > CROWDED_LETTERS
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(labels)), labels, **(slant if is_crowded else {}))
     ax.set_xlim(-0.5, len(labels) - 0.5)

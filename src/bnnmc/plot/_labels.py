@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Sequence
 from numbers import Integral
+from unicodedata import east_asian_width
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.data import frames
 
 MOST_LISTED = 12  # so that an error stays one line
 LONGEST_LABEL = 40  # characters; about the side of a small figure
@@ -19,6 +20,11 @@ def literal(name: object) -> str:
         half = LONGEST_LABEL // 2
         text = f"{text[: half - 1]}…{text[-half:]}"
     return text.replace("$", r"\$")
+
+
+def width(text: str) -> int:
+    """In Latin letters, of which a Chinese, Japanese or Korean character takes two."""
+    return sum(1 + (east_asian_width(letter) in "WF") for letter in text)
 
 
 def listed(names: Sequence[Hashable]) -> str:
@@ -44,7 +50,8 @@ def input_names(model: BaseEstimator, n_inputs: int) -> list[str]:
 
 def target_names(model: BaseEstimator, n_outputs: int, y: ArrayLike | None = None) -> list[str]:
     """Those that the model was fitted with, else those of `y`, else made up."""
-    known = getattr(model, "target_names_", None) or NetworkEstimator._names_of(y)
+    given = None if y is None else frames.target_names(y)
+    known = getattr(model, "target_names_", None) or given
     return known or (["y"] if n_outputs == 1 else [f"y{k}" for k in range(n_outputs)])
 
 

@@ -337,7 +337,7 @@ class MarkovChain(Saveable):
         return isinstance(value, str | bytes | frozenset) or not isinstance(value, Iterable)
 
     def _mask(self, target: Target) -> NDArray[np.bool_]:
-        labels = [target] if self._is_one_label(target) else listed("target", target)
+        labels: list[Any] = [target] if self._is_one_label(target) else listed("target", target)
         if not labels:
             raise ValueError("target is empty: name at least one state")
         return np.isin(np.arange(len(self._P)), state_numbers("target", labels, self._numbers))
