@@ -11,7 +11,7 @@ import platform
 import re
 import sys
 import warnings
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
@@ -213,6 +213,13 @@ def arithmetic():
         "blas": digest([square @ square.T, scipy.linalg.cholesky(square @ square.T)]),
         "random": digest([stream.normal(size=50), stream.gamma(0.5, size=50)]),
     }
+
+
+@cache
+def other_arithmetic():
+    """The parts of the arithmetic that differ from the record's."""
+    recorded = json.loads(RECORD.read_text())["arithmetic"]
+    return [name for name, value in arithmetic().items() if value != recorded[name]]
 
 
 if __name__ == "__main__":

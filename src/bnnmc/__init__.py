@@ -4,8 +4,13 @@ The public interface is what this module and `bnnmc.plot` export. Names load on 
 that `bnnmc --help` does not wait for NumPy and scikit-learn.
 """
 
+import sys
+
 import lazy_loader
+
+from bnnmc.storage.old_classes import OldModules
 
 __version__ = "0.1.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+sys.meta_path.append(OldModules())

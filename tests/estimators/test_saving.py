@@ -1,5 +1,7 @@
 """A network's model file: what comes back, and what an inconsistent one is told."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,7 +53,7 @@ def test_a_loaded_model_does_not_write_to_the_checkpoint_of_its_maker(tmp_path):
 
 def edited_file(model, where, change, path, monkeypatch):
     """Save a well-formed file in which the value at `where` has gone through `change`."""
-    state = parent = model._saved_state()
+    state = parent = copy.deepcopy(model._saved_state())
     *keys, last = (int(key) if key.isdigit() else key for key in where.split("."))
     for key in keys:
         parent = parent[key]
@@ -80,43 +82,43 @@ def regressor():
     [
         ("n_features_in_", 3),
         ("feature_names_in_", shorter),
-        ("fit", None),
-        ("fit.model.columns", [None, None]),
-        ("fit.model.columns", [None, ["clay", "clay"]]),
-        ("fit.model.target_names", shorter),
-        ("fit.model.flat", True),
-        ("fit.run.thin", 0),
-        ("fit.run.n_draws", 9),
-        ("fit.run.n_draws", 2**31 - 1),
-        ("fit.model.hidden", (4,)),
-        ("fit.model.activation", "sine"),
-        ("fit.model.family.df", 1),
-        ("fit.model.family.targets.scale", np.negative),
-        ("fit.model.encoding.scaling.center", shorter),
-        ("fit.model.prior.groups", shorter),
-        ("fit.model.prior.scales", shorter),
-        ("fit.model.family.heteroscedastic", True),
-        ("fit.model.family.kind", "categorical"),
-        ("fit.model.output_weights", "integrated"),
-        ("fit.model.output_weights", "sampled"),
-        ("fit.model.rows.X", shorter),
-        ("fit.model.rows.X", lambda X: X * np.nan),
-        ("fit.model.rows.y", lambda y: y[:, 0]),
-        ("fit.model.rows.weights", np.negative),
-        ("fit.model.rows.errors", shorter),
-        ("fit.sampler", "hmc"),
-        ("fit.sampler", bnnmc.Metropolis()),
-        ("fit.run.n_warmup", 11),
-        ("fit.tuning.n_steps", -1),
-        ("fit.run.chains", []),
-        ("fit.run.chains.1.done", 19),
-        ("fit.run.chains.1.state", shorter),
-        ("fit.run.chains.1.state", lambda state: state.astype(np.float32)),
-        ("fit.run.chains.1.stream", shorter),
-        ("fit.run.chains.1.stream", np.zeros_like),
-        ("fit.run.chains.1.log_steps", shorter),
-        ("fit.run.chains.1.draws", lambda draws: draws + np.inf),
-        ("fit.run.chains.1.stats", shorter),
+        ("fit_", None),
+        ("fit_.model.columns", [None, None]),
+        ("fit_.model.columns", [None, ["clay", "clay"]]),
+        ("fit_.model.target_names", shorter),
+        ("fit_.model.flat", True),
+        ("fit_.run.thin", 0),
+        ("fit_.run.n_draws", 9),
+        ("fit_.run.n_draws", 2**31 - 1),
+        ("fit_.model.hidden", (4,)),
+        ("fit_.model.activation", "sine"),
+        ("fit_.model.family.df", 1),
+        ("fit_.model.family.targets.scale", np.negative),
+        ("fit_.model.encoding.scaling.center", shorter),
+        ("fit_.model.prior.groups", shorter),
+        ("fit_.model.prior.scales", shorter),
+        ("fit_.model.family.heteroscedastic", True),
+        ("fit_.model.family.kind", "categorical"),
+        ("fit_.model.output_weights", "integrated"),
+        ("fit_.model.output_weights", "sampled"),
+        ("fit_.model.rows.X", shorter),
+        ("fit_.model.rows.X", lambda X: X * np.nan),
+        ("fit_.model.rows.y", lambda y: y[:, 0]),
+        ("fit_.model.rows.weights", np.negative),
+        ("fit_.model.rows.errors", shorter),
+        ("fit_.sampler", "hmc"),
+        ("fit_.sampler", bnnmc.Metropolis()),
+        ("fit_.run.n_warmup", 11),
+        ("fit_.tuning.n_steps", -1),
+        ("fit_.run.chains", []),
+        ("fit_.run.chains.1.done", 19),
+        ("fit_.run.chains.1.state", shorter),
+        ("fit_.run.chains.1.state", lambda state: state.astype(np.float32)),
+        ("fit_.run.chains.1.stream", shorter),
+        ("fit_.run.chains.1.stream", np.zeros_like),
+        ("fit_.run.chains.1.log_steps", shorter),
+        ("fit_.run.chains.1.draws", lambda draws: draws + np.inf),
+        ("fit_.run.chains.1.stats", shorter),
     ],
 )
 def test_inconsistent_content_is_refused(regressor, where, change, tmp_path, monkeypatch):
@@ -128,9 +130,9 @@ def test_inconsistent_content_is_refused(regressor, where, change, tmp_path, mon
     [
         ("classes_", shorter),
         ("classes_", list),
-        ("fit.model.rows.y", lambda y: y + 1),
-        ("fit.model.rows.y", lambda y: y / 2),
-        ("fit.model.flat", True),
+        ("fit_.model.rows.y", lambda y: y + 1),
+        ("fit_.model.rows.y", lambda y: y / 2),
+        ("fit_.model.flat", True),
     ],
 )
 def test_inconsistent_classes_are_refused(where, change, tmp_path, monkeypatch):
@@ -139,5 +141,5 @@ def test_inconsistent_classes_are_refused(where, change, tmp_path, monkeypatch):
 
 
 def test_an_edit_that_keeps_the_content_consistent_loads(regressor, tmp_path, monkeypatch):
-    path = edited_file(regressor, "fit.run.chains", shorter, tmp_path / "model.bnn", monkeypatch)
+    path = edited_file(regressor, "fit_.run.chains", shorter, tmp_path / "model.bnn", monkeypatch)
     assert_array_equal(bnnmc.load(path).function_draws(FRAME), regressor.function_draws(FRAME)[:1])

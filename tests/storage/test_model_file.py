@@ -65,7 +65,7 @@ def test_a_flipped_bit_never_changes_what_is_read(path, whole, data):
     damaged[data.draw(st.integers(0, len(whole) - 1))] ^= 1 << data.draw(st.integers(0, 7))
     path.write_bytes(damaged)
     try:
-        content, arrays = read_model_file(path)
+        content, arrays, _ = read_model_file(path)
     except ModelFileError:
         return
     assert content == CONTENT
@@ -97,7 +97,7 @@ def test_only_exported_classes_can_be_named(path, name):
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ({"version": 2}, "format version 2, newer .* upgrade bnnmc"),
+        ({"version": 3}, "format version 3, newer .* upgrade bnnmc"),
         ({"a": npy(np.array([{}], dtype=object))}, "holds object, not numbers or text"),
         ({"a": npy(DRAWS).replace(b"4), }" + b" " * 12, b"4000000000000), }")}, "does not match"),
         ({"content": {"array": "b.npy"}}, "'b.npy' is missing"),

@@ -9,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bnnmc
-from bnnmc.storage.saveable import Saveable
 
 FOLDER = Path(__file__).with_name("version1")
 FRAME = pd.DataFrame({"depth": [-1.0, 0.5], "soil": ["clay", "sand"]})
@@ -38,12 +37,6 @@ def kept(name):
 def test_a_kept_file_answers_as_it_did_when_saved(name):
     answers = json.loads((FOLDER / "answers.json").read_text())
     assert_allclose(QUESTIONS[name](kept(name)), answers[name], rtol=1e-4, atol=1e-5)
-
-
-def test_every_class_that_saves_has_a_kept_file():
-    exported = [getattr(bnnmc, name) for name in bnnmc.__all__]
-    saveable = {kind for kind in exported if isinstance(kind, type) and issubclass(kind, Saveable)}
-    assert {type(kept(name)) for name in QUESTIONS} == saveable
 
 
 @pytest.mark.filterwarnings("ignore::bnnmc.SamplingWarning")

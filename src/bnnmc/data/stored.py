@@ -1,13 +1,9 @@
 """Checks of what a model file holds: compiled code will trust it."""
 
-from typing import Any
-
 import numpy as np
 
 from bnnmc.data.checks import Floats
-
-# The values that one part of a model stores, by name.
-Saved = dict[str, Any]
+from bnnmc.storage.saved_values import Saved as Saved
 
 
 def require(holds: object, what: str) -> None:

@@ -35,12 +35,16 @@ from bnnmc.inference.samplers.choices import SAMPLERS
 from bnnmc.inference.samplers.sampler import Sampler
 from bnnmc.inference.starts import chain_start
 from bnnmc.inference.threads import thread_count
+from bnnmc.migrations import format1
 from bnnmc.network.priors import PRIORS, Prior
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior
 from bnnmc.storage.atomic import FilePath, check_writable
+from bnnmc.storage.old_classes import old_class
 from bnnmc.storage.saveable import Saveable
+
+__getattr__ = old_class
 
 # Least-squares output weights overfit once there are fewer rows than this for each unit.
 ROWS_FOR_EACH_UNIT = 10
@@ -247,13 +251,19 @@ class NetworkEstimator(Saveable, BaseEstimator):
         return values[..., 0] if self._fit.model.flat else values
 
     def _saved_state(self) -> Saved:
-        # A loaded model must not write over a path that the file chose.
-        return super()._saved_state() | {"checkpoint": None, "fit": self._fitted.to_saved()}
+        state = super()._saved_state()
+        if "_fit" in state:
+            state["fit_"] = state.pop("_fit").to_saved()
+        return state
 
     def _restore(self, state: Saved) -> None:
-        fit = Fit.from_saved(state.pop("fit"))
-        super()._restore(state | {"checkpoint": None})
-        self._fit = fit
+        if "fit_" in state:
+            state["_fit"] = Fit.from_saved(state.pop("fit_"))
+        super()._restore(state)
+
+    @classmethod
+    def _migrated(cls, state: Saved, version: int) -> Saved:
+        return format1.estimator_state(state) if version == 1 else state
 
     def _check_loaded(self) -> None:
         n_inputs = len(self.categories_)

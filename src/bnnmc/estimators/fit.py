@@ -1,6 +1,6 @@
 """A fit as one value: a model, a sampler and its run."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from sklearn.exceptions import NotFittedError
@@ -57,12 +57,9 @@ class Fit:
     def extended(self, n_draws: int) -> "Fit":
         return replace(self, run=self.run.resized(n_draws))
 
-    def __getstate__(self) -> Saved:
-        """A pickle needs none of what is cached."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
     def to_saved(self) -> Saved:
-        return self.__getstate__() | {"model": self.model.to_saved(), "run": self.run.to_saved()}
+        parts = {"model": self.model.to_saved(), "sampler": self.sampler, "tuning": self.tuning}
+        return parts | {"run": self.run.to_saved()}
 
     @classmethod
     def from_saved(cls, saved: Saved) -> "Fit":

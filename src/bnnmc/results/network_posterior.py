@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from bnnmc.data.checks import Floats
 from bnnmc.inference.mcmc.run import Run
 from bnnmc.inference.model import Model
+from bnnmc.migrations.format1 import restore_result
 from bnnmc.results.diagnostics import Diagnostics
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior
@@ -31,6 +32,8 @@ def _between_neighbours(model: Model) -> Floats:
 
 
 class NetworkPosterior(Posterior):
+    __setstate__ = restore_result
+
     def __init__(self, model: Model, run: Run) -> None:
         super().__init__(run)
         self._model = model

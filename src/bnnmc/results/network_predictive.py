@@ -9,12 +9,15 @@ from scipy.special import logsumexp
 from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
 from bnnmc.families.regression import Draws, Regression
+from bnnmc.migrations.format1 import restore_result
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.predictive import Predictive
 
 
 class NetworkPredictive(Predictive):
     """Of new observations, with any known `errors` added; or without `noise`, of the function."""
+
+    __setstate__ = restore_result
 
     def __init__(
         self, ensemble: Ensemble, cells: Floats, noise: bool, errors: Floats | None = None

@@ -9,6 +9,7 @@ from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import check_flag
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.model import Model
+from bnnmc.migrations.format1 import restore_result
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
@@ -27,6 +28,8 @@ def require_kind(has_classes: bool, wanted: bool) -> None:
 
 class Networks(PrintsAsTable):
     """Predicts as the estimator would, from states of equal weight."""
+
+    __setstate__ = restore_result
 
     def __init__(self, estimator: NetworkEstimator, model: Model, states: Floats) -> None:
         self._estimator, self._model = estimator, model

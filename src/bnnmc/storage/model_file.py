@@ -4,31 +4,33 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
+import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from bnnmc.storage.atomic import FilePath, atomic_write
 
 FORMAT = "bnnmc"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 ARRAY_KINDS = "biufcUSMm"
 MAX_MANIFEST_BYTES = 2**26
 MAX_UNPACKED_GB = 8.0
 LIMIT_VARIABLE = "BNNMC_MAX_MODEL_GB"
 
-Arrays = Mapping[str, NDArray[Any]]
+Arrays = Mapping[str, NDArray[np.generic]]
+Json = bool | int | float | str | Sequence["Json"] | Mapping[str, "Json"] | None
 
 
 class ModelFileError(ValueError):
     """A file that cannot be loaded, with the reason in words for the user."""
 
 
-def write_model_file(path: FilePath, content: Any, arrays: Arrays) -> None:
+def write_model_file(path: FilePath, content: Json, arrays: Arrays) -> None:
     manifest = {"format": FORMAT, "version": FORMAT_VERSION, "content": content}
     # Draws hardly compress, and a checkpoint must be quick, so members are stored as they are.
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -38,8 +40,8 @@ def write_model_file(path: FilePath, content: Any, arrays: Arrays) -> None:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
-def read_model_file(path: FilePath) -> tuple[Any, Arrays]:
-    """The manifest's content, and the arrays by name."""
+def read_model_file(path: FilePath) -> tuple[Json, Arrays, int]:
+    """The manifest's content, the arrays by name, and the format version."""
     name = os.fspath(path)
     limit = _limit_in_gb()
     with _open(name) as file, reporting_damage(name):
@@ -49,9 +51,9 @@ def read_model_file(path: FilePath) -> tuple[Any, Arrays]:
             raise ValueError("its end is missing, as after an unfinished copy")
         with zipfile.ZipFile(file) as archive:
             _check_size(name, archive, limit)
-            content = _read_content(name, archive)
+            content, version = _read_manifest(name, archive)
             members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-            return content, {member.filename: _read_array(archive, member) for member in members}
+            return content, {m.filename: _read_array(archive, m) for m in members}, version
 
 
 @contextmanager
@@ -97,7 +99,7 @@ def _check_size(name: str, archive: zipfile.ZipFile, limit: float) -> None:
         raise ValueError("it uses a compression method other than deflate")
 
 
-def _read_content(name: str, archive: zipfile.ZipFile) -> Any:
+def _read_manifest(name: str, archive: zipfile.ZipFile) -> tuple[Json, int]:
     if MANIFEST not in archive.namelist():
         raise ModelFileError(f"{name} is not a bnnmc model file: it has no {MANIFEST}")
     size = archive.getinfo(MANIFEST).file_size
@@ -107,7 +109,10 @@ def _read_content(name: str, archive: zipfile.ZipFile) -> Any:
         manifest = json.loads(member.read(size))
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise ModelFileError(f"{name} is not a bnnmc model file")
-    version = manifest["version"]
+    return manifest["content"], check_version(name, manifest["version"])
+
+
+def check_version(name: str, version: object) -> int:
     if type(version) is not int or version < 1:
         raise ValueError(f"{version!r} is not a format version")
     if version > FORMAT_VERSION:
@@ -115,10 +120,10 @@ def _read_content(name: str, archive: zipfile.ZipFile) -> Any:
             f"{name} has format version {version}, newer than this bnnmc reads "
             f"({FORMAT_VERSION}): upgrade bnnmc"
         )
-    return manifest["content"]
+    return version
 
 
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[np.generic]:
     with archive.open(member) as file:
         if npy.read_magic(file) != (1, 0):
             raise ValueError(f"{member.filename} is not in version 1.0 of the .npy format")

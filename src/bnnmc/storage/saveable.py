@@ -1,87 +1,115 @@
-"""`model.save(path)` and `bnnmc.load(path)`: which objects a model file holds, and how."""
+"""`model.save(path)`, `bnnmc.load(path)` and pickling: which state is stored, and how."""
 
 import dataclasses
 import os
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self, cast
 
 import bnnmc
+from bnnmc.storage import model_file
 from bnnmc.storage.atomic import FilePath
-from bnnmc.storage.model_file import read_model_file, reporting_damage, write_model_file
-from bnnmc.storage.saved_values import Decoder, Encoder
+from bnnmc.storage.saved_values import Decoder, Encoder, Saved
+
+# A pickle's entry for the format version. Pickles of version 1 have none.
+VERSION = "format version"
 
 
 class Saveable:
     """Gives a class `save`, and lets `bnnmc.load` rebuild it. `bnnmc` must export the class.
 
-    What is saved by default:
-    - of an estimator (it has `get_params`): its parameters, and its instance attributes that end
-      in `_`. Loading calls `__init__` with the parameters, then sets the attributes;
-    - of any other class: all instance attributes but cached properties. Loading sets them, and
-      does not call `__init__`.
+    Its state is its instance attributes but cached properties. To store a part as plain data,
+    override `_saved_state` and `_restore`. A pickle holds the whole state; a file holds, of an
+    estimator, the parameters and the names that end in `_`.
 
-    To save something else, override `_saved_state` and `_restore`. Override `_check_loaded` to
-    validate what was read. An exception from either of the last two reports a damaged file.
-
-    A state may hold None, bools, numbers, strings, paths, NumPy arrays, scalars, dtypes and random
+    A file may hold None, bools, numbers, strings, paths, NumPy arrays, scalars, dtypes and random
     generators, sparse matrices, lists, tuples, dicts, other Saveables, and dataclasses that `bnnmc`
     exports (rebuilt through their constructors, so their own checks run).
     """
 
     def save(self, path: FilePath) -> None:
-        """Write a model file for `bnnmc.load`. A failed write leaves an older file whole."""
-        if hasattr(self, "get_params") and not any(map(_is_fitted_name, vars(self))):
-            from sklearn.exceptions import NotFittedError
+        """Write a model file for `bnnmc.load`. A failed write leaves an older file whole.
 
-            raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit, then save")
-        encoder = Encoder(_describe)
-        write_model_file(path, encoder.encode(self), encoder.arrays)
-
-    def _saved_state(self) -> dict[str, Any]:
-        """Everything to save, by name."""
+        Parameters
+        ----------
+        path : str or path-like
+            By custom, it ends in ".bnn".
+        """
         if hasattr(self, "get_params"):
-            fitted = {name: value for name, value in vars(self).items() if _is_fitted_name(name)}
-            return self.get_params(deep=False) | fitted
+            from sklearn.utils.validation import check_is_fitted
+
+            check_is_fitted(self, msg="this %(name)s is not fitted: call fit, then save")
+        encoder = Encoder(_describe)
+        model_file.write_model_file(path, encoder.encode(self), encoder.arrays)
+
+    def _saved_state(self) -> Saved:
         return {
             name: value
             for name, value in vars(self).items()
             if not isinstance(getattr(type(self), name, None), cached_property)
         }
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: Saved) -> None:
         """Fill in a blank instance, whose `__init__` has not run, from `_saved_state`'s result."""
-        if hasattr(self, "get_params"):
-            params = {name: value for name, value in state.items() if not _is_fitted_name(name)}
-            type(self).__init__(self, **params)
-            state = {name: value for name, value in state.items() if name not in params}
-        for name in state:
-            if callable(getattr(type(self), name, None)):
-                raise ValueError(f"{name!r} is not something that a {type(self).__name__} saves")
         vars(self).update(state)
 
+    @classmethod
+    def _migrated(cls, state: Saved, version: int) -> Saved:
+        """A state that was stored in any version of the format, as today's."""
+        return state
+
     def _check_loaded(self) -> None:
-        """Raise if shapes disagree or values are impossible: compiled code will trust them."""
+        """Raise if a file's shapes disagree or its values are impossible: the core trusts them."""
+
+    def __getstate__(self) -> Saved:
+        return self._saved_state() | {VERSION: model_file.FORMAT_VERSION}
+
+    def __setstate__(self, state: Saved) -> None:
+        version = model_file.check_version("this pickle", state.get(VERSION, 1))
+        self._restore(self._migrated({k: v for k, v in state.items() if k != VERSION}, version))
+
+    def __copy__(self) -> Self:
+        """Shallow, which the way through `__getstate__` is not."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
 
 
 def load(path: FilePath) -> Any:
-    """Read a model that `save` wrote. Nothing in the file is run as code.
+    """Read a model that `save` wrote, in this or an earlier release. No code in it is run.
 
-    Raises OSError if the file cannot be opened, and ValueError if it is damaged, too large, not a
-    model file, or from a newer bnnmc.
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    model
+        Of the class that was saved. A network's `checkpoint` is None.
+
+    Raises
+    ------
+    OSError
+        If the file cannot be opened.
+    ValueError
+        If it is damaged, too large, not a model file, or from a newer bnnmc.
+
+    Examples
+    --------
+    >>> import bnnmc, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bnnmc.MarkovChain([[0.9, 0.1], [0.5, 0.5]]).save(f"{folder}/chain.bnn")
+    ...     bnnmc.load(f"{folder}/chain.bnn").is_ergodic
+    True
     """
-    content, arrays = read_model_file(path)
-    with reporting_damage(os.fspath(path)):
-        model = Decoder(arrays, _rebuild).decode(content)
+    content, arrays, version = model_file.read_model_file(path)
+    with model_file.reporting_damage(os.fspath(path)):
+        model = Decoder(arrays, partial(_rebuild, version)).decode(content)
         if not isinstance(model, Saveable):
             raise ValueError("it holds no model")
     return model
 
 
-def _is_fitted_name(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("__")
-
-
-def _exported_class(name: str) -> Any:
+def _exported_class(name: str) -> type | None:
     """Only these classes can be named by a file, so a file cannot choose what gets imported."""
     found = getattr(bnnmc, name) if name in vars(bnnmc)["__all__"] else None
     if isinstance(found, type) and (issubclass(found, Saveable) or dataclasses.is_dataclass(found)):
@@ -89,24 +117,44 @@ def _exported_class(name: str) -> Any:
     return None
 
 
-def _describe(value: Any) -> tuple[str, dict[str, Any]]:
+def _fitted_part(state: Saved) -> Saved:
+    return {k: v for k, v in state.items() if k.endswith("_") and not k.startswith("__")}
+
+
+def _without_checkpoint(state: Saved) -> Saved:
+    """A loaded model must not write over a path that the file chose."""
+    return {name: None if name == "checkpoint" else value for name, value in state.items()}
+
+
+def _describe(value: object) -> tuple[str, Saved]:
     name = type(value).__name__
     if _exported_class(name) is not type(value):
         raise TypeError(
             f"a {name} cannot be saved: a model file holds data and bnnmc's own classes"
         )
-    if isinstance(value, Saveable):
-        return name, value._saved_state()
-    fields = [field.name for field in dataclasses.fields(value) if field.init]
-    return name, {field: getattr(value, field) for field in fields}
+    if not isinstance(value, Saveable):
+        fields = dataclasses.fields(cast(Any, value))
+        return name, {field.name: getattr(value, field.name) for field in fields if field.init}
+    state = value._saved_state()
+    if hasattr(value, "get_params"):
+        state = _without_checkpoint(value.get_params(deep=False)) | _fitted_part(state)
+    return name, state
 
 
-def _rebuild(name: str, state: dict[str, Any]) -> Any:
+def _rebuild(version: int, name: str, state: Saved) -> object:
     cls = _exported_class(name)
     if cls is None:
         raise ValueError(f"it holds a {name!r}, which this version of bnnmc does not know")
     if not issubclass(cls, Saveable):
         return cls(**state)
+    state = _without_checkpoint(cls._migrated(state, version))
+    if hasattr(cls, "get_params"):
+        # The constructor refuses unknown parameters.
+        fitted = _fitted_part(state)
+        state = vars(cls(**{k: v for k, v in state.items() if k not in fitted})) | fitted
+    for key in state:
+        if callable(getattr(cls, key, None)):
+            raise ValueError(f"{key!r} is not something that a {name} saves")
     model = object.__new__(cls)
     model._restore(state)
     model._check_loaded()

@@ -14,7 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bnnmc.storage.model_file import ARRAY_KINDS, Arrays
+from bnnmc.storage.model_file import ARRAY_KINDS, Arrays, Json
+
+# The values that one object, or one part of it, stores by name.
+Saved = dict[str, Any]
 
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 SPARSE_CLASSES = ("csr_array", "csr_matrix", "csc_array", "csc_matrix", "coo_array", "coo_matrix")
@@ -23,11 +26,11 @@ SPARSE_CLASSES = ("csr_array", "csr_matrix", "csc_array", "csc_matrix", "coo_arr
 class Encoder:
     """Collects `arrays` as it goes. `describe` gives any other object's class name and state."""
 
-    def __init__(self, describe: Callable[[Any], tuple[str, dict[str, Any]]]) -> None:
+    def __init__(self, describe: Callable[[object], tuple[str, Saved]]) -> None:
         self.describe = describe
-        self.arrays: dict[str, NDArray[Any]] = {}
+        self.arrays: dict[str, NDArray[np.generic]] = {}
 
-    def encode(self, value: Any) -> Any:
+    def encode(self, value: Any) -> Json:
         match value:
             case np.generic():  # first, since some NumPy scalars are also floats or strings
                 return {"scalar": self._store(np.asarray(value))}
@@ -62,7 +65,7 @@ class Encoder:
         name, state = self.describe(value)
         return {"object": [name, {key: self.encode(item) for key, item in state.items()}]}
 
-    def _store(self, array: NDArray[Any]) -> str:
+    def _store(self, array: NDArray[np.generic]) -> str:
         if array.dtype.kind not in ARRAY_KINDS:
             raise TypeError(f"an array of {array.dtype} cannot be saved")
         name = f"{len(self.arrays)}.npy"
@@ -73,7 +76,7 @@ class Encoder:
 class Decoder:
     """`rebuild` makes an object from its class name and state."""
 
-    def __init__(self, arrays: Arrays, rebuild: Callable[[str, dict[str, Any]], Any]) -> None:
+    def __init__(self, arrays: Arrays, rebuild: Callable[[str, Saved], object]) -> None:
         self.arrays = arrays
         self.rebuild = rebuild
 
@@ -114,14 +117,14 @@ class Decoder:
         raise ValueError(f"it holds a value of an unknown form, marked {list(node)}")
 
 
-def _sparse_parts(matrix: Any) -> list[Any]:
+def _sparse_parts(matrix: sparse.sparray) -> list[object]:
     """Formats meant for building a matrix (LIL, DOK and so on) are kept as CSR."""
     packed = matrix if matrix.format == "csc" else matrix.tocsr()
     name = type(matrix if matrix.format == "coo" else packed).__name__
     return [name, packed.shape, packed.data, packed.indices, packed.indptr]
 
 
-def _sparse(name: str, shape: tuple[int, int], *parts: NDArray[Any]) -> Any:
+def _sparse(name: str, shape: tuple[int, int], *parts: NDArray[np.generic]) -> sparse.sparray:
     if name not in SPARSE_CLASSES:
         raise ValueError(f"{name!r} is not a kind of sparse matrix")
     packed = getattr(sparse, name.replace("coo", "csr"))(parts, shape=shape)
@@ -131,13 +134,13 @@ def _sparse(name: str, shape: tuple[int, int], *parts: NDArray[Any]) -> Any:
     return packed.asformat(name[:3])
 
 
-def _seed_sequence(state: dict[str, Any]) -> np.random.SeedSequence:
+def _seed_sequence(state: Saved) -> np.random.SeedSequence:
     if state["pool_size"] > 1024:
         raise ValueError("a seed sequence's pool is too large")
     return np.random.SeedSequence(**state)
 
 
-def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
+def _bit_generator(state: Saved) -> np.random.BitGenerator:
     if state["bit_generator"] not in BIT_GENERATORS:
         raise ValueError(f"{state['bit_generator']!r} is not a random generator")
     # NumPy indexes with these positions without checking them.
@@ -148,7 +151,7 @@ def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
     return generator
 
 
-def _random_state(state: dict[str, Any]) -> np.random.RandomState:
+def _random_state(state: Saved) -> np.random.RandomState:
     random_state = np.random.RandomState(_bit_generator(state))
     random_state.set_state(state)
     return random_state

@@ -218,10 +218,11 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
         return (intercept.take(0, -1), coef.take(0, -2)) if self._flat_ else (intercept, coef)
 
     def _saved_state(self) -> dict[str, Any]:
-        return super()._saved_state() | {name: vars(getattr(self, name)) for name in _PARTS}
+        return {k: vars(v) if k in _PARTS else v for k, v in super()._saved_state().items()}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state | {name: part(**state[name]) for name, part in _PARTS.items()})
+        fields = [name for name in _PARTS if isinstance(state.get(name), dict)]
+        super()._restore(state | {name: _PARTS[name](**state[name]) for name in fields})
 
     def _check_loaded(self) -> None:
         predictive = self._predictive(self._x_scaling_.center.reshape(1, self.n_features_in_))

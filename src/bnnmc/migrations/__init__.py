@@ -1,0 +1,1 @@
+"""From what earlier releases stored to what this one does, a file for each format."""

@@ -1,0 +1,24 @@
+"""docs/model-file.md names all that a network's file stores."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.storage.released import NETWORKS
+
+PAGE = Path(__file__).parents[2] / "docs" / "model-file.md"
+
+
+def keys(value):
+    if isinstance(value, dict):
+        return set(value) | keys(list(value.values()))
+    return set().union(*map(keys, value)) if isinstance(value, list) else set()
+
+
+@pytest.mark.filterwarnings("ignore::bnnmc.SamplingWarning")
+@pytest.mark.parametrize("name", ["hmc", "grades"])
+def test_the_page_names_every_stored_entry(name):
+    model = NETWORKS[name]()
+    stored = keys(model._saved_state()) - set(model.get_params())
+    assert stored - set(re.findall(r"`(\w+)`", PAGE.read_text(encoding="utf-8"))) == set()
