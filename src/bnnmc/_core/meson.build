@@ -18,6 +18,7 @@ core_modules = {
     'categorical',
     'covariance',
     'elliptical',
+    'laplace',
     'likelihood',
     'mixtures',
   ],
