@@ -1,5 +1,7 @@
 """Progress is plain text on stderr: redrawn in a terminal or notebook, and sparse in a log."""
 
+import io
+import os
 import sys
 from types import ModuleType, SimpleNamespace
 
@@ -63,3 +65,15 @@ def test_a_program_without_stderr_can_fit(monkeypatch):
     monkeypatch.setattr(sys, "stderr", None)
     X, y = noisy_curve()
     assert fit_quietly(tiny(progress=True), X, y).predict(X).shape == y.shape
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_log_that_nobody_reads_does_not_end_the_work(monkeypatch, is_closed):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with io.TextIOWrapper(io.FileIO(writer, "w"), write_through=True) as log:
+        if is_closed:
+            log.close()
+        monkeypatch.setattr(sys, "stderr", log)
+        X, y = noisy_curve()
+        assert fit_quietly(tiny(progress=True), X, y).predict(X).shape == y.shape

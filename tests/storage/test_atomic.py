@@ -63,3 +63,25 @@ def test_checking_a_path_changes_nothing(old):
 def test_paths_that_cannot_be_written(tmp_path, name, cause):
     with pytest.raises(OSError, match=f"cannot write .*{cause}"):
         check_writable(tmp_path / name)
+
+
+def test_a_file_that_cannot_be_replaced_does_not_cost_the_result(old, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr(os, "replace", refuse)
+    for name in ("model.new.bnn", "model.new2.bnn"):
+        with pytest.raises(OSError, match=f"kept as .*{name}"), atomic_write(old) as file:
+            file.write(name.encode())
+    assert {path.name: path.read_text() for path in old.parent.iterdir()} == {
+        "model.bnn": "old",
+        "model.new.bnn": "model.new.bnn",
+        "model.new2.bnn": "model.new2.bnn",
+    }
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_a_redirection_is_added_to(old):
+    with open(old, "ab") as log, atomic_write(f"/dev/fd/{log.fileno()}") as file:
+        file.write(b" and new")
+    assert old.read_bytes() == b"old and new"

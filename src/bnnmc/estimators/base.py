@@ -2,7 +2,6 @@
 
 import copy
 import os
-import time
 import warnings
 from collections.abc import Sequence
 from typing import Self
@@ -25,6 +24,7 @@ from bnnmc.data.settings import (
     seed_sequence,
 )
 from bnnmc.data.stored import Saved
+from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
 from bnnmc.families.family import Observations
 from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run
@@ -167,24 +167,14 @@ class NetworkEstimator(Saveable, BaseEstimator):
             check_writable(self.checkpoint)
 
     def _sample(self, stacklevel: int) -> Self:
-        last_saved = time.monotonic()
-
-        def save_if_due() -> None:
-            nonlocal last_saved
-            if self.checkpoint and time.monotonic() - last_saved > self.checkpoint_seconds:
-                try:
-                    self.save(self.checkpoint)
-                except OSError as error:  # the disk may have room again by the end
-                    warnings.warn(f"no checkpoint was written: {error}", stacklevel=1)
-                last_saved = time.monotonic()
-
+        checkpoints = Checkpoints(self, self.checkpoint, self.checkpoint_seconds)
+        fit = self._fit
         try:
             complete_run(
-                self._fit.make_windows, self._fit.run, self.n_jobs, self.progress, save_if_due
+                fit.make_windows, fit.run, self.n_jobs, self.progress, checkpoints.save_if_due
             )
         finally:
-            if self.checkpoint:
-                self.save(self.checkpoint)
+            checkpoints.save()
         if problems := self.posterior_.diagnostics.problems:
             warnings.warn(" ".join(problems), SamplingWarning, stacklevel=stacklevel)
         return self

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from contextlib import suppress
 
 from tqdm import tqdm
 
@@ -18,7 +19,8 @@ class _LogLines(io.TextIOBase):
 
     def write(self, text: str) -> int:
         if text.strip():
-            print(text.strip(), file=sys.stderr, flush=True)
+            with suppress(OSError, ValueError):  # a log that nobody reads must not end the work
+                print(text.strip(), file=sys.stderr, flush=True)
         return len(text)
 
 
@@ -30,11 +32,12 @@ def check_progress(progress: object) -> None:
 def progress_bar(progress: bool | str, total: float, label: str) -> tqdm:
     """A context manager with `update(amount)`. With "auto" it appears only if the work lasts."""
     check_progress(progress)
-    redraws = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    is_open = sys.stderr is not None and not getattr(sys.stderr, "closed", False)
+    redraws = "ipykernel" in sys.modules or (is_open and sys.stderr.isatty())
     return _Bar(
         total=total,
         desc=label,
-        disable=progress is False or sys.stderr is None,
+        disable=progress is False or not is_open,
         delay=0 if progress is True else QUIET_SECONDS if redraws else LOG_SECONDS / 3,
         mininterval=0.2 if redraws else LOG_SECONDS,
         miniters=0,

@@ -1,24 +1,37 @@
 """Writing a file so that a kill or a full disk leaves the old one whole."""
 
 import errno
+import io
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
 FilePath = str | os.PathLike[str]
+
+STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+
+
+class KeptElsewhereError(PermissionError):
+    """The old file could not be replaced. The new one is whole, at `kept`."""
+
+    kept: Path
 
 
 @contextmanager
 def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only once it is complete and on disk."""
     with _naming(path):
-        if _is_stream(path):
-            with open(path, "wb") as stream:
-                yield stream
+        if is_stream(path):
+            yield (content := io.BytesIO())  # a writer may seek, which a stream cannot
+            descriptor = _descriptor(path)
+            with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
+                stream.write(content.getbuffer())
             return
         with _draft_beside(path) as (draft, target):
             with open(draft, "wb") as file:
@@ -27,21 +40,58 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
                 os.fsync(file.fileno())
             with suppress(OSError):  # there is no old file, or this file system has no modes
                 shutil.copymode(target, draft)
-            os.replace(draft, target)
+            _replace(draft, target)
             _sync_folder(target.parent)
 
 
 def check_writable(path: FilePath) -> None:
     """Raise now the OSError that writing `path` would raise later. Changes nothing."""
     with _naming(path):
-        if not _is_stream(path):
+        if not is_stream(path):
             with _draft_beside(path):
                 pass
 
 
-def _is_stream(path: FilePath) -> bool:
-    # A rename would replace a device such as /dev/null instead of writing to it.
-    return Path(path).is_char_device() or Path(path).is_fifo()
+def is_stream(path: FilePath) -> bool:
+    """Whether `path` must be written to, not replaced: a device, a pipe or a redirection."""
+    return _descriptor(path) is not None or Path(path).is_char_device() or Path(path).is_fifo()
+
+
+def unused_name(path: Path, tag: str) -> Path:
+    """Such as results.new.csv, or else results.new2.csv."""
+    names = (path.with_stem(f"{path.stem}.{tag}{n if n > 1 else ''}") for n in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def partial_path(path: FilePath) -> Path:
+    """Where an unfinished run waits while `path` holds something better."""
+    return Path(f"{os.fspath(path)}.partial")
+
+
+def has_newer_partial(path: FilePath) -> bool:
+    try:
+        return partial_path(path).stat().st_mtime_ns >= os.stat(path).st_mtime_ns
+    except OSError:
+        return False
+
+
+def _descriptor(path: FilePath) -> int | None:
+    name = os.path.abspath(path)
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", name)
+    return int(numbered[1]) if numbered else STANDARD_STREAMS.get(name)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    try:
+        os.replace(draft, target)
+    except OSError as error:  # Windows refuses while another program has the file open
+        kept = draft.rename(unused_name(target, "new"))
+        refusal = KeptElsewhereError(
+            f"cannot replace {target}, which may be open in another program "
+            f"({error.strerror or error}); the result is kept as {kept}"
+        )
+        refusal.errno, refusal.kept = error.errno, kept
+        raise refusal from None
 
 
 @contextmanager
@@ -67,6 +117,8 @@ def _naming(path: FilePath) -> Iterator[None]:
     """Errors name the user's path, not the draft's."""
     try:
         yield
+    except KeptElsewhereError:
+        raise
     except OSError as error:
         named = type(error)(f"cannot write {os.fspath(path)}: {error.strerror or error}")
         named.errno = error.errno

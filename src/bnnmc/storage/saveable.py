@@ -2,12 +2,13 @@
 
 import dataclasses
 import os
+import warnings
 from functools import cached_property, partial
 from typing import Any, Self, cast
 
 import bnnmc
 from bnnmc.storage import model_file
-from bnnmc.storage.atomic import FilePath
+from bnnmc.storage.atomic import FilePath, has_newer_partial, partial_path
 from bnnmc.storage.saved_values import Decoder, Encoder, Saved
 
 # A pickle's entry for the format version. Pickles of version 1 have none.
@@ -106,6 +107,12 @@ def load(path: FilePath) -> Any:
         model = Decoder(arrays, partial(_rebuild, version)).decode(content)
         if not isinstance(model, Saveable):
             raise ValueError("it holds no model")
+    if has_newer_partial(path):
+        warnings.warn(
+            f"{os.fspath(path)} holds an earlier model: a later fit was stopped, and its "
+            f"unfinished run is in {partial_path(path)}",
+            stacklevel=2,
+        )
     return model
 
 
