@@ -59,7 +59,8 @@ def test_saves_beside_a_locked_file_do_not_pile_up(path, monkeypatch):
     def refuse(*_):
         raise PermissionError(13, "Access is denied")
 
-    checkpoints = Checkpoints(bnnmc.load(path), path, seconds=1)
+    model = bnnmc.load(path)
+    checkpoints = Checkpoints(model, model._fitted.run, path, seconds=1)
     monkeypatch.setattr(os, "replace", refuse)
     for _ in range(3):
         with pytest.raises(OSError, match="kept as") as refusal:

@@ -11,7 +11,7 @@ from bnnmc.cli.messages import printable
 Commands: TypeAlias = "_SubParsersAction[_Parser]"
 
 USAGE_ERROR = 2
-TABLE_HELP = "a CSV, TSV or xlsx file; - is standard input"
+TABLE_HELP = "a CSV or TSV file, or a workbook; - is standard input"
 
 OVERVIEW = """\
 examples:

@@ -8,4 +8,6 @@ def require(module: str, purpose: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError:
-        raise ImportError(f"{purpose} needs {module}: pip install {module}") from None
+        raise ImportError(
+            f"{purpose} needs {module}: pip install {module.replace('_', '-')}"
+        ) from None

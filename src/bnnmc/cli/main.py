@@ -12,7 +12,7 @@ from importlib import import_module
 from types import FrameType
 
 from bnnmc.cli.arguments import build_parser
-from bnnmc.cli.messages import say, warn, with_flags
+from bnnmc.cli.messages import discard, say, warn, with_flags
 
 BAD_INPUT = 1
 SIGNAL_BASE = 128  # shells report death by signal N as 128 + N
@@ -21,7 +21,7 @@ BROKEN_PIPE = SIGNAL_BASE + 13
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line on `argv`, and return its exit code."""
-    _tolerate_any_text()
+    _prepare_streams()
     try:
         args = build_parser().parse_args(argv)
     except SystemExit as stop:
@@ -30,24 +30,36 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             # Imported only now, so that --help and usage errors do not wait for NumPy.
             import_module(f"bnnmc.cli.commands.{args.command}").run(args)
-            sys.stdout.flush()
+            if sys.stdout:
+                sys.stdout.flush()
         except KeyboardInterrupt as interrupt:
             say("; ".join(["stopped", *getattr(interrupt, "__notes__", [])]))
             return SIGNAL_BASE + (received[0] if received else signal.SIGINT)
         except BrokenPipeError:
-            # Otherwise Python fails again as it flushes on the way out.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard(sys.stdout)
             return BROKEN_PIPE
         except (ValueError, OSError, ImportError, MemoryError) as error:
             say(f"error: {with_flags(str(error)) or 'out of memory'}")
             return BAD_INPUT
+        finally:
+            _flush_messages()
     return 0
 
 
-def _tolerate_any_text() -> None:
-    """A column's name must not crash a run in a terminal that cannot show it."""
+def _prepare_streams() -> None:
+    if sys.stderr is None:  # closed by the shell; `print` would fall back on stdout
+        sys.stderr = open(os.devnull, "w", errors="replace")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
+        # A column's name must not crash a run in a terminal that cannot show it.
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _flush_messages() -> None:
+    """Progress that nobody read must not change the exit code."""
+    try:
+        sys.stderr.flush()
+    except OSError:
+        discard(sys.stderr)
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """What the command line says: results on stdout, and all else on stderr, a line at a time."""
 
+import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import TextIO
 
 FLAGS = {
     "n_warmup": "--warmup",
@@ -10,15 +13,26 @@ FLAGS = {
     "n_chains": "--chains",
     "random_state": "--seed",
 }
+QUOTED = r"(?<!\w)'[^']*'"  # the user's own text
 
 
 def show(result: object) -> None:
-    for line in with_flags(str(result)).split("\n"):
-        print(printable(line))
+    for line in str(result).split("\n"):
+        # Advice comes in sentences. Other lines are rows of a table, named by the user.
+        print(printable(with_flags(line) if line.endswith(".") else line))
 
 
 def say(text: str) -> None:
-    print(f"bnnmc: {printable(' '.join(text.splitlines()))}", file=sys.stderr, flush=True)
+    try:
+        print(f"bnnmc: {printable(' '.join(text.splitlines()))}", file=sys.stderr, flush=True)
+    except OSError:  # a message that nobody reads must not end the work
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Send a broken stream nowhere. Otherwise Python fails again as it flushes on the way out."""
+    with suppress(OSError), open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def warn(text: str) -> None:
@@ -32,7 +46,8 @@ def printable(text: str) -> str:
 
 def with_flags(text: str) -> str:
     """The library's advice, with its parameters named as the command line names them."""
-    return re.sub(rf"(?<![\w'])({'|'.join(FLAGS)})\b", lambda name: FLAGS[name[0]], text)
+    parameter = rf"(?<![\w/\\.-])({'|'.join(FLAGS)})(?![\w/\\-]|\.\w)"  # and not part of a path
+    return re.sub(f"{QUOTED}|{parameter}", lambda found: FLAGS.get(found[0], found[0]), text)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,7 +1,7 @@
 """Writing a table of results, in which users' text stays text."""
 
 import io
-import os
+import re
 import sys
 from pathlib import Path
 
@@ -9,39 +9,42 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.cli.extras import require
-from bnnmc.cli.reading.cells import is_number
-from bnnmc.storage.atomic import atomic_write, check_writable
+from bnnmc.cli.overwriting import (
+    PREDICTION_SHEET,
+    back_up_unless_predictions,
+    check_path,
+    holds_model,
+)
+from bnnmc.cli.reading.cells import Percentage, is_number
+from bnnmc.storage.atomic import atomic_write
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+FORMULA_STARTS = "=+-@\uff1d\uff0b\uff0d\uff20"
+# A spreadsheet splits on its own locale's separator, and then ignores the file's quotes.
+CELL_BREAKS = ",;\t|\r\n"
 MAX_SHEET_ROWS = 2**20 - 1
 
 
 def check_output(path: str | None, *inputs: str) -> None:
-    """Refuse, before any long work, a path that cannot be written or that holds the user's data."""
+    """Refuse, before any long work, a path to which a table must not or cannot be written."""
     if path is None:
         return
-    if path == "-":
-        raise ValueError("-o needs the name of a file")
-    for source in inputs:
-        if os.path.isfile(path) and os.path.isfile(source) and os.path.samefile(path, source):
-            raise ValueError(f"-o {path} would overwrite an input of this command: name another")
-    check_writable(path)
-    if _is_workbook(path):
+    check_path(path, *inputs)
+    if holds_model(path):
+        raise ValueError(f"-o {path} would overwrite a model file: name another")
+    if is_workbook(path):
         require("openpyxl", "writing xlsx")
 
 
 def write_table(frame: pd.DataFrame, path: str | None) -> None:
     """As the path's extension says; CSV by default, and on stdout without a path."""
-    if path is not None and _is_workbook(path):
-        content = _as_workbook(frame)
-    else:
-        separator = "\t" if path and Path(path).suffix.lower() == ".tsv" else ","
-        cells = np.frompyfunc(_defused, 1, 1)(frame.to_numpy(dtype=object))
-        safe = pd.DataFrame(cells, columns=[_defused(name) for name in frame.columns], dtype=object)
-        content = safe.to_csv(sep=separator, index=False, lineterminator="\n").encode()
+    separator = "\t" if path and Path(path).suffix.lower() == ".tsv" else ","
+    content = _as_workbook(frame) if is_workbook(path) else _as_text(frame, separator)
     if path is not None:
+        back_up_unless_predictions(path)
         with atomic_write(path) as file:
             file.write(content)
+    elif sys.stdout is None:
+        raise OSError("standard output is closed: name a file with -o")
     elif hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()
         sys.stdout.buffer.write(content)  # UTF-8 whatever the locale, like a file
@@ -49,15 +52,26 @@ def write_table(frame: pd.DataFrame, path: str | None) -> None:
         sys.stdout.write(content.decode())
 
 
-def _is_workbook(path: str) -> bool:
-    return Path(path).suffix.lower() == ".xlsx"
+def is_workbook(path: str | None) -> bool:
+    return path is not None and Path(path).suffix.lower() == ".xlsx"
 
 
-def _defused(cell: object) -> object:
-    """A leading apostrophe stops a spreadsheet from running text as a formula."""
-    if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS):
-        return cell if is_number(cell) else f"'{cell}"
-    return cell
+def _as_text(frame: pd.DataFrame, separator: str) -> bytes:
+    breaks = re.escape(CELL_BREAKS.replace(separator, ""))
+    formula = re.compile(rf'(?:^|(?<=[{breaks}]))[ "]*[{re.escape(FORMULA_STARTS)}][^{breaks}]*')
+
+    def defused(cell: object) -> object:
+        """A leading apostrophe stops a spreadsheet from running text as a formula."""
+        if not isinstance(cell, str) or is_number(cell):
+            return cell
+        text = formula.sub(
+            lambda part: part[0] if is_number(part[0].strip()) else f"'{part[0]}", cell
+        )
+        return f"'{text}" if text.lstrip(" ").startswith(("\t", "\r", "\n")) else text
+
+    cells = np.frompyfunc(defused, 1, 1)(frame.to_numpy(dtype=object))
+    safe = pd.DataFrame(cells, columns=[defused(name) for name in frame.columns], dtype=object)
+    return safe.to_csv(sep=separator, index=False, lineterminator="\n").encode()
 
 
 def _as_workbook(frame: pd.DataFrame) -> bytes:
@@ -65,9 +79,13 @@ def _as_workbook(frame: pd.DataFrame) -> bytes:
         raise ValueError(f"{len(frame):,} rows do not fit in a sheet: write a .csv file")
     openpyxl = require("openpyxl", "writing xlsx")
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("predictions")
+    sheet = book.create_sheet(PREDICTION_SHEET)
 
     def typed(value: object) -> object:
+        if isinstance(value, Percentage):
+            cell = openpyxl.cell.WriteOnlyCell(sheet, float(value))
+            cell.number_format = "0.0%"
+            return cell
         if not isinstance(value, str):
             return None if pd.isna(value) else value
         text = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)

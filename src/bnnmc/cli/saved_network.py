@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,9 @@ import bnnmc
 from bnnmc.cli.messages import warn
 from bnnmc.cli.predictions import Network, input_names, target_names
 from bnnmc.cli.reading.training import TrainingData
+from bnnmc.storage.atomic import has_newer_partial, partial_path
+
+NOTES = "_table_notes_"  # like any attribute that ends so, it is saved with the model
 
 
 def load_network(path: str) -> Network:
@@ -38,6 +42,10 @@ def is_finished(model: Network) -> bool:
     return bool(model._fitted.run.n_complete == model._fitted.run.n_draws)
 
 
+def total_draws(model: Network) -> int:
+    return int(model._fitted.run.n_complete) * len(model._fitted.run.chains)
+
+
 @contextmanager
 def saving_to(path: str, model: Network) -> Iterator[None]:
     """While `model` samples, it keeps `path` up to date; an interruption says how to go on."""
@@ -48,12 +56,28 @@ def saving_to(path: str, model: Network) -> Iterator[None]:
         if model.__sklearn_is_fitted__():
             if is_finished(model):  # the signal may have broken off the last save
                 model.save(path)
-            interrupt.add_note(f"the work so far is saved: {_how_to_resume(path)}")
+            place = f" in {partial_path(path)}, and {path} is unchanged"
+            place = place if has_newer_partial(path) else ""
+            interrupt.add_note(f"the work so far is saved{place}: {_how_to_resume(path)}")
         raise
 
 
 def _how_to_resume(path: str) -> str:
     return f"finish it with `bnnmc resume {shlex.quote(path)}`"
+
+
+class TableNotes(NamedTuple):
+    """What a model file remembers of how its table was read."""
+
+    n_dropped: int = 0
+
+
+def note_table(model: Network, data: TrainingData) -> None:
+    setattr(model, NOTES, TableNotes(data.n_dropped)._asdict())
+
+
+def table_notes(model: Network) -> TableNotes:
+    return TableNotes(**getattr(model, NOTES, {}))
 
 
 def training_rows(model: Network) -> TrainingData:
@@ -69,4 +93,5 @@ def training_rows(model: Network) -> TrainingData:
     if is_classifier(model):
         classes = pd.Categorical.from_codes(given.y[:, 0].astype(int), model.classes_)
         targets = pd.DataFrame({targets.columns[0]: classes})
-    return TrainingData(pd.DataFrame(inputs), targets, given.weights, given.errors)
+    notes = table_notes(model)
+    return TrainingData(pd.DataFrame(inputs), targets, given.weights, given.errors, notes.n_dropped)

@@ -167,8 +167,8 @@ class NetworkEstimator(Saveable, BaseEstimator):
             check_writable(self.checkpoint)
 
     def _sample(self, stacklevel: int) -> Self:
-        checkpoints = Checkpoints(self, self.checkpoint, self.checkpoint_seconds)
         fit = self._fit
+        checkpoints = Checkpoints(self, fit.run, self.checkpoint, self.checkpoint_seconds)
         try:
             complete_run(
                 fit.make_windows, fit.run, self.n_jobs, self.progress, checkpoints.save_if_due

@@ -7,20 +7,17 @@ import warnings
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import bnnmc
+from bnnmc.inference.mcmc.run import Run
 from bnnmc.storage.atomic import FilePath, KeptElsewhereError, is_stream, partial_path
-
-if TYPE_CHECKING:
-    from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.storage.saveable import Saveable, load
 
 
 class Checkpoints:
     """A run is saved beside `path` until it is finished or has as many draws as that file."""
 
-    def __init__(self, model: "NetworkEstimator", path: FilePath | None, seconds: float) -> None:
-        self._model, self._path, self._seconds = model, path, seconds
+    def __init__(self, model: Saveable, run: Run, path: FilePath | None, seconds: float) -> None:
+        self._model, self._run, self._path, self._seconds = model, run, path, seconds
         self._last_saved = time.monotonic()
         self._diverted: Path | None = None  # the last save that could not take its proper name
 
@@ -35,11 +32,10 @@ class Checkpoints:
     def save(self) -> None:
         if not self._path:
             return
-        run = self._model._fitted.run
-        if run.n_complete < run.n_draws:
+        if self._run.n_complete < self._run.n_draws:
             if is_stream(self._path):
                 return
-            if _count_draws(self._model) < self._draws_at_path:
+            if _count_draws(self._run) < self._draws_at_path:
                 self._write(partial_path(self._path))
                 return
         self._write(self._path)
@@ -53,7 +49,7 @@ class Checkpoints:
             return 0
         try:
             with warnings.catch_warnings(action="ignore"):  # of an earlier partial run
-                return _count_draws(bnnmc.load(self._path))
+                return _count_draws(load(self._path)._fitted.run)
         except (OSError, ValueError, AttributeError):  # not a network, so not to be compared
             return math.inf
 
@@ -70,6 +66,5 @@ class Checkpoints:
                 outdated.unlink(missing_ok=True)
 
 
-def _count_draws(model: "NetworkEstimator") -> int:
-    run = model._fitted.run
+def _count_draws(run: Run) -> int:
     return run.n_complete * len(run.chains)

@@ -19,7 +19,9 @@ def test_predictions_are_those_of_the_library(run, parts):
     expected = model.predictive(parts[INPUTS])
     table = run("predict numbers.bnn parts.csv --level 0.8").table
     assert list(table) == ["strength_mean", "strength_sd", "strength_lower", "strength_upper"]
-    np.testing.assert_allclose(table.T, [expected.mean, expected.std, *expected.interval(0.8)])
+    exact = [expected.mean, expected.std, *expected.interval(0.8)]
+    assert (np.abs(table.to_numpy().T - exact) < 0.01 * expected.std).all()
+    assert table.equals(table.round(5))
 
 
 def test_classes(run, parts):
@@ -51,7 +53,7 @@ def test_a_model_fitted_on_arrays_takes_columns_in_order(run, parts):
     model.save("plain.bnn")
     Path("new.csv").write_text("anything\n1\n2\n")
     outcome = run("predict plain.bnn new.csv")
-    np.testing.assert_allclose(outcome.table["y_mean"], model.predict([[1], [2]]))
+    np.testing.assert_allclose(outcome.table["y_mean"], model.predict([[1], [2]]), rtol=0.005)
     assert outcome.err == ""
     assert "exactly its 1 input" in run("predict plain.bnn parts.csv").err
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import bnnmc
-from bnnmc.cli.saved_network import is_finished
+from bnnmc.cli.saved_network import is_finished, training_rows
 from bnnmc.inference.mcmc.chain import Chain
 
 LONG_FIT = "fit parts.csv {numbers} --draws 1000 --checkpoint-seconds 0.001"
@@ -37,8 +37,7 @@ def test_more_draws(run):
     assert "already finished" in run("resume numbers.bnn").err
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_signal_saves_the_work(run, monkeypatch, number, code):
+def run_until_signal(run, line, number=signal.SIGINT):
     def advance_once_then_signal(chain, stop):
         advanced = advance(chain, stop)
         if not stop.is_set():
@@ -48,9 +47,32 @@ def test_a_signal_saves_the_work(run, monkeypatch, number, code):
         return advanced
 
     advance = Chain.advance
-    with monkeypatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Chain, "advance", advance_once_then_signal)
-        stopped = run("fit parts.csv {numbers} -o stopped.bnn")
+        return run(line)
+
+
+def test_a_stopped_fit_leaves_the_older_model_until_it_is_finished(run):
+    Path("m.bnn").write_bytes(older := Path("classes.bnn").read_bytes())
+    assert "m.bnn is unchanged" in run_until_signal(run, "fit parts.csv {numbers} -o m.bnn").err
+    assert Path("m.bnn").read_bytes() == older
+    predicted = run("predict m.bnn parts.csv")
+    assert "grade_predicted" in predicted.table
+    assert "m.bnn holds an earlier model" in predicted.err
+    assert run("resume m.bnn").code == 0
+    assert_same_draws("m.bnn", "numbers.bnn")
+    assert not Path("m.bnn.partial").exists()
+
+
+def test_a_model_file_remembers_its_dropped_rows(run, parts):
+    parts.assign(load=["oops"] * 3 + list(parts["load"][3:])).to_csv("bad.csv", index=False)
+    run("fit bad.csv {numbers} --skip-bad-rows -o m.bnn")
+    assert training_rows(bnnmc.load("m.bnn")).n_dropped == 3
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_saves_the_work(run, number, code):
+    stopped = run_until_signal(run, "fit parts.csv {numbers} -o stopped.bnn", number)
     assert stopped.code == code
     assert "bnnmc resume stopped.bnn" in stopped.err
     assert "before its first draw" in run("predict stopped.bnn parts.csv").err

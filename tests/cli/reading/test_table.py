@@ -42,6 +42,13 @@ SAME_TABLE = {
     "group names": "Inputs,,Outputs\n" + CLEAN,
     "comments": '# y,"as measured\n' + CLEAN.replace("\n18", "\n# recalibrated\n# 1,mild,2\n18"),
     "units": CLEAN.replace("y\n", "y\nkN,,MPa\n"),
+    "no units": CLEAN.replace("y\n", "y\n-,-,[-]\n"),
+    "markdown": "| "
+    + CLEAN.replace("y\n", "y\n---:,:-:,---\n").replace(",", " | ").replace("\n", " |\n| "),
+    "dollars": CLEAN.replace("1200.5", '"$1,200.50"')
+    .replace("-31", "($31.00)")
+    .replace("18", "$ 18"),
+    "euros": EUROPEAN.replace("1200,5", "1.200,50 €").replace("-31", "-31,00\u00a0€"),
     "empty rows": CLEAN.replace("\n", "\n\n , ,\n"),
     "empty columns": "," + CLEAN.replace(",", ",,").replace("\n", ",\n,"),
     "unnamed index": with_first_column(",", "0,", "1,", "2,"),
@@ -126,6 +133,7 @@ def test_other_cells_or_a_flag_settle_the_decimal_mark(read, content, stated, x)
         ("n,x,y\na,1,1\na,2,1\nb,3,1\nTotal,6,3\n", "line 5: 'Total' looks like a summary"),
         ("x,x,y\n1,2,3\n", "2 columns 'x'"),
         ("x,yy\n1,2\n", r"no column 'y'; did you mean 'yy'\?"),
+        ("x,y\n$1,2\n€3,4\n", "column 'x' has amounts in .* one currency"),
         ("x,y\n", "a header but no rows"),
         ("\n \n", "is empty"),
         (bytes(range(256)) * 4, "save it as CSV"),

@@ -37,6 +37,20 @@ def test_a_row_may_lack_some_targets_but_not_all(read):
         read("x,y,z\n1,2,3\n2,3\n", ["y", "z"])
 
 
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ((20, "7%", 9), [20, 7, 9]),
+        ((0.2, "7%", 0.09), [0.2, 0.07, 0.09]),
+        (("20%", 7, "9%"), [0.2, 0.07, 0.09]),
+        (("20%", 0.07, "9%"), [0.2, 0.07, 0.09]),
+    ],
+)
+def test_a_stray_or_forgotten_percent_sign(read, capsys, cells, values):
+    assert read(table(*cells))["x"] == values
+    assert "line 3, column 'x': only " in capsys.readouterr().err
+
+
 def test_words_that_are_missing_numbers_are_fair_categories(read):
     assert read(table("None", "Na", "K"))["x"] == ["None", "Na", "K"]
 
@@ -50,7 +64,6 @@ def test_declared_categories_are_taken_as_written(read):
     [
         (["2024-01-15", "31.01.2024", "3 Feb 2024"], "holds dates .* --ignore x"),
         (["12 kg", "13.5 kg"], "the unit 'kg'"),
-        (["$12", "$13"], r"the unit '\$'"),
         ([f"S-{i}" for i in range(12)], "12 different texts in 12 rows"),
     ],
 )

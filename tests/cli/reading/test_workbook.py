@@ -1,7 +1,9 @@
 """Workbooks: the right sheet, exact numbers, and clear refusals."""
 
 import io
+import re
 import sys
+import zipfile
 
 import openpyxl
 import pytest
@@ -59,3 +61,93 @@ def test_without_openpyxl(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(ImportError, match="pip install openpyxl"):
         read(content)
+
+
+def arranged(rows, merged=(), formats=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    for cell, number_format in formats:
+        book.active[cell].number_format = number_format
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def rewritten(content, *replacements):
+    result = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(result, "w") as new:
+        for name in old.namelist():
+            text = old.read(name).decode()
+            for pattern, replacement in replacements:
+                text = re.sub(pattern, replacement, text)
+            new.writestr(name, text)
+    return result.getvalue()
+
+
+def test_strict_ooxml(read):
+    namespaces = r"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006"
+    assert (
+        read(rewritten(workbook(data=TABLE), (namespaces, r"purl.oclc.org/ooxml/\1"))) == EXPECTED
+    )
+
+
+def test_open_document(read):
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'
+    text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = ("".join((text if isinstance(c, str) else number).format(c) for c in r) for r in TABLE)
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="data">{body}</table:table>')
+    assert read(content.getvalue()) == EXPECTED
+
+
+NO_VALUE = r"</f><v ?(/|></v)>"
+
+
+@pytest.mark.parametrize("placeholder", ["<v/>", "<v>0</v>"])
+def test_formulas_that_were_never_calculated(read, capsys, placeholder):
+    def saved(rows):
+        return rewritten(arranged(rows), (NO_VALUE, "</f>" + placeholder))
+
+    with pytest.raises(ValueError, match="row 4, column 'x': it is a formula with no saved value"):
+        read(saved([*TABLE, ["=A2+1", "=A3+1"]]))
+    assert read(saved([["x", "y", "z"], [0, 2, "=A2"]])) == {"x": [0], "y": [2]}
+    assert "column 'z', which holds formulas" in capsys.readouterr().err
+
+
+def test_formulas_that_were_calculated(read):
+    content = arranged([["x", "y"], [1, "=A2-1"], [3, "=A3-1"], ['=""', '=""']])
+    values = [('<f>""', '<f t="normal">""'), ('"><f t', '" t="str"><f t')]
+    values += [("A2-1" + NO_VALUE, "A2-1</f><v>0</v>"), ("A3-1" + NO_VALUE, "A3-1</f><v>2</v>")]
+    assert read(rewritten(content, *values)) == {"x": [1, 3], "y": [0, 2]}
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#WERT!", "#¡VALOR!", "Err:502"])
+def test_many_error_cells_do_not_make_categories(read, error):
+    assert read(workbook(data=[*TABLE, *[[error, 1]] * 5]), skip=True) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("top", "merged"),
+    [
+        ([["Trials"], ["site", "x", "y"]], ["A1:C1"]),
+        ([["Inputs", None, "y"], ["site", "x"]], ["A1:B1", "C1:C2"]),
+        ([["site", "x", "y"], [None, "mm"]], ["A1:A2", "C1:C2"]),
+    ],
+    ids=["title", "group", "units"],
+)
+def test_merged_cells(read, top, merged):
+    content = arranged([*top, ["east", 1, 2], [None, 3, 4], ["west", 5, 6]], [*merged, "A3:A4"])
+    assert read(content) == {"site": ["east", "east", "west"], "x": [1, 3, 5], "y": [2, 4, 6]}
+
+
+def test_a_percent_sign_typed_into_one_cell(read):
+    rows = [["x", "y"], [20, 1], [0.07, 2], [9, 3]]
+    assert read(arranged(rows, formats=[("A3", "0%")]))["x"] == [20, 7, 9]
+    assert read(arranged(rows, formats=[("A3", '0"%"')]))["x"] == [20, 0.07, 9]

@@ -6,13 +6,15 @@ from argparse import Namespace
 import numpy as np
 import pandas as pd
 
+from bnnmc.cli.digits import with_supported_digits
+from bnnmc.cli.kept_columns import kept_columns
 from bnnmc.cli.messages import counted, warn
-from bnnmc.cli.output import check_output, write_table
+from bnnmc.cli.output import check_output, is_workbook, write_table
 from bnnmc.cli.predictions import Network, input_names, prediction_columns
 from bnnmc.cli.reading.new_rows import new_rows
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.request import requested_table
-from bnnmc.cli.saved_network import load_to_predict
+from bnnmc.cli.saved_network import load_to_predict, total_draws
 
 FAR = 0.25  # of the training range, beyond either end of it
 
@@ -29,9 +31,9 @@ def run(args: Namespace) -> None:
         warnings.filterwarnings("ignore", "X has feature names")
         predictions = prediction_columns(model, rows.set_axis(names, axis=1), args.level)
     # A skipped row keeps its place, so that the output still lines up with the table.
-    predictions = predictions.reindex(table.cells.index)
+    predictions = with_supported_digits(predictions, total_draws(model)).reindex(table.cells.index)
     if args.keep_columns:
-        kept = _kept_columns(table, rows, model)
+        kept = kept_columns(table, rows.select_dtypes(float), is_workbook(args.output))
         if clashes := kept.columns.intersection(predictions.columns).tolist():
             warn(f"{table.source} already has predictions, such as {clashes[0]!r}: replaced them")
         predictions = pd.concat([kept.drop(columns=clashes), predictions], axis=1)
@@ -51,14 +53,3 @@ def _warn_of_far_rows(table: Table, rows: pd.DataFrame, model: Network) -> None:
             f"predictions are guesses; {table.place(rows.index[row], numbers.columns[column])} is "
             f"{numbers.iat[row, column]:g}, but training saw {low[column]:g} to {high[column]:g}"
         )
-
-
-def _kept_columns(table: Table, rows: pd.DataFrame, model: Network) -> pd.DataFrame:
-    """The table as it was written, but with numeric inputs in the output's notation."""
-    kept = table.cells.fillna("")
-    for column, categories in zip(rows.columns, model.categories_, strict=True):
-        if categories is None:
-            numbers = [int(x) if x.is_integer() and abs(x) < 1e15 else x for x in rows[column]]
-            kept.loc[rows.index, column] = np.array(numbers, dtype=object)
-    in_use = [bool(name) or (kept[column] != "").any() for column, name in enumerate(table.names)]
-    return kept.set_axis(table.names, axis=1).loc[:, in_use]

@@ -6,7 +6,7 @@ from pathlib import Path
 from bnnmc.cli.cross_validation import assign_folds, cross_validate
 from bnnmc.cli.extras import require
 from bnnmc.cli.messages import show
-from bnnmc.cli.output import check_output
+from bnnmc.cli.overwriting import check_page_output
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.training import TrainingData
 from bnnmc.cli.report.sections import report_page
@@ -21,11 +21,11 @@ from bnnmc.cli.request import (
 from bnnmc.cli.saved_network import load_to_predict, training_rows
 from bnnmc.storage.atomic import atomic_write
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".xlsb", ".ods")
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.table)
+    check_page_output(args.output, args.table)
     require("matplotlib", "a report")
     model, data = _from_table(args) if args.target else _from_model_file(args)
     folds = assign_folds(data, args.folds, None if args.no_shuffle else requested_seed(args))

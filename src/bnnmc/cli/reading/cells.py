@@ -3,23 +3,43 @@
 import math
 import re
 import unicodedata
+from datetime import date, time, timedelta
 
-# A workbook's numbers stay numbers. None stands beyond the end of a line that is too short.
-Cell = str | float | None
+# A workbook's cells keep their types. None stands beyond the end of a line that is too short.
+Temporal = date | time | timedelta
+Cell = str | float | Temporal | None
+
+UNCALCULATED = (
+    "\0formula"  # one whose value was never saved; `tidy` keeps real text from being this
+)
 
 MISSING_LABELS = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>"}
 MISSING_NUMBERS = {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "?", ".", "-", "--"}
-SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
+# Such as #DIV/0!, #SPILL! and #NAME?, in any language; ##### is a number too wide for its column.
+_CAPITALS = "A-ZÀ-Þ\u0410-\u042f"
+SPREADSHEET_ERROR = re.compile(
+    rf"#[¡¿]?[{_CAPITALS}][{_CAPITALS}/0_]+[!?]|#(N/[ABD]|NV|\u041d/\u0414|GETTING_DATA)"
+    r"|Err:5\d\d|#{5,}"
+)
+CURRENCY = re.compile("[$€£¥₹₩₽]")
 
 _PLAIN_SIGNS = str.maketrans("\u2212\u2013\u2014\u2019\u00a0\u2009\u202f", "---'   ")
 _PLAIN_SIGNS |= {full_width: full_width - 0xFEE0 for full_width in range(0xFF01, 0xFF5F)}
 _ACCOUNTING_NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
+_MONEY = re.compile(
+    rf"([-+(]?){CURRENCY.pattern} *([-(\d.][\d.,' ]*[-)]?)"
+    rf"|([-+(]?\d[\d.,' ]*?) ?{CURRENCY.pattern}(\)?)"
+)
 _DATE_OR_TIME = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2})([T ]\d\d?:.*)?"
     r"|\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?"
     r"|\d\d?[-. ]+[^\W\d]{3,9}[-. ]+(\d\d){1,2}|[^\W\d]{3,9}\.? \d\d?, \d{4}"
 )
 _QUANTITY = re.compile(r"([$€£¥]? ?)[-+]?\d[\d.,]*( ?[^\d\s.,_-]\S{0,7})?")
+
+
+class Percentage(float):
+    """A workbook's number that is shown with a percent sign: 0.11 for 11%."""
 
 
 def _notation(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -36,8 +56,11 @@ _WITH_COMMA, _FROM_COMMA = _notation(",", "."), str.maketrans(",", ".", ".' ")
 def readings(cell: Cell) -> tuple[float, float]:
     """The cell's value with a decimal point and with a decimal comma; NaN where it has none."""
     if not isinstance(cell, str):
-        return (math.nan, math.nan) if cell is None else (cell, cell)
+        return (cell, cell) if isinstance(cell, int | float) else (math.nan, math.nan)
     text = cell if cell.isascii() else cell.translate(_PLAIN_SIGNS)
+    if money := _MONEY.fullmatch(text):
+        text = "".join(filter(None, money.groups()))
+        text = "0" if text == "-" else text  # as the accounting format shows it
     if text.endswith(("%", ")", "-")):
         if negative := _ACCOUNTING_NEGATIVE.fullmatch(text):
             text = "-" + (negative[1] or negative[2])
@@ -63,15 +86,23 @@ def is_missing_number(cell: Cell) -> bool:
 
 
 def is_missing_label(cell: Cell) -> bool:
-    return cell is None or cell in MISSING_LABELS or bool(SPREADSHEET_ERROR.fullmatch(str(cell)))
+    return cell in (None, UNCALCULATED) or cell in MISSING_LABELS or is_error(cell)
+
+
+def is_error(cell: Cell) -> bool:
+    return isinstance(cell, str) and bool(SPREADSHEET_ERROR.fullmatch(cell))
+
+
+def is_percentage(cell: Cell) -> bool:
+    return cell.endswith(("%", "\uff05")) if isinstance(cell, str) else isinstance(cell, Percentage)
 
 
 def is_date(cell: Cell) -> bool:
-    return bool(_DATE_OR_TIME.fullmatch(str(cell)))
+    return isinstance(cell, Temporal) or bool(_DATE_OR_TIME.fullmatch(str(cell)))
 
 
 def unit_of(cell: Cell) -> str | None:
-    """The "kg" of "12 kg", or the "$" of "$12"."""
+    """The "kg" of "12 kg"."""
     quantity = _QUANTITY.fullmatch(str(cell))
     return (quantity[1] + (quantity[2] or "")).strip() or None if quantity else None
 

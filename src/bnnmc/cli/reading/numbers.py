@@ -5,13 +5,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bnnmc.cli.messages import warn
-from bnnmc.cli.reading.cells import is_missing_number, readings
+from bnnmc.cli.messages import listed, warn
+from bnnmc.cli.reading.cells import CURRENCY, is_missing_number, is_percentage, readings
 from bnnmc.cli.reading.table import Table
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import is_mostly_numbers
 
 MARKS = (".", ",")
+SAME_SCALE = 2  # how far beyond a column's other numbers one may lie and still be like them
 
 
 class NumberReader:
@@ -30,7 +31,38 @@ class NumberReader:
         """NaN where a cell is not a number in the column's notation."""
         mark = self.table.decimal or self._evident_mark(column) or self._likely_mark(column)
         values = self._both_ways(column)[:, MARKS.index(mark)]
-        return pd.Series(values, index=self.table.cells.index)
+        self._check_one_currency(column, values)
+        return pd.Series(self._on_one_scale(column, values), index=self.table.cells.index)
+
+    def _check_one_currency(self, column: int, values: Floats) -> None:
+        cells = self.table.cells[column][~np.isnan(values)]
+        signs = set(CURRENCY.findall("".join(cell for cell in cells if isinstance(cell, str))))
+        if len(signs) > 1:
+            raise ValueError(
+                f"{self.table.source}, column {self.table.names[column]!r} has amounts in "
+                f"{listed(sorted(signs))}: convert them to one currency"
+            )
+
+    def _on_one_scale(self, column: int, values: Floats) -> Floats:
+        """Among 10 and 12, 11% is a slip for 11; among 0.10 and 0.12 it is 0.11."""
+        cells, tells = self.table.cells[column], np.isfinite(values) & (values != 0)
+        signed = np.fromiter(map(is_percentage, cells), bool) & tells
+        plain = tells & ~signed
+        if not signed.any() or not plain.any():
+            return values
+        odd, factor = (signed, 100) if signed.sum() <= plain.sum() else (plain, 0.01)
+        usual, typical = np.abs(values[tells & ~odd]), np.median(np.abs(values[odd]))
+        low, high = usual.min() / SAME_SCALE, usual.max() * SAME_SCALE
+        if low <= typical * factor <= high and not low <= typical <= high:
+            values = values.copy()
+            values[odd] = [float(f"{value * factor:.15g}") for value in values[odd]]
+        row = int(odd.argmax())
+        warn(
+            f"{self.table.place(cells.index[row], column)}: only {signed.sum():,} of the column's "
+            f"{tells.sum():,} numbers have a percent sign; read this one as {values[row]:g}, "
+            f"beside others near {np.median(usual):g}"
+        )
+        return values
 
     def _both_ways(self, column: int) -> Floats:
         if column not in self._readings:

@@ -11,10 +11,13 @@ import pandas as pd
 
 from bnnmc.cli.messages import counted, listed, warn
 from bnnmc.cli.reading import limits, text_file, workbook
-from bnnmc.cli.reading.cells import Cell, is_filled, is_missing_number, is_number, loosely
+from bnnmc.cli.reading.cells import Cell, is_date, is_filled, is_missing_number, is_number, loosely
 from bnnmc.cli.reading.header import Row, find_header
 
 SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "mean", "average"}
+ROWS_BELOW_UNITS = 5  # enough to see which columns hold numbers, despite gaps
+NO_UNIT = re.compile(r"[(\[]?[-\u2013\u2014/]{1,2}[)\]]?")
+RULE = re.compile(r"[-:+ ]+")
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,9 @@ def _below_header(
             f"{source} has no header: add a line of column names, or pass --no-header to call "
             "them column1, column2 and so on"
         )
-    if len(body) > 1 and _holds_units(body[0], body[1]):
+    while len(body) > 1 and _is_rule(body[0]):
+        body = body[1:]
+    if len(body) > 1 and _holds_units(body[0], body[1 : 1 + ROWS_BELOW_UNITS]):
         warn(f"{source}: left out line {body[0].line}, which looks like units")
         body = body[1:]
     return ["" if re.fullmatch(r"Unnamed: \d+(\.\d+)?", name) else name for name in names], body
@@ -127,11 +132,22 @@ def _numbered(rows: list[Row]) -> tuple[list[str], list[Row]]:
     return [f"column{number}" for number in range(1, width + 1)], rows
 
 
-def _holds_units(row: Row, below: Row) -> bool:
-    pairs = zip(row.cells, below.cells, strict=False)
-    above_numbers = [cell for cell, under in pairs if is_number(under)]
-    has_words = len(above_numbers) > 1 and not all(map(is_missing_number, above_numbers))
-    return has_words and not row.has_number and not row.has_comment_mark
+def _is_rule(row: Row) -> bool:
+    """A line drawn under the header, as in Markdown or a database's output."""
+    return bool(RULE.fullmatch("".join(map(str, row.cells)))) and "---" in str(row.cells)
+
+
+def _holds_units(row: Row, below: list[Row]) -> bool:
+    if row.has_number or row.has_comment_mark or any(map(is_date, row.cells)):
+        return False
+    numeric = {i for other in below for i, cell in enumerate(other.cells) if is_number(cell)}
+    above_numbers = [cell for i, cell in enumerate(row.cells) if i in numeric]
+    filled = [str(cell) for cell in row.cells if is_filled(cell)]
+    if len(filled) > 1 and all(map(NO_UNIT.fullmatch, filled)):
+        return True
+    words = [str(cell) for cell in above_numbers if not is_missing_number(cell)]
+    # A single word might be a slip in a row of data, unless it is bracketed as units are.
+    return bool(words) and (len(above_numbers) > 1 or words[0].startswith(("(", "[")))
 
 
 def _without_comments(source: str, rows: list[Row], width: int) -> list[Row]:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.cli.messages import counted, listed, warn
-from bnnmc.cli.reading.cells import is_date, is_filled, loosely, unit_of
+from bnnmc.cli.reading.cells import UNCALCULATED, is_date, is_filled, loosely, unit_of
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.values import ValueReader
+from bnnmc.cli.reading.values import NEVER_CALCULATED, ValueReader
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import MAX_CATEGORIES
 
@@ -34,6 +34,7 @@ class TrainingData:
     # Only a model that was fitted in Python has these.
     weights: Floats | None = None
     errors: Floats | None = None
+    n_dropped: int = 0  # by --skip-bad-rows
 
     @property
     def has_classes(self) -> bool:
@@ -70,7 +71,7 @@ def training_data(table: Table, roles: Roles, skip_bad_rows: bool = False) -> Tr
         kinds = {table.names[c]: "category" if c in text else float for c in columns}
         return pd.DataFrame({table.names[c]: values[c].loc[lines] for c in columns}).astype(kinds)
 
-    data = TrainingData(frame(inputs), frame(targets))
+    data = TrainingData(frame(inputs), frame(targets), n_dropped=len(table.cells) - len(lines))
     _warn_of_row_numbers(data.inputs)
     _review_targets(data)
     return data
@@ -84,6 +85,8 @@ def _input_columns(table: Table, taken: set[int]) -> list[int]:
         if not any(map(is_filled, table.cells[column])):
             if name:
                 warn(f"left out column {name!r}, which is empty")
+        elif name and set(table.cells[column]) <= {UNCALCULATED, ""}:
+            warn(f"left out column {name!r}, which holds formulas {NEVER_CALCULATED}")
         elif not name:
             warn(f"left out column {column + 1}, which has no name")
         else:

@@ -6,10 +6,19 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.cli.messages import counted, listed, warn
-from bnnmc.cli.reading.cells import Cell, is_missing_label, is_missing_number, is_number, loosely
+from bnnmc.cli.reading.cells import (
+    UNCALCULATED,
+    Cell,
+    is_missing_label,
+    is_missing_number,
+    is_number,
+    loosely,
+)
 from bnnmc.cli.reading.numbers import NumberReader
 from bnnmc.cli.reading.table import Table
 from bnnmc.data.columns import unseen
+
+NEVER_CALCULATED = "with no saved value (open the workbook in a spreadsheet and save it again)"
 
 
 class ValueReader:
@@ -28,7 +37,7 @@ class ValueReader:
     def numbers(self, column: int, *, may_be_missing: pd.Series | bool = False) -> pd.Series:
         values = self._numbers.read(column)
         bad = ~np.isfinite(values)
-        is_gap = self.table.cells[column][bad].map(lambda c: c is not None and is_missing_number(c))
+        is_gap = self.table.cells[column][bad].map(_is_gap)
         excused = is_gap.astype(bool).reindex(bad.index, fill_value=False) & may_be_missing
         self._note(column, bad & ~excused, _why_not_a_number)
         return values
@@ -36,9 +45,11 @@ class ValueReader:
     def labels(self, column: int, *, as_written: bool = False) -> pd.Series:
         """Categories as text. Unless `as_written`, markers such as NA are missing values."""
         cells = self.table.cells[column]
-        missing = cells.map((lambda cell: cell in ("", None)) if as_written else is_missing_label)
+        missing = cells.map(
+            (lambda cell: cell in ("", None, UNCALCULATED)) if as_written else is_missing_label
+        )
         self._note(column, missing, _why_missing)
-        labels = cells.map(_label).mask(missing)
+        labels = pd.Series(map(_label, cells), cells.index, object).mask(missing)
         if set(labels.dropna().str.lower()) <= {"true", "false"}:
             return labels.str.lower()  # spreadsheets change their case on every save
         return labels
@@ -93,7 +104,14 @@ def _loose_label(cell: Hashable) -> str:
     return whole if whole.lstrip("-").isdigit() and not fraction.strip("0") else text
 
 
+def _is_gap(cell: Cell) -> bool:
+    """A value that is unknown, as opposed to one that was lost in saving."""
+    return cell not in (None, UNCALCULATED) and is_missing_number(cell)
+
+
 def _why_missing(cell: Cell) -> str:
+    if cell == UNCALCULATED:
+        return f"it is a formula {NEVER_CALCULATED}"
     if cell is None:
         return "the line ends before this column"
     return f"the value is missing ({cell!r})" if cell else "the value is missing"

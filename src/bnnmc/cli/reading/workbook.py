@@ -1,24 +1,23 @@
-"""Rows from the right sheet of an xlsx workbook."""
+"""Rows from the right sheet of a workbook."""
 
 import io
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from bnnmc.cli.extras import require
 from bnnmc.cli.messages import listed
-from bnnmc.cli.reading.cells import Cell, is_filled, loosely, tidy
+from bnnmc.cli.reading import other_workbooks, xlsx
+from bnnmc.cli.reading.cells import UNCALCULATED, Cell, Temporal, is_filled, loosely, tidy
 from bnnmc.cli.reading.header import SEARCHED_ROWS, Row, find_header
 from bnnmc.cli.reading.limits import check_bytes, check_cells
-
-if TYPE_CHECKING:
-    from openpyxl.worksheet.worksheet import Worksheet
+from bnnmc.cli.reading.sheet import Merge, Sheet
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
+NOT_IN_XLSX = {"content.xml", "xl/workbook.bin"}  # the main parts of ods and xlsb
 
 
 def is_workbook(content: bytes) -> bool:
@@ -29,38 +28,50 @@ def read_rows(
     source: str, content: bytes, sheet_name: str | None, expected: Collection[str]
 ) -> list[Row]:
     """The rows that are not empty, all of one length."""
-    if content.startswith(OLD_EXCEL_SIGNATURE):
-        raise ValueError(f"{source} is an old or password-protected workbook: save it as xlsx")
-    with _reporting_damage(source), zipfile.ZipFile(io.BytesIO(content)) as archive:
-        unpacked_bytes = sum(member.file_size for member in archive.infolist())
-        is_model = "manifest.json" in archive.namelist()
-    if is_model:
-        raise ValueError(f"{source} is a model file, where a table is needed")
-    check_bytes(f"{source}, unpacked,", unpacked_bytes)
-    openpyxl = require("openpyxl", "reading xlsx")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-        with _reporting_damage(source):
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        rows = list(_rows(source, _choose_sheet(source, book.worksheets, sheet_name, expected)))
+        sheet = _choose_sheet(source, _open_sheets(source, content), sheet_name, expected)
+        rows = list(_rows(source, sheet))
     width = max((len(row.cells) for row in rows), default=0)
     check_cells(source, width * len(rows))
-    return [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+    rows = [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+    with _reporting_damage(source):
+        merges = sheet.merges()
+    if rows and merges:
+        _fill_down(rows, merges, rows[find_header(rows, expected).position].line)
+    return rows
+
+
+def _open_sheets(source: str, content: bytes) -> list[Sheet]:
+    if content.startswith(ZIP_SIGNATURE):
+        with _reporting_damage(source):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+        if "manifest.json" in archive.namelist():
+            raise ValueError(f"{source} is a model file, where a table is needed")
+        check_bytes(f"{source}, unpacked,", sum(part.file_size for part in archive.infolist()))
+        if NOT_IN_XLSX.isdisjoint(archive.namelist()):
+            with _reporting_damage(source):
+                return xlsx.open_sheets(archive, content)
+    with _reporting_damage(source):
+        return other_workbooks.open_sheets(content)
 
 
 @contextmanager
 def _reporting_damage(source: str) -> Iterator[None]:
     try:
         yield
+    except (ImportError, MemoryError):
+        raise
     except Exception as error:  # openpyxl lets through whatever zipfile and its XML parser raise
         raise ValueError(
-            f"{source} is damaged or is not an xlsx workbook: save it again as xlsx or CSV"
+            f"{source} is damaged, password-protected or not a workbook: "
+            "save it again as xlsx or CSV"
         ) from error
 
 
 def _choose_sheet(
-    source: str, sheets: list["Worksheet"], name: str | None, expected: Collection[str]
-) -> "Worksheet":
+    source: str, sheets: list[Sheet], name: str | None, expected: Collection[str]
+) -> Sheet:
     titles = [sheet.title for sheet in sheets]
     if name is not None:
         for sheet in sheets:
@@ -68,13 +79,13 @@ def _choose_sheet(
                 return sheet
         raise ValueError(f"{source} has no sheet {name!r}; it has {listed(titles)}")
 
-    def merit(sheet: "Worksheet") -> tuple[int, bool, bool]:
+    def merit(sheet: Sheet) -> tuple[int, bool, bool]:
         rows = list(islice(_rows(source, sheet), SEARCHED_ROWS))
         if not rows:
             return -1, False, False
         position, _, n_expected = find_header(rows, expected)
         has_data = any(row.has_number for row in rows[position + 1 :])
-        return n_expected, has_data, sheet.sheet_state == "visible"
+        return n_expected, has_data, sheet.is_visible
 
     merits = [merit(sheet) for sheet in sheets]
     if not merits or max(merits)[0] < 0:
@@ -85,8 +96,7 @@ def _choose_sheet(
     return sheets[titles.index(best[0])]
 
 
-def _rows(source: str, sheet: "Worksheet") -> Iterator[Row]:
-    sheet.reset_dimensions()  # the size that a sheet declares is often wrong
+def _rows(source: str, sheet: Sheet) -> Iterator[Row]:
     n_cells = 0
     for line, values in enumerate(_values(source, sheet), start=1):
         n_cells += max(len(values), 1)
@@ -96,12 +106,26 @@ def _rows(source: str, sheet: "Worksheet") -> Iterator[Row]:
             yield Row(line, cells[: Row(line, cells).extent])
 
 
-def _values(source: str, sheet: "Worksheet") -> Iterator[tuple[object, ...]]:
+def _values(source: str, sheet: Sheet) -> Iterator[Sequence[object]]:
     with _reporting_damage(source):
-        yield from sheet.iter_rows(values_only=True)
+        yield from sheet.values()
 
 
 def _cell(value: object) -> Cell:
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if isinstance(value, int | float | Temporal) and not isinstance(value, bool):
         return value
-    return "" if value is None else tidy(str(value))
+    return "" if value is None else UNCALCULATED if value is UNCALCULATED else tidy(str(value))
+
+
+def _fill_down(rows: list[Row], merges: list[Merge], header_line: int) -> None:
+    """A cell merged over several rows holds for each of them."""
+    # Under a name that spans columns come the columns' own names; under other headers, units.
+    has_groups = any(merge.top == header_line and merge.right > merge.left for merge in merges)
+    lines = [row.line for row in rows]
+    for top, bottom, left, _ in merges:
+        first = bisect_right(lines, top) - 1
+        if lines[first] != top or left >= len(rows[0].cells):
+            continue
+        if top != header_line or has_groups:
+            for row in rows[first + 1 : bisect_right(lines, bottom)]:
+                row.cells[left] = rows[first].cells[left]

@@ -1,0 +1,46 @@
+"""Predictions with no more digits than their Monte Carlo error supports."""
+
+import numpy as np
+import pandas as pd
+
+from bnnmc.data.checks import Floats
+
+ERROR_DIGITS = 2  # of the Monte Carlo error, so that rounding adds next to nothing to it
+FEWEST_DIGITS = 3  # so that a small probability or a lower end near zero does not become zero
+SUM_DECIMALS = 6  # to which a row's probabilities add up to 1
+SUMMARIES = ("mean", "sd", "lower", "upper")
+
+
+def with_supported_digits(predictions: pd.DataFrame, n_draws: int) -> pd.DataFrame:
+    """`n_draws` counts all chains. The error is taken as a row's spread over its square root."""
+    result = predictions.copy()
+    if predictions.columns[0].endswith("_predicted"):
+        probabilities = predictions.iloc[:, 1:].to_numpy(dtype=float)
+        result.iloc[:, 1:] = _rounded_probabilities(probabilities, n_draws)
+        return result
+    for name in (c.removesuffix("_mean") for c in predictions if c.endswith("_mean")):
+        columns = [f"{name}_{summary}" for summary in SUMMARIES]
+        values = predictions[columns].to_numpy(dtype=float)
+        _, sd, lower, upper = values.T
+        # Under a heavy tail the sd says little about where most of the distribution lies.
+        spread = np.where(upper > lower, np.fmin(sd, upper - lower), sd)
+        result[columns] = _rounded(values, spread[:, None] / np.sqrt(n_draws))
+    return result
+
+
+def _rounded_probabilities(probabilities: Floats, n_draws: int) -> Floats:
+    errors = np.sqrt(probabilities * np.abs(1 - probabilities) / n_draws)
+    rounded = _rounded(probabilities, errors)
+    likeliest = np.arange(len(rounded)), probabilities.argmax(axis=1)
+    rounded[likeliest] = 0
+    rounded[likeliest] = np.round(1 - rounded.sum(axis=1), SUM_DECIMALS)
+    return rounded
+
+
+def _rounded(values: Floats, errors: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        above_error = np.floor(np.log10(np.abs(values))) - np.floor(np.log10(errors))
+    digits = np.nan_to_num(above_error + ERROR_DIGITS).clip(FEWEST_DIGITS, 17).astype(int)
+    # Through text, since np.round leaves tails such as 0.30000000000000004.
+    pairs = zip(values.ravel().tolist(), digits.ravel().tolist(), strict=True)
+    return np.reshape([float(f"{value:.{n}g}") for value, n in pairs], values.shape)

@@ -1,0 +1,90 @@
+"""The sheets of an xlsx workbook.
+
+openpyxl reads them, not calamine, which shows errors and uncalculated formulas as empty cells,
+hides percent formats, and allocates a sheet's whole rectangle before its size can be checked.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from bnnmc.cli.extras import require
+from bnnmc.cli.reading.cells import UNCALCULATED, Percentage
+from bnnmc.cli.reading.sheet import Merge, Sheet
+
+if TYPE_CHECKING:
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
+
+# Strict OOXML differs from the usual kind in its namespaces, which openpyxl does not know.
+STRICT = b"http://purl.oclc.org/ooxml/"
+STRICT_NAMESPACE = re.compile(re.escape(STRICT) + rb"(\w+)/")
+USUAL_NAMESPACE = rb"http://schemas.openxmlformats.org/\1/2006/"
+
+# A sheet that is streamed gives neither its merged cells, nor formulas beside their values.
+MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+FORMULA = re.compile(rb' r="([A-Z]+\d+)"[^<>]*>\s*<(?:\w+:)?f[ />]')
+NONZERO_FORMULA = re.compile(rb"(?:</f>|<f [^<>]*/>)<v>(?!0?<)")
+LITERAL_IN_FORMAT = re.compile(r'"[^"]*"|[\\_*].')
+
+
+def open_sheets(archive: zipfile.ZipFile, content: bytes) -> list[Sheet]:
+    openpyxl = require("openpyxl", "reading xlsx")
+    books = [name for name in archive.namelist() if name.endswith("workbook.xml")]
+    settings = archive.read(books[0]) if books else b""
+    file = _with_usual_namespaces(archive) if STRICT in settings else io.BytesIO(content)
+    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    is_stale = b'fullCalcOnLoad="1"' in settings
+    return [XlsxSheet(sheet, is_stale) for sheet in book.worksheets]
+
+
+def _with_usual_namespaces(archive: zipfile.ZipFile) -> io.BytesIO:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as copy:
+        for name in archive.namelist():
+            copy.writestr(name, STRICT_NAMESPACE.sub(USUAL_NAMESPACE, archive.read(name)))
+    return file
+
+
+class XlsxSheet(Sheet):
+    def __init__(self, sheet: "ReadOnlyWorksheet", is_stale: bool) -> None:
+        self.title, self.is_visible = sheet.title, sheet.sheet_state == "visible"
+        self._sheet, self._is_stale = sheet, is_stale
+        sheet.reset_dimensions()  # the size that a sheet declares is often wrong
+
+    def values(self) -> Iterator[list[object]]:
+        for row in self._sheet.iter_rows():
+            yield [self._value(cell) for cell in row]
+
+    def merges(self) -> list[Merge]:
+        from openpyxl.utils import range_boundaries
+
+        corners = (range_boundaries(cells.decode()) for cells in MERGED.findall(self._xml()))
+        return [Merge(top, bottom, left - 1, right - 1) for left, top, right, bottom in corners]
+
+    def _value(self, cell: "ReadOnlyCell") -> object:
+        value = cell.value
+        # A formula that gave empty text has the type "str".
+        is_blank = value is None and cell.data_type != "str" and hasattr(cell, "coordinate")
+        if is_blank or value == 0:
+            places, has_placeholders = self._formulas
+            if places and (is_blank or has_placeholders) and cell.coordinate in places:
+                return UNCALCULATED
+        is_shown_as_percent = type(value) in (int, float) and "%" in cell.number_format
+        if is_shown_as_percent and "%" in LITERAL_IN_FORMAT.sub("", cell.number_format):
+            return Percentage(value)
+        return value
+
+    @cached_property
+    def _formulas(self) -> tuple[set[str], bool]:
+        """Where they are, and whether a library wrote zeros in place of their values."""
+        xml = self._xml()
+        has_placeholders = self._is_stale and not NONZERO_FORMULA.search(xml)
+        return {place.decode() for place in FORMULA.findall(xml)}, has_placeholders
+
+    def _xml(self) -> bytes:
+        with self._sheet._get_source() as file:
+            return bytes(file.read())
