@@ -15,7 +15,14 @@ import pytest
 import bnnmc
 from bnnmc.results.tables import Table
 
-DOCUMENTED = ("bnnmc.classical", "bnnmc.plot", "bnnmc.results.tables")
+DOCUMENTED = (
+    "bnnmc.classical",
+    "bnnmc.plot",
+    "bnnmc.selection",
+    "bnnmc.results.diagnostics",
+    "bnnmc.results.posterior",
+    "bnnmc.results.tables",
+)
 
 
 def public_objects():
@@ -41,6 +48,18 @@ def section(text, title):
 
 
 OWN_USE = vars(Table)["of"]  # users get tables, and do not make them
+# Nor do they call the constructors of these.
+RETURNED = {
+    Table,
+    bnnmc.Comparison,
+    bnnmc.Diagnostics,
+    bnnmc.GridPosterior,
+    bnnmc.ImportanceSample,
+    bnnmc.IndependenceChain,
+    bnnmc.PointEstimate,
+    bnnmc.Posterior,
+    bnnmc.PriorPredictive,
+}
 PUBLIC = public_objects()
 CALLED = [name for name, item in PUBLIC.items() if not isinstance(item, property | cached_property)]
 
@@ -58,7 +77,7 @@ def test_a_public_name_is_documented(name):
         return
     assert ">>>" in section(text, "Examples")
     item = getattr(PUBLIC[name], "__func__", PUBLIC[name])
-    if item is Table:
+    if item in RETURNED or (inspect.isclass(item) and issubclass(item, Warning)):
         return
     # The fields of a result are described as its attributes.
     described = section(text, "Parameters") or section(text, "Attributes")

@@ -13,7 +13,14 @@ FEWEST_DRAWS = 4  # for each chain, for R-hat to exist
 
 
 class SamplingWarning(UserWarning):
-    """The draws may not give sound predictions. The message says what to change."""
+    """The draws may not give sound predictions. The message says what to change.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", bnnmc.SamplingWarning)  # a doubtful fit then raises
+    """
 
 
 def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
@@ -34,9 +41,21 @@ def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
 
 
 class Diagnostics(PrintsAsTable):
-    """`problems` holds a sentence for each reason to doubt the results.
+    """Whether a run's chains can be trusted.
 
-    `rhat` and `ess` map each monitored quantity to its value, or to the median of its values.
+    Attributes
+    ----------
+    problems : list of str
+        For each reason to doubt the results, what it is and what to change.
+    accept_rate : float
+    divergences : int
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> model = bnnmc.BNNRegressor(1, n_chains=2, n_draws=5).fit(X, y)
+    >>> model.posterior_.diagnostics.problems[0]
+    '10 draws are too few to trust: raise n_draws.'
     """
 
     def __init__(
@@ -49,6 +68,7 @@ class Diagnostics(PrintsAsTable):
 
     @property
     def converged(self) -> bool:
+        """Whether there are no `problems`."""
         return not self.problems
 
     @cached_property
@@ -58,13 +78,28 @@ class Diagnostics(PrintsAsTable):
 
     @property
     def rhat(self) -> dict[str, float]:
+        """For each monitored quantity, its R-hat, or the median of its values' R-hats."""
         return {name: float(pair[0]) for name, pair in self._medians.items()}
 
     @property
     def ess(self) -> dict[str, float]:
+        """The same for the bulk effective sample size."""
         return {name: float(pair[1]) for name, pair in self._medians.items()}
 
     def summary(self) -> Table:
+        """R-hat and ESS, and any problems.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> model = bnnmc.BNNRegressor(1, n_chains=2, n_draws=5).fit(X, y)
+        >>> list(model.posterior_.diagnostics.summary().to_frame())
+        ['R-hat', 'ESS']
+        """
         rows = [
             (name, round(r, 2), float(np.round(self.ess[name]))) for name, r in self.rhat.items()
         ]

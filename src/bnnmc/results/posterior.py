@@ -1,9 +1,11 @@
 """Draws from a distribution, with their statistics, diagnostics and summary."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats
 from bnnmc.inference.mcmc.run import Run
@@ -11,13 +13,22 @@ from bnnmc.results.diagnostics import LARGEST_RHAT, Diagnostics, rhat_and_ess
 from bnnmc.results.problems import sampler_problems
 from bnnmc.results.tables import PrintsAsTable, Table
 
+if TYPE_CHECKING:
+    from arviz import InferenceData
+    from xarray import DataTree
+
 MOST_SUMMARY_ROWS = 30
 
 
 class Posterior(PrintsAsTable):
-    """Every entry of `draws` and `stats` is (chain, draw, ...).
+    """Draws from a distribution: an estimator's `posterior_`, or what `sample` returns.
 
-    As it stands it serves `bnnmc.sample`, whose draws are under "x".
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> posterior = bnnmc.BNNRegressor(1, n_chains=2, n_draws=50).fit(X, y).posterior_
+    >>> posterior.draws["noise_sd"].shape
+    (2, 50, 1)
     """
 
     def __init__(self, run: Run) -> None:
@@ -26,14 +37,17 @@ class Posterior(PrintsAsTable):
 
     @cached_property
     def draws(self) -> dict[str, Floats]:
+        """Arrays of shape (chain, draw, ...), by name. Those of `sample` are under "x"."""
         return {"x": self._states}
 
     @cached_property
     def stats(self) -> dict[str, Floats]:
+        """What the sampler did at each draw: arrays of shape (chain, draw), by name."""
         return self._run.named_stats()
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
+        """Whether the chains can be trusted."""
         problems = sampler_problems(self.stats, self._run.thin)
         rhat = np.nan_to_num(rhat_and_ess(self._states)[0], nan=1)
         if rhat.max() > LARGEST_RHAT:
@@ -45,7 +59,19 @@ class Posterior(PrintsAsTable):
         return Diagnostics(monitored, self.stats, problems)
 
     def summary(self) -> Table:
-        """The quantities that mean something, and whether the chains can be trusted."""
+        """The quantities that mean something, and whether the chains can be trusted.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> posterior = bnnmc.BNNRegressor(1, n_chains=2, n_draws=50).fit(X, y).posterior_
+        >>> "noise sd" in posterior.summary().to_frame().index
+        True
+        """
         quantities = list(self._summarized().items())
         rows = []
         for name, values in quantities[:MOST_SUMMARY_ROWS]:
@@ -59,8 +85,20 @@ class Posterior(PrintsAsTable):
         notes += [*self._notes(), self.diagnostics._activity() + ".", *self.diagnostics._verdict()]
         return Table.of(title, header, rows, notes)
 
-    def to_arviz(self) -> Any:
-        """An InferenceData under ArviZ 0.x, or a DataTree under 1.x."""
+    def to_arviz(self) -> "InferenceData | DataTree":
+        """The draws and their statistics, for ArviZ, which must be installed.
+
+        Returns
+        -------
+        InferenceData under ArviZ 0.x, or DataTree under 1.x
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> posterior = bnnmc.BNNRegressor(1, n_chains=2, n_draws=50).fit(X, y).posterior_
+        >>> posterior.to_arviz().posterior["noise_sd"].shape
+        (2, 50, 1)
+        """
         try:
             import arviz
             from arviz_base import from_dict
@@ -73,7 +111,10 @@ class Posterior(PrintsAsTable):
             "diverging": stats["divergences"] > 0,
             "total_log_likelihood": stats["log_likelihood"],
         }
-        groups: dict[str, Any] = {"posterior": self.draws, "sample_stats": sample_stats}
+        groups: dict[str, Mapping[str, ArrayLike]] = {
+            "posterior": self.draws,
+            "sample_stats": sample_stats,
+        }
         tree = from_dict(groups | self._groups())
         return arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
 

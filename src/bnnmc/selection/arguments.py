@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
+from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
@@ -15,6 +16,7 @@ from bnnmc.inference.progress import check_progress
 from bnnmc.inference.threads import thread_count
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
+Comparable = NetworkEstimator | BayesianLinearRegression  # what has an evidence
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """`bnnmc.compare`: fits each model, and gathers its evidence and its held-out score."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from bnnmc.data.frames import TableLike
 from bnnmc.data.labels import encode_labels
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.selection.arguments import Data, configured, model_of
+from bnnmc.selection.arguments import Comparable, Data, configured, model_of
 from bnnmc.selection.comparison import Comparison, HeldOutScores
 from bnnmc.selection.folds import Mask, deal_folds, fit_quietly, fit_without, predict_held, run_jobs
 from bnnmc.selection.leave_one_out import LeftOut, leave_one_out
@@ -25,13 +25,15 @@ TOLERANCE = 0.1
 # The tail's shape is itself a noisy estimate, so a few rows exceed its limit by chance.
 DOUBTFUL_SHARE = 0.01
 
+Name = TypeVar("Name", bound=Hashable)
+
 
 def compare(
-    models: Mapping[Any, Any],
+    models: Mapping[Name, Comparable],
     X: TableLike,
     y: TableLike,
     *,
-    prior: Mapping[Any, float] | None = None,
+    prior: Mapping[Name, float] | None = None,
     sample_weight: ArrayLike | None = None,
     y_err: ArrayLike | None = None,
     n_folds: int = 5,
@@ -43,10 +45,34 @@ def compare(
 ) -> Comparison:
     """Weigh named estimators against each other on one table (the paper's equation 5).
 
-    prior: each model's prior probability, or any multiple of it. None makes them equal.
-    n_folds: for cross-validation, which replaces leave-one-out if that fails for any model.
-    tolerance, effort: for each model's `evidence`.
-    n_jobs, random_state: None is each estimator's own.
+    Parameters
+    ----------
+    models : dict
+        Names to estimators: all regressors, or all classifiers. They are left unfitted.
+    X, y : tables of shapes (row, column) and (row,) or (row, output)
+    prior : dict, optional
+        Each model's prior probability, or any multiple of it. None makes them equal.
+    sample_weight, y_err : arrays, optional
+        As in `fit`.
+    n_folds : int
+        For cross-validation, which replaces leave-one-out if that fails for any model.
+    tolerance, effort : float
+        For each model's `evidence`.
+    n_jobs, random_state : optional
+        None is each estimator's own.
+    progress : bool or "auto"
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> models = {alpha: bnnmc.BayesianLinearRegression(alpha) for alpha in (1, 1e4)}
+    >>> result = bnnmc.compare(models, X, y)
+    >>> result.best
+    1
     """
     _check_models(models)
     chances = _prior_probabilities(prior, list(models))
@@ -88,7 +114,7 @@ def compare(
     return Comparison(dict(zip(models, fits, strict=True)), chances, evidences, scores)
 
 
-def _check_models(models: Any) -> None:
+def _check_models(models: object) -> None:
     if not isinstance(models, Mapping) or not models:
         raise ValueError('models must map names to estimators, as in {"small": a, "large": b}')
     for name, model in models.items():
@@ -97,7 +123,7 @@ def _check_models(models: Any) -> None:
         raise ValueError("models holds both regressors and classifiers, which cannot be compared")
 
 
-def _prior_probabilities(prior: Any, names: list[Any]) -> Floats:
+def _prior_probabilities(prior: object, names: Sequence[Hashable]) -> Floats:
     if prior is None:
         prior = dict.fromkeys(names, 1)
     if not isinstance(prior, Mapping) or set(prior) != set(names):
@@ -109,7 +135,7 @@ def _prior_probabilities(prior: Any, names: list[Any]) -> Floats:
 
 
 @contextmanager
-def _naming(name: Any) -> Iterator[None]:
+def _naming(name: Hashable) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -117,8 +143,8 @@ def _naming(name: Any) -> Iterator[None]:
 
 
 def _assess(
-    name: Any, estimator: Any, data: Data, tolerance: float, effort: float
-) -> tuple[Any, Evidence, LeftOut]:
+    name: Hashable, estimator: Comparable, data: Data, tolerance: float, effort: float
+) -> tuple[Comparable, Evidence, LeftOut]:
     with _naming(name):
         model = fit_quietly(estimator, data)
         if isinstance(model, NetworkEstimator) and model._fitted.model.is_least_squares:
@@ -127,7 +153,7 @@ def _assess(
         return model, evidence_of(model, data, tolerance, effort), leave_one_out(model)
 
 
-def _has_target(fits: tuple[Any, ...]) -> Mask | np.bool_:
+def _has_target(fits: Sequence[Comparable]) -> Mask | np.bool_:
     """Only networks take missing targets, so if there are any the first model is one."""
     if not isinstance(fits[0], NetworkEstimator):
         return np.True_
@@ -135,7 +161,7 @@ def _has_target(fits: tuple[Any, ...]) -> Mask | np.bool_:
 
 
 def _cross_validate(
-    models: dict[Any, Any],
+    models: Mapping[Name, Comparable],
     data: Data,
     used: Mask,
     n_folds: int,
@@ -154,6 +180,6 @@ def _cross_validate(
     return logs.reshape(len(models), -1)[:, in_order]
 
 
-def _score_fold(name: Any, estimator: Any, data: Data, held: Mask) -> Floats:
+def _score_fold(name: Hashable, estimator: Comparable, data: Data, held: Mask) -> Floats:
     with _naming(name):
         return predict_held(fit_without(estimator, data, held), data, held)[1]

@@ -1,19 +1,21 @@
 """The verdict on several models: which criterion to trust, what it prefers, and their average."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import TableLike
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.results.predictive import Predictive
 from bnnmc.results.tables import Number, PrintsAsTable, Table
+from bnnmc.selection.arguments import Comparable
 from bnnmc.selection.averaging import AveragedPredictive
 from bnnmc.selection.model_evidence import Evidence
 from bnnmc.selection.networks import require_kind
@@ -23,6 +25,8 @@ from bnnmc.selection.networks import require_kind
 LEAST_LOG_ODDS, LEAST_HELD_OUT_GAP = math.log(3), 4.0
 NEGLIGIBLE_WEIGHT = 1e-6
 N_RESAMPLINGS = 4000
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -44,36 +48,53 @@ class HeldOutScores:
 
 
 class Comparison(PrintsAsTable):
-    """Each of these maps a model's name to a value:
+    """What `compare` returns. Each dict maps a model's name to a value.
 
-    models: the fitted estimator.
-    evidence: its Evidence, with the Occam factor.
-    prior, probabilities: its probability before the data, and after them by the evidence.
-    held_out, held_out_stderr: its total log density of rows it did not see, by `held_out_method`;
-        and the standard error of that total's gap to the highest.
-    weights: its share in predictions.
+    Attributes
+    ----------
+    criterion : {"evidence", "held_out"}
+        The evidence decides if every estimate of it is reliable.
+    best : name
+        What the criterion prefers. Held-out scores that tie go to the smallest model.
+    tied : list of names
+        Those that cannot be told from the best.
+    models : dict
+        The fitted estimators.
+    evidence : dict of Evidence
+    prior, probabilities : dicts of float
+        Before the data, and after them by the evidence.
+    held_out, held_out_stderr : dicts of float
+        The total log density of rows that the model did not see, and the standard error of that
+        total's gap to the highest.
+    held_out_method : str
+    weights : dict of float
+        The shares in predictions.
 
-    criterion: "evidence" if every estimate of that is reliable, or else "held_out".
-    best: the name that the criterion prefers. Held-out scores that tie go to the smallest model.
-    tied: the names that cannot be told from the best.
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> models = {alpha: bnnmc.BayesianLinearRegression(alpha) for alpha in (1, 1e4)}
+    >>> result = bnnmc.compare(models, X, y)
+    >>> result.criterion, result.best
+    ('evidence', 1)
     """
 
     def __init__(
         self,
-        models: dict[Any, Any],
+        models: dict[Hashable, Comparable],
         prior: Floats,
         evidences: Sequence[Evidence],
         scores: HeldOutScores,
     ) -> None:
         self.models, self._scores = models, scores
-        self.evidence: dict[Any, Evidence] = self._named(evidences)
-        self.prior: dict[Any, float] = self._named(prior.tolist())
+        self.evidence: dict[Hashable, Evidence] = self._named(evidences)
+        self.prior: dict[Hashable, float] = self._named(prior.tolist())
         log_prior = np.log(prior, out=np.full(len(prior), -np.inf), where=prior > 0)
         log_joint = np.where(prior > 0, log_prior + [e.log_evidence for e in evidences], -np.inf)
-        self.probabilities: dict[Any, float] = self._named(softmax(log_joint).tolist())
-        self.held_out: dict[Any, float] = self._named(scores.totals.tolist())
+        self.probabilities: dict[Hashable, float] = self._named(softmax(log_joint).tolist())
+        self.held_out: dict[Hashable, float] = self._named(scores.totals.tolist())
         gap_variances = scores.gap_cov(int(scores.totals.argmax())).diagonal()
-        self.held_out_stderr: dict[Any, float] = self._named(np.sqrt(gap_variances).tolist())
+        self.held_out_stderr: dict[Hashable, float] = self._named(np.sqrt(gap_variances).tolist())
         self.held_out_method = scores.method
         if all(e.reliable for e, chance in zip(evidences, prior, strict=True) if chance):
             self.criterion, self.weights = "evidence", dict(self.probabilities)
@@ -85,27 +106,93 @@ class Comparison(PrintsAsTable):
         self.best = list(models)[best]
         self.tied = [name for k, name in enumerate(models) if close[k] and k != best]
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The averaged predictive mean, or the most probable class."""
+    def predict(self, X: TableLike) -> NDArray[np.generic]:
+        """The averaged predictive mean, or the most probable class.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+
+        Returns
+        -------
+        array shaped as `y` was
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> models = {alpha: bnnmc.BayesianLinearRegression(alpha) for alpha in (1, 1e4)}
+        >>> result = bnnmc.compare(models, X, y)
+        >>> result.predict([[1.5]]).round(1).tolist()
+        [1.5]
+        """
         if self._has_classes:
             return self.models[self.best].classes_[np.argmax(self.predict_proba(X), axis=1)]
         models, shares = self._averaged()
         return np.average([model.predict(X) for model in models], axis=0, weights=shares)
 
-    def predictive(self, X: Any, noise: bool = True) -> Predictive:
-        """The mixture of the models' predictive distributions."""
+    def predictive(self, X: TableLike, noise: bool = True) -> Predictive:
+        """The mixture of the models' predictive distributions.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+        noise : bool
+            False gives the distribution of the function instead.
+
+        Returns
+        -------
+        Predictive
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> models = {alpha: bnnmc.BayesianLinearRegression(alpha) for alpha in (1, 1e4)}
+        >>> result = bnnmc.compare(models, X, y)
+        >>> lower, upper = result.predictive([[1.5]]).interval(0.9)
+        """
         require_kind(self._has_classes, False)
         models, shares = self._averaged()
         parts = [model.predictive(X, noise=noise) for model in models]
         return parts[0] if len(parts) == 1 else AveragedPredictive(parts, shares)
 
-    def predict_proba(self, X: Any) -> Floats:
-        """(row, class), averaged over the models, with the classes in sorted order."""
+    def predict_proba(self, X: TableLike) -> Floats:
+        """The probability of each class, averaged over the models.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+
+        Returns
+        -------
+        array of shape (row, class)
+            With the classes in sorted order.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], ["a", "a", "b", "b"]
+        >>> model = bnnmc.BNNClassifier(1, prior="gaussian", n_chains=1, random_state=0)
+        >>> bnnmc.compare({"net": model}, X, y, effort=0.001).predict_proba([[1.5]]).shape
+        (1, 2)
+        """
         require_kind(self._has_classes, True)
         models, shares = self._averaged()
         return np.average([model.predict_proba(X) for model in models], axis=0, weights=shares)
 
     def summary(self) -> Table:
+        """A row for each model, and the conclusion in words.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> models = {alpha: bnnmc.BayesianLinearRegression(alpha) for alpha in (1, 1e4)}
+        >>> result = bnnmc.compare(models, X, y)
+        >>> result.summary().to_frame()["prior"].tolist()
+        [0.5, 0.5]
+        """
         by_evidence = self.criterion == "evidence"
         header = ["", "log evidence", "log Occam", "prior", "probability", "held-out", "behind by"]
         rows = []
@@ -148,7 +235,7 @@ class Comparison(PrintsAsTable):
                 notes.append(f"Fit of {name!r}: {model.posterior_.diagnostics.problems[0]}")
         return notes
 
-    def _held_out_margin(self) -> dict[Any, float]:
+    def _held_out_margin(self) -> dict[Hashable, float]:
         return {name: max(2 * se, LEAST_HELD_OUT_GAP) for name, se in self.held_out_stderr.items()}
 
     def _by_evidence(self, log_joint: Floats) -> tuple[int, NDArray[np.bool_]]:
@@ -171,16 +258,16 @@ class Comparison(PrintsAsTable):
     def _has_classes(self) -> bool:
         return is_classifier(self.models[self.best])
 
-    def _averaged(self) -> tuple[list[Any], Floats]:
+    def _averaged(self) -> tuple[list[BaseEstimator], Floats]:
         kept = {name: share for name, share in self.weights.items() if share > NEGLIGIBLE_WEIGHT}
         shares = np.array(list(kept.values()))
         return [self.models[name] for name in kept], shares / shares.sum()
 
-    def _named(self, values: Iterable[Any]) -> dict[Any, Any]:
+    def _named(self, values: Iterable[Value]) -> dict[Hashable, Value]:
         return dict(zip(self.models, values, strict=True))
 
 
-def _size(model: Any) -> int:
+def _size(model: Comparable) -> int:
     if isinstance(model, NetworkEstimator):
         return model._fitted.model.layout.n_weights
     return model.coef_.size

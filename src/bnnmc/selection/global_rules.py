@@ -42,7 +42,31 @@ def importance_sample(
 ) -> "ImportanceSample":
     """Independent draws, weighted by posterior over proposal. It suits a few weights only.
 
-    proposal: "prior", or "fitted" for a mixture fitted to a short run of tempering.
+    Parameters
+    ----------
+    estimator : BNNRegressor or BNNClassifier
+        It gives the network and the priors, and is left unfitted.
+    X, y : tables of shapes (row, column) and (row,) or (row, output)
+    n_draws : int, optional
+        By default 50,000, or fewer for a large network or table.
+    proposal : {"fitted", "prior"}
+        "fitted" is a mixture fitted to a short run of tempering.
+    sample_weight, y_err : arrays, optional
+        As in `fit`.
+    random_state : int, SeedSequence or generator, optional
+        None is the estimator's own.
+
+    Returns
+    -------
+    ImportanceSample
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> model = bnnmc.BNNRegressor(hidden=1, prior="gaussian", random_state=0)
+    >>> found = bnnmc.importance_sample(model, X, y, n_draws=500, proposal="prior")
+    >>> found.predict([[1.5]]).shape
+    (1,)
     """
     estimator, model = model_of(
         estimator, Data(X, y, sample_weight, y_err), random_state=random_state
@@ -61,7 +85,34 @@ def independence_chain(
     y_err: ArrayLike | None = None,
     random_state: Seed = None,
 ) -> "IndependenceChain":
-    """Metropolis-Hastings on the draws of `importance_sample`, which ignore the current point."""
+    """Metropolis-Hastings on the draws of `importance_sample`, which ignore the current point.
+
+    Parameters
+    ----------
+    estimator : BNNRegressor or BNNClassifier
+        It gives the network and the priors, and is left unfitted.
+    X, y : tables of shapes (row, column) and (row,) or (row, output)
+    n_draws : int, optional
+        By default 50,000, or fewer for a large network or table.
+    proposal : {"fitted", "prior"}
+        "fitted" is a mixture fitted to a short run of tempering.
+    sample_weight, y_err : arrays, optional
+        As in `fit`.
+    random_state : int, SeedSequence or generator, optional
+        None is the estimator's own.
+
+    Returns
+    -------
+    IndependenceChain
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> model = bnnmc.BNNRegressor(hidden=1, prior="gaussian", random_state=0)
+    >>> found = bnnmc.independence_chain(model, X, y, n_draws=500, proposal="prior")
+    >>> found.predict([[1.5]]).shape
+    (1,)
+    """
     estimator, model = model_of(
         estimator, Data(X, y, sample_weight, y_err), random_state=random_state
     )
@@ -86,9 +137,24 @@ class _Proposed(Networks):
 
     @property
     def reliable(self) -> bool:
+        """Whether the draws are worth 100 independent ones."""
         return self.ess >= FEWEST_EFFECTIVE
 
     def summary(self) -> Table:
+        """How many draws were made, and what they are worth.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> model = bnnmc.BNNRegressor(hidden=1, prior="gaussian", random_state=0)
+        >>> found = bnnmc.importance_sample(model, X, y, n_draws=500, proposal="prior")
+        >>> int(found.summary().to_frame().loc["draws", "value"])
+        500
+        """
         draws, effective = Number(self.n_draws, "{:,}"), Number(self.ess, "{:,.0f}")
         rows = [("draws", draws), ("effective", effective), self._figure()]
         return Table.of(f"{self._method} of {self._model.layout}", ("", ""), rows, self._verdict())
@@ -108,7 +174,24 @@ Result = TypeVar("Result", bound=_Proposed)
 
 
 class ImportanceSample(_Proposed):
-    """`ess` is Kish's effective sample size. The mean weight gives `log_evidence` ± `stderr`."""
+    """What `importance_sample` returns. It predicts as the estimator would.
+
+    Attributes
+    ----------
+    n_draws : int
+    ess : float
+        Kish's effective sample size.
+    log_evidence, stderr : float
+        The log of the mean weight, and its standard error.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> model = bnnmc.BNNRegressor(hidden=1, prior="gaussian", random_state=0)
+    >>> found = bnnmc.importance_sample(model, X, y, n_draws=500, proposal="prior")
+    >>> 1 <= found.ess <= found.n_draws
+    True
+    """
 
     _method = "Importance sampling"
 
@@ -129,7 +212,24 @@ class ImportanceSample(_Proposed):
 
 
 class IndependenceChain(_Proposed):
-    """`ess` allows for repeated points and for autocorrelation; `accept_rate` is of proposals."""
+    """What `independence_chain` returns. It predicts as the estimator would.
+
+    Attributes
+    ----------
+    n_draws : int
+    ess : float
+        It allows for repeated points and for autocorrelation.
+    accept_rate : float
+        The share of proposals that were accepted.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> model = bnnmc.BNNRegressor(hidden=1, prior="gaussian", random_state=0)
+    >>> found = bnnmc.independence_chain(model, X, y, n_draws=500, proposal="prior")
+    >>> 0 < found.accept_rate < 1
+    True
+    """
 
     _method = "Independence chain"
 

@@ -40,7 +40,28 @@ def grid_posterior(
 
     With Gaussian noise the output weights are integrated out, under a Gaussian prior as with
     sampler="metropolis", and the grid is over the hidden ones. Otherwise it is over all.
-    max_points: the most cells to hold at once, counting the axes of the noise.
+
+    Parameters
+    ----------
+    estimator : BNNRegressor or BNNClassifier
+        It gives the network and the priors, and is left unfitted.
+    X, y : tables of shapes (row, column) and (row,) or (row, output)
+    sample_weight, y_err : arrays, optional
+        As in `fit`.
+    max_points : int
+        The most cells to hold at once, counting the axes of the noise.
+
+    Returns
+    -------
+    GridPosterior
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> model = bnnmc.BNNRegressor(1, prior="gaussian", noise=bnnmc.GaussianNoise(1.0))
+    >>> grid = bnnmc.grid_posterior(model, X, y)
+    >>> grid.names
+    ['hidden_weights[0, 0]', 'hidden_biases[0]']
     """
     check_count("max_points", max_points, maximum=10**8)
     estimator, model = model_of(estimator, Data(X, y, sample_weight, y_err))
@@ -70,11 +91,26 @@ def grid_posterior(
 class GridPosterior(Networks):
     """The weights' posterior, summed over the noise and the prior's scales.
 
-    names: of the weights, as in `posterior_.draws`.
-    points, cell_sizes: (cell, weight), in the user's units. Cells grow away from zero.
-    probabilities: of each cell, summing to 1. Cells of negligible probability are left out.
-    log_evidence: the sum over the cells, as a density in the units of y.
-    reliable: whether the cells became fine enough within `max_points`.
+    Attributes
+    ----------
+    names : list of str
+        Of the weights, as in `posterior_.draws`.
+    points : array of shape (cell, weight)
+        In the user's units.
+    probabilities : array of shape (cell,)
+        They sum to 1. Cells of negligible probability are left out.
+    log_evidence : float
+        The sum over the cells, as a density in the units of y.
+    reliable : bool
+        Whether the cells became fine enough within `max_points`.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> model = bnnmc.BNNRegressor(1, prior="gaussian", noise=bnnmc.GaussianNoise(1.0))
+    >>> grid = bnnmc.grid_posterior(model, X, y)
+    >>> round(float(grid.probabilities.sum()), 6)
+    1.0
     """
 
     def __init__(
@@ -104,6 +140,7 @@ class GridPosterior(Networks):
 
     @cached_property
     def cell_sizes(self) -> Floats:
+        """(cell, weight), in the user's units. Cells grow away from zero."""
         sizes = [
             self._weights(self._places + half)[:, k] - self._weights(self._places - half)[:, k]
             for k, half in enumerate(np.diag(self._widths / 2))
@@ -113,9 +150,27 @@ class GridPosterior(Networks):
     def marginal(
         self, first: int | str = 0, second: int | str = 1, bins: int = 100
     ) -> tuple[Floats, Floats, Floats]:
-        """Two weights' bin edges, and their joint density as (first's bin, second's bin).
+        """Two weights' joint density. The outermost 0.2% on each side of each may be cut off.
 
-        Weights go by name or position. The outermost 0.2% on each side of each may be cut off.
+        Parameters
+        ----------
+        first, second : int or str
+            The weights, by position or name.
+        bins : int
+            Along each.
+
+        Returns
+        -------
+        first_edges, second_edges : arrays of shape (bins + 1,)
+        density : array of shape (first's bin, second's bin)
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> model = bnnmc.BNNRegressor(1, prior="gaussian", noise=bnnmc.GaussianNoise(1.0))
+        >>> grid = bnnmc.grid_posterior(model, X, y)
+        >>> grid.marginal(bins=20)[2].shape
+        (20, 20)
         """
         from scipy.stats.qmc import Sobol
 
@@ -134,6 +189,20 @@ class GridPosterior(Networks):
         return edges[0], edges[1], counts / MARGINAL_POINTS / areas
 
     def summary(self) -> Table:
+        """Each weight's mode and 90% interval.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> model = bnnmc.BNNRegressor(1, prior="gaussian", noise=bnnmc.GaussianNoise(1.0))
+        >>> grid = bnnmc.grid_posterior(model, X, y)
+        >>> list(grid.summary().to_frame())
+        ['mode', '5%', '95%']
+        """
         best = self.points[np.argmax(self.probabilities / self.cell_sizes.prod(axis=1))]
         ends = np.quantile(
             self.points, [0.05, 0.95], axis=0, weights=self.probabilities, method="inverted_cdf"

@@ -2,13 +2,14 @@
 
 import math
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
 from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.checks import Floats
+from bnnmc.selection.arguments import Comparable
 
 FEWEST_DRAWS = 100
 LARGEST_SHAPE = 0.7
@@ -19,7 +20,7 @@ class LeftOut(NamedTuple):
     n_doubtful: int  # rows whose importance weights have too heavy a tail
 
 
-def leave_one_out(model: Any) -> LeftOut:
+def leave_one_out(model: Comparable) -> LeftOut:
     """Of a fitted model's training rows. A row leaves with all of its weight."""
     if isinstance(model, BayesianLinearRegression):
         return LeftOut(model.loo_log_density_, 0)

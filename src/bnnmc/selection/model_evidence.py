@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -15,7 +14,7 @@ from bnnmc.inference.smc.marginal_likelihood import Runs, temper
 from bnnmc.inference.smc.populations import SMCSampler
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.tables import Number, PrintsAsTable, Table
-from bnnmc.selection.arguments import Data, configured, model_of, own_seed
+from bnnmc.selection.arguments import Comparable, Data, configured, model_of, own_seed
 from bnnmc.selection.folds import fit_quietly
 from bnnmc.selection.linear_likelihood import mean_log_likelihood
 
@@ -27,11 +26,25 @@ LARGEST_SHORTFALL = 2.0
 
 @dataclass(frozen=True, repr=False)
 class Evidence(PrintsAsTable):
-    """log p(y | X, model), as a density in the units of y.
+    """What `evidence` returns.
 
-    stderr: of `log_evidence`, from independent runs; 0 if it is exact.
-    log_likelihood: its posterior mean, which says how well the model fits.
-    reason: why the estimate is not reliable, or None.
+    Attributes
+    ----------
+    log_evidence : float
+        log p(y | X, model), as a density in the units of y.
+    stderr : float
+        Of `log_evidence`, from independent runs; 0 if it is exact.
+    log_likelihood : float
+        Its posterior mean, which says how well the model fits.
+    reason : str or None
+        Why the estimate is not reliable.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> found = bnnmc.evidence(bnnmc.BayesianLinearRegression(), X, y)
+    >>> found.stderr, found.reliable
+    (0.0, True)
     """
 
     log_evidence: float
@@ -41,6 +54,7 @@ class Evidence(PrintsAsTable):
 
     @property
     def reliable(self) -> bool:
+        """Whether to believe the estimate. If not, `reason` says why."""
         return self.reason is None
 
     @property
@@ -49,6 +63,19 @@ class Evidence(PrintsAsTable):
         return self.log_evidence - self.log_likelihood
 
     def summary(self) -> Table:
+        """The evidence, split into fit and Occam factor.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> found = bnnmc.evidence(bnnmc.BayesianLinearRegression(), X, y)
+        >>> bool(np.isclose(found.summary().to_frame().sum().item(), found.log_evidence))
+        True
+        """
         rows = [
             ("fit (mean log-likelihood)", Number(self.log_likelihood, "{:.2f}")),
             ("log Occam factor", Number(self.log_occam_factor, "{:.2f}")),
@@ -59,7 +86,7 @@ class Evidence(PrintsAsTable):
 
 
 def evidence(
-    estimator: Any,
+    estimator: Comparable,
     X: TableLike,
     y: TableLike,
     *,
@@ -73,9 +100,30 @@ def evidence(
 ) -> Evidence:
     """The evidence for a network, by sequential Monte Carlo, or for a linear model, exactly.
 
-    tolerance: the standard error, in nats, at which to stop.
-    effort: a factor on the limit to the work, which is ten to thirty seconds of one core.
-    n_jobs, progress, random_state: None is the estimator's own.
+    Parameters
+    ----------
+    estimator : BNNRegressor, BNNClassifier or BayesianLinearRegression
+        It is left unfitted.
+    X, y : tables of shapes (row, column) and (row,) or (row, output)
+    sample_weight, y_err : arrays, optional
+        As in `fit`.
+    tolerance : float
+        The standard error, in nats, at which to stop.
+    effort : float
+        A factor on the limit to the work, which is ten to thirty seconds of one core.
+    n_jobs, progress, random_state : optional
+        None is the estimator's own.
+
+    Returns
+    -------
+    Evidence
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> found = bnnmc.evidence(bnnmc.BayesianLinearRegression(), X, y)
+    >>> found.log_evidence < found.log_likelihood
+    True
     """
     check_model("estimator", estimator)
     model = configured(estimator, n_jobs=n_jobs, progress=progress, random_state=random_state)
@@ -86,17 +134,17 @@ def evidence(
     return found
 
 
-def check_model(name: str, estimator: Any) -> None:
+def check_model(name: str, estimator: object) -> None:
     if isinstance(estimator, type):
         raise TypeError(f"{name} must be an estimator, not its class: call {estimator.__name__}()")
-    if not isinstance(estimator, NetworkEstimator | BayesianLinearRegression):
+    if not isinstance(estimator, Comparable):
         raise TypeError(
             f"{name} must be a BNNRegressor, BNNClassifier or BayesianLinearRegression, "
             f"not {type(estimator).__name__}"
         )
 
 
-def evidence_of(model: Any, data: Data, tolerance: float, effort: float) -> Evidence:
+def evidence_of(model: Comparable, data: Data, tolerance: float, effort: float) -> Evidence:
     """A network that is already fitted to `data` lends its chains for the check."""
     if isinstance(model, BayesianLinearRegression):
         model = fit_quietly(model, data)
@@ -119,7 +167,7 @@ def _disagreement(runs: Runs) -> str | None:
     )
 
 
-def _chain_fits(model: Any, data: Data) -> Floats:
+def _chain_fits(model: NetworkEstimator, data: Data) -> Floats:
     """Each ordinary chain's mean log-likelihood."""
     if not model.__sklearn_is_fitted__():
         # Default lengths: the user's may be too short to arrive, or far longer than this needs.

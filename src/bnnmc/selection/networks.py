@@ -37,23 +37,88 @@ class Networks(PrintsAsTable):
         self._has_classes = is_classifier(estimator)
 
     def predict(self, X: TableLike) -> NDArray[np.generic]:
-        """The predictive mean, or the most probable class."""
+        """The predictive mean, or the most probable class.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+
+        Returns
+        -------
+        array shaped as `y` was
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> networks = bnnmc.prior_predictive(bnnmc.BNNRegressor(hidden=2), X, y, n_draws=50)
+        >>> networks.predict([[1.5]]).shape
+        (1,)
+        """
         if self._has_classes:
             return self._estimator.classes_[np.argmax(self.predict_proba(X), axis=1)]
         return self.predictive(X, noise=False).mean
 
     def predictive(self, X: TableLike, noise: bool = True) -> Predictive:
-        """The distribution of a new observation at each row; without `noise`, of the function."""
+        """The distribution of a new observation at each row.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+        noise : bool
+            False gives the distribution of the function instead.
+
+        Returns
+        -------
+        Predictive
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> networks = bnnmc.prior_predictive(bnnmc.BNNRegressor(hidden=2), X, y, n_draws=50)
+        >>> lower, upper = networks.predictive([[1.5]]).interval(0.9)
+        """
         require_kind(self._has_classes, False)
         return NetworkPredictive(self._ensemble, self._cells(X), check_flag("noise", noise))
 
     def predict_proba(self, X: TableLike) -> Floats:
-        """(row, class), with the classes in sorted order."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+
+        Returns
+        -------
+        array of shape (row, class)
+            With the classes in sorted order.
+
+        Examples
+        --------
+        >>> networks = bnnmc.prior_predictive(bnnmc.BNNClassifier(2), [[0], [1]], ["a", "b"])
+        >>> networks.predict_proba([[0.5]]).shape
+        (1, 2)
+        """
         require_kind(self._has_classes, True)
         return self._ensemble.function_moments(self._cells(X))[0]
 
     def function_draws(self, X: TableLike) -> Floats:
-        """Each network's noise-free predictions: (draw, row), then any outputs or classes."""
+        """Each network's noise-free predictions.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+
+        Returns
+        -------
+        array of shape (draw, row), then any outputs or classes
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> networks = bnnmc.prior_predictive(bnnmc.BNNRegressor(hidden=2), X, y, n_draws=50)
+        >>> networks.function_draws([[1.5]]).shape
+        (50, 1)
+        """
         values = self._ensemble.function_draws(self._cells(X))
         return values[..., 0] if self._model.flat else values
 

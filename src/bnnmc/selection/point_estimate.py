@@ -38,9 +38,32 @@ def backpropagation(
 ) -> "PointEstimate":
     """The best of `n_chains` descents by conjugate gradients, from random starts.
 
-    objective: "least_squares" (the paper's equation 8 on standardised targets; for classes, the
-        cross-entropy), or "map", the mode of the weights and the noise under the estimator's
-        prior, with its scales at their medians.
+    Parameters
+    ----------
+    estimator : BNNRegressor or BNNClassifier
+        It gives the network and the priors, and is left unfitted.
+    X, y : tables of shapes (row, column) and (row,) or (row, output)
+    objective : {"least_squares", "map"}
+        The paper's equation 8 on standardised targets (for classes, the cross-entropy); or the mode
+        of the weights and the noise under the estimator's prior, with its scales at their medians.
+    max_iter : int
+        For each descent.
+    sample_weight, y_err : arrays, optional
+        As in `fit`.
+    random_state : int, SeedSequence or generator, optional
+        None is the estimator's own.
+
+    Returns
+    -------
+    PointEstimate
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> model = bnnmc.BNNRegressor(hidden=1, prior="gaussian", random_state=0)
+    >>> found = bnnmc.backpropagation(model, X, y, max_iter=20)
+    >>> found.predict([[1.5]]).shape
+    (1,)
     """
     check_choice("objective", objective, ("least_squares", "map"))
     check_count("max_iter", max_iter)
@@ -79,10 +102,23 @@ def backpropagation(
 
 
 class PointEstimate(Networks):
-    """One network. Its `predictive` holds the noise alone, and so is too narrow.
+    """One network, from `backpropagation`. Its `predictive` holds the noise alone: too narrow.
 
-    weights: by name and in the user's units, as one draw of `posterior_.draws`.
-    converged: whether the gradient vanished, after `n_iter` iterations.
+    Attributes
+    ----------
+    weights : dict of arrays
+        By name and in the user's units, as one draw of `posterior_.draws`.
+    log_likelihood : float
+    converged, n_iter : bool, int
+        Whether the gradient vanished, and after how many iterations the descent ended.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> model = bnnmc.BNNRegressor(hidden=1, prior="gaussian", random_state=0)
+    >>> found = bnnmc.backpropagation(model, X, y, max_iter=20)
+    >>> found.weights["hidden_weights"].shape
+    (1, 1)
     """
 
     def __init__(
@@ -96,6 +132,20 @@ class PointEstimate(Networks):
         self.log_likelihood = float(fit + model.log_jacobian)
 
     def summary(self) -> Table:
+        """How well it fits, and how the descent ended.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> model = bnnmc.BNNRegressor(hidden=1, prior="gaussian", random_state=0)
+        >>> found = bnnmc.backpropagation(model, X, y, max_iter=20)
+        >>> list(found.summary().to_frame().index)
+        ['log-likelihood', 'iterations']
+        """
         rows = [("log-likelihood", self.log_likelihood), ("iterations", self.n_iter)]
         notes = [] if self.converged else ["The descent ended before the gradient vanished."]
         return Table.of(f"{self._title} of {self._model.layout}", ("", ""), rows, notes)

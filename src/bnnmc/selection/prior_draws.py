@@ -24,7 +24,28 @@ def prior_predictive(
     n_draws: int = 200,
     random_state: Seed = None,
 ) -> "PriorPredictive":
-    """Networks drawn from the prior. `y` gives only the targets' units, or the classes."""
+    """Networks drawn from the prior. `y` gives only the targets' units, or the classes.
+
+    Parameters
+    ----------
+    estimator : BNNRegressor or BNNClassifier
+        It gives the network and the priors, and is left unfitted.
+    X, y : tables of shapes (row, column) and (row,) or (row, output)
+    n_draws : int
+    random_state : int, SeedSequence or generator, optional
+        None is the estimator's own.
+
+    Returns
+    -------
+    PriorPredictive
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> networks = bnnmc.prior_predictive(bnnmc.BNNRegressor(hidden=2), X, y, n_draws=50)
+    >>> networks.observations.shape
+    (50, 4)
+    """
     estimator, model = model_of(estimator, Data(X, y), random_state=random_state)
     if model.is_least_squares:
         raise ValueError("least-squares output weights have no prior: use 'integrated'")
@@ -35,10 +56,21 @@ def prior_predictive(
 
 
 class PriorPredictive(Networks):
-    """Its methods take any rows. These two are (draw, row, ...), at the rows that were given:
+    """What `prior_predictive` returns. Its methods take any rows.
 
-    functions: each network's values, or its class probabilities.
-    observations: a data set made by each network, with that draw's noise; or class labels.
+    Attributes
+    ----------
+    functions : array of shape (draw, row), then any outputs or classes
+        Each network's values, or its class probabilities, at the rows that were given.
+    observations : array of shape (draw, row), then any outputs
+        A data set made by each network, with that draw's noise; or class labels.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+    >>> networks = bnnmc.prior_predictive(bnnmc.BNNRegressor(hidden=2), X, y, n_draws=50)
+    >>> networks.functions.shape
+    (50, 4)
     """
 
     def __init__(
@@ -54,6 +86,19 @@ class PriorPredictive(Networks):
         self.observations = self._labels(rng) if self._has_classes else self._values(X, rng)
 
     def summary(self) -> Table:
+        """The range of what was drawn.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
+        >>> networks = bnnmc.prior_predictive(bnnmc.BNNRegressor(hidden=2), X, y, n_draws=50)
+        >>> list(networks.summary().to_frame().index)
+        ['function', 'observation']
+        """
         title = f"{len(self.functions):,} draws from the prior of {self._model.layout}"
         if self._has_classes:
             drawn = {"largest probability": self.functions.max(axis=2)}
