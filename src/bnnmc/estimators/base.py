@@ -2,7 +2,6 @@
 
 import copy
 import os
-import warnings
 from collections.abc import Sequence
 from typing import Self
 
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from bnnmc.data.checks import Floats, check_sample_weight
 from bnnmc.data.columns import Categories, Columns
 from bnnmc.data.frames import TableLike, target_names
+from bnnmc.data.notices import warn_user
 from bnnmc.data.rows import Rows
 from bnnmc.data.settings import (
     Seed,
@@ -131,7 +131,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         _warn_of_least_squares(model)
         draft._fit = Fit(model, sampler, tuning, run)
         self.__dict__ = draft.__dict__
-        return self._sample(stacklevel=4)
+        return self._sample()
 
     def resume(self, n_draws: int | None = None) -> Self:
         """Finish a run that was stopped, or lengthen it. The result is that of one unbroken run.
@@ -155,7 +155,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         self._check_running_settings()
         extra = 0 if n_draws is None else check_count("n_draws", n_draws, 0)
         self._fit = self._fit.extended(self._fit.run.n_draws + extra)
-        return self._sample(stacklevel=3)
+        return self._sample()
 
     def _check_running_settings(self) -> None:
         thread_count(self.n_jobs)
@@ -166,7 +166,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         if self.checkpoint is not None:
             check_writable(self.checkpoint)
 
-    def _sample(self, stacklevel: int) -> Self:
+    def _sample(self) -> Self:
         fit = self._fit
         checkpoints = Checkpoints(self, fit.run, self.checkpoint, self.checkpoint_seconds)
         try:
@@ -176,7 +176,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         finally:
             checkpoints.save()
         if problems := self.posterior_.diagnostics.problems:
-            warnings.warn(" ".join(problems), SamplingWarning, stacklevel=stacklevel)
+            warn_user(" ".join(problems), SamplingWarning)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -266,9 +266,8 @@ def _warn_of_least_squares(model: Model) -> None:
     n_units, n_rows = model.layout.hidden[-1], len(model.rows)
     is_wide = n_rows < ROWS_FOR_EACH_UNIT * n_units
     if model.is_least_squares and is_wide:
-        warnings.warn(
+        warn_user(
             f"Least-squares output weights overfit with {n_units} hidden units on {n_rows} rows, "
             "and their intervals are too narrow: use output_weights='integrated', or fewer units.",
             SamplingWarning,
-            stacklevel=4,
         )

@@ -1,6 +1,5 @@
 """Whether chains can be trusted: R-hat and effective sample sizes, and problems in plain words."""
 
-import warnings
 from functools import cached_property
 
 import numpy as np
@@ -35,7 +34,7 @@ def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
         # R-hat needs two chains; the halves of a single one serve.
         half = series.shape[2] // 2
         split = series if len(draws) > 1 else series[..., : 2 * half].reshape(-1, 2, half)
-        with warnings.catch_warnings(action="ignore"):
+        with np.errstate(all="ignore"):
             rhat[varying], ess[varying] = array_stats.rhat(split), array_stats.ess(series)
     return rhat, ess
 
@@ -73,8 +72,10 @@ class Diagnostics(PrintsAsTable):
 
     @cached_property
     def _medians(self) -> dict[str, Floats]:
-        with warnings.catch_warnings(action="ignore"):  # a constant has neither figure
-            return {k: np.nanmedian(rhat_and_ess(v), axis=1) for k, v in self._monitored.items()}
+        figures = {name: np.array(rhat_and_ess(draws)) for name, draws in self._monitored.items()}
+        # A constant has neither figure.
+        known = {name: np.ma.array(both, mask=np.isnan(both)) for name, both in figures.items()}
+        return {name: np.ma.median(both, axis=1).filled(np.nan) for name, both in known.items()}
 
     @property
     def rhat(self) -> dict[str, float]:

@@ -11,6 +11,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
 from bnnmc.inference.model import Model
 from bnnmc.inference.threads import map_threads, thread_count
+from bnnmc.results.memory import check_room
 
 # Rows go through in chunks of about this many (draw, output, row) values, on at most this many
 # threads, so that memory stays bounded however many rows, draws and cores there are.
@@ -73,6 +74,11 @@ class Ensemble:
 
     def function_draws(self, cells: Floats) -> Floats:
         """(draw, row, target or class), in the user's units."""
+        check_room(
+            self.functions(cells[:1]).size * len(cells),
+            f"the functions of {len(self.states):,} draws at {len(cells):,} rows",
+            "pass fewer rows at a time, or use predictive or predict_proba, which keep no draws",
+        )
         values = self.by_chunks(
             len(cells), lambda rows: self.functions(cells[rows]).transpose(2, 0, 1)
         )

@@ -80,6 +80,12 @@ class NetworkPredictive(Predictive):
         squares = (residuals * np.linalg.solve(cov, residuals[..., None])[..., 0]).sum(axis=1)
         return -(squares + np.linalg.slogdet(cov)[1] + seen.sum(axis=1) * np.log(2 * np.pi)) / 2
 
+    @property
+    def _sample_size(self) -> int:
+        """Each sample has a copy of its network's state, and all of that network's outputs."""
+        model = self._ensemble.model
+        return super()._sample_size * model.family.n_outputs // self._n_outputs + model.state_size
+
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         shares = self._ensemble.shares
         return self._sample_from(rng.choice(len(shares), n, p=shares), rng)

@@ -8,6 +8,10 @@ import numpy as np
 
 from bnnmc.data.checks import Floats, as_numbers
 from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
+from bnnmc.results.memory import check_room
+
+# The means, the noise, their sum and that in the user's units are held at once.
+SAMPLING_COPIES = 4
 
 
 class Predictive(ABC):
@@ -81,7 +85,18 @@ class Predictive(ABC):
     def sample(self, n: int = 1, random_state: Seed = None) -> Floats:
         """`n` draws along a first axis. Within a draw, all rows share one function."""
         rng = np.random.default_rng(seed_sequence(random_state))
-        return self._shaped(self._sample(check_count("n", n), rng))
+        n = check_count("n", n)
+        check_room(
+            n * self._sample_size,
+            f"{n:,} samples of {self._n_rows:,} rows",
+            "draw fewer at a time, or use mean, std, quantile and cdf, which need none",
+        )
+        return self._shaped(self._sample(n, rng))
+
+    @property
+    def _sample_size(self) -> int:
+        """The values that are held, for each sample, while they are made."""
+        return SAMPLING_COPIES * self._n_rows * self._n_outputs
 
     def _shaped(self, values: Floats) -> Floats:
         return values[..., 0] if self._flat else values

@@ -1,6 +1,5 @@
 """K-fold cross-validation: dealing the rows, fitting without some, and scoring those."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,8 +14,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bnnmc.data.checks import Floats, check_sample_weight
 from bnnmc.data.frames import as_pandas
+from bnnmc.data.notices import muted
 from bnnmc.inference.progress import progress_bar
-from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.predictive import Predictive
 from bnnmc.selection.arguments import Data, configured
 
@@ -53,7 +52,7 @@ def fit_quietly(estimator: Any, data: Data) -> Any:
     errors = {} if data.y_err is None else {"y_err": data.y_err}
     if errors and not has_fit_parameter(estimator, "y_err"):
         raise ValueError(f"{type(estimator).__name__} takes no y_err")
-    with warnings.catch_warnings(action="ignore", category=SamplingWarning):
+    with muted():
         return configured(estimator).fit(data.X, data.y, data.sample_weight, **errors)
 
 

@@ -1,7 +1,6 @@
 """Each row's density given all the others, from one fit, by Pareto-smoothed importance sampling."""
 
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -32,10 +31,10 @@ def leave_one_out(model: Comparable) -> LeftOut:
 
     def smooth(chunk: slice) -> Floats:
         pairs = zip(ensemble.log_densities(rows.take(chunk)).T, rows.weights[chunk], strict=True)
-        return np.array([_smooth_row(*pair) for pair in pairs])
+        with np.errstate(all="ignore"):
+            return np.array([_smooth_row(*pair) for pair in pairs])
 
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        log_densities, shapes = ensemble.by_chunks(len(rows), smooth).T
+    log_densities, shapes = ensemble.by_chunks(len(rows), smooth).T
     limit = min(LARGEST_SHAPE, 1 - 1 / math.log10(n_draws))
     return LeftOut(log_densities, int((~(shapes <= limit)).sum()))
 

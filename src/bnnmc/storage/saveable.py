@@ -39,8 +39,7 @@ class Saveable:
             from sklearn.utils.validation import check_is_fitted
 
             check_is_fitted(self, msg="this %(name)s is not fitted: call fit, then save")
-        encoder = Encoder(_describe)
-        model_file.write_model_file(path, encoder.encode(self), encoder.arrays)
+        save_value(self, path)
 
     def _saved_state(self) -> Saved:
         return {
@@ -102,9 +101,8 @@ def load(path: FilePath) -> Any:
     ...     bnnmc.load(f"{folder}/chain.bnn").is_ergodic
     True
     """
-    content, arrays, version = model_file.read_model_file(path)
+    model = load_value(path)
     with model_file.reporting_damage(os.fspath(path)):
-        model = Decoder(arrays, partial(_rebuild, version)).decode(content)
         if not isinstance(model, Saveable):
             raise ValueError("it holds no model")
     if has_newer_partial(path):
@@ -114,6 +112,18 @@ def load(path: FilePath) -> Any:
             stacklevel=2,
         )
     return model
+
+
+def save_value(value: object, path: FilePath) -> None:
+    """Anything that a model file may hold, such as a tuple of results."""
+    encoder = Encoder(_describe)
+    model_file.write_model_file(path, encoder.encode(value), encoder.arrays)
+
+
+def load_value(path: FilePath) -> object:
+    content, arrays, version = model_file.read_model_file(path)
+    with model_file.reporting_damage(os.fspath(path)):
+        return Decoder(arrays, partial(_rebuild, version)).decode(content)
 
 
 def _exported_class(name: str) -> type | None:
