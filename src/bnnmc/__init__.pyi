@@ -19,6 +19,8 @@ from .families.elliptical import GaussianNoise as GaussianNoise
 from .families.elliptical import HeteroscedasticNoise as HeteroscedasticNoise
 from .families.elliptical import StudentNoise as StudentNoise
 from .families.laplace import LaplaceNoise as LaplaceNoise
+from .families.latent import MixtureNoise as MixtureNoise
+from .families.outcome import Outcome as Outcome
 from .inference.samplers.hmc import HMC as HMC
 from .inference.samplers.metropolis import Metropolis as Metropolis
 from .inference.smc.tempering import LogNormalizer as LogNormalizer

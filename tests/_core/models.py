@@ -7,6 +7,10 @@ from bnnmc.data.rows import Rows
 from bnnmc.data.settings import resolve_setting
 from bnnmc.families.categorical import Categorical
 from bnnmc.families.choices import NOISES
+from bnnmc.families.latent import LatentMixture
+from bnnmc.families.link import Link
+from bnnmc.families.regression import Shape
+from bnnmc.families.warp import Warp
 from bnnmc.inference.model import Model
 from bnnmc.network.priors import PRIORS
 
@@ -27,10 +31,19 @@ def make_model(
     weighted=False,
     missing=False,
     errors=False,
+    outcomes=None,
+    shape=(1, False),
 ):
+    """With `outcomes`, the targets show a latent mixture of this `shape`: (parts, varying)."""
+    n_targets = n_targets if outcomes is None else len(outcomes)
     X, y = rng.normal(size=(n_rows, n_inputs)), rng.normal(size=(n_rows, n_targets))
     if n_classes:
         y = rng.integers(n_classes, size=(n_rows, 1)).astype(float)
+    if outcomes is not None:
+        links = [Link(outcome, Warp.straight(0.0, 1.0)) for outcome in outcomes]
+        y = np.column_stack(
+            [link.values(2 * column) for link, column in zip(links, y.T, strict=True)]
+        )
     if missing:  # the first row is whole, and the others each lack one target
         y[np.arange(1, n_rows), np.arange(1, n_rows) % n_targets] = np.nan
     weights = rng.uniform(0.2, 3, n_rows) if weighted else np.ones(n_rows)
@@ -41,6 +54,12 @@ def make_model(
         resolve_setting("prior", prior, PRIORS),
     )
     model = Model.of(columns, rows, kind, prior, False, hidden, activation, dtype)
+    if outcomes is not None:
+        spreads, known_sd = np.linspace(0.5, 1, n_targets), model.family.noise.known_sd
+        family = LatentMixture.of(
+            model.family.targets, links, False, Shape(*shape), spreads, known_sd
+        )
+        model = model.with_family(family)
     return model.with_output_weights(output_weights)
 
 

@@ -3,6 +3,8 @@
 States are (draw, state). Targets are (row, target), or that for each draw.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special, stats
 
@@ -48,8 +50,56 @@ def means_and_scale_matrices(model, states, rows):
     factors = np.exp(log_factors) if log_factors.size else np.ones_like(means)
     matrices = noise_matrices(model, states)[:, None] * factors[..., None] * factors[..., None, :]
     if rows.errors is not None:
-        matrices += rows.errors[..., None] ** 2 * np.eye(size)
+        matrices += (
+            rows.errors[..., None] ** 2 * np.eye(size) * (1 - 2 / (model.family.df or np.inf))
+        )
     return means, matrices
+
+
+def latent_parts(model, states, rows):
+    """The means, sds and weights of each target's normals: (draw, row, target, part)."""
+    family, values = model.family, outputs(model.layout, states, rows.X)
+    n, n_parts = family.n_targets, family.n_parts
+    own = states[:, model.noise_start :].reshape(len(states), 1, n, -1)
+    blocks = np.zeros((*values.shape[:2], 3 * n_parts - 1, n))
+    blocks[:, :, : values.shape[2] // n] = values.reshape(*values.shape[:2], -1, n)
+    first, shared, *further = np.moveaxis(blocks, 2, 0)
+    means, log_sds, logits = [first], [own[..., 0] + family.gain * shared], [0 * first]
+    for k in range(0, len(further), 3):
+        means.append(first + family.spreads * (own[..., k + 1] + family.gain * further[k]))
+        log_sds.append(log_sds[0] + own[..., k + 2] + family.gain * further[k + 1])
+        logits.append(own[..., k + 3] + 3 * family.gain * further[k + 2])
+    floors = family.narrowest * family.spreads if family.varying or n_parts > 1 else 1e-4
+    added = floors**2 * (family.known_sd is None) + (0 if rows.errors is None else rows.errors**2)
+    variances = [np.exp(2 * np.minimum(log_sd, 3)) + added for log_sd in log_sds]
+    weights = special.softmax(np.stack(logits, axis=-1), axis=-1)
+    return np.stack(means, axis=-1), np.sqrt(np.stack(variances, axis=-1)), weights
+
+
+def intervals(model, y):
+    """(..., row, target, 2), for targets that are their latent values, rounded and clipped."""
+    outcomes = [link.outcome for link in model.family.links]
+    halves = np.array([(outcome.step or 0) / 2 for outcome in outcomes])
+    lower, upper = np.array([(each.lower, each.upper) for each in outcomes], dtype=float).T
+    ends = np.where(y == lower, -np.inf, y - halves), np.where(y == upper, np.inf, y + halves)
+    return np.stack(ends, axis=-1)
+
+
+def with_targets(model, y):
+    """The model's rows, as the core takes them, with other targets."""
+    ends = intervals(model, y) if model.family.kind == "latent" else None
+    return replace(model.rows, y=y, ends=ends)
+
+
+def latent_log_densities(model, states, rows):
+    means, sds, weights = latent_parts(model, states, rows)
+    a, b = ((rows.ends[..., [side]] - means) / sds for side in (0, 1))
+    with np.errstate(all="ignore"):
+        near, far = (special.log_ndtr(np.where(a + b > 0, -x, y)) for x, y in [(a, b), (b, a)])
+        each = np.where(
+            a == b, stats.norm.logpdf(a) - np.log(sds), near + np.log(-np.expm1(far - near))
+        )
+        return np.where(np.isnan(rows.y), 0, special.logsumexp(each, -1, weights)).sum(axis=-1)
 
 
 def class_log_probabilities(model, states, rows):
@@ -62,6 +112,8 @@ def class_log_probabilities(model, states, rows):
 
 def log_densities(model, states, rows):
     """(draw, row), unweighted."""
+    if model.family.kind == "latent":
+        return latent_log_densities(model, states, rows)
     if model.family.kind == "categorical":
         is_label = rows.y == np.arange(model.family.n_classes)
         return (class_log_probabilities(model, states, rows) * is_label).sum(axis=-1)
@@ -85,6 +137,13 @@ def log_likelihood(model, states):
 def draw_targets(model, states, rng):
     """(draw, row, target), missing where the model's own are."""
     rows = model.rows
+    if model.family.kind == "latent":
+        means, sds, weights = latent_parts(model, states, rows)
+        with np.errstate(divide="ignore"):
+            picks = (np.log(weights) + rng.gumbel(size=weights.shape)).argmax(-1, keepdims=True)
+        latent = np.take_along_axis(rng.normal(means, sds), picks, -1)[..., 0]
+        y = [link.values(latent[..., k]) for k, link in enumerate(model.family.links)]
+        return np.where(np.isnan(rows.y), np.nan, np.stack(y, axis=-1))
     if model.family.kind == "categorical":
         scores = class_log_probabilities(model, states, rows)
         return (scores + rng.gumbel(size=scores.shape)).argmax(axis=-1)[..., None].astype(float)

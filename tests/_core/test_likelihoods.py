@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from bnnmc import GaussianNoise, GaussianPrior, StudentNoise
+from bnnmc import GaussianNoise, GaussianPrior, Outcome, StudentNoise
 from tests._core import reference
 from tests._core.models import make_model, tame_states
 from tests._core.strategies import SEEDS, SHAPES, TOLERANCES, examples_in_each_dtype
 
 INCOMPLETE = {"n_targets": 3, "missing": True}
+COUNT = Outcome(0, step=1)
 LIKELIHOODS = {
     "one target": {},
     "several targets": {"n_targets": 5},
@@ -22,6 +23,16 @@ LIKELIHOODS = {
     "student, incomplete": {"noise": StudentNoise(2.5), "errors": True, **INCOMPLETE},
     "heteroscedastic": {"n_targets": 2, "noise": "heteroscedastic"},
     "heteroscedastic, incomplete": {"noise": "heteroscedastic", "errors": True, **INCOMPLETE},
+    "a pile at zero": {"outcomes": [Outcome(0)]},
+    "counts, known noise": {"outcomes": [COUNT], "noise": GaussianNoise(0.7)},
+    "ratings, heteroscedastic": {"outcomes": [Outcome(-2, 2, 0.5)], "shape": (1, True)},
+    "a fixed mixture": {"outcomes": [Outcome(), COUNT], "shape": (2, False), "errors": True},
+    "a mixture": {"outcomes": [Outcome()], "shape": (2, True)},
+    "three parts, incomplete": {
+        "outcomes": [Outcome(upper=1), COUNT],
+        "shape": (3, True),
+        "missing": True,
+    },
     "two classes": {"n_classes": 2},
     "four classes": {"n_classes": 4},
 }

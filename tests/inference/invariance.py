@@ -60,7 +60,7 @@ def run_chains(model, sampler, starts, y, beta, rng, tamper, make_target, tuning
     draws, gains = np.empty((len(starts), DRAWS, model.state_size)), np.zeros(DRAWS)
     reported, replicate = np.empty(len(starts)), copy(model)
     for k, state in enumerate(starts.copy()):
-        rows = replace(model.rows, y=y[k])
+        rows = reference.with_targets(model, y[k])
         replicate.rows = tamper(rows if beta == 1 else offset_tempering(rows, beta))
         target = make_target(replicate)
         target.beta = beta
@@ -79,7 +79,7 @@ def first_moves(model, sampler, beta=1.0, make_target=Model.target, **tuning):
     rng, replicate = np.random.default_rng(0), copy(model)
     states, tuning = model.draw_prior(rng, 200), sampler._tuning(model) | tuning
     for k, y in enumerate(reference.draw_targets(model, states, rng)):
-        rows = replace(model.rows, y=y)
+        rows = reference.with_targets(model, y)
         replicate.rows = rows if beta == 1 else offset_tempering(rows, beta)
         target = make_target(replicate)
         target.beta = beta
@@ -105,7 +105,7 @@ def offset_tempering(rows, beta):
 
 def statistics(model, states, y):
     """Light-tailed functions of a joint draw, so that t-tests hold far into their tails."""
-    densities = reference.log_densities(model, states, replace(model.rows, y=y))
+    densities = reference.log_densities(model, states, reference.with_targets(model, y))
     found = {"log-likelihood": densities.sum(axis=1)}
     for index, scale in enumerate(model.prior.scales, model.prior.n_weights):
         if scale.width:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bnnmc import HMC, Constraint, GaussianNoise, Metropolis
+from bnnmc import HMC, Constraint, GaussianNoise, Metropolis, Outcome
 from bnnmc import GaussianPrior as Gaussian
 from bnnmc import HierarchicalPrior as Hierarchical
 from bnnmc import JeffreysPrior as Jeffreys
@@ -28,6 +28,7 @@ HIDDEN_BOUNDS = [Constraint("input", lower=0, index=0), Constraint("bias", -1.5,
 BOUNDS = [*HIDDEN_BOUNDS, Constraint("output", -0.4, 1)]
 # A hierarchical prior's tails would make the noise overflow.
 HETEROSCEDASTIC = {"noise": "heteroscedastic", "prior": Gaussian(0.5)}
+RATING = Outcome(-1, 1, step=0.5)
 INCOMPLETE = {"n_targets": 2, "missing": True, "errors": True}
 
 # The sampler, the model, and a power of the likelihood, which brings row weights with it.
@@ -42,6 +43,13 @@ CASES = {
     "hmc, bounded jeffreys": (TRAJECTORY, {"prior": replace(INFERRED, constraints=BOUNDS)}, 1),
     "hmc, student, tempered": (TRAJECTORY, {"noise": "student", **INCOMPLETE}, 0.3),
     "hmc, heteroscedastic": (TRAJECTORY, HETEROSCEDASTIC | INCOMPLETE, 1),
+    "hmc, a pile at zero": (TRAJECTORY, {"outcomes": [Outcome(0)]}, 1),
+    "hmc, mixture on ratings": (TRAJECTORY, {"outcomes": [RATING], "shape": (2, True)}, 1),
+    "hmc, three parts, tempered": (
+        TRAJECTORY,
+        {"outcomes": [Outcome(), RATING], "shape": (3, False)} | INCOMPLETE,
+        0.3,
+    ),
     "hmc, two classes, logistic": (TRAJECTORY, {"n_classes": 2, "activation": "logistic"}, 1),
     "hmc, three classes, tempered": (TRAJECTORY, {"n_classes": 3}, 0.3),
     "hmc, two relu layers": (TRAJECTORY, {"hidden": (2, 2), "activation": "relu"}, 1),

@@ -61,12 +61,12 @@ def noise_covariances(model):
 def case(request):
     """A predictive, and the mean and covariance of each of its (draw, row) components."""
     noise, errors = request.param
-    model = fit_quietly(tiny(noise=noise, dtype="float64"), X, Y)
+    model = fit_quietly(tiny(noise=noise, outcome="real", dtype="float64"), X, Y)
     df = DF if noise == "student" else np.inf
     ratio = 1 / (1 - 2 / df)
     scale = noise_covariances(model).reshape(-1, 5, 2, 2) / ratio
     if errors is not None:
-        scale = scale + errors[..., None] ** 2 * np.eye(2)
+        scale = scale + errors[..., None] ** 2 * np.eye(2) / ratio
     means = model.function_draws(NEW_X).reshape(-1, 5, 2)
     sds = np.sqrt(np.diagonal(scale, axis1=2, axis2=3))
     return SimpleNamespace(
@@ -133,13 +133,13 @@ def test_logpdf_is_joint_and_leaves_missing_outputs_out(case):
     assert_allclose(case.predictive.logpdf(np.nan), 0, atol=1e-12)
 
 
-def test_a_value_beyond_noiseless_draws_is_unlikely_but_not_impossible():
-    model = tiny(noise=bnnmc.GaussianNoise(1e-3)).fit(X, Y[:, 0])
+def test_a_value_beyond_noiseless_draws_has_their_density_however_small():
+    model = tiny(noise=bnnmc.GaussianNoise(1e-3), dtype="float64").fit(X, Y[:, 0])
     far = 100 * NEW_X
-    predictive, draws = model.predictive(far), model.function_draws(far)
-    beyond = draws.max(axis=(0, 1)) + predictive.std
-    floor = stats.norm.logpdf(beyond, predictive.mean, predictive.std) - np.log(draws[..., 0].size)
-    assert_allclose(predictive.logpdf(beyond), floor)
+    predictive, draws = model.predictive(far), model.function_draws(far).reshape(-1, len(far))
+    beyond = draws.max(axis=0) + predictive.std
+    expected = logsumexp(stats.norm.logpdf(beyond, draws, 1e-3), axis=0) - np.log(len(draws))
+    assert_allclose(predictive.logpdf(beyond), expected, rtol=1e-5)
 
 
 def test_samples_follow_the_mixture_in_any_direction(case):

@@ -19,6 +19,7 @@ core_modules = {
     'covariance',
     'elliptical',
     'laplace',
+    'latent',
     'likelihood',
     'mixtures',
   ],

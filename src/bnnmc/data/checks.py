@@ -134,3 +134,20 @@ def check_errors(y_err: TableLike, targets: Floats) -> Floats:
     errors = np.where(np.isnan(targets), 0, errors[:, None] if errors.ndim == 1 else errors)
     refuse_cells("y_err", ~(errors >= 0), "a negative or missing error is not allowed", y_err)
     return errors
+
+
+def check_censored(censored: TableLike | None, targets: Floats) -> Floats | None:
+    """As 1, 0 and -1 in the shape of the 2-D `targets`; or None if no value is censored."""
+    if censored is None:
+        return None
+    sides = as_numbers("censored", censored, allow_nan=True)
+    if sides.ndim:
+        check_length("censored", sides, len(targets))
+    if (*sides.shape, 1)[:2] != targets.shape or sides.ndim > 2:
+        raise ValueError(
+            f"censored has shape {sides.shape}, but must have one value for each of y's"
+        )
+    sides = np.where(np.isnan(targets).reshape(sides.shape), 0, sides)
+    problem = "must be 1 or True (the truth is above y), -1 (it is below) or 0 (it is y)"
+    refuse_cells("censored", ~np.isin(sides, (-1, 0, 1)), problem, censored)
+    return sides.reshape(targets.shape) if sides.any() else None

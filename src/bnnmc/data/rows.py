@@ -1,11 +1,18 @@
 """Rows of data with all that belongs to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc.data.checks import Floats, as_numbers, check_errors, check_sample_weight, check_targets
+from bnnmc.data.checks import (
+    Floats,
+    as_numbers,
+    check_censored,
+    check_errors,
+    check_sample_weight,
+    check_targets,
+)
 from bnnmc.data.stored import Saved, require
 
 # Standardised data are rounded to this grid. A chain is chaotic, so without it the rounding error
@@ -19,12 +26,19 @@ class Rows:
     y: Floats  # (row, target), NaN where missing; or a column of class numbers
     weights: Floats
     errors: Floats | None = None  # known sds of the targets
+    censored: Floats | None = None  # like y: 1 where the truth is above it, and -1 below
+    ends: Floats | None = None  # (row, target, 2), once standardised: of a latent interval
 
     def __len__(self) -> int:
         return len(self.X)
 
+    def target(self, k: int) -> tuple[Floats, Floats | None]:
+        """One column of y, and of `censored`."""
+        return self.y[:, k], None if self.censored is None else self.censored[:, k]
+
     def to_saved(self) -> Saved:
-        return {"X": self.X, "y": self.y, "weights": self.weights, "errors": self.errors}
+        saved = {"X": self.X, "y": self.y, "weights": self.weights, "errors": self.errors}
+        return saved if self.censored is None else saved | {"censored": self.censored}
 
     @classmethod
     def from_saved(cls, saved: Saved, n_columns: int) -> "Rows":
@@ -32,11 +46,13 @@ class Rows:
         y = check_targets(saved["y"], len(X), allow_nan=True)
         require(X.shape[1:] == (n_columns,) and y.ndim == 2, "training rows")
         errors = None if saved["errors"] is None else check_errors(saved["errors"], y)
-        return cls(X, y, check_sample_weight(saved["weights"], len(X)), errors)
+        censored = check_censored(saved.get("censored"), y)
+        return cls(X, y, check_sample_weight(saved["weights"], len(X)), errors, censored)
 
     def take(self, index: slice | NDArray[np.intp] | NDArray[np.bool_]) -> "Rows":
-        errors = None if self.errors is None else self.errors[index]
-        return Rows(self.X[index], self.y[index], self.weights[index], errors)
+        others = self.errors, self.censored, self.ends
+        taken = (None if each is None else each[index] for each in others)
+        return Rows(self.X[index], self.y[index], self.weights[index], *taken)
 
     def distinct(self, is_category: NDArray[np.bool_]) -> "Rows":
         """The rows that carry information, with repeats merged, in an order of their own.
@@ -46,7 +62,9 @@ class Rows:
         """
         rows = self.take((self.weights > 0) & ~np.isnan(self.y).all(axis=1))
         columns = [np.where(is_category, -rows.X, rows.X), np.nan_to_num(rows.y, nan=np.inf)]
-        table = np.hstack(columns if rows.errors is None else [*columns, rows.errors])
+        if rows.censored is not None and not rows.censored.any():
+            rows = replace(rows, censored=None)
+        table = np.hstack(columns + [a for a in (rows.errors, rows.censored) if a is not None])
         _, first, same = np.unique(table, axis=0, return_index=True, return_inverse=True)
         merged = rows.take(first)
         merged.weights[:] = np.bincount(same.ravel(), rows.weights)
@@ -54,5 +72,7 @@ class Rows:
 
     def rounded(self) -> "Rows":
         X, y = (np.round(values / GRID) * GRID for values in (self.X, self.y))
-        errors = None if self.errors is None else np.round(self.errors / GRID) * GRID
-        return Rows(X, y, self.weights, errors)
+        errors, ends = (
+            a if a is None else np.round(a / GRID) * GRID for a in (self.errors, self.ends)
+        )
+        return Rows(X, y, self.weights, errors, self.censored, ends)

@@ -73,7 +73,12 @@ class NetworkEstimator(Saveable, BaseEstimator):
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _observe(
-        self, cells: Floats, y: TableLike, weights: Floats, y_err: ArrayLike | None
+        self,
+        cells: Floats,
+        y: TableLike,
+        weights: Floats,
+        y_err: ArrayLike | None,
+        censored: ArrayLike | None,
     ) -> tuple[Rows, Observations, bool]:
         """The rows with their checked targets, the kind of those, and whether y had one axis."""
         raise NotImplementedError
@@ -84,6 +89,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         y: TableLike,
         sample_weight: ArrayLike | None = None,
         y_err: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Model:
         """Notes the columns and classes on this estimator, and copies the data."""
         sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
@@ -91,11 +97,15 @@ class NetworkEstimator(Saveable, BaseEstimator):
         standardize = check_flag("standardize", self.standardize)
         columns, cells = Columns.fit(self, X)
         weights = check_sample_weight(sample_weight, len(cells))
-        given, observations, flat = self._observe(cells, y, weights, y_err)
+        given, observations, flat = self._observe(cells, y, weights, y_err, censored)
         network = self.hidden, self.activation, self.dtype
         model = Model.of(columns, given, observations, prior, standardize, *network)
         model.target_names, model.flat = target_names(y), flat
         return model.with_output_weights(sampler._output_weights)
+
+    def _chosen(self, model: Model, automatic: bool = True) -> Model:
+        """With the family that the settings and the data call for, which may take trial fits."""
+        return model
 
     def _start(
         self,
@@ -103,6 +113,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         y: TableLike,
         sample_weight: ArrayLike | None,
         y_err: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
         self._check_running_settings()
         n_chains = check_count("n_chains", self.n_chains, maximum=MAX_CHAINS)
@@ -113,7 +124,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
             check_count("n_draws", self.n_draws)
         # Bad input must leave an earlier fit whole, so the checks work on a copy.
         draft = copy.copy(self)
-        model = draft._model(X, y, sample_weight, y_err)
+        model = draft._chosen(draft._model(X, y, sample_weight, y_err, censored))
         sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
         tuning, (n_warmup, n_draws), target = (
             sampler._tuning(model),

@@ -113,7 +113,12 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         return (mean, sd) if return_std else mean
 
     def _observe(
-        self, cells: Floats, y: TableLike, weights: Floats, y_err: ArrayLike | None
+        self,
+        cells: Floats,
+        y: TableLike,
+        weights: Floats,
+        y_err: ArrayLike | None,
+        censored: ArrayLike | None,
     ) -> tuple[Rows, Categorical, bool]:
         if y_err is not None:
             raise ValueError("y_err is for regression: classes have no measurement error")

@@ -1,23 +1,29 @@
 """The Bayesian network for real targets."""
 
 from collections.abc import Sequence
-from typing import Self
+from functools import partial
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from bnnmc.data.checks import Floats, check_errors, check_targets
-from bnnmc.data.frames import TableLike
+from bnnmc.data.checks import Floats, check_censored, check_errors, check_targets
+from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.rows import Rows
 from bnnmc.data.settings import Seed, check_flag, resolve_setting
 from bnnmc.data.stored import require
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.families.choices import NOISES
+from bnnmc.families.outcome import Outcome, Outcomes
 from bnnmc.families.regression import Noise, Regression
+from bnnmc.families.request import OutcomeSetting, Request
+from bnnmc.inference.model import Model
+from bnnmc.inference.samplers.choices import SAMPLERS
+from bnnmc.inference.samplers.hmc import HMC
 from bnnmc.inference.samplers.sampler import Sampler
-from bnnmc.network.priors import Prior
+from bnnmc.inference.trial import try_out
+from bnnmc.network.priors import HierarchicalPrior, Prior
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
 from bnnmc.storage.atomic import FilePath
@@ -32,7 +38,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         The units of one layer, or of each of several. "auto" goes by the number of rows.
     activation : {"tanh", "logistic", "relu"}
     prior : {"hierarchical", "jeffreys", "gaussian"}, or a prior's settings
-    noise : {"gaussian", "student", "heteroscedastic"}, or a noise's settings
+    noise : {"auto", "gaussian", "student", "heteroscedastic", "mixture"}, or a noise's settings
+        "auto" is Gaussian unless a trial fit's residuals call for a mixture.
     sampler : {"hmc", "metropolis"}, HMC or Metropolis
     n_chains, n_warmup, n_draws : int
         The lengths are for each chain. None is the sampler's default.
@@ -50,9 +57,12 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     checkpoint : path, optional
         Where to save the model every `checkpoint_seconds`, and on stopping.
     checkpoint_seconds : float
+    outcome : {"auto", "real", "positive", "count"} or Outcome
+        The values that the target can take. For several outputs, also a list, or a dict by name.
 
     Attributes
     ----------
+    outcome_ : Outcome, or a tuple of them
     posterior_ : Posterior
     relevance_ : array of shape (column,)
     input_range_ : array of shape (column, 2)
@@ -68,13 +78,14 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     """
 
     noise: str | Noise
+    outcome: OutcomeSetting = "real"  # for a model stored before there was a choice
 
     def __init__(
         self,
         hidden: int | Sequence[int] | str = "auto",
         activation: str = "tanh",
         prior: str | Prior = "hierarchical",
-        noise: str | Noise = "gaussian",
+        noise: str | Noise = "auto",
         sampler: str | Sampler = "hmc",
         n_chains: int = 4,
         n_warmup: int | None = None,
@@ -87,6 +98,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         random_state: Seed = None,
         checkpoint: FilePath | None = None,
         checkpoint_seconds: float = 30.0,
+        outcome: OutcomeSetting = "auto",
     ) -> None:
         self._keep_settings(locals())
 
@@ -96,6 +108,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         y: TableLike,
         sample_weight: ArrayLike | None = None,
         y_err: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
         """Sample the posterior.
 
@@ -108,12 +121,15 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             2 is a repeated row, and 0 a dropped one.
         y_err : float, or array of shape (row,) or (row, output), optional
             Known measurement sds, whose variance is added to the noise's.
+        censored : array shaped as `y`, optional
+            1 or True where the truth is above `y`, as for a life that has not ended; -1 where it
+            is below, as under a detection limit; 0 where it is `y`.
 
         Returns
         -------
         self
         """
-        return self._start(X, y, sample_weight, y_err)
+        return self._start(X, y, sample_weight, y_err, censored)
 
     def predict(self, X: TableLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The predictive mean.
@@ -161,14 +177,44 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         errors = None if y_err is None else check_errors(y_err, np.zeros(shape))
         return NetworkPredictive(ensemble, cells, check_flag("noise", noise), errors)
 
+    @property
+    def outcome_(self) -> Outcome | Outcomes:
+        """What the target was taken to be, and how it is modelled; for several, a tuple of that.
+
+        It prints as a sentence, and can be given as another model's `outcome`.
+        """
+        model = self._fitted.model
+        found = cast(Regression, model.family).outcomes
+        return found[0] if len(found) == 1 else Outcomes.named(found, model.target_names)
+
     def _observe(
-        self, cells: Floats, y: TableLike, weights: Floats, y_err: ArrayLike | None
-    ) -> tuple[Rows, Noise, bool]:
+        self,
+        cells: Floats,
+        y: TableLike,
+        weights: Floats,
+        y_err: ArrayLike | None,
+        censored: ArrayLike | None,
+    ) -> tuple[Rows, Request, bool]:
         given = check_targets(y, len(cells), allow_nan=True)
         values = given.reshape(len(cells), -1)
         errors = None if y_err is None else check_errors(y_err, values)
-        noise = resolve_setting("noise", self.noise, NOISES)
-        return Rows(cells, values, weights, errors), noise, given.ndim == 1
+        rows = Rows(cells, values, weights, errors, check_censored(censored, values))
+        return rows, Request.of(self.outcome, self.noise, rows, target_names(y)), given.ndim == 1
+
+    def _chosen(self, model: Model, automatic: bool = True) -> Model:
+        request = Request.of(self.outcome, self.noise, model.given, model.target_names)
+        sampler, prior = resolve_setting("sampler", self.sampler, SAMPLERS), model.prior_settings
+        is_default = prior == HierarchicalPrior() and isinstance(sampler, HMC) and model.standardize
+        family = (request if automatic and is_default else request.plain()).chosen(
+            cast(Regression, model.family),
+            model.distinct,
+            model.standardize,
+            may_vary=not (prior.constraints or getattr(self, "monotone", None)),
+            try_out=partial(try_out, model),
+        )
+        if family is model.family:
+            return model
+        return model.with_family(family).with_output_weights(sampler._output_weights)
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

@@ -2,6 +2,7 @@
 
 from bnnmc.families.elliptical import GaussianNoise, HeteroscedasticNoise, StudentNoise
 from bnnmc.families.laplace import LaplaceNoise
+from bnnmc.families.latent import MixtureNoise
 from bnnmc.families.regression import Noise
 
 NOISES: dict[str, type[Noise]] = {
@@ -9,4 +10,5 @@ NOISES: dict[str, type[Noise]] = {
     "student": StudentNoise,
     "heteroscedastic": HeteroscedasticNoise,
     "laplace": LaplaceNoise,
+    "mixture": MixtureNoise,
 }

@@ -13,9 +13,10 @@ from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import check_flag, check_positive
 from bnnmc.data.stored import Saved, require
+from bnnmc.families.additive import Additive
 from bnnmc.families.covariance import CovariancePrior
 from bnnmc.families.mixtures import ScaleMixture
-from bnnmc.families.regression import Draws, Noise, Regression
+from bnnmc.families.regression import Draws, Noise, Shape
 from bnnmc.network.priors import Prior
 
 # The noise's local size is cut off here, for networks that grow without bound far from the data.
@@ -43,6 +44,10 @@ class GaussianNoise(Noise):
             return
         levels = tuple(check_positive("sd", sd) for sd in np.ravel(self.sd).tolist())
         object.__setattr__(self, "sd", levels if np.ndim(self.sd) else levels[0])
+
+    @property
+    def _shape(self) -> Shape:
+        return Shape()
 
     def _regression(self, rows: Rows, targets: Scaling, prior: Prior) -> "Elliptical":
         known, n = None, len(targets.scale)
@@ -91,12 +96,16 @@ class HeteroscedasticNoise(Noise):
     >>> model = bnnmc.BNNRegressor(noise=bnnmc.HeteroscedasticNoise())
     """
 
+    @property
+    def _shape(self) -> Shape:
+        return Shape(varying=True)
+
     def _regression(self, rows: Rows, targets: Scaling, prior: Prior) -> "Elliptical":
         return Elliptical(targets, CovariancePrior.under(prior, len(targets.scale)), 0, True)
 
 
 @dataclass
-class Elliptical(Regression):
+class Elliptical(Additive):
     """If heteroscedastic, a second set of outputs gives the log of a factor on each sd."""
 
     kind = "elliptical"
@@ -121,7 +130,7 @@ class Elliptical(Regression):
     def core(self, network: Network, rows: Rows) -> elliptical.Noise:
         if self.is_conjugate(rows):
             return elliptical.PlainNoise(network, self.noise.core(), rows.y, rows.weights)
-        errors = None if rows.errors is None else rows.errors**2
+        errors = None if rows.errors is None else self._error_scales(rows.errors) ** 2
         return elliptical.Noise(network, self.noise.core(), rows.y, rows.weights, errors, self.df)
 
     def unpack(self, parameters: Floats) -> Floats:
@@ -152,6 +161,10 @@ class Elliptical(Regression):
         """The noise's covariance over its scale matrix."""
         return self.df / (self.df - 2) if self.df else 1
 
+    def _error_scales(self, errors: Floats) -> Floats:
+        """Student's t takes known errors into its scale matrix, so that they add their variance."""
+        return errors / np.sqrt(self._variance_factor)
+
     def _factors(self, outputs: Floats) -> Floats:
         """On the noise's sds: (draw, target, row or 1)."""
         if not self.heteroscedastic:
@@ -162,14 +175,14 @@ class Elliptical(Regression):
         factors = self._factors(draws.outputs)
         cov = np.einsum("d,dij,dir,djr->rij", draws.shares, draws.parameters, factors, factors)
         if draws.errors is not None:
-            cov = cov + draws.errors[:, None] ** 2 * np.eye(self.n_targets)
+            cov = cov + self._error_scales(draws.errors)[:, None] ** 2 * np.eye(self.n_targets)
         return self._variance_factor * cov
 
     def _marginal(self, draws: Draws, target: int) -> ScaleMixture:
         factors = self._factors(draws.outputs)[:, target].T
         variances = draws.parameters[:, target, target] * factors**2
         if draws.errors is not None:
-            variances = variances + draws.errors[:, [target]] ** 2
+            variances = variances + self._error_scales(draws.errors)[:, [target]] ** 2
         scales, means = np.sqrt(variances, order="C"), draws.outputs[:, target].T.copy()
         return ScaleMixture(means, scales[0] if len(scales) == 1 else scales, draws.shares, self.df)
 
@@ -179,7 +192,7 @@ class Elliptical(Regression):
         noise = np.einsum("dij,rdj->rdi", roots, rng.standard_normal(shape))
         noise *= self._factors(draws.outputs).transpose(2, 0, 1)
         if draws.errors is not None:
-            noise += rng.standard_normal(shape) * draws.errors[:, None]
+            noise += rng.standard_normal(shape) * self._error_scales(draws.errors)[:, None]
         if self.df:
             noise *= np.sqrt(self.df / rng.chisquare(self.df, shape[:2]))[..., None]
         return noise

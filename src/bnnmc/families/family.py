@@ -27,6 +27,8 @@ class Family(ABC):
     kind: ClassVar[str]  # its name in a model file
     targets: Scaling  # from `functions` to the user's units
     noise: CovariancePrior | None = None
+    # Whether the outputs that describe the noise start small, so that the means are fitted first.
+    starts_quiet: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -40,6 +42,11 @@ class Family(ABC):
     @property
     def n_outputs(self) -> int:
         return self.n_targets
+
+    @property
+    def outputs_are_means(self) -> bool:
+        """Whether the first outputs are what they are in the paper: means, or else logits."""
+        return True
 
     @abstractmethod
     def core(self, network: Network, rows: Rows) -> Likelihood:

@@ -12,9 +12,10 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.stored import Saved
+from bnnmc.families.additive import Additive
 from bnnmc.families.covariance import CovariancePrior
 from bnnmc.families.mixtures import solve_quantile
-from bnnmc.families.regression import Draws, Noise, Regression
+from bnnmc.families.regression import Draws, Noise
 from bnnmc.network.priors import Prior
 
 
@@ -33,7 +34,7 @@ class LaplaceNoise(Noise):
 
 
 @dataclass
-class Laplace(Regression):
+class Laplace(Additive):
     """Each target has the parameters of `noise` to itself."""
 
     kind = "laplace"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +50,7 @@ class ScaleMixture:
 
     means: Floats  # (row, draw)
     scales: Floats  # (row, draw), or (draw,) for all rows
-    shares: Floats
+    shares: Floats  # (draw,); for normals, (row, draw) too
     df: float
 
     def cdf(self, y: Floats) -> Floats:
@@ -59,18 +60,28 @@ class ScaleMixture:
     def quantile(self, level: float) -> Floats:
         standard = special.stdtrit(self.df, level) if self.df else special.ndtri(level)
         ends = self.means + standard * self.scales
-        mean = np.einsum("rd,d->r", self.means, self.shares)
-        square = np.einsum("rd,rd,d->r", self.means, self.means, self.shares)
-        noise = np.einsum("...d,...d,d->...", self.scales, self.scales, self.shares)
-        guess = mean + standard * np.sqrt(np.maximum(square - mean**2, 0) + noise)
+        mean, spread = self._mean_and_spread
+        guess = mean + standard * spread
         return solve_quantile(level, self._cdf_and_pdf, guess, ends.min(axis=1), ends.max(axis=1))
 
+    def quantiles(self, levels: Floats) -> Floats:
+        """(level, row)."""
+        return np.array([self.quantile(level) for level in levels])
+
+    @cached_property
+    def _mean_and_spread(self) -> tuple[Floats, Floats]:
+        mean = np.einsum("...d,...d->...", self.means, self.shares)
+        square, noise = (
+            np.einsum("...d,...d,...d->...", a, a, self.shares) for a in (self.means, self.scales)
+        )
+        return mean, np.sqrt(np.maximum(square - mean**2, 0) + noise)
+
     def _cdf_and_pdf(self, y: Floats, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
-        means, scales = self.means, self.scales
+        means, scales, shares = self.means, self.scales, self.shares
         if len(rows) < len(means):
-            means, scales = means[rows], scales[rows] if scales.ndim == 2 else scales
+            means, scales, shares = (a[rows] if a.ndim == 2 else a for a in (means, scales, shares))
         if not self.df:
-            return normal_mixture(y, means, scales, self.shares)
+            return normal_mixture(y, means, scales, shares)
         z = (y[:, None] - means) / scales
         peak = 1 / (np.sqrt(self.df) * special.beta(0.5, self.df / 2))
         pdf = peak * (1 + z * z / self.df) ** (-(self.df + 1) / 2) / scales

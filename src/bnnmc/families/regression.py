@@ -1,24 +1,44 @@
 """What the families of real targets share: their units, and their predictive distribution."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
 from bnnmc.families.family import Family
 from bnnmc.families.mixtures import PointMixture
+from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.network.priors import Prior
 
 MAX_TARGETS = 100
+# The noise's floor suits a target of spread 1. Unstandardised and below this, it gets its share.
+SMALL_SPREAD = 0.01
+
+
+def _varies(y: Floats) -> NDArray[np.bool_]:
+    return np.nanmax(y, axis=0) > np.nanmin(y, axis=0)
+
+
+class Shape(NamedTuple):
+    """Of noise that is a mixture of normals."""
+
+    n_parts: int = 1
+    varying: bool = False  # with the inputs
 
 
 class Noise(ABC):
     """The base of the public settings for `noise=`."""
+
+    @property
+    def _shape(self) -> Shape | None:
+        """None unless it is made of normals, as bounds, steps and censoring need."""
+        return None
 
     @abstractmethod
     def _regression(self, rows: Rows, targets: Scaling, prior: Prior) -> "Regression": ...
@@ -31,7 +51,12 @@ class Noise(ABC):
             )
         if rows.y.shape[1] > MAX_TARGETS:
             raise ValueError(f"y has {rows.y.shape[1]:,} columns and the limit is {MAX_TARGETS}")
-        return self._regression(rows, Scaling.of(rows.y, rows.weights, standardize), prior)
+        family = self._regression(rows, Scaling.of(rows.y, rows.weights, standardize), prior)
+        if not standardize and family.noise is not None and family.noise.known_sd is None:
+            spread = float(np.min(np.nanstd(rows.y, axis=0), where=_varies(rows.y), initial=1))
+            if spread < SMALL_SPREAD:
+                family.noise = replace(family.noise, floor=family.noise.floor * spread)
+        return family
 
 
 class Draws(NamedTuple):
@@ -41,6 +66,12 @@ class Draws(NamedTuple):
     parameters: Floats  # as `unpack` gives them
     shares: Floats
     errors: Floats | None = None  # (row, target): known measurement sds, standardised
+
+    def picked(self, picks: NDArray[np.intp] | slice) -> "Draws":
+        """Some of the networks, with equal shares."""
+        outputs = self.outputs[picks]
+        shares = np.full(len(outputs), 1 / len(outputs))
+        return Draws(outputs, self.parameters[picks], shares, self.errors)
 
 
 class Marginal(Protocol):
@@ -52,66 +83,84 @@ class Marginal(Protocol):
 
 
 class Regression(Family):
-    """Targets are the first outputs plus noise. A subclass describes that in standardised units.
-
-    The public methods give results in the user's units; without `noise`, for the means alone.
-    """
+    """Results are in the user's units. Without `noise`, they are for the draws' means alone."""
 
     @abstractmethod
-    def _noise_covariance(self, draws: Draws) -> Floats:
-        """(row or 1, target, target), averaged over the draws."""
+    def logpdf(self, draws: Draws, rows: Rows, by_draw: Callable[[], Floats]) -> Floats:
+        """(row,). `by_draw` gives the core's log densities of these rows, as (draw, row)."""
 
     @abstractmethod
-    def _marginal(self, draws: Draws, target: int) -> Marginal: ...
+    def sample(
+        self, draws: Draws, rng: np.random.Generator, everyone: Callable[[slice], Draws]
+    ) -> Floats:
+        """(draw, row, target): an observation of each row by each network.
+
+        `everyone` gives, at some of the rows, all the networks that these were picked from.
+        """
 
     @abstractmethod
-    def _draw_noise(self, draws: Draws, rng: np.random.Generator) -> Floats:
-        """(row, draw, target)."""
+    def latent_moments(self, outputs: Floats, parameters: Floats) -> tuple[Floats, Floats]:
+        """Means, and the noise's variances, on the scale of `standardized` rows' targets.
+
+        The means are (draw, target, row), and the variances broadcast to that. Under a warp, this
+        is the scale on which rows are alike, and so the one on which to judge chains.
+        """
+
+    @abstractmethod
+    def _noisy_moments(self, draws: Draws) -> tuple[Floats, Floats]:
+        """As `moments`, but standardised."""
+
+    @abstractmethod
+    def _noisy_quantiles(self, draws: Draws, levels: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _noisy_cdf(self, draws: Draws, y: Floats) -> Floats: ...
 
     @property
     def n_targets(self) -> int:
         return len(self.targets.scale)
 
-    def standardized(self, rows: Rows) -> Rows:
-        errors = None if rows.errors is None else rows.errors / self.targets.scale
-        return replace(rows, y=self.targets.standardize(rows.y), errors=errors)
-
-    def log_jacobians(self, rows: Rows) -> Floats:
-        return -(~np.isnan(rows.y) * np.log(self.targets.scale)).sum(axis=1)
-
-    def functions(self, outputs: Floats, parameters: Floats) -> Floats:
-        return outputs[:, : self.n_targets]
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """What each target is taken to be, with notes on how it is modelled."""
+        return [REAL] * self.n_targets
 
     def moments(self, draws: Draws, noise: bool) -> tuple[Floats, Floats]:
         """The mean (row, target) and the covariance (row, target, target)."""
-        means, scale = self.functions(draws.outputs, draws.parameters), self.targets.scale
-        mean = np.einsum("d,dir->ir", draws.shares, means)
-        means = means - mean
-        cov = np.einsum("d,dir,djr->rij", draws.shares, means, means)
         if noise:
-            cov += self._noise_covariance(draws)
-        return self.targets.restore(mean.T), cov * np.outer(scale, scale)
+            mean, cov = self._noisy_moments(draws)
+        else:
+            mean, cov = self._between(self.functions(draws.outputs, draws.parameters), draws.shares)
+        return self.targets.restore(mean), cov * np.outer(self.targets.scale, self.targets.scale)
 
     def quantiles(self, draws: Draws, levels: Floats, noise: bool) -> Floats:
         """(row, level, target)."""
-        found = [[each.quantile(q) for q in levels] for each in self._marginals(draws, noise)]
-        return self.targets.restore(np.array(found).T)
+        if noise:
+            return self._noisy_quantiles(draws, levels)
+        return self._quantiles_of(self._means(draws), levels)
 
     def cdf(self, draws: Draws, y: Floats, noise: bool) -> Floats:
         """(row, target), like `y`."""
-        pairs = zip(self._marginals(draws, noise), self.targets.standardize(y).T, strict=True)
-        return np.array([marginal.cdf(values) for marginal, values in pairs]).T
+        return self._noisy_cdf(draws, y) if noise else self._cdf_of(self._means(draws), y)
 
-    def sample(self, draws: Draws, rng: np.random.Generator) -> Floats:
-        """(draw, row, target): an observation of each row by each network."""
-        means = self.functions(draws.outputs, draws.parameters).transpose(2, 0, 1)
-        return self.targets.restore(means + self._draw_noise(draws, rng)).transpose(1, 0, 2)
+    @staticmethod
+    def _between(means: Floats, shares: Floats) -> tuple[Floats, Floats]:
+        """The mean and covariance, over the draws, of (draw, target, row)."""
+        mean = np.einsum("d,dir->ir", shares, means)
+        means = means - mean
+        return mean.T, np.einsum("d,dir,djr->rij", shares, means, means)
 
-    def _marginals(self, draws: Draws, noise: bool) -> Iterator[Marginal]:
-        if noise:
-            return (self._marginal(draws, k) for k in range(self.n_targets))
+    def _means(self, draws: Draws) -> list[Marginal]:
         means = self.functions(draws.outputs, draws.parameters).transpose(1, 2, 0)
-        return (PointMixture(np.ascontiguousarray(each), draws.shares) for each in means)
+        return [PointMixture(np.ascontiguousarray(each), draws.shares) for each in means]
+
+    def _quantiles_of(self, marginals: list[Marginal], levels: Floats) -> Floats:
+        found = [[each.quantile(q) for q in levels] for each in marginals]
+        return self.targets.restore(np.array(found).T)
+
+    def _cdf_of(self, marginals: list[Marginal], y: Floats) -> Floats:
+        pairs = zip(marginals, self.targets.standardize(y).T, strict=True)
+        return np.array([marginal.cdf(values) for marginal, values in pairs]).T
 
     def _named_noise(self, covariances: Floats, factors: Floats | float = 1) -> dict[str, Floats]:
         """The entries of `draws` that every regression has, from (draw, target, target)."""

@@ -125,6 +125,14 @@ class Model:
         """The work of one pass over the rows, in multiplications."""
         return len(self.rows) * (self.layout.n_weights + ACTIVATION_COST * sum(self.layout.hidden))
 
+    def with_family(self, family: Family, most_rows: int | None = None) -> "Model":
+        """On the first of its distinct rows. `with_output_weights` completes it."""
+        model = replace(
+            self, family=family, layout=replace(self.layout, n_outputs=family.n_outputs)
+        )
+        model.distinct = self.distinct.take(slice(most_rows))
+        return model
+
     def with_output_weights(self, mode: str) -> "Model":
         """ "auto" integrates them out where that is possible."""
         obstacle = self._obstacle_to_conjugacy()

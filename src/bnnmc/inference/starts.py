@@ -12,7 +12,7 @@ from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc.data.checks import Floats
 from bnnmc.inference.model import Model
 
-ROUGH_BOOST = 3
+ROUGH_BOOST, QUIET_BOOST = 3, 0.1
 # As shares of a target's sd: the noise that a trial fit assumes, an error that suggests little
 # noise, and one that shows that a smooth function is too far off.
 TRIAL_NOISE, CLOSE_FIT, POOR_FIT = 0.003, 0.15, 0.35
@@ -22,9 +22,21 @@ def chain_start(model: Model, target: NetworkTarget, rng: np.random.Generator) -
     """Rougher than the prior's median, unless some target seems smooth and nearly noise-free."""
     smooth, rough = model.start(rng), model.start(rng, ROUGH_BOOST)
     if target.readout is None:
-        return rough
+        return _quietened(model, rough) if model.family.starts_quiet else rough
     errors = [_least_error(model, target, state) for state in (smooth, rough)]
     return smooth if min(errors) < CLOSE_FIT and errors[0] < POOR_FIT else rough
+
+
+def _quietened(model: Model, state: Floats) -> Floats:
+    """Free from the start, the noise's outputs would explain away rows that are only hard."""
+    prior, family = model.prior, model.family
+    names = {f"output_scales {k}" for k in range(family.n_targets, family.n_outputs)}
+    quiet = [k for k, scale in enumerate(prior.scales) if scale.name in names]
+    state[prior.n_weights :][quiet] += math.log(QUIET_BOOST / ROUGH_BOOST)
+    for group in prior.groups:
+        if group.scale in quiet:
+            state[group.weights] *= QUIET_BOOST / ROUGH_BOOST
+    return state
 
 
 def _least_error(model: Model, target: NetworkTarget, state: Floats) -> float:

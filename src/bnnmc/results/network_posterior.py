@@ -1,5 +1,6 @@
 """A network's draws by name and in the user's units, judged by the predictions they make."""
 
+import warnings
 from functools import cached_property
 from itertools import combinations
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bnnmc.data.checks import Floats
+from bnnmc.families.regression import Regression
 from bnnmc.inference.mcmc.run import Run
 from bnnmc.inference.model import Model
 from bnnmc.migrations.format1 import restore_result
@@ -31,6 +33,18 @@ def _between_neighbours(model: Model) -> Floats:
     return np.where(model.encoding.n_levels > 0, own, own / 2 + near / 2)
 
 
+class _LatentDraws(dict[str, Floats]):
+    def __getitem__(self, name: str) -> Floats:
+        if name in ("output_weights", "output_biases"):
+            warnings.warn(
+                f"draws[{name!r}] give a latent value, which this model's warp, bounds or mixture "
+                "turn into the target (see outcome_). function_draws gives the target's mean; with "
+                "outcome='real' and noise='gaussian' these weights do.",
+                stacklevel=2,
+            )
+        return super().__getitem__(name)
+
+
 class NetworkPosterior(Posterior):
     __setstate__ = restore_result
 
@@ -42,7 +56,15 @@ class NetworkPosterior(Posterior):
     @cached_property
     def draws(self) -> dict[str, Floats]:
         weights = self._model.layout.named(self._model.user_weights(self._states))
-        return weights | self._scales() | self._noise
+        found, family = weights | self._scales() | self._noise, self._model.family
+        n = family.n_targets
+        if family.n_outputs > 2 * n:  # a mixture's outputs are not the log sds of those names
+            for kind in ("weights", "biases"):
+                found[f"mixture_{kind}"] = found.pop(f"log_sd_{kind}")
+            if "output_scales" in found:
+                scales = np.split(found["output_scales"], [n], axis=2)
+                found["output_scales"], found["mixture_scales"] = scales
+        return found if family.outputs_are_means else _LatentDraws(found)
 
     @cached_property
     def stats(self) -> dict[str, Floats]:
@@ -89,12 +111,15 @@ class NetworkPosterior(Posterior):
         ensemble = self._ensemble(every=-(-self._states.shape[1] // PROBE_DRAWS))
         predictions = self._by_chain(ensemble.functions(points))
         monitored = {"predictions": predictions, "log_likelihood": self.stats["log_likelihood"]}
-        if self._noise:
+        if isinstance(model.family, Regression):
             monitored["noise"] = self._noise["noise_sd"]
             spread = np.nanstd(rows.y, axis=0)[:, None]
             spread[spread == 0] = 1
-            noise = self._noise["noise_sd"].mean(axis=(0, 1)) / model.family.targets.scale
-            variance = np.repeat((noise[:, None] / spread) ** 2, len(points), axis=1)
+            means, noise = model.family.latent_moments(
+                ensemble.outputs(points), ensemble.parameters
+            )
+            predictions = self._by_chain(means)
+            variance = np.broadcast_to(noise.mean(axis=0), means.shape[1:]) / spread**2
             if probes.errors is not None:
                 variance += np.tile(probes.errors.T / spread, 2) ** 2
             errors = np.nan_to_num(predictions[..., : len(probes)] - probes.y.T) / spread

@@ -1,10 +1,10 @@
 """The predictive distribution of an ensemble of networks, computed on demand a chunk at a time."""
 
+from functools import partial
 from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
@@ -12,6 +12,9 @@ from bnnmc.families.regression import Draws, Regression
 from bnnmc.migrations.format1 import restore_result
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.predictive import Predictive
+
+# Of one row's outputs, while a family turns them into an observation.
+WORKING_COPIES = 16
 
 
 class NetworkPredictive(Predictive):
@@ -61,15 +64,19 @@ class NetworkPredictive(Predictive):
     def _logpdf(self, y: Floats) -> Floats:
         if not self._noise:
             return self._normal_logpdf(y)
-        table = Rows(self._X, y, np.ones(self._n_rows), self._errors)
-        shares = self._ensemble.shares[:, None]
-        mixture = self._ensemble.by_chunks(
-            self._n_rows,
-            lambda rows: logsumexp(self._ensemble.log_densities(table.take(rows)), 0, shares),
-        )
-        # With little noise the draws are spikes, and say nothing of the gaps or of what lies
-        # beyond them. One more draw might have fallen anywhere, so that much is allowed for.
-        return np.fmax(mixture, self._normal_logpdf(y) - np.log(len(shares)))
+        return self._censored_logpdf(y, None)
+
+    def _censored_logpdf(self, y: Floats, censored: Floats | None) -> Floats:
+        if not self._noise:
+            return super()._censored_logpdf(y, censored)
+        table = Rows(self._X, y, np.ones(self._n_rows), self._errors, censored)
+
+        def logpdf(rows: slice) -> Floats:
+            some = table.take(rows)
+            by_draw = partial(self._ensemble.log_densities, some)
+            return self._family.logpdf(self._draws(rows), some, by_draw)
+
+        return self._ensemble.by_chunks(self._n_rows, logpdf)
 
     def _normal_logpdf(self, y: Floats) -> Floats:
         """Of a normal with the same moments. Draws of a function have no other density."""
@@ -84,7 +91,8 @@ class NetworkPredictive(Predictive):
     def _sample_size(self) -> int:
         """Each sample has a copy of its network's state, and all of that network's outputs."""
         model = self._ensemble.model
-        return super()._sample_size * model.family.n_outputs // self._n_outputs + model.state_size
+        each_row = super()._sample_size * model.family.n_outputs // self._n_outputs
+        return each_row + model.state_size + WORKING_COPIES * model.family.n_outputs
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         shares = self._ensemble.shares
@@ -100,4 +108,4 @@ class NetworkPredictive(Predictive):
             self._n_rows, lambda rows: picked.outputs(self._X[rows]).transpose(2, 0, 1)
         ).transpose(1, 2, 0)
         draws = Draws(outputs, picked.parameters, picked.shares, self._errors_at(slice(None)))
-        return self._family.sample(draws, rng)
+        return self._family.sample(draws, rng, self._draws)

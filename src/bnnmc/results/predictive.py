@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bnnmc.data.checks import Floats, as_numbers
+from bnnmc.data.checks import Floats, as_numbers, check_censored
 from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
 from bnnmc.results.memory import check_room
 
@@ -43,6 +44,16 @@ class Predictive(ABC):
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         """(n, row, output)."""
 
+    def _censored_logpdf(self, y: Floats, censored: Floats | None) -> Floats:
+        """As `_logpdf`. This one suits a single continuous output."""
+        if self._n_outputs > 1 or censored is None:
+            raise ValueError("this model's outputs are correlated, so none can be censored")
+        below, sides = self._cdf(y)[:, 0], censored[:, 0]
+        with np.errstate(divide="ignore"):
+            return np.select(
+                [sides > 0, sides < 0], [np.log1p(-below), np.log(below)], self._logpdf(y)
+            )
+
     @cached_property
     def _known_moments(self) -> tuple[Floats, Floats]:
         return self._moments()
@@ -50,6 +61,11 @@ class Predictive(ABC):
     @property
     def mean(self) -> Floats:
         return self._shaped(self._known_moments[0])
+
+    @property
+    def median(self) -> Floats:
+        """Shaped as `y` was. For a skewed target, a more typical value than the mean."""
+        return self.quantile(0.5)
 
     @property
     def std(self) -> Floats:
@@ -78,9 +94,23 @@ class Predictive(ABC):
         """The probability that each output is at most `y`."""
         return self._shaped(self._cdf(self._table(y)))
 
-    def logpdf(self, y: Any) -> Floats:
-        """One log density a row, joint over the outputs. NaN leaves an output out."""
-        return self._logpdf(self._table(y))
+    def logpdf(self, y: ArrayLike, censored: ArrayLike | None = None) -> Floats:
+        """The log density, joint over the outputs. On steps or at a bound, the log probability.
+
+        Parameters
+        ----------
+        y : float, or array shaped as the predictions
+            NaN leaves an output out.
+        censored : array shaped as the predictions, optional
+            1 or True asks for the probability of a value above `y`, and -1 of one below.
+
+        Returns
+        -------
+        array of shape (row,)
+        """
+        table = self._table(y)
+        sides = check_censored(censored, table)
+        return self._logpdf(table) if sides is None else self._censored_logpdf(table, sides)
 
     def sample(self, n: int = 1, random_state: Seed = None) -> Floats:
         """`n` draws along a first axis. Within a draw, all rows share one function."""

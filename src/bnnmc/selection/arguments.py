@@ -46,7 +46,8 @@ def model_of(
     copy = configured(estimator, **settings)
     thread_count(copy.n_jobs)
     check_progress(copy.progress)
-    return copy, copy._model(data.X, data.y, data.sample_weight, data.y_err)
+    model = copy._model(data.X, data.y, data.sample_weight, data.y_err)
+    return copy, copy._chosen(model, automatic=False)
 
 
 def own_seed(estimator: NetworkEstimator) -> np.random.SeedSequence:

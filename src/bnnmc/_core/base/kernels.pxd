@@ -8,6 +8,10 @@ cdef extern from "simd/kernels.h" nogil:
         LOGISTIC "BNN_LOGISTIC"
         RELU "BNN_RELU"
         GENERATORS "BNN_GENERATORS"
+        ROW_LINES "BNN_ROW_LINES"
+        MOST_PARTS "BNN_MOST_PARTS"
+        LOGIT_GAIN "BNN_LOGIT_GAIN"
+        LARGEST_LOG_SD "BNN_LARGEST_LOG_SD"
 
     ctypedef struct Tile "bnn_tile":
         Py_ssize_t columns
@@ -62,6 +66,27 @@ cdef extern from "simd/kernels.h" nogil:
         void (*adam)(void*, void*, void*, const void*, Py_ssize_t, AdamStep) noexcept nogil
         int (*sparse_product)(void*, Sparse, const void*, Py_ssize_t, void*) noexcept nogil
 
+    ctypedef struct LatentShape "bnn_latent":
+        int n_parts, varying, intervals
+        Py_ssize_t gap
+        double gain, spread
+        double* offset
+        double* log_sd
+        double* logit
+
+    ctypedef struct LatentKernels "bnn_latent_kernels":
+        double (*energy)(
+            Tile, void*, const void*, const LatentShape*, double, void*
+        ) noexcept nogil
+
+    ctypedef struct Piece "bnn_piece":
+        pass
+
+    ctypedef struct WarpKernels "bnn_warp_kernels":
+        void (*moments)(
+            double*, double*, const double*, const double*, Py_ssize_t, const Piece*, Py_ssize_t
+        ) noexcept nogil
+
     ctypedef struct InstructionSet "bnn_instruction_set":
         const char* name
         const TileKernels* float32
@@ -70,6 +95,9 @@ cdef extern from "simd/kernels.h" nogil:
         const RandomKernels* random
         const UnitKernels* units32
         const UnitKernels* units64
+        const LatentKernels* latent32
+        const LatentKernels* latent64
+        const WarpKernels* warp
 
 
 cdef const InstructionSet* active

@@ -10,6 +10,8 @@ cdef class Likelihood(SliceSampler):
     cdef double beta, constant, total_weight
     cdef Py_ssize_t scratch_size
     cdef bint learns
+    # In warm-up: the noise's shape is held while the scales are, and step sizes may be tuned.
+    cdef bint held, tuning
     cdef Covariance covariance  # of the noise, if there is any
     cdef const double* row_weight
     cdef double* parameters
@@ -24,6 +26,9 @@ cdef class Likelihood(SliceSampler):
     cdef void fill_curvature(self, double* out) noexcept nogil
     cdef double row_energy(
         self, Py_ssize_t row, double* outputs, double* scratch, double scale
+    ) noexcept nogil
+    cdef void row_energies(
+        self, Py_ssize_t index, double* fitted, double* scratch, double* out
     ) noexcept nogil
     cdef double tile_energy(
         self, Py_ssize_t index, char* outputs, double* scratch, bint differentiate

@@ -61,6 +61,14 @@ cdef class Likelihood(SliceSampler):
         """
         return 0
 
+    cdef void row_energies(
+        self, Py_ssize_t index, double* fitted, double* scratch, double* out
+    ) noexcept nogil:
+        """Unweighted, for each row of a tile whose outputs are `fitted`."""
+        cdef Py_ssize_t column, first = index * self.network.tile_rows
+        for column in range(self.network.rows_in(index)):
+            out[column] = self.row_energy(first + column, fitted + column, scratch, 0)
+
     cdef double tile_energy(
         self, Py_ssize_t index, char* outputs, double* scratch, bint differentiate
     ) noexcept nogil:

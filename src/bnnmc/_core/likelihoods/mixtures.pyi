@@ -7,3 +7,9 @@ def normal_mixture(
     sds: NDArray[np.float64],
     weights: NDArray[np.float64],
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+def warped_moments(
+    means: NDArray[np.float64],
+    sds: NDArray[np.float64],
+    pieces: NDArray[np.float64],
+    with_variances: bool,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

@@ -1,24 +1,40 @@
-"""The distribution function of mixtures of normals, one mixture for each row."""
+"""Distribution functions of mixtures of normals, and moments of functions of normals."""
 
 from bnnmc._core.base.buffers cimport read_doubles, write_doubles
-from bnnmc._core.base.kernels cimport arrays
+from bnnmc._core.base.kernels cimport Piece, active, arrays
 
 import numpy as np
 
 
 def normal_mixture(values, means, sds, weights):
-    """(cdf, pdf) at `values`. `means` is (row, draw); `sds` is that too, or (draw,) for all."""
-    cdef Py_ssize_t rows = len(values), count = len(weights), row
+    """(cdf, pdf) at `values`. `means` is (row, draw); the others are that too, or (draw,)."""
+    cdef Py_ssize_t rows = len(values), count = means.shape[1], row
+    cdef Py_ssize_t weight_step = count if weights.ndim == 2 else 0
     cdef Py_ssize_t sd_step = count if sds.ndim == 2 else 0
     result = np.empty((rows, 2))
     cdef const double* value = read_doubles(values, rows)
     cdef const double* mean = read_doubles(means, rows * count)
     cdef const double* sd = read_doubles(sds, rows * count if sd_step else count)
-    cdef const double* weight = read_doubles(weights, count)
+    cdef const double* weight = read_doubles(weights, rows * count if weight_step else count)
     cdef double* out = write_doubles(result, 2 * rows)
     with nogil:
         for row in range(rows):
             arrays.normal_mixture(
-                out + 2 * row, value[row], mean + row * count, sd + row * sd_step, weight, count
+                out + 2 * row, value[row], mean + row * count, sd + row * sd_step,
+                weight + row * weight_step, count
             )
     return result[:, 0], result[:, 1]
+
+
+def warped_moments(means, sds, pieces, bint with_variances):
+    """The means, and the variances or 0, of a function of normals. Each of `pieces` is a row."""
+    cdef Py_ssize_t count = means.size, n_pieces = len(pieces)
+    first, second = np.empty(means.shape), np.zeros(means.shape if with_variances else ())
+    cdef const double* mean = read_doubles(means, count)
+    cdef const double* sd = read_doubles(sds, count)
+    cdef const double* table = read_doubles(pieces, n_pieces * sizeof(Piece) // sizeof(double))
+    cdef double* out = write_doubles(first, count)
+    cdef double* spread = write_doubles(second, count) if with_variances else NULL
+    with nogil:
+        active.warp.moments(out, spread, mean, sd, count, <const Piece*>table, n_pieces)
+    return first, second

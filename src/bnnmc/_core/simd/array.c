@@ -1,7 +1,7 @@
 /* Arithmetic on float64 arrays: what a step needs besides the pass over the patterns. */
 #include <math.h>
 
-#include "elementary.h"
+#include "normal.h"
 
 INLINE double sum_products(const double *a, const double *b, int square_b, ptrdiff_t n)
 {
@@ -100,19 +100,9 @@ static double jeffreys_energy(const double *x, double cutoff, ptrdiff_t n)
     return log(rest) + LN2 * (double)power;
 }
 
-/* Phi(-z) = exp(-z^2 / 2) t P(2t - 1) for t = 5 / (5 + z). P, highest power first, is the
-   Chebyshev interpolant of that quotient. */
-static const double NORMAL_TAIL[] = {
-    -3.8373602567137119e-09, 4.4208011079010447e-08, 6.0707482892515444e-08,
-    -4.8420502530967098e-07, -7.9037351320544587e-07, 3.2704831293510024e-06,
-    9.9494051760807944e-06, -1.1837918813108041e-05, -0.00010897877062400322,
-    -0.00015958644664987927, 0.00059867515687471614, 0.004159015764793988,
-    0.013823727760261492, 0.033004073002137285, 0.062706631333539736,
-    0.099061123202647192, 0.13307650057801634, 0.15383860994995924,
-};
-
 INLINE void add_normals(vec total[2], double y, vec mean, vec sd, vec weight)
 {
+    /* Not by scaled_tail, whose other order of rounding would move recorded intervals. */
     vec precision = 1 / sd, z = clamp((y - mean) * precision, 37), t = 5 / (5 + absolute(z));
     vec square = z * z, top, bottom;
     exp_ratio(&top, &bottom, &square, -0.5, 1);
@@ -134,7 +124,7 @@ static void normal_mixture(double *out, double y, const double *mean, const doub
         last_mean[k] = mean[i], last_sd[k] = sd[i], last_weight[k] = weight[i];
     add_normals(total, y, last_mean, last_sd, last_weight);
     out[0] = sum_lanes(total[0]);
-    out[1] = sum_lanes(total[1]) * 0.3989422804014327;
+    out[1] = sum_lanes(total[1]) * BELL_PEAK;
 }
 
 const bnn_array_kernels TABLE(array) = {

@@ -91,6 +91,41 @@ typedef struct {
                           void *scratch);
 } bnn_unit_kernels;
 
+/* The lines that describe a target's rows: its latent interval, a variance that adds to every
+   part's, and the row's weight. */
+enum { BNN_LOWER, BNN_UPPER, BNN_WIDTH, BNN_VARIANCE, BNN_WEIGHT, BNN_ROW_LINES };
+
+/* A logit must move further than a log sd to matter as much. Sds are cut off, for networks that
+   grow without bound far from the data. */
+enum { BNN_MOST_PARTS = 3, BNN_LOGIT_GAIN = 3, BNN_LARGEST_LOG_SD = 3 };
+
+/* A mixture of normals. If it is varying, further outputs change it: each lies gap lines on. */
+typedef struct {
+    int n_parts, varying, intervals;
+    ptrdiff_t gap;
+    double gain, spread;
+    double offset[BNN_MOST_PARTS], log_sd[BNN_MOST_PARTS], logit[BNN_MOST_PARTS];
+} bnn_latent;
+
+typedef struct {
+    /* With a scale of 0, the weighted -log likelihood, and each row's own unless each is NULL.
+       Otherwise, scale times its derivatives in place of the outputs. */
+    double (*energy)(bnn_tile tile, void *outputs, const void *rows, const bnn_latent *shape,
+                     double scale, void *each);
+} bnn_latent_kernels;
+
+/* Between two ends, base + size * exp(rate * (z - anchor)), or with no rate base + size * (z -
+   anchor); plus independent noise of this variance. */
+typedef struct {
+    double from, to, anchor, base, size, rate, variance;
+} bnn_piece;
+
+typedef struct {
+    /* Of a function of n normals, whose pieces cover the line in order. Variances may be NULL. */
+    void (*moments)(double *means, double *variances, const double *mean, const double *sd,
+                    ptrdiff_t n, const bnn_piece *pieces, ptrdiff_t n_pieces);
+} bnn_warp_kernels;
+
 typedef struct {
     const char *name;
     const bnn_tile_kernels *float32;
@@ -98,6 +133,8 @@ typedef struct {
     const bnn_array_kernels *array;
     const bnn_random_kernels *random;
     const bnn_unit_kernels *units32, *units64;
+    const bnn_latent_kernels *latent32, *latent64;
+    const bnn_warp_kernels *warp;
 } bnn_instruction_set;
 
 /* The sets that this processor runs, slowest first; NULL past the last. */

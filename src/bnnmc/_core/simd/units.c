@@ -3,21 +3,6 @@
 
 #include "elementary.h"
 
-/* The first `count` items, or a whole vector if there are that many. */
-INLINE vec load_some(const real *from, ptrdiff_t count, real padding)
-{
-    if (count >= LANES) return load(from);
-    vec value = splat(padding);
-    for (int k = 0; k < count; k++) value[k] = from[k];
-    return value;
-}
-
-INLINE void store_some(real *to, ptrdiff_t count, vec value)
-{
-    if (count >= LANES) store(to, value);
-    else for (int k = 0; k < count; k++) to[k] = value[k];
-}
-
 INLINE vec total_input(const real *line, const real *bias, ptrdiff_t i, ptrdiff_t n)
 {
     return load_some(line + i, n - i, -INFINITY) + load_some(bias + i, n - i, 0);

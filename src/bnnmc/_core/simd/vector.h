@@ -41,6 +41,21 @@ INLINE void store(real *to, vec value) { memcpy(to, &value, sizeof value); }
 
 INLINE vec splat(real value) { return value - (vec){0}; }
 
+/* The first `count` items, or a whole vector if there are that many. */
+INLINE vec load_some(const real *from, ptrdiff_t count, real padding)
+{
+    if (count >= LANES) return load(from);
+    vec value = splat(padding);
+    for (int k = 0; k < count; k++) value[k] = from[k];
+    return value;
+}
+
+INLINE void store_some(real *to, ptrdiff_t count, vec value)
+{
+    if (count >= LANES) store(to, value);
+    else for (int k = 0; k < count; k++) to[k] = value[k];
+}
+
 INLINE vec choose(words mask, vec yes, vec no)
 {
     return (vec)((mask & (words)yes) | (~mask & (words)no));

@@ -15,7 +15,7 @@ cdef class NetworkTarget(Target):
     cdef readonly Readout readout
     cdef Curvature curvature
     cdef readonly Sweep sweep
-    cdef public bint hold_scales
+    cdef public bint hold_scales, tuning
     cdef public Py_ssize_t n_stretches, n_flips
     cdef Py_ssize_t n_weights, noise_start
     cdef bint drafting

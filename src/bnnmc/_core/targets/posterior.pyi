@@ -15,6 +15,7 @@ class NetworkTarget(Target):
     sweep: Sweep
     beta: float
     hold_scales: bool
+    tuning: bool
     n_stretches: int
     n_flips: int
     def __init__(

@@ -27,7 +27,8 @@ cdef class NetworkTarget(Target):
 
     Given a `readout`, each refresh draws the output weights from their conditional. It also tries
     `n_stretches` and `n_flips` Metropolis moves that gradients cannot make. Warm-up may
-    `hold_scales`. A `draft`, the likelihood in float32, steers trajectories where it can.
+    `hold_scales`, and is `tuning`. A `draft`, the likelihood in float32, steers trajectories where
+    it can.
     """
 
     def __cinit__(
@@ -119,6 +120,7 @@ cdef class NetworkTarget(Target):
             self.readout.draw(state, stream)
         if self.likelihood.learns:
             self.sweep.store_outputs(state, self.fitted)
+            self.likelihood.held, self.likelihood.tuning = self.hold_scales, self.tuning
             self.likelihood.refresh(state + self.noise_start, self.fitted, stream)
         cdef double energy = self.sweep.energy(state)
         if not self.hold_scales:

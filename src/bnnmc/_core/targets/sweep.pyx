@@ -121,7 +121,7 @@ cdef class Sweep(WorkQueue):
 
     def log_densities(self, states):
         """(draw, row), unweighted. A state is weights first, the likelihood's parameters last."""
-        cdef Py_ssize_t count = states.shape[0], width = states.shape[1], _draw, row
+        cdef Py_ssize_t count = states.shape[0], width = states.shape[1], _draw, index
         cdef Py_ssize_t rows = self.network.n_rows, tile_rows = self.network.tile_rows
         cdef Py_ssize_t size = self.network.n_outputs * self.network.stride
         if width < self.network.n_weights + self.likelihood.n_parameters:
@@ -134,11 +134,11 @@ cdef class Sweep(WorkQueue):
             for _draw in range(count):
                 self.likelihood.load(state + width - self.likelihood.n_parameters)
                 self.store_outputs(state, fitted)
-                for row in range(rows):
-                    out[row] = -self.likelihood.row_energy(
-                        row, fitted + row // tile_rows * size + row % tile_rows,
-                        self.workspaces[0].scratch, 0,
+                for index in range(self.network.n_tiles):
+                    self.likelihood.row_energies(
+                        index, fitted + index * size, self.workspaces[0].scratch,
+                        out + index * tile_rows,
                     )
                 state += width
                 out += rows
-        return result
+        return np.negative(result, out=result)

@@ -64,13 +64,18 @@ class Sampler(ABC):
         target = model.target(n_workers)
         transition = self._transition(model, tuning, target)
         gains, n_held = tuning_gains(n_warmup, float(self.adapt)), n_warmup // HELD_PART
-        hold, release = (partial(setattr, target, "hold_scales", held) for held in (True, False))
-        parts = (gains[:n_held], hold), (gains[n_held:], release), (gains[:0], release)
+        stages = (True, self.adapt), (False, self.adapt), (False, False)
+        prepare = [partial(_set_stage, target, *stage) for stage in stages]
+        parts = zip((gains[:n_held], gains[n_held:], gains[:0]), prepare, strict=True)
         return [Window(transition, *part) for part in parts]
 
     def _proposals(self, notes: Floats, state_size: int) -> tuple[Floats, Floats]:
         """The paper's equation 14, from each draw's notes: states, and their weights."""
         raise ValueError("rejected points need sampler=Metropolis(keep_rejected=True)")
+
+
+def _set_stage(target: NetworkTarget, hold_scales: bool, tuning: bool) -> None:
+    target.hold_scales, target.tuning = hold_scales, tuning
 
 
 def count_stretches(model: Model, wanted: int) -> int:

@@ -1,0 +1,211 @@
+"""The likelihood of targets that show a latent mixture of normals exactly, or an interval of it."""
+
+from libc.math cimport M_PI, exp, fabs, fmax, log, sqrt
+from libc.string cimport memcpy
+
+from bnnmc._core.base.kernels cimport (
+    LARGEST_LOG_SD, LOGIT_GAIN, MOST_PARTS, ROW_LINES, LatentKernels, LatentShape, active
+)
+from bnnmc._core.base.random cimport Stream
+from bnnmc._core.likelihoods.likelihood cimport Likelihood
+from bnnmc._core.network.perceptron cimport Network
+
+import numpy as np
+
+MAX_PARTS, LOGIT_OUTPUT_GAIN, MAX_LOG_SD = MOST_PARTS, LOGIT_GAIN, LARGEST_LOG_SD
+
+# An open end is stored as this, which float32 can still multiply.
+cdef double FAR = 1e15
+# The share of each warm-up iteration in the running estimate of a curvature.
+cdef double LEARNING_GAIN = 0.2
+
+
+cdef class LatentMixture(Likelihood):
+    """Each target has a mixture of `n_parts` normals, independent of the others' given the outputs.
+
+    `lower` and `upper` are (row, target): equal where the value is exact, and both infinite where
+    it is missing. `variances`, shaped alike, add to every part's. `spreads` are the units of each
+    target's offsets.
+
+    Each target's parameters are the first part's log sd; then each further part's offset, log sd
+    less the first's, and logit; then a log curvature for each part. The first sd is half-normal
+    with scale 1, or fixed if `known_sd`. The next have normal `priors`, as (mean, sd) for each. The
+    curvatures only set step sizes: they are learnt in warm-up, and zero until then.
+
+    The outputs come in blocks of one for each target. The first is the first part's mean. With
+    further blocks, the second adds to every log sd, and the rest add to the parts' parameters.
+    """
+
+    cdef const LatentKernels* kernels
+    cdef LatentShape* shapes
+    cdef Py_ssize_t n_targets, n_parts, n_sampled, each
+    cdef bint known_sd
+    cdef const double* priors
+    cdef const double* least_variance
+    cdef char* rows
+    cdef char* outputs
+
+    def __cinit__(
+        self, Network network, lower, upper, variances, row_weights, int n_parts, spreads, priors,
+        double gain, bint known_sd,
+    ):
+        self.attach(network, row_weights)
+        cdef Py_ssize_t n = len(spreads), target
+        if not 1 <= n_parts <= MOST_PARTS or network.n_outputs not in (n, n * (3 * n_parts - 1)):
+            raise ValueError(f"{network.n_outputs} outputs cannot describe {n} such mixtures")
+        if not lower.shape == upper.shape == variances.shape == (network.n_rows, n):
+            raise ValueError("the intervals do not fit the network's rows")
+        if not np.all((lower <= upper) & (variances >= 0)):
+            raise ValueError("an interval is empty, or a variance is negative")
+        self.kernels = active.latent32 if network.kernels.itemsize == 4 else active.latent64
+        self.n_targets, self.n_parts, self.known_sd = n, n_parts, known_sd
+        self.n_sampled, self.each, self.learns = 3 * n_parts - 2, 4 * n_parts - 2, True
+        self.reserve(n * self.each, network.stride)
+        self.priors = self.memory.copy(priors, 2 * (self.n_sampled - 1))
+        self.least_variance = self.memory.copy(1 / np.mean(1 / np.maximum(variances, 1e-30), 0), n)
+        lower, upper = np.clip(lower, -FAR, FAR), np.clip(upper, -FAR, FAR)
+        weights = np.broadcast_to(np.reshape(row_weights, (-1, 1)), lower.shape)
+        lines = np.stack([lower, upper, upper - lower, variances, weights], axis=2)
+        self.rows = network.pack(lines.reshape(network.n_rows, -1))
+        self.outputs = <char*>self.memory.zeros(
+            network.n_tiles * network.n_outputs, network.line_bytes
+        )
+        self.shapes = <LatentShape*>self.memory.zeros(n, sizeof(LatentShape))
+        for target in range(n):
+            self.shapes[target].n_parts, self.shapes[target].gap = n_parts, n
+            self.shapes[target].varying = network.n_outputs > n
+            self.shapes[target].intervals = bool(np.any(lower[:, target] < upper[:, target]))
+            self.shapes[target].gain, self.shapes[target].spread = gain, spreads[target]
+
+    cdef void derive(self) noexcept nogil:
+        cdef Py_ssize_t target, k
+        cdef const double* own
+        cdef LatentShape* shape
+        for target in range(self.n_targets):
+            own, shape = self.parameters + target * self.each, self.shapes + target
+            shape.log_sd[0] = own[0]
+            for k in range(1, self.n_parts):
+                shape.offset[k] = shape.spread * own[3 * k - 2]
+                shape.log_sd[k] = own[0] + own[3 * k - 1]
+                shape.logit[k] = own[3 * k]
+
+    cdef double prior_energy(self) noexcept nogil:
+        cdef Py_ssize_t target, k
+        cdef const double* own
+        cdef double total = 0, sd
+        for target in range(self.n_targets):
+            own = self.parameters + target * self.each
+            if not self.known_sd:
+                total += exp(2 * own[0]) / 2 - own[0] + log(M_PI / 2) / 2
+            for k in range(self.n_sampled - 1):
+                sd = self.priors[2 * k + 1]
+                total += ((own[k + 1] - self.priors[2 * k]) / sd) ** 2 / 2
+                total += log(sd * sqrt(2 * M_PI))
+        return total
+
+    cdef void fill_curvature(self, double* out) noexcept nogil:
+        cdef Py_ssize_t n = self.n_targets, target, k
+        cdef double count = self.beta * self.total_weight, precision, square
+        cdef const double* learnt
+        cdef LatentShape* shape
+        for target in range(n):
+            shape = self.shapes + target
+            learnt = self.parameters + target * self.each + self.n_sampled
+            precision = 1 / (exp(2 * shape.log_sd[0]) + self.least_variance[target])
+            out[target] = count * (exp(learnt[0]) if learnt[0] else precision)
+            if not shape.varying:
+                continue
+            square = shape.gain * shape.gain
+            out[n + target] = 2 * count * square
+            for k in range(1, self.n_parts):
+                out[(3 * k - 1) * n + target] = count * (
+                    exp(learnt[k]) if learnt[k] else precision * square * shape.spread ** 2
+                )
+                out[3 * k * n + target] = count * square
+                out[(3 * k + 1) * n + target] = count * square * LOGIT_GAIN * LOGIT_GAIN / 4
+
+    cdef inline double target_energy(
+        self, Py_ssize_t index, Py_ssize_t target, char* outputs, double scale, void* each
+    ) noexcept nogil:
+        cdef Py_ssize_t line = self.network.line_bytes
+        return self.kernels.energy(
+            self.network.tile(index), outputs + target * line,
+            self.rows + (index * self.n_targets + target) * ROW_LINES * line,
+            self.shapes + target, scale, each,
+        )
+
+    cdef double tile_energy(
+        self, Py_ssize_t index, char* outputs, double* scratch, bint differentiate
+    ) noexcept nogil:
+        cdef Py_ssize_t target
+        cdef double total = 0
+        # The kernel takes a scale of zero to mean that the energy is wanted.
+        cdef double scale = fmax(self.beta, 1e-30) if differentiate else 0
+        for target in range(self.n_targets):
+            total += self.target_energy(index, target, outputs, scale, NULL)
+        return total
+
+    cdef void row_energies(
+        self, Py_ssize_t index, double* fitted, double* scratch, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t size = self.network.n_outputs * self.network.stride, target, column
+        cdef Py_ssize_t rows = self.network.rows_in(index)
+        self.network.kernels.from_double(self.outputs, fitted, size)
+        for target in range(self.n_targets):
+            self.target_energy(index, target, self.outputs, 0, scratch + size)
+            self.network.kernels.to_double(scratch, scratch + size, rows)
+            for column in range(rows):
+                out[column] = scratch[column] + (out[column] if target else 0)
+
+    cdef double conditional_energy(self, Py_ssize_t index, double value) noexcept nogil:
+        cdef Py_ssize_t size = self.network.n_outputs * self.network.line_bytes, tile
+        cdef double total = 0
+        self.parameters[index] = value
+        self.derive()
+        for tile in range(self.network.n_tiles):
+            total += self.target_energy(
+                tile, index // self.each, self.outputs + tile * size, 0, NULL
+            )
+        return self.prior_energy() + self.beta * total
+
+    cdef void refresh(self, double* parameters, double* fitted, Stream* stream) noexcept nogil:
+        cdef Py_ssize_t size = self.network.n_outputs * self.network.stride, target, k, index
+        cdef double width = 3 / sqrt(1 + self.beta * self.total_weight)
+        self.network.kernels.from_double(self.outputs, fitted, self.network.n_tiles * size)
+        for target in range(self.n_targets):
+            for k in range(self.known_sd, 1 if self.held else self.n_sampled):
+                index = target * self.each + k
+                self.slice(index, self.parameters[index], 3 * width if k else width, stream)
+        if self.tuning and self.shapes[0].varying:
+            for target in range(self.n_targets):
+                self.learn_curvatures(target)
+        memcpy(parameters, self.parameters, self.n_parameters * sizeof(double))
+
+    cdef void learn_curvatures(self, Py_ssize_t target) noexcept nogil:
+        """From the mean squared derivative in each part's mean, which estimates its curvature.
+
+        The parameters cannot tell it once the outputs change the sds. This spoils `outputs`.
+        """
+        cdef Py_ssize_t line = self.network.line_bytes, tile, k, column, first
+        cdef double* learnt = self.parameters + target * self.each + self.n_sampled
+        cdef double[MOST_PARTS] squares
+        cdef double weight, found
+        cdef char* outputs
+        for k in range(self.n_parts):
+            squares[k] = 0
+        for tile in range(self.network.n_tiles):
+            outputs = self.outputs + tile * self.network.n_outputs * line
+            first = tile * self.network.tile_rows
+            self.target_energy(tile, target, outputs, 1, NULL)
+            for k in range(self.n_parts):
+                self.network.kernels.to_double(
+                    self.scratch, outputs + (max(0, 3 * k - 1) * self.n_targets + target) * line,
+                    self.network.stride,
+                )
+                for column in range(self.network.rows_in(tile)):
+                    weight = self.row_weight[first + column]
+                    squares[k] += self.scratch[column] ** 2 / weight if weight > 0 else 0
+        for k in range(self.n_parts):
+            found = log((squares[k] + 1) / (self.total_weight + 1))
+            if fabs(found) < 100:
+                learnt[k] += (LEARNING_GAIN if learnt[k] else 1) * (found - learnt[k])

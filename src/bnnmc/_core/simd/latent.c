@@ -1,0 +1,135 @@
+/* The likelihood of a latent mixture of normals, seen exactly or only within an interval. */
+#include "normal.h"
+
+/* Shares below exp(-FAINTEST) count as that, and sds from the mean beyond FURTHEST as that.
+   Derivatives below LEAST_SLOPE are dropped. All three keep numbers normal, and so fast. */
+#define FAINTEST 50
+#define FURTHEST 1e9
+#define LEAST_SLOPE 1e-14
+/* Below this width in sds, a series gives an interval's mass better than a difference does. */
+#define NARROW (BNN_BITS == 32 ? 0.1 : 0.01)
+
+#define PARTS UNROLL for (int k = 0; k < n_parts; k++)
+
+/* One normal's density or mass, as factor * exp(-exponent), and the derivatives of its log. */
+typedef struct {
+    vec exponent, factor, by_mean, by_log_sd;
+} term;
+
+INLINE vec fading(vec x) { return exponential(larger(x, splat(-FAINTEST))); }
+INLINE vec unless(words mask, vec x) { return (vec)(~mask & (words)x); }
+INLINE vec flushed(vec x) { return unless((words)(absolute(x) < (real)LEAST_SLOPE), x); }
+
+INLINE term at_point(vec z, vec precision)
+{
+    return (term){z * z / 2, (real)BELL_PEAK * precision, z * precision, z * z - 1};
+}
+
+/* `a` and `b` are the ends in sds from the mean. A width of zero is a point. */
+INLINE term in_interval(vec a, vec b, vec width, vec precision)
+{
+    vec w = smaller(width * precision, splat(FURTHEST)), c = a + w / 2, bend = w * w / 12;
+    words narrow = (words)(w * larger(absolute(c), splat(1)) < (real)NARROW);
+    term series = at_point(c, precision);
+    series.factor *= choose((words)(width > 0), width, splat(1)) * (1 + bend * (c * c - 1) / 2);
+    series.by_mean -= bend * series.by_mean;
+    series.by_log_sd -= bend * (2 * c * c - 1);
+
+    /* Mirrored so that the far end is the upper one, and scaled by the density at the near one. */
+    words mirrored = (words)(a + b < 0);
+    vec near = choose(mirrored, -b, a), far = choose(mirrored, -a, b);
+    words beyond = (words)(near > 0);
+    vec exponent = choose(beyond, near * near / 2, splat(0));
+    vec at_near = fading(unless(beyond, -near * near / 2));
+    vec at_far = fading(choose(beyond, -w * (near + w / 2), -far * far / 2));
+    vec tail = at_near * scaled_tail(absolute(near));
+    vec mass = choose(beyond, tail, 1 - tail) - at_far * scaled_tail(far);
+    vec ratio = quotient(splat(BELL_PEAK), choose(narrow, splat(1), mass));
+    vec by_mean = (at_near - at_far) * ratio * precision;
+    return (term){
+        choose(narrow, series.exponent, exponent),
+        choose(narrow, series.factor, mass),
+        choose(narrow, series.by_mean, choose(mirrored, -by_mean, by_mean)),
+        choose(narrow, series.by_log_sd, (near * at_near - far * at_far) * ratio),
+    };
+}
+
+INLINE double latent_pass(bnn_tile tile, real *outputs, const real *rows, const bnn_latent *shape,
+                          real scale, real *each, int n_parts, int intervals)
+{
+    const ptrdiff_t gap = shape->gap * tile.stride;
+    const real gain = shape->gain, reach = shape->gain * shape->spread;
+    const int varying = shape->varying;
+    vec total = splat(0);
+    for (ptrdiff_t i = 0; i < tile.columns; i += LANES) {
+#define ROW(line) load(rows + (line) * tile.stride + i)
+#define OUTPUT(line) (outputs + (line) * gap + i)
+#define OF_PART(k, which) OUTPUT(3 * (k) - 1 + (which))
+        term terms[BNN_MOST_PARTS];
+        vec logit[BNN_MOST_PARTS], share[BNN_MOST_PARTS], own[BNN_MOST_PARTS];
+        vec common = varying ? gain * load(OUTPUT(1)) : splat(0);
+        PARTS {
+            vec mean = load(OUTPUT(0)) + (real)shape->offset[k];
+            vec log_sd = common + (real)shape->log_sd[k];
+            logit[k] = splat(shape->logit[k]);
+            if (k > 0 && varying) {
+                mean += reach * load(OF_PART(k, 0));
+                log_sd += gain * load(OF_PART(k, 1));
+                logit[k] += BNN_LOGIT_GAIN * gain * load(OF_PART(k, 2));
+            }
+            words capped = (words)(log_sd > BNN_LARGEST_LOG_SD);
+            vec variance = fading(2 * smaller(log_sd, splat(BNN_LARGEST_LOG_SD)));
+            vec precision = quotient(splat(1), square_root(variance + ROW(BNN_VARIANCE)));
+            own[k] = unless(capped, variance * precision * precision);
+            vec a = clamp((ROW(BNN_LOWER) - mean) * precision, FURTHEST);
+            if (intervals) {
+                vec b = clamp((ROW(BNN_UPPER) - mean) * precision, FURTHEST);
+                terms[k] = in_interval(a, b, ROW(BNN_WIDTH), precision);
+            } else {
+                terms[k] = at_point(a, precision);
+            }
+        }
+
+        vec top = logit[0], best = logit[0] - terms[0].exponent, odds = {0}, sum = {0};
+        PARTS top = larger(top, logit[k]), best = larger(best, logit[k] - terms[k].exponent);
+        PARTS {
+            share[k] = terms[k].factor;
+            if (n_parts > 1) share[k] *= fading(logit[k] - terms[k].exponent - best);
+            logit[k] = n_parts > 1 ? fading(logit[k] - top) : splat(1);
+            sum += share[k], odds += logit[k];
+        }
+        if (scale == 0) {
+            vec energy = top - best - logarithm(quotient(sum, odds));
+            total += ROW(BNN_WEIGHT) * energy;
+            if (each) store(each + i, energy);
+            continue;
+        }
+
+        vec pull = -scale * ROW(BNN_WEIGHT), by_mean = {0}, by_common = {0};
+        sum = quotient(pull, sum), odds = quotient(pull, odds);
+        PARTS {
+            vec part = flushed(share[k] * sum), of_mean = part * terms[k].by_mean;
+            vec of_sd = part * terms[k].by_log_sd * own[k];
+            by_mean += of_mean, by_common += of_sd;
+            if (k > 0 && varying) {
+                store(OF_PART(k, 0), flushed(reach * of_mean));
+                store(OF_PART(k, 1), flushed(gain * of_sd));
+                store(OF_PART(k, 2), flushed(BNN_LOGIT_GAIN * gain * (part - logit[k] * odds)));
+            }
+        }
+        store(OUTPUT(0), flushed(by_mean));
+        if (varying) store(OUTPUT(1), flushed(gain * by_common));
+    }
+    return sum_lanes(total);
+}
+
+static double energy(bnn_tile tile, void *outputs, const void *rows, const bnn_latent *shape,
+                     double scale, void *each)
+{
+#define PASS(n_parts)                                                                 \
+    (shape->intervals ? latent_pass(tile, outputs, rows, shape, scale, each, n_parts, 1) \
+                      : latent_pass(tile, outputs, rows, shape, scale, each, n_parts, 0))
+    return shape->n_parts == 1 ? PASS(1) : shape->n_parts == 2 ? PASS(2) : PASS(3);
+}
+
+const bnn_latent_kernels TABLE(latent) = {energy};

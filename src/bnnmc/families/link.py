@@ -1,0 +1,118 @@
+"""How one target shows a latent value: warped, then kept to its outcome's bounds and steps."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bnnmc._core.likelihoods.mixtures import warped_moments
+from bnnmc.data.checks import Floats
+from bnnmc.data.scaling import FURTHEST
+from bnnmc.data.settings import check_flag
+from bnnmc.data.stored import Saved, require, stored_floats
+from bnnmc.families.outcome import REAL, Outcome
+from bnnmc.families.warp import Pieces, Warp
+
+# Moments count each of this many steps from the lower bound, and as many on each side of the
+# typical value. Further steps count as a slope, which errs only if the noise is under half a step.
+COUNTED_STEPS = 12
+MOST_KNOTS = 16
+OUTCOME_FIELDS = "lower", "upper", "step", "inclusive"
+
+
+def middles(ends: Floats) -> Floats:
+    """Of intervals (..., 2); or the only end that one has. With neither, it says nothing: 0."""
+    inner = np.where(np.isinf(ends), ends[..., ::-1], ends)
+    inner = np.where(np.isinf(inner), 0, inner)
+    return inner[..., 0] / 2 + inner[..., 1] / 2
+
+
+@dataclass(frozen=True)
+class Link:
+    outcome: Outcome
+    warp: Warp
+    is_bent: bool = False  # within the training values, and not only between them and a bound
+
+    @property
+    def is_linear(self) -> bool:
+        return self.outcome == REAL and self.warp.is_straight
+
+    def values(self, latent: Floats) -> Floats:
+        return self.outcome._nearest(self.warp.values(latent))
+
+    def limit(self, y: Floats) -> Floats:
+        """The greatest latent value that shows as at most y."""
+        return self.warp.latent(self.outcome._limit(y, including=True))
+
+    def cells(
+        self, y: Floats, censored: Floats | None, furthest: float = FURTHEST
+    ) -> tuple[Floats, Floats]:
+        """The ends of the latent values that agree with each observation; NaN if it is missing."""
+        start, end = (self.warp.latent(each) for each in self.outcome._cells(y, censored))
+        return np.minimum(start, furthest), np.maximum(end, -furthest)
+
+    def log_jacobians(self, y: Floats, censored: Floats | None) -> Floats:
+        """0 for a value that is missing or has a probability, and -inf for an impossible one."""
+        start, end = self.outcome._cells(y, censored)
+        with np.errstate(divide="ignore"):
+            found = np.where(start == end, -np.log(self.warp.slope(y)), 0)
+        return np.where(np.isnan(y), 0, np.where(self.outcome._allows(y, censored), found, -np.inf))
+
+    def moments(
+        self, means: Floats, sds: Floats, unit: float, with_variances: bool
+    ) -> tuple[Floats, Floats]:
+        """Of the values that normal latents show as, in `unit`s. Unwanted variances are 0."""
+        table = self._pieces.copy()
+        table[:, [3, 4, 6]] /= unit
+        table[:, 6] **= 2
+        means, sds = (np.ascontiguousarray(each) for each in np.broadcast_arrays(means, sds))
+        return warped_moments(means, sds, table, with_variances)
+
+    @cached_property
+    def _pieces(self) -> Floats:
+        """`values` as rows of: two latent ends, the fields of `Pieces`, and the sd of rounding."""
+        outcome, warp, step = self.outcome, self.warp, self.outcome.step or 0
+        counted = self._counted_steps()
+        least, greatest = outcome._bounds
+        edges = [warp.knots, np.array([least, greatest]), counted - step / 2, counted + step / 2]
+        ends = np.unique(np.concatenate([[-np.inf, np.inf], warp.latent(np.concatenate(edges))]))
+        inner = np.clip(ends, -FURTHEST, FURTHEST)
+        middles = (inner[:-1] + inner[1:]) / 2
+        pieces = Pieces(*(each[np.searchsorted(warp.places, middles)] for each in warp.pieces))
+        unrounded, shown = warp.values(middles), self.values(middles)
+        is_flat = np.isin(shown, counted) | (unrounded < least) | (unrounded > greatest)
+        sloping = [
+            np.where(is_flat, 0, each) for each in (pieces.size, pieces.rate, step / 12**0.5)
+        ]
+        bases = np.where(is_flat, shown, pieces.base)
+        return np.column_stack([ends[:-1], ends[1:], pieces.anchor, bases, *sloping])
+
+    def _counted_steps(self) -> Floats:
+        outcome = self.outcome
+        if outcome.step is None:
+            return np.zeros(0)
+        run = outcome.step * np.arange(-COUNTED_STEPS, COUNTED_STEPS + 1)
+        places = np.array([*self.values(np.zeros(1)), outcome._origin])
+        return np.unique(outcome._nearest(places[:, None] + run))
+
+    def to_saved(self) -> Saved:
+        return (
+            {name: getattr(self.outcome, name) for name in OUTCOME_FIELDS}
+            | asdict(self.warp)
+            | {"is_bent": self.is_bent}
+        )
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> "Link":
+        shape = (len(saved["knots"]),)
+        knots, slopes = (
+            stored_floats(saved[name], shape, "warp", -np.inf) for name in ("knots", "slopes")
+        )
+        require(1 <= len(knots) <= MOST_KNOTS and (np.diff(knots) > 0).all(), "warp")
+        require(slopes.min() >= 0 and slopes.max() > 0 and slopes[1:-1].all(), "warp")
+        require(np.isfinite(saved["origin"]), "warp")
+        return cls(
+            Outcome(*(saved[name] for name in OUTCOME_FIELDS)),
+            Warp(knots, slopes, saved["origin"]),
+            check_flag("is_bent", saved["is_bent"]),
+        )

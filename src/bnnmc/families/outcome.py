@@ -1,0 +1,171 @@
+"""The values that a target can take: its bounds, and the step between them."""
+
+import math
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.settings import check_flag, check_positive
+
+# A value this close to a step, as a share of one, is on it: 0.1 + 0.2 is three steps of 0.1.
+STEP_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The values that a target can take. Intervals, quantiles and samples keep to them.
+
+    Parameters
+    ----------
+    lower, upper : float, optional
+        The least and the greatest value. Rows may pile up on them, as exact zeros do.
+    step : float, optional
+        The distance between values, counted from `lower`, or else from `upper` or from 0.
+        `logpdf` is then a log probability.
+    inclusive : bool
+        Whether a bound itself can occur.
+
+    Examples
+    --------
+    >>> print(bnnmc.Outcome(lower=1, upper=5, step=1))
+    whole numbers from 1 to 5
+    >>> model = bnnmc.BNNRegressor(outcome=bnnmc.Outcome(lower=0, upper=100))
+    """
+
+    lower: float | None = None
+    upper: float | None = None
+    step: float | None = None
+    inclusive: bool = True
+    # On a fitted model's `outcome_`: what else was chosen, in words. It is no part of the value.
+    _notes = ""
+
+    def __post_init__(self) -> None:
+        for name, none in ("lower", -math.inf), ("upper", math.inf):
+            bound = getattr(self, name)
+            is_number = isinstance(bound, Real) and not isinstance(bound, bool)
+            if not (bound is None or (is_number and (math.isfinite(bound) or bound == none))):
+                raise ValueError(f"{name} must be a finite number or None, not {bound!r}")
+            object.__setattr__(self, name, None if bound in (None, none) else float(bound))
+        least, greatest = self._bounds
+        if least >= greatest:
+            raise ValueError(f"lower must be below upper, not {least:g} and {greatest:g}")
+        object.__setattr__(self, "inclusive", check_flag("inclusive", self.inclusive))
+        if self.step is None:
+            return
+        object.__setattr__(self, "step", float(check_positive("step", self.step)))
+        if not self.inclusive:
+            raise ValueError("with a step, give the first and last values as inclusive bounds")
+        if self.upper is not None and not self._is_on_step(np.array(self.upper)):
+            raise ValueError(f"steps of {self.step:g} do not lead from {least:g} to {greatest:g}")
+
+    def __str__(self) -> str:
+        kind = "real numbers"
+        if self.step is not None:
+            is_whole = self.step == 1 and self._origin % 1 == 0
+            kind = "whole numbers" if is_whole else f"steps of {self.step:g}"
+        words = {
+            (False, False): [kind, kind],
+            (True, False): ["numbers above {0:g}", kind + " from {0:g} up"],
+            (False, True): ["numbers below {1:g}", kind + " up to {1:g}"],
+            (True, True): ["numbers between {0:g} and {1:g}", kind + " from {0:g} to {1:g}"],
+        }[self.lower is not None, self.upper is not None][self.inclusive].format(*self._bounds)
+        named = {outcome: name for name, outcome in NAMED.items()}.get(self)
+        words = {"positive": "positive numbers", "count": f"counts ({words})"}.get(
+            named or "", words
+        )
+        return words + self._notes
+
+    def _noted(self, notes: str) -> "Outcome":
+        noted = replace(self)
+        object.__setattr__(noted, "_notes", notes)
+        return noted
+
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        return (
+            -math.inf if self.lower is None else self.lower,
+            math.inf if self.upper is None else self.upper,
+        )
+
+    @property
+    def _has_atoms(self) -> bool:
+        """Whether any single value can have a probability of its own."""
+        return self.inclusive and (self.lower, self.upper, self.step) != (None, None, None)
+
+    @property
+    def _origin(self) -> float:
+        return next(value for value in (self.lower, self.upper, 0.0) if value is not None)
+
+    def _is_on_step(self, y: Floats) -> NDArray[np.bool_]:
+        steps = (y - self._origin) / (self.step or 1)
+        return np.abs(steps - np.round(steps)) <= STEP_TOLERANCE
+
+    def _holds(self, y: Floats) -> NDArray[np.bool_]:
+        least, greatest = self._bounds
+        if self.step is not None:
+            return (
+                self._is_on_step(y) & (least - self.step / 2 < y) & (y < greatest + self.step / 2)
+            )
+        return (least <= y) & (y <= greatest) if self.inclusive else (least < y) & (y < greatest)
+
+    def _allows(self, y: Floats, censored: Floats | None) -> NDArray[np.bool_]:
+        if censored is None:
+            return self._holds(y)
+        return np.where(censored == 0, self._holds(y), np.less(*self._cells(y, censored)))
+
+    def _nearest(self, values: Floats) -> Floats:
+        """The possible value that each of any real ones shows as."""
+        least, greatest = self._bounds
+        if self.step is not None:
+            steps = np.round((values - self._origin) / self.step)
+            # Dividing makes three steps of 0.1 the 0.3 that a user would type.
+            values = self._origin + (
+                steps * self.step if self.step >= 1 else steps / (1 / self.step)
+            )
+        if not self.inclusive:
+            least, greatest = np.nextafter(least, greatest), np.nextafter(greatest, least)
+        return np.clip(values, least, greatest)
+
+    def _limit(self, y: Floats, including: bool) -> Floats:
+        """The real values under this limit are those that show as less than y, or as y too."""
+        least, greatest = self._bounds
+        if self.step is None:
+            none, every = (y < least, y >= greatest) if including else (y <= least, y > greatest)
+        else:
+            slack = STEP_TOLERANCE if including else -STEP_TOLERANCE
+            y = self._origin + (np.floor((y - self._origin) / self.step + slack) + 0.5) * self.step
+            none, every = y < least, y > greatest
+        return np.where(none, -np.inf, np.where(every, np.inf, y))
+
+    def _cells(self, y: Floats, censored: Floats | None) -> tuple[Floats, Floats]:
+        """The ends of the real values that agree with each observation; NaN where it is missing."""
+        start, end = self._limit(y, including=False), self._limit(y, including=True)
+        if censored is None:
+            return start, end
+        above, below = censored > 0, censored < 0
+        return (
+            np.select([above, below], [end, -np.inf], start),
+            np.select([above, below], [np.inf, start], end),
+        )
+
+
+class Outcomes(tuple[Outcome, ...]):
+    """One for each output."""
+
+    names: list[str]
+
+    @classmethod
+    def named(cls, outcomes: list[Outcome], names: list[str] | None) -> "Outcomes":
+        found = cls(outcomes)
+        found.names = names or [f"output {k}" for k in range(len(outcomes))]
+        return found
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name}: {each}" for name, each in zip(self.names, self, strict=True))
+
+
+REAL = Outcome()
+NAMED = {"real": REAL, "positive": Outcome(0, inclusive=False), "count": Outcome(0, step=1)}
