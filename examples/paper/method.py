@@ -15,4 +15,5 @@ def papers_network(hidden, step, n_warmup, n_draws, output_weights="least_square
 
 def tuned_network(hidden):
     """Every draw is several tuned proposals for each unit, with the output weights integrated."""
-    return bnnmc.BNNRegressor(hidden, sampler="metropolis", n_warmup=500, n_draws=500, **ONE_CHAIN)
+    sampler = bnnmc.Metropolis("integrated")
+    return bnnmc.BNNRegressor(hidden, sampler=sampler, n_warmup=500, n_draws=500, **ONE_CHAIN)

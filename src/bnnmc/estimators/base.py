@@ -26,6 +26,7 @@ from bnnmc.data.settings import (
 from bnnmc.data.stored import Saved
 from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
+from bnnmc.estimators.output_prior import warn_of_output_prior
 from bnnmc.families.family import Observations
 from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run
 from bnnmc.inference.mcmc.runner import complete_run
@@ -140,6 +141,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
             thin,
         )
         _warn_of_least_squares(model)
+        warn_of_output_prior(model, sampler)
         draft._fit = Fit(model, sampler, tuning, run)
         self.__dict__ = draft.__dict__
         return self._sample()

@@ -161,12 +161,12 @@ class JeffreysPrior(Prior):
         Treat both cut-offs as unknown, with the given values as prior medians.
     output_scale : float, optional
         Output weights that Metropolis integrates out are Gaussian with this sd. None infers one
-        for each output.
+        for each output, with a warning unless the sampler is `Metropolis("integrated")`.
     constraints : sequence of Constraint
 
     Examples
     --------
-    >>> model = bnnmc.BNNRegressor(prior=bnnmc.JeffreysPrior(cutoff=0.1), sampler="metropolis")
+    >>> model = bnnmc.BNNRegressor(prior=bnnmc.JeffreysPrior(cutoff=0.1))
     """
 
     cutoff: float = 0.01

@@ -13,6 +13,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_choice, check_count
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.output_prior import warn_of_output_prior
 from bnnmc.inference.model import Model
 from bnnmc.inference.points import complete_states, even_picks, point_cost
 from bnnmc.inference.smc.populations import integrated_if_same
@@ -259,6 +260,7 @@ def _propose(
     estimator: NetworkEstimator, model: Model, n_draws: int | None, proposal: str
 ) -> tuple[NetworkEstimator, Model, Floats, Floats, np.random.SeedSequence]:
     draw = PROPOSALS[check_choice("proposal", proposal, PROPOSALS)]
+    warn_of_output_prior(model, estimator.sampler)
     model = integrated_if_same(model)
     if proposal == "fitted" and model.n_moved_weights > MOST_FITTED_WEIGHTS:
         raise ValueError(

@@ -12,6 +12,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import check_choice, check_count
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.output_prior import warn_of_output_prior
 from bnnmc.inference.model import Model
 from bnnmc.inference.points import complete_states, even_picks
 from bnnmc.inference.quadrature.axes import GridAxes, count_axes
@@ -76,6 +77,7 @@ def grid_posterior(
             f"{FEWEST_DIVISIONS} an axis, and max_points is {max_points:,}: use fewer hidden "
             "units or inputs, or fit by MCMC"
         )
+    warn_of_output_prior(model, estimator.sampler)
     axes = GridAxes(model, estimator.n_jobs)
     lattice = Lattice(axes.log_density, n_axes, max_points)
     if lattice.logs.max() == -np.inf:

@@ -10,6 +10,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_positive
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.output_prior import warn_of_output_prior
 from bnnmc.inference.smc.marginal_likelihood import Runs, temper
 from bnnmc.inference.smc.populations import SMCSampler
 from bnnmc.results.diagnostics import SamplingWarning
@@ -150,6 +151,7 @@ def evidence_of(model: Comparable, data: Data, tolerance: float, effort: float) 
         model = fit_quietly(model, data)
         return Evidence(model.log_evidence_, 0.0, mean_log_likelihood(model, data))
     estimator, network = model_of(model, data)
+    warn_of_output_prior(network, estimator.sampler)
     limits = tolerance, effort, model.n_jobs, model.progress
     runs, units = temper(SMCSampler(network), own_seed(estimator), *limits), network.log_jacobian
     reason = _disagreement(runs) or _shortfall(runs, _chain_fits(model, data) - units)

@@ -7,6 +7,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_count
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.output_prior import warn_of_output_prior
 from bnnmc.inference.model import Model
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.tables import Table
@@ -49,6 +50,7 @@ def prior_predictive(
     estimator, model = model_of(estimator, Data(X, y), random_state=random_state)
     if model.is_least_squares:
         raise ValueError("least-squares output weights have no prior: use 'integrated'")
+    warn_of_output_prior(model, estimator.sampler)
     values_each = max(model.state_size, len(model.given) * model.family.n_outputs)
     check_count("n_draws", n_draws, maximum=MOST_VALUES // values_each)
     rng = np.random.default_rng(own_seed(estimator))
