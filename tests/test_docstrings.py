@@ -22,6 +22,7 @@ DOCUMENTED = (
     "bnnmc.results.diagnostics",
     "bnnmc.results.posterior",
     "bnnmc.results.tables",
+    "bnnmc.results.verdict",
 )
 
 

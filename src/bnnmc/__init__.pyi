@@ -32,6 +32,7 @@ from .results.diagnostics import Diagnostics as Diagnostics
 from .results.diagnostics import SamplingWarning as SamplingWarning
 from .results.posterior import Posterior as Posterior
 from .results.predictive import Predictive as Predictive
+from .results.verdict import Verdict as Verdict
 from .selection.comparing import compare as compare
 from .selection.comparison import Comparison as Comparison
 from .selection.global_rules import ImportanceSample as ImportanceSample
@@ -40,6 +41,7 @@ from .selection.global_rules import importance_sample as importance_sample
 from .selection.global_rules import independence_chain as independence_chain
 from .selection.grid import GridPosterior as GridPosterior
 from .selection.grid import grid_posterior as grid_posterior
+from .selection.judging import verdict as verdict
 from .selection.model_evidence import Evidence as Evidence
 from .selection.model_evidence import evidence as evidence
 from .selection.point_estimate import PointEstimate as PointEstimate

@@ -11,8 +11,8 @@ import bnnmc
 from benchmarks.evidence import sine, two_units
 from benchmarks.quadrature import integrate
 from bnnmc import BayesianLinearRegression, Metropolis
-from bnnmc.selection.folds import deal_folds
 from bnnmc.selection.leave_one_out import leave_one_out
+from bnnmc.selection.splitting import deal_folds
 from tests.selection.small_models import (
     LABELS,
     MODELS,

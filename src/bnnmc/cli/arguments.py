@@ -108,6 +108,7 @@ def _cv(commands: Commands) -> None:
         "Each fold of rows is predicted by a model fitted to the others.",
         """
         bnnmc cv mixes.csv --target strength
+        bnnmc cv growth.csv --target weight --group animal
         bnnmc cv mixes.csv --target strength --folds 10 --noise student -o held-out.csv
         """,
     )
@@ -134,6 +135,7 @@ def _compare(commands: Commands) -> None:
     )
     parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
     options.add_columns(parser)
+    options.add_folds(parser)
     options.add_model(parser, several=True)
     options.add_running(parser)
     options.add_reading(parser)

@@ -1,75 +1,66 @@
-"""Each row's prediction by a model that did not see it."""
+"""A table's rows, each with its prediction by a model that did not see it, and the verdict."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bnnmc.cli.messages import counted
+from bnnmc.cli.messages import with_flags
 from bnnmc.cli.predictions import Network, class_columns, number_columns
 from bnnmc.cli.reading.training import TrainingData
-from bnnmc.data.checks import Floats
+from bnnmc.cli.splitting import Splitting, as_given
 from bnnmc.results.predictive import Predictive
-from bnnmc.selection.arguments import Data, configured
-from bnnmc.selection.folds import Mask, deal_folds, fit_without, predict_held, run_jobs
-
-
-class _Fold(NamedTuple):
-    model: Network
-    predictions: pd.DataFrame
-    log_densities: Floats
-    problems: list[str]
+from bnnmc.results.verdict import Verdict
+from bnnmc.selection.arguments import planned_model
+from bnnmc.selection.findings import judge
+from bnnmc.selection.held_out import HeldOut, cross_validate
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class Validation:
     data: TrainingData
-    folds: NDArray[np.intp]  # of each row
-    models: list[Network]  # for each fold, fitted without it
+    held_out: HeldOut
     level: float
-    predictions: pd.DataFrame  # as `predict` writes them, in the order of the data
-    log_densities: Floats  # of each row's targets
-    problems: list[str]
+    title: str
+    # These two have the rows that were tested, in the order of the data.
+    folds: NDArray[np.intp]
+    predictions: pd.DataFrame  # as `predict` writes them
+    verdict: Verdict  # with its advice in terms of flags
+
+    @property
+    def targets(self) -> pd.DataFrame:
+        return self.data.targets.loc[self.predictions.index]
 
 
-def assign_folds(data: TrainingData, n_folds: int, seed: int | None) -> NDArray[np.intp]:
-    n_rows = len(data.inputs)
-    if n_rows < n_folds:
-        raise ValueError(f"{counted(n_rows, 'row')} cannot fill {n_folds} folds: lower --folds")
-    classes = data.y.cat.codes.to_numpy() if data.has_classes else None
-    return deal_folds(n_rows, n_folds, seed, classes)
-
-
-def cross_validate(
-    estimator: Network, data: TrainingData, folds: NDArray[np.intp], level: float
-) -> HeldOut:
-    n_folds = int(folds.max()) + 1
-    silent = configured(estimator, progress=False)
-    jobs = [(silent, data, folds == fold, level) for fold in range(n_folds)]
-    results = run_jobs(_run_fold, jobs, estimator.progress, "Cross-validating")
-    predictions = pd.concat([result.predictions for result in results])
-    order = predictions.index.get_indexer(data.inputs.index)
-    doubtful = [result.problems for result in results if result.problems]
-    return HeldOut(
+def validate(
+    estimator: Network,
+    data: TrainingData,
+    splitting: Splitting,
+    level: float,
+    checkpoints: Path | None,
+) -> Validation:
+    """If the estimator is already fitted to the data, the verdict is on that fit too."""
+    given, is_fitted = as_given(data), estimator.__sklearn_is_fitted__()
+    whole = estimator._fitted.model if is_fitted else planned_model(estimator, given)
+    folds, groups, words = splitting
+    held_out = cross_validate(estimator, whole, given, folds, groups, checkpoints)
+    found = judge(estimator if is_fitted else None, held_out, data.n_dropped)
+    problems, notes = ([*map(with_flags, lines)] for lines in (found.problems, found.notes))
+    order = np.argsort(held_out.rows)
+    tables = [
+        number_columns(list(data.targets), predicted, level)
+        if isinstance(predicted, Predictive)
+        else class_columns(data.y.name, model.classes_, predicted)
+        for model, predicted in zip(held_out.models, held_out.predictions, strict=True)
+    ]
+    return Validation(
         data,
-        folds,
-        [result.model for result in results],
+        held_out,
         level,
-        predictions.iloc[order],
-        np.concatenate([result.log_densities for result in results])[order],
-        [f"{len(doubtful)} of {n_folds} folds had problems. {doubtful[0][0]}"] if doubtful else [],
+        f"{len(folds)}-fold cross-validation on {len(order):,} rows{words}",
+        np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])[order],
+        pd.concat(tables).set_axis(data.inputs.index[held_out.rows]).iloc[order],
+        replace(found, problems=problems, notes=notes),
     )
-
-
-def _run_fold(estimator: Network, data: TrainingData, held: Mask, level: float) -> _Fold:
-    given = Data(data.inputs, data.y, data.weights, data.errors)
-    model = fit_without(estimator, given, held)
-    predicted, log_densities = predict_held(model, given, held)
-    if isinstance(predicted, Predictive):
-        predictions = number_columns(list(data.targets), predicted, level)
-    else:
-        predictions = class_columns(data.y.name, model.classes_, predicted)
-    problems = model.posterior_.diagnostics.problems
-    return _Fold(model, predictions.set_axis(data.inputs.index[held]), log_densities, problems)

@@ -12,6 +12,13 @@ FLAGS = {
     "n_draws": "--draws",
     "n_chains": "--chains",
     "random_state": "--seed",
+    "groups=": "--group",
+    "cv=TimeSeriesSplit()": "--time",
+    "resume()": "bnnmc resume",
+    **{
+        f'noise="{name}"': f"--noise {name}"
+        for name in ("auto", "student", "heteroscedastic", "mixture")
+    },
 }
 QUOTED = r"(?<!\w)'[^']*'"  # the user's own text
 
@@ -46,7 +53,8 @@ def printable(text: str) -> str:
 
 def with_flags(text: str) -> str:
     """The library's advice, with its parameters named as the command line names them."""
-    parameter = rf"(?<![\w/\\.-])({'|'.join(FLAGS)})(?![\w/\\-]|\.\w)"  # and not part of a path
+    # Not if it is part of a path.
+    parameter = rf"(?<![\w/\\.-])({'|'.join(map(re.escape, FLAGS))})(?![\w/\\-]|\.\w)"
     return re.sub(f"{QUOTED}|{parameter}", lambda found: FLAGS.get(found[0], found[0]), text)
 
 

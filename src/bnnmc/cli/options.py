@@ -110,6 +110,14 @@ def add_level(parser: ArgumentParser) -> None:
 
 
 def add_folds(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("cross-validation").add_argument
-    add("--folds", type=whole_number(2), default=5, metavar="K", help="default: 5")
+    group = parser.add_argument_group("cross-validation")
+    add, add_key = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    add("--folds", type=whole_number(2), metavar="K", help="default: 5")
     add("--no-shuffle", action="store_true", help="deal the rows in order: row i to fold i mod K")
+    add_key("--group", metavar="COL", help="hold out together the rows that share a value of COL")
+    add_key("--time", metavar="COL", help="predict each fold from the rows with an earlier COL")
+    add(
+        "--checkpoint",
+        metavar="FOLDER",
+        help="where to keep finished fits; default: a hidden folder here, until the command ends",
+    )

@@ -28,8 +28,8 @@ def requested_table(args: Namespace, expected: Collection[str]) -> Table:
     return read_table(args.table, expected, stated)
 
 
-def requested_data(args: Namespace) -> TrainingData:
-    table = requested_table(args, [*args.target, *args.ignore, *args.categorical])
+def requested_data(args: Namespace, table: Table | None = None) -> TrainingData:
+    table = table or requested_table(args, [*args.target, *args.ignore, *args.categorical])
     roles = Roles(args.target, args.ignore, args.categorical)
     return training_data(table, roles, args.skip_bad_rows)
 

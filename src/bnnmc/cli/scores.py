@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnmc.cli.cross_validation import HeldOut
+from bnnmc.cli.cross_validation import Validation
 from bnnmc.results.tables import Table
+from bnnmc.results.verdict import Verdict
 
 
 class NumberScore(NamedTuple):
@@ -24,12 +25,12 @@ class ClassScore(NamedTuple):
     confidence: float  # the mean probability given to the predicted class
 
 
-def number_scores(held_out: HeldOut) -> list[NumberScore]:
+def number_scores(found: Validation) -> list[NumberScore]:
     scores = []
-    for name, target in held_out.data.targets.items():
+    for name, target in found.targets.items():
         observed = target.dropna()
         mean, lower, upper = (
-            held_out.predictions.loc[observed.index, f"{name}_{kind}"]
+            found.predictions.loc[observed.index, f"{name}_{kind}"]
             for kind in ("mean", "lower", "upper")
         )
         squared_error, variance = ((observed - mean) ** 2).mean(), observed.var(ddof=0)
@@ -41,28 +42,31 @@ def number_scores(held_out: HeldOut) -> list[NumberScore]:
     return scores
 
 
-def class_score(held_out: HeldOut) -> ClassScore:
-    observed, predictions = held_out.data.y, held_out.predictions
+def class_score(found: Validation) -> ClassScore:
+    observed, predictions = found.targets.iloc[:, 0], found.predictions
     return ClassScore(
         accuracy=np.mean(predictions.iloc[:, 0].to_numpy() == observed.to_numpy()),
         commonest=observed.value_counts(normalize=True).max(),
-        log_loss=-held_out.log_densities.mean(),
+        log_loss=-found.held_out.log_densities.mean(),
         confidence=predictions.iloc[:, 1:].max(axis=1).mean(),
     )
 
 
-def score_table(held_out: HeldOut) -> Table:
-    title = f"{len(held_out.models)}-fold cross-validation on {len(held_out.predictions):,} rows"
-    if held_out.data.has_classes:
-        score = class_score(held_out)
+def verdict_lines(verdict: Verdict) -> str:
+    return "\n".join([f"{verdict.headline}.", *verdict.findings])
+
+
+def score_table(found: Validation) -> Table:
+    if found.data.has_classes:
+        score = class_score(found)
         header: tuple[str, ...] = ("", "accuracy", "mean confidence", "log loss")
-        row = held_out.data.y.name, f"{score.accuracy:.1%}", f"{score.confidence:.1%}"
+        row = found.data.y.name, f"{score.accuracy:.1%}", f"{score.confidence:.1%}"
         note = f"Always naming the commonest class would be right in {score.commonest:.1%}."
-        return Table.of(title, header, [(*row, score.log_loss)], [note, *held_out.problems])
-    header = "", "RMSE", "R2", f"{100 * held_out.level:g}% coverage", "interval width"
+        return Table.of(found.title, header, [(*row, score.log_loss)], [note])
+    header = "", "RMSE", "R2", f"{100 * found.level:g}% coverage", "interval width"
     rows = [
         (score.name, score.rmse, round(score.r_squared, 3), f"{score.coverage:.1%}", score.width)
-        for score in number_scores(held_out)
+        for score in number_scores(found)
     ]
-    note = f"Mean log predictive density: {held_out.log_densities.mean():.4g}."
-    return Table.of(title, header, rows, [note, *held_out.problems])
+    note = f"Mean log predictive density: {found.held_out.log_densities.mean():.4g}."
+    return Table.of(found.title, header, rows, [note])

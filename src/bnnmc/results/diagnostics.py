@@ -8,6 +8,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.results.tables import PrintsAsTable, Table
 
 LARGEST_RHAT = 1.1
+NOTABLY_DIVERGENT = 0.02
 FEWEST_DRAWS = 4  # for each chain, for R-hat to exist
 
 
@@ -57,10 +58,17 @@ class Diagnostics(PrintsAsTable):
     '10 draws are too few to trust: raise n_draws.'
     """
 
+    _consequence, _divergent_share = "", 0.0  # for a pickle from before these were kept
+
     def __init__(
-        self, monitored: dict[str, Floats], stats: dict[str, Floats], problems: list[str]
+        self,
+        monitored: dict[str, Floats],
+        stats: dict[str, Floats],
+        problems: list[str],
+        consequence: str = "",
     ) -> None:
-        self._monitored = monitored
+        self._monitored, self._consequence = monitored, consequence
+        self._divergent_share = float((stats["divergences"] > 0).mean())
         self.problems = problems
         self.accept_rate = float(stats["accept_rate"].mean())
         self.divergences = int(stats["divergences"].sum())
@@ -110,12 +118,23 @@ class Diagnostics(PrintsAsTable):
         return f"{self.accept_rate:.0%} of proposals accepted, {self.divergences} divergences"
 
     def _verdict(self) -> list[str]:
+        return self.problems or self._remarks() or ["No problem found."]
+
+    def _remarks(self) -> list[str]:
+        """What is amiss, but too slight to be one of the `problems`."""
         if self.problems:
-            return self.problems
-        verdict = ["No problem found."]
-        if any(rhat > LARGEST_RHAT for rhat in self.rhat.values()):
-            verdict.append(
-                "Chains differ too little to matter to predictions, but figures with an R-hat "
-                f"above {LARGEST_RHAT} are rough."
+            return []
+        remarks = []
+        if rough := [name for name, rhat in self.rhat.items() if rhat > LARGEST_RHAT]:
+            figures = [f"{name.replace('_', '-')} (R-hat {self.rhat[name]:.2f})" for name in rough]
+            remarks.append(
+                f"The chains have not fully mixed in {' or '.join(figures)}, so take figures for "
+                f"{'that' if len(rough) == 1 else 'those'} alone as rough, or raise n_warmup. "
+                f"{self._consequence}".strip()
             )
-        return verdict
+        if self._divergent_share > NOTABLY_DIVERGENT:
+            remarks.append(
+                f"{self._divergent_share:.0%} of the draws had a divergence. Those moves were "
+                "rejected, which slows the chains: HMC(target_accept=0.9) takes smaller steps."
+            )
+        return remarks

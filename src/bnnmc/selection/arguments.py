@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.utils.validation import column_or_1d
 
 from bnnmc.classical.linear.regression import BayesianLinearRegression
-from bnnmc.data.frames import TableLike
+from bnnmc.data.checks import Floats, check_errors, check_sample_weight, check_targets, refuse_cells
+from bnnmc.data.frames import TableLike, as_pandas
 from bnnmc.data.settings import seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.model import Model
@@ -27,6 +31,70 @@ class Data:
     y: TableLike
     sample_weight: ArrayLike | None = None
     y_err: ArrayLike | None = None
+
+    @classmethod
+    def of_training(cls, estimator: NetworkEstimator) -> "Data":
+        """All the rows that a fitted estimator was given."""
+        model = estimator._fitted.model
+        given, names = model.given, model.target_names
+        columns = [
+            cells if known is None else pd.Categorical.from_codes(cells.astype(int), known)
+            for cells, known in zip(given.X.T, model.columns.categories, strict=True)
+        ]
+        X = pd.DataFrame(dict(enumerate(columns)))
+        X = X.set_axis(getattr(estimator, "feature_names_in_", X.columns), axis=1)
+        y = pd.DataFrame(given.y, columns=names)
+        if is_classifier(estimator):
+            labels = estimator.classes_[given.y[:, 0].astype(int)]
+            return cls(X, pd.Series(labels, name=y.columns[0]), given.weights)
+        return cls(X, y.iloc[:, 0] if model.flat else y, given.weights, given.errors)
+
+    @property
+    def extras(self) -> dict[str, ArrayLike]:
+        """The arguments of `fit` that were given, of those that only some estimators have."""
+        return {} if self.y_err is None else {"y_err": self.y_err}
+
+    @property
+    def weights(self) -> Floats:
+        return check_sample_weight(self.sample_weight, len(np.asarray(self.y)))
+
+    @property
+    def targets(self) -> Floats:
+        """(row, target), for regression."""
+        n_rows = len(np.asarray(self.y))
+        return check_targets(self.y, n_rows, allow_nan=True).reshape(n_rows, -1)
+
+    @property
+    def errors(self) -> Floats | None:
+        return None if self.y_err is None else check_errors(self.y_err, self.targets)
+
+    def is_class(self, classes: NDArray[np.generic]) -> NDArray[np.bool_]:
+        """(row, class)."""
+        labels = column_or_1d(np.asarray(self.y, dtype=object))
+        refuse_cells("y", pd.isna(labels), "a missing label (NaN) is not allowed")
+        return np.equal.outer(labels, classes.astype(object)).astype(bool)
+
+    def used(self, has_classes: bool) -> NDArray[np.bool_]:
+        """Which rows have a weight and a target."""
+        return (self.weights > 0) & (has_classes or ~np.isnan(self.targets).all(axis=1))
+
+    def take(self, rows: NDArray[np.intp]) -> "Data":
+        """Some rows to predict. Their weights are left behind."""
+        errors = None if self.errors is None else self.errors[rows]
+        return Data(_rows_of(self.X, rows), _rows_of(self.y, rows), None, errors)
+
+
+def _rows_of(table: TableLike, rows: NDArray[np.intp]) -> TableLike:
+    if (frame := as_pandas(table)) is not None:
+        return frame.iloc[rows]
+    if sparse.issparse(table):
+        return sparse.csr_array(table)[rows]
+    # As one array, a list's numbers would become text beside any text.
+    return (
+        [table[row] for row in rows]
+        if isinstance(table, list | tuple)
+        else np.asanyarray(table)[rows]
+    )
 
 
 def configured(estimator: Estimator, **settings: object) -> Estimator:
@@ -48,6 +116,13 @@ def model_of(
     check_progress(copy.progress)
     model = copy._model(data.X, data.y, data.sample_weight, data.y_err)
     return copy, copy._chosen(model, automatic=False)
+
+
+def planned_model(estimator: NetworkEstimator, data: Data) -> Model:
+    """The model that `fit` would sample. It raises and warns as `fit` would of the data."""
+    copy = configured(estimator)
+    copy._check_running_settings()
+    return copy._model(data.X, data.y, data.sample_weight, **data.extras)
 
 
 def own_seed(estimator: NetworkEstimator) -> np.random.SeedSequence:

@@ -3,22 +3,27 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 
-from bnnmc.data.checks import Floats, check_sample_weight
+from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.labels import encode_labels
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.selection.arguments import Comparable, Data, configured, model_of
 from bnnmc.selection.comparison import Comparison, HeldOutScores
-from bnnmc.selection.folds import Mask, deal_folds, fit_quietly, fit_without, predict_held, run_jobs
-from bnnmc.selection.leave_one_out import LeftOut, leave_one_out
+from bnnmc.selection.folds import fit_fold, fit_quietly, for_folds, predict_held
+from bnnmc.selection.jobs import checkpoint_folder, run_jobs
+from bnnmc.selection.leave_one_out import leave_one_out
 from bnnmc.selection.model_evidence import Evidence, check_model, evidence_of
+from bnnmc.selection.splitting import Fold, Pairs, Positions, Splitter, group_numbers, make_folds
+from bnnmc.storage.atomic import FilePath
 
 # Odds are told well enough by this standard error, in nats.
 TOLERANCE = 0.1
@@ -42,6 +47,9 @@ def compare(
     n_jobs: int | None = None,
     progress: bool | str = "auto",
     random_state: Seed = None,
+    cv: int | Splitter | Pairs | None = None,
+    groups: ArrayLike | None = None,
+    checkpoint: FilePath | None = None,
 ) -> Comparison:
     """Weigh named estimators against each other on one table (the paper's equation 5).
 
@@ -61,6 +69,12 @@ def compare(
     n_jobs, random_state : optional
         None is each estimator's own.
     progress : bool or "auto"
+    cv : int, scikit-learn splitter, or (train, test) pairs, optional
+        The folds. If this or `groups` is given, held-out scores on them decide.
+    groups : array of shape (row,), optional
+        Labels, such as subjects, whose rows are held out together.
+    checkpoint : path, optional
+        A folder that keeps each finished fit, for the same call to take up again.
 
     Returns
     -------
@@ -89,29 +103,26 @@ def compare(
     for name, model in copies.items():  # a bad setting should not wait for the other models' fits
         with _naming(name):
             (model_of if isinstance(model, NetworkEstimator) else fit_quietly)(model, data)
+    n_rows, has_classes = len(data.weights), is_classifier(next(iter(models.values())))
+    classes = encode_labels(y, n_rows)[1] if has_classes else None
+    numbers, is_asked = group_numbers(groups, n_rows), cv is not None or groups is not None
+    folds = make_folds(n_folds if cv is None else cv, data, numbers, classes, seed)
+    run = partial(run_jobs, progress=progress, folder=checkpoint_folder(checkpoint))
+
     jobs = [(name, model, data, *limits) for name, model in copies.items()]
-    fits, evidences, left_out = zip(*run_jobs(_assess, jobs, progress, "Comparing"), strict=True)
-    weights = check_sample_weight(sample_weight, len(left_out[0].log_densities))
-    weights = weights * _has_target(fits)
-    if (n_rows := int(np.count_nonzero(weights))) < 2:
-        raise ValueError(
-            "compare holds rows out, so it needs at least 2 with a target and a weight"
-        )
-    doubtful = [
-        f"{one.n_doubtful:,} of the rows under {name!r}"
-        for name, one in zip(models, left_out, strict=True)
-        if one.n_doubtful > DOUBTFUL_SHARE * n_rows
-        or np.isnan(one.log_densities[weights > 0]).any()
-    ]
-    if doubtful:
+    fits, evidences = zip(*run(_assess, jobs, label="Comparing"), strict=True)
+    fitted: dict[Hashable, Comparable] = dict(zip(models, fits, strict=True))
+    scores, doubts = (
+        (None, []) if is_asked else _leave_one_out(fitted, data, data.used(has_classes))
+    )
+    if scores is None:
         # For every model, since fits to fewer rows score lower.
-        n_folds = min(n_folds, n_rows)
-        logs = _cross_validate(copies, data, weights > 0, n_folds, seed, progress)
-        scores = HeldOutScores(logs, weights[weights > 0], f"{n_folds}-fold", doubtful)
-    else:
-        logs = np.array([one.log_densities[weights > 0] for one in left_out])
-        scores = HeldOutScores(logs, weights[weights > 0], "leave-one-out", [])
-    return Comparison(dict(zip(models, fits, strict=True)), chances, evidences, scores)
+        alike = {name: _for_folds(model) for name, model in fitted.items()}
+        tests = [(*named, data, *fold) for named in alike.items() for fold in folds]
+        logs = np.concatenate(run(_score_fold, tests, label="Cross-validating"))
+        scores = _by_row(logs.reshape(len(models), -1), folds, data.weights, numbers)
+        scores = replace(scores, doubts=doubts, is_asked=is_asked)
+    return Comparison(fitted, chances, evidences, scores)
 
 
 def _check_models(models: object) -> None:
@@ -144,42 +155,48 @@ def _naming(name: Hashable) -> Iterator[None]:
 
 def _assess(
     name: Hashable, estimator: Comparable, data: Data, tolerance: float, effort: float
-) -> tuple[Comparable, Evidence, LeftOut]:
+) -> tuple[Comparable, Evidence]:
     with _naming(name):
         model = fit_quietly(estimator, data)
         if isinstance(model, NetworkEstimator) and model._fitted.model.is_least_squares:
             reason = "least-squares output weights have no prior, and so no evidence"
-            return model, Evidence(math.nan, math.nan, math.nan, reason), leave_one_out(model)
-        return model, evidence_of(model, data, tolerance, effort), leave_one_out(model)
+            return model, Evidence(math.nan, math.nan, math.nan, reason)
+        return model, evidence_of(model, data, tolerance, effort)
 
 
-def _has_target(fits: Sequence[Comparable]) -> Mask | np.bool_:
-    """Only networks take missing targets, so if there are any the first model is one."""
-    if not isinstance(fits[0], NetworkEstimator):
-        return np.True_
-    return ~np.isnan(fits[0]._fitted.model.given.y).all(axis=1)
+def _leave_one_out(
+    fitted: Mapping[Hashable, Comparable], data: Data, used: NDArray[np.bool_]
+) -> tuple[HeldOutScores | None, list[str]]:
+    """The scores; or None, and where the method failed."""
+    left_out = {name: leave_one_out(model) for name, model in fitted.items()}
+    doubts = [
+        f"{one.n_doubtful:,} of the rows under {name!r}"
+        for name, one in left_out.items()
+        if one.n_doubtful > DOUBTFUL_SHARE * used.sum() or np.isnan(one.log_densities[used]).any()
+    ]
+    logs = np.array([one.log_densities[used] for one in left_out.values()])
+    return None if doubts else HeldOutScores(logs, data.weights[used], "leave-one-out", []), doubts
 
 
-def _cross_validate(
-    models: Mapping[Name, Comparable],
-    data: Data,
-    used: Mask,
-    n_folds: int,
-    seed: np.random.SeedSequence,
-    progress: bool | str,
+def _for_folds(model: Comparable) -> Comparable:
+    if isinstance(model, NetworkEstimator):
+        return for_folds(model, model._fitted.model)
+    return configured(model)
+
+
+def _score_fold(
+    name: Hashable, estimator: Comparable, data: Data, train: Positions, test: Positions
 ) -> Floats:
-    """(model, used row) log densities, on the same folds for every model."""
-    classes = None
-    if is_classifier(next(iter(models.values()))):
-        classes = encode_labels(data.y, len(used))[1][used]
-    folds = np.full(len(used), -1)
-    folds[used] = deal_folds(int(used.sum()), n_folds, seed, classes)
-    jobs = [(*named, data, folds == fold) for named in models.items() for fold in range(n_folds)]
-    logs = np.concatenate(run_jobs(_score_fold, jobs, progress, "Cross-validating"))
-    in_order = np.argsort(np.argsort(folds[used], kind="stable"))
-    return logs.reshape(len(models), -1)[:, in_order]
-
-
-def _score_fold(name: Hashable, estimator: Comparable, data: Data, held: Mask) -> Floats:
     with _naming(name):
-        return predict_held(fit_without(estimator, data, held), data, held)[1]
+        return predict_held(fit_fold(estimator, data, train), data.take(test))[1]
+
+
+def _by_row(
+    logs: Floats, folds: list[Fold], weights: Floats, groups: Positions | None
+) -> HeldOutScores:
+    """From (model, test) scores. A row that several folds test has the mean of its scores."""
+    tested = np.concatenate([fold.test for fold in folds])
+    rows, places, counts = np.unique(tested, return_inverse=True, return_counts=True)
+    means = np.array([np.bincount(places, each) / counts for each in logs])
+    method = f"{len(folds)}-fold" if groups is None else f"{len(folds)}-fold grouped"
+    return HeldOutScores(means, weights[rows], method, [], None if groups is None else groups[rows])

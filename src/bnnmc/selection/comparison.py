@@ -35,15 +35,19 @@ class HeldOutScores:
     row_weights: Floats
     method: str
     doubts: list[str]  # where leave-one-out failed
+    groups: NDArray[np.intp] | None = None  # of each row
+    is_asked: bool = False  # the user chose the folds
 
     @property
     def totals(self) -> Floats:
         return (self.log_densities * self.row_weights).sum(axis=1)
 
     def gap_cov(self, reference: int) -> Floats:
-        """Of each total less the reference's, over other samples of rows."""
+        """Of each total less the reference's, over other samples of rows or groups."""
         gaps = self.log_densities - self.log_densities[reference]
         gaps = (gaps - np.average(gaps, 1, self.row_weights, keepdims=True)) * self.row_weights
+        if self.groups is not None:
+            gaps = np.array([np.bincount(self.groups, each) for each in gaps])
         return np.einsum("ir,jr->ij", gaps, gaps)
 
 
@@ -53,7 +57,7 @@ class Comparison(PrintsAsTable):
     Attributes
     ----------
     criterion : {"evidence", "held_out"}
-        The evidence decides if every estimate of it is reliable.
+        The evidence decides if every estimate of it is reliable, and no folds were asked for.
     best : name
         What the criterion prefers. Held-out scores that tie go to the smallest model.
     tied : list of names
@@ -96,7 +100,8 @@ class Comparison(PrintsAsTable):
         gap_variances = scores.gap_cov(int(scores.totals.argmax())).diagonal()
         self.held_out_stderr: dict[Hashable, float] = self._named(np.sqrt(gap_variances).tolist())
         self.held_out_method = scores.method
-        if all(e.reliable for e, chance in zip(evidences, prior, strict=True) if chance):
+        is_reliable = all(e.reliable for e, chance in zip(evidences, prior, strict=True) if chance)
+        if is_reliable and not scores.is_asked:
             self.criterion, self.weights = "evidence", dict(self.probabilities)
             best, close = self._by_evidence(log_joint)
         else:
@@ -214,7 +219,9 @@ class Comparison(PrintsAsTable):
 
     def _notes(self) -> list[str]:
         trusted = "the evidence, which is reliable for every model"
-        if self.criterion == "held_out":
+        if self._scores.is_asked:
+            trusted = "the held-out score, since the evidence knows nothing of the chosen folds"
+        elif self.criterion == "held_out":
             trusted = "the held-out score, since not every model's evidence is reliable"
         notes = [f"Best: {self.best!r}, by {trusted}."]
         if self.tied:

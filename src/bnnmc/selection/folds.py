@@ -1,77 +1,51 @@
-"""K-fold cross-validation: dealing the rows, fitting without some, and scoring those."""
+"""Fitting a model to some of the rows, and predicting others."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
-from numpy.typing import NDArray
-from sklearn.base import is_classifier
-from sklearn.utils import _safe_indexing
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
-from bnnmc.data.checks import Floats, check_sample_weight
-from bnnmc.data.frames import as_pandas
+from bnnmc.data.checks import Floats
 from bnnmc.data.notices import muted
-from bnnmc.inference.progress import progress_bar
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.inference.model import Model
 from bnnmc.results.predictive import Predictive
-from bnnmc.selection.arguments import Data, configured
-
-Result = TypeVar("Result")
-Mask = NDArray[np.bool_]
+from bnnmc.selection.arguments import Data, Estimator, configured
+from bnnmc.selection.splitting import Positions
 
 
-def deal_folds(n_rows: int, n_folds: int, seed: Any, classes: Any = None) -> NDArray[np.intp]:
-    """Rows are dealt in turn: in order without a seed, else shuffled, with classes spread."""
-    order = np.arange(n_rows)
-    if seed is not None:
-        order = np.random.default_rng(seed).permutation(n_rows)
-        if classes is not None:
-            order = order[np.argsort(classes[order], kind="stable")]
-    return np.argsort(order) % n_folds
+def for_folds(estimator: NetworkEstimator, whole: Model) -> NetworkEstimator:
+    """A copy that keeps the network of the `whole` table's model on any part of the rows."""
+    # `resume` may have added draws, which the folds should have too.
+    n_draws = estimator._fitted.run.n_draws if estimator.__sklearn_is_fitted__() else None
+    return configured(estimator, hidden=whole.layout.hidden, n_draws=n_draws, progress=False)
 
 
-def run_jobs(
-    work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], progress: bool | str, label: str
-) -> list[Result]:
-    """Jobs run one after another, each on threads, unless `joblib.parallel_config` says else."""
-    results = []
-    with progress_bar(progress, len(jobs), label) as bar:
-        parallel = Parallel(return_as="generator", batch_size=1)
-        # Dask would keep a large argument on one worker alone, and lose it if that worker died.
-        for result in parallel(delayed(partial(work, *job))() for job in jobs):
-            results.append(result)
-            bar.update()
-    return results
-
-
-def fit_quietly(estimator: Any, data: Data) -> Any:
+def fit_quietly(estimator: Estimator, data: Data) -> Estimator:
     """A fitted copy. Any problems stay in its diagnostics, for the caller to report once."""
-    errors = {} if data.y_err is None else {"y_err": data.y_err}
-    if errors and not has_fit_parameter(estimator, "y_err"):
-        raise ValueError(f"{type(estimator).__name__} takes no y_err")
+    for name in data.extras:
+        if not has_fit_parameter(estimator, name):
+            raise ValueError(f"{type(estimator).__name__} takes no {name}")
+    model = configured(estimator)
     with muted():
-        return configured(estimator).fit(data.X, data.y, data.sample_weight, **errors)
+        model.fit(data.X, data.y, data.sample_weight, **data.extras)
+    return model
 
 
-def fit_without(estimator: Any, data: Data, held: Mask) -> Any:
-    # A weight of zero drops a row but keeps its categories and class known, however rare they are.
-    weights = np.where(held, 0.0, check_sample_weight(data.sample_weight, len(held)))
+def fit_fold(estimator: Estimator, data: Data, train: Positions) -> Estimator:
+    # A weight of zero drops a row, but every fold then has the same columns and classes.
+    weights = data.weights * np.bincount(train, minlength=len(data.weights))
     return fit_quietly(estimator, replace(data, sample_weight=weights))
 
 
-def predict_held(model: Any, data: Data, held: Mask) -> tuple[Predictive | Floats, Floats]:
-    """The held rows' predictive or class probabilities, and the log density of their targets."""
-    X = np.asarray(data.X) if (frame := as_pandas(data.X)) is None else frame
-    inputs, observed = _safe_indexing(X, np.flatnonzero(held)), np.asarray(data.y)[held]
-    if is_classifier(model):
-        probabilities = model.predict_proba(inputs)
-        of_observed = probabilities[model.classes_ == observed.reshape(-1, 1)]
-        return probabilities, np.log(np.maximum(of_observed, np.finfo(float).tiny))
-    errors = {}
-    if data.y_err is not None:
-        errors["y_err"] = model._fitted.model.given.errors[held]
-    predictive = model.predictive(inputs, **errors)
-    return predictive, predictive.logpdf(observed)
+def predict_held(model: BaseEstimator, held: Data) -> tuple[Predictive | Floats, Floats]:
+    """The rows' predictive or class probabilities, and the log density of their targets."""
+    with muted():  # new levels and far rows are what a fold is there to test
+        if is_classifier(model):
+            probabilities = model.predict_proba(held.X)
+            of_observed = (probabilities * held.is_class(model.classes_)).sum(axis=1)
+            return probabilities, np.log(np.maximum(of_observed, np.finfo(float).tiny))
+        errors = {} if held.y_err is None else {"y_err": held.errors}
+        predictive = model.predictive(held.X, **errors)
+    return predictive, predictive.logpdf(held.targets)

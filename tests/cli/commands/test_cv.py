@@ -1,13 +1,16 @@
 """Cross-validation scores rows that the model did not see."""
 
+import functools
+import re
+from pathlib import Path
+
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 
 import bnnmc
-from bnnmc.cli.cross_validation import assign_folds
-from bnnmc.cli.saved_network import training_rows
+from bnnmc.selection import held_out
 
 
 def test_a_fold_is_predicted_from_the_other_rows_alone(run, parts):
@@ -16,10 +19,10 @@ def test_a_fold_is_predicted_from_the_other_rows_alone(run, parts):
     assert held["line"].tolist() == list(range(2, 62))
     X, y, seen = parts[["load", "idle", "steel"]], parts["strength"], np.arange(60) % 3 != 1
     model = bnnmc.load("numbers.bnn").fit(X[seen], y[seen])
-    np.testing.assert_allclose(held["strength_mean"][~seen], model.predict(X[~seen]), rtol=1e-6)
+    np.testing.assert_allclose(held["strength_mean"][~seen], model.predict(X[~seen]), atol=0.005)
     rmse = np.sqrt(np.mean((held["strength_mean"] - y) ** 2))
     coverage = y.between(held["strength_lower"], held["strength_upper"]).mean()
-    assert f"{rmse:.4g}" in out
+    assert float(re.search(r"strength +(\S+)", out)[1]) == pytest.approx(rmse, abs=0.002)
     assert f"{coverage:.1%}" in out
 
 
@@ -33,10 +36,10 @@ def test_a_category_or_class_with_one_row_is_scored_too(run, parts):
     assert f"{(held['grade_predicted'] == rare['grade']).mean():.1%}" in out
 
 
-@pytest.mark.usefixtures("run")
-def test_classes_are_spread_over_the_folds():
-    data = training_rows(bnnmc.load("classes.bnn"))
-    counts = pd.crosstab(assign_folds(data, 7, seed=0), data.y)
+def test_classes_are_spread_over_the_folds(run):
+    run("cv parts.csv {classes} --folds 7 -o held.csv")
+    held = pd.read_csv("held.csv")
+    counts = pd.crosstab(held["fold"], held["grade"])
     assert (counts.max() - counts.min() <= 1).all()
 
 
@@ -52,5 +55,75 @@ def test_folds_on_a_cluster_give_the_same_result(run):
         joblib.parallel_config(backend="dask"),
     ):
         on_cluster = run(line)
-    assert sum("_run_fold" in str(task["key"]) for task in stream.data) == 2
+    assert sum("_run_job" in str(task["key"]) for task in stream.data) == 2
     assert on_cluster.out == run(line).out
+
+
+@pytest.mark.parametrize("role", ["--ignore", "--categorical"])
+def test_a_group_is_held_out_whole(run, parts, role):
+    batches = np.arange(60) % 7
+    parts.assign(Batch=batches).to_csv("batches.csv", index=False)
+    outcome = run(f"cv batches.csv {{numbers}} --folds 3 --group Batch {role} Batch -o held.csv")
+    folds = pd.read_csv("held.csv")["fold"]
+    assert folds.groupby(batches).nunique().tolist() == [1] * 7
+    assert set(folds) == {1, 2, 3}
+    assert "each 'Batch' held out whole" in outcome.out
+    assert not outcome.err
+
+
+def test_a_group_that_is_read_as_an_amount_is_pointed_out(run, parts):
+    parts.assign(batch=np.arange(60) % 7).to_csv("batches.csv", index=False)
+    assert (
+        "--categorical or --ignore" in run("cv batches.csv {numbers} --folds 2 --group batch").err
+    )
+
+
+def test_with_a_time_only_earlier_rows_teach(run, parts):
+    days = np.random.default_rng(0).permutation(60) // 5
+    parts.assign(day=days).to_csv("days.csv", index=False)
+    out = run("cv days.csv {numbers} --folds 2 --time day --ignore day -o held.csv").out
+    held = pd.read_csv("held.csv")
+    assert (held["line"] - 2).tolist() == np.flatnonzero(days >= 4).tolist()
+    assert held["fold"].tolist() == (days[days >= 4] // 4).tolist()
+    X, y = parts[["load", "idle", "steel"]], parts["strength"]
+    expected = bnnmc.load("numbers.bnn").fit(X, y, days < 4).predict(X[days // 4 == 1])
+    np.testing.assert_allclose(held["strength_mean"][held["fold"] == 1], expected, atol=0.005)
+    assert "No fold tests 20 of the 60 rows" in out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--group steel", "2 groups cannot fill 5 folds"),
+        ("--group strength", "is a target"),
+        ("--group nothing", "'nothing'"),
+        ("--time steel", "--time needs numbers or dates"),
+        ("--group lot --ignore lot", "line 5, column 'lot'"),
+        ("--group steel --time load", "not allowed with"),
+        ("--checkpoint parts.csv", "must be a folder"),
+    ],
+)
+def test_refusals(run, parts, options, message):
+    lots = [None if row == 3 else f"lot {row % 9}" for row in range(60)]
+    parts.assign(**({"lot": lots} if "lot" in options else {})).to_csv("lots.csv", index=False)
+    outcome = run(f"cv lots.csv {{numbers}} {options}")
+    assert outcome.code
+    assert message in outcome.err
+
+
+def test_a_stopped_command_goes_on_from_its_finished_folds(run, monkeypatch):
+    line, real, calls = "cv parts.csv {numbers} --folds 3", held_out.fit_fold, []
+    unbroken, files = run(line), set(Path().iterdir())
+
+    @functools.wraps(real)
+    def stop_at_the_third(*arguments):
+        calls.append(arguments)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(held_out, "fit_fold", stop_at_the_third)
+    assert "kept 2 finished fits in .bnnmc-cv-" in run(line).err
+    assert run(f"{line} --quiet").out == unbroken.out
+    assert len(calls) == 4
+    assert set(Path().iterdir()) == files

@@ -102,3 +102,26 @@ def test_refusals(run, arguments, message):
 def test_without_matplotlib(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert "pip install matplotlib" in run("report numbers.bnn -o report.html").err
+
+
+def test_python_cv_and_the_report_give_one_verdict(run, parts):
+    parts[["idle", "strength"]].to_csv("idle.csv", index=False)
+    options = "idle.csv --target strength {tiny} --warmup 100 --draws 100"
+    run(f"fit {options} -o idle.bnn")
+    (problem,) = bnnmc.verdict(bnnmc.load("idle.bnn"), cv=2).problems
+    assert problem in report(run, "idle.bnn").text
+    assert f"Use this fit with care.\n{problem}" in run(f"cv {options} --folds 2").out
+
+
+def test_dropped_rows_are_mentioned_from_a_table_and_from_its_model(run, parts):
+    parts.assign(load=parts["load"].astype(object).mask(parts.index < 13, "?!")).to_csv(
+        "bad.csv", index=False
+    )
+    run("fit bad.csv {classes} --skip-bad-rows -o bad.bnn")
+    for source in "bad.bnn", "bad.csv {classes} --skip-bad-rows":
+        assert "13 of the 60 rows were left out" in report(run, source).text
+
+
+def test_a_model_files_input_can_be_the_group(run):
+    assert "each 'steel' held out whole" in report(run, "classes.bnn --group steel").text
+    assert "make the report from the table" in run("report classes.bnn --group lot -o r.html").err

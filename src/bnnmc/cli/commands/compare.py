@@ -4,13 +4,14 @@ from argparse import Namespace
 from itertools import product
 
 import bnnmc
+from bnnmc.cli.checkpoints import kept_fits
 from bnnmc.cli.messages import show
 from bnnmc.cli.request import (
-    requested_data,
     requested_estimator,
     requested_seed,
     running_parameters,
 )
+from bnnmc.cli.splitting import requested_splitting, table_and_keys
 
 CHOICES = ("hidden", "activation", "prior", "noise")
 DEFAULT_WIDTHS = [2, 8, 32]
@@ -22,15 +23,20 @@ def run(args: Namespace) -> None:
         if args.hidden:
             raise ValueError("there is only one model to compare: give several, as in --hidden 2 8")
         choices["hidden"] = DEFAULT_WIDTHS
-    data = requested_data(args)
+    data, keys = table_and_keys(args)
     varied = [name for name in CHOICES if len(choices[name]) > 1]
     models = {}
     for values in product(*choices.values()):
         chosen = dict(zip(CHOICES, values, strict=True))
         label = " ".join(f"{name}={_as_typed(chosen[name])}" for name in varied)
         models[label] = requested_estimator(args, data, **chosen)
-    running = running_parameters(args)
-    show(bnnmc.compare(models, data.inputs, data.y, random_state=requested_seed(args), **running))
+    options = running_parameters(args)
+    options["random_state"] = requested_seed(args)
+    if keys is not None or args.folds or args.no_shuffle:
+        options["cv"], options["groups"], _ = requested_splitting(args, data, keys)
+    with kept_fits(args) as folder:
+        found = bnnmc.compare(models, data.inputs, data.y, checkpoint=folder, **options)
+    show(found)
 
 
 def _as_typed(value: object) -> str:

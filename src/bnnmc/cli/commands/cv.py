@@ -4,20 +4,30 @@ from argparse import Namespace
 
 import pandas as pd
 
-from bnnmc.cli.cross_validation import assign_folds, cross_validate
+from bnnmc.cli.checkpoints import kept_fits
+from bnnmc.cli.cross_validation import Validation, validate
+from bnnmc.cli.digits import with_supported_digits
 from bnnmc.cli.messages import show
 from bnnmc.cli.output import check_output, write_table
-from bnnmc.cli.request import requested_data, requested_estimator, requested_seed
-from bnnmc.cli.scores import score_table
+from bnnmc.cli.request import requested_estimator
+from bnnmc.cli.saved_network import total_draws
+from bnnmc.cli.scores import score_table, verdict_lines
+from bnnmc.cli.splitting import requested_splitting, table_and_keys
 
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.table)
-    data = requested_data(args)
-    folds = assign_folds(data, args.folds, None if args.no_shuffle else requested_seed(args))
-    held_out = cross_validate(requested_estimator(args, data), data, folds, args.level)
-    show(score_table(held_out))
-    if args.output:
-        places = pd.DataFrame({"line": data.inputs.index, "fold": folds + 1}, data.inputs.index)
-        columns = [places, data.targets.astype(object), held_out.predictions]
-        write_table(pd.concat(columns, axis=1), args.output)
+    data, keys = table_and_keys(args)
+    splitting = requested_splitting(args, data, keys)
+    with kept_fits(args) as folder:
+        found = validate(requested_estimator(args, data), data, splitting, args.level, folder)
+        if args.output:
+            write_table(_rows(found), args.output)
+    show(f"{score_table(found)}\n\n{verdict_lines(found.verdict)}")
+
+
+def _rows(found: Validation) -> pd.DataFrame:
+    lines = found.predictions.index
+    places = pd.DataFrame({"line": lines, "fold": found.folds + 1}, lines)
+    predictions = with_supported_digits(found.predictions, total_draws(found.held_out.models[0]))
+    return pd.concat([places, found.targets.astype(object), predictions], axis=1)

@@ -3,22 +3,25 @@
 from argparse import Namespace
 from pathlib import Path
 
-from bnnmc.cli.cross_validation import assign_folds, cross_validate
+from bnnmc.cli.checkpoints import kept_fits
+from bnnmc.cli.cross_validation import validate
 from bnnmc.cli.extras import require
 from bnnmc.cli.messages import show
 from bnnmc.cli.overwriting import check_page_output
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.training import TrainingData
 from bnnmc.cli.report.sections import report_page
-from bnnmc.cli.report.verdict import doubts
 from bnnmc.cli.request import (
     MODEL_PARAMETERS,
-    requested_data,
     requested_estimator,
-    requested_seed,
     running_parameters,
 )
 from bnnmc.cli.saved_network import load_to_predict, training_rows
+from bnnmc.cli.scores import verdict_lines
+from bnnmc.cli.splitting import as_given, requested_splitting, stored_keys, table_and_keys
+from bnnmc.selection.arguments import Data, model_of
+from bnnmc.selection.folds import fit_quietly
+from bnnmc.selection.jobs import run_jobs
 from bnnmc.storage.atomic import atomic_write
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".xlsb", ".ods")
@@ -27,21 +30,27 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".xlsb", ".ods")
 def run(args: Namespace) -> None:
     check_page_output(args.output, args.table)
     require("matplotlib", "a report")
-    model, data = _from_table(args) if args.target else _from_model_file(args)
-    folds = assign_folds(data, args.folds, None if args.no_shuffle else requested_seed(args))
     if args.target:
-        model.fit(data.inputs, data.y)
-    held_out = cross_validate(model, data, folds, args.level)
-    found = doubts(model, held_out)
-    page = report_page(model, held_out, found, Path(args.table).name)
-    with atomic_write(args.output) as file:
-        file.write(page.encode(errors="replace"))
-    show("\n".join([*(found or ["No problem found."]), f"Wrote {args.output}"]))
+        data, keys = table_and_keys(args)
+        model = requested_estimator(args, data)
+    else:
+        model, data = _from_model_file(args)
+        keys = stored_keys(args, data)
+    splitting = requested_splitting(args, data, keys)
+    with kept_fits(args) as folder:
+        if args.target:
+            model = _fitted(model, as_given(data), folder)
+        found = validate(model, data, splitting, args.level, folder)
+        page = report_page(model, found, Path(args.table).name)
+        with atomic_write(args.output) as file:
+            file.write(page.encode(errors="replace"))
+    show(f"{verdict_lines(found.verdict)}\nWrote {args.output}")
 
 
-def _from_table(args: Namespace) -> tuple[Network, TrainingData]:
-    data = requested_data(args)
-    return requested_estimator(args, data), data
+def _fitted(model: Network, data: Data, checkpoints: Path | None) -> Network:
+    model_of(model, data)  # for what there is to say of the data, since a job is muted
+    (fitted,) = run_jobs(fit_quietly, [(model, data)], False, "", checkpoints)
+    return fitted.set_params(n_jobs=model.n_jobs, progress=model.progress)
 
 
 def _from_model_file(args: Namespace) -> tuple[Network, TrainingData]:
@@ -51,5 +60,4 @@ def _from_model_file(args: Namespace) -> tuple[Network, TrainingData]:
         if getattr(args, option) not in (None, []):
             raise ValueError(f"--{option} is for a table with --target: a model file has its own")
     model = load_to_predict(args.table).set_params(**running_parameters(args))
-    # `resume` may have added draws, which the folds should have too.
-    return model.set_params(n_draws=model._fitted.run.n_draws), training_rows(model)
+    return model, training_rows(model)

@@ -7,22 +7,24 @@ import pandas as pd
 
 import bnnmc
 from bnnmc import plot
-from bnnmc.cli.cross_validation import HeldOut
+from bnnmc.cli.cross_validation import Validation
 from bnnmc.cli.messages import counted
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.report.markup import Html, document, element, figure, gallery, table
 from bnnmc.cli.scores import class_score, number_scores, score_table
+from bnnmc.data.notices import muted
 from bnnmc.results.tables import Table
 
 MOST_RESPONSES, MOST_TARGETS, MOST_CLASSES, MOST_CORRELATIONS = 6, 8, 12, 10
 
 
-def report_page(model: Network, held_out: HeldOut, doubts: list[str], source: str) -> str:
-    data = held_out.data
+def report_page(model: Network, found: Validation, source: str) -> str:
+    data = found.data
     title = f"Predicting {', '.join(data.targets)}"
     size = f"{counted(len(data.inputs), 'row')} and {counted(data.inputs.shape[1], 'input')}"
-    sections = [_verdict(held_out, doubts), _errors(held_out), _inputs(model, held_out)]
-    sections.append(_confusion(held_out) if data.has_classes else _noise(model, held_out))
+    with muted():  # the figures predict held-out rows, where new levels are to be expected
+        sections = [_verdict(found), _errors(found), _inputs(model, found)]
+    sections.append(_confusion(found) if data.has_classes else _noise(model, found))
     return document(
         title,
         element("h1", title),
@@ -32,39 +34,34 @@ def report_page(model: Network, held_out: HeldOut, doubts: list[str], source: st
     )
 
 
-def _verdict(held_out: HeldOut, doubts: list[str]) -> Html:
-    if doubts:
-        heading, findings = "Use this fit with care", doubts
-    else:
-        heading = "This fit can be trusted"
-        findings = ["The sampling passed its checks, and so did the predictions of unseen rows."]
+def _verdict(found: Validation) -> Html:
+    verdict = found.verdict
     return element(
         "section",
-        element("h2", heading),
-        element("ul", *(element("li", line) for line in [*findings, *_headlines(held_out)])),
+        element("h2", verdict.headline),
+        element("ul", *(element("li", line) for line in [*verdict.findings, *_headlines(found)])),
         _aside("These figures hold for new rows that are like those in the table."),
-        kind="doubtful" if doubts else "sound",
+        kind="sound" if verdict.trusted else "doubtful",
     )
 
 
-def _headlines(held_out: HeldOut) -> list[str]:
-    if held_out.data.has_classes:
-        return [f"It names the right class in {class_score(held_out).accuracy:.0%} of unseen rows."]
+def _headlines(found: Validation) -> list[str]:
+    if found.data.has_classes:
+        return [f"It names the right class in {class_score(found).accuracy:.0%} of unseen rows."]
     return [
-        f"{score.name}: the typical error is {score.rmse:.3g}, and the {100 * held_out.level:g}% "
+        f"{score.name}: the typical error is {score.rmse:.3g}, and the {100 * found.level:g}% "
         f"intervals hold {score.coverage:.0%} of unseen rows."
-        for score in number_scores(held_out)[:MOST_TARGETS]
+        for score in number_scores(found)[:MOST_TARGETS]
     ]
 
 
-def _errors(held_out: HeldOut) -> Html:
-    data = held_out.data
-    masks = [held_out.folds == fold for fold in range(len(held_out.models))]
-    folds = held_out.models, [data.inputs[m] for m in masks], [data.y[m] for m in masks]
+def _errors(found: Validation) -> Html:
+    data, held = found.data, found.held_out.parts
+    folds = found.held_out.models, [part.X for part in held], [part.y for part in held]
     parts = [
         element("h2", "How large are the errors?"),
         element("p", "Each row was predicted by a model that was fitted without it."),
-        table(score_table(held_out)),
+        table(score_table(found)),
     ]
     if data.has_classes:
         parts.append(gallery([figure("Calibration", plot.calibration, *folds)], wide=True))
@@ -77,10 +74,10 @@ def _errors(held_out: HeldOut) -> Html:
             "curve follows the diagonal, and too narrow where it falls below."
         )
     )
-    y_err = None if data.errors is None else [data.errors[mask] for mask in masks]
+    y_err = None if data.errors is None else [part.y_err for part in held]
     for name in data.targets.columns[:MOST_TARGETS]:
         shown = {"output": name, "y_err": y_err}
-        at_level = shown | {"level": held_out.level}
+        at_level = shown | {"level": found.level}
         figures = [
             figure(
                 f"Predicted and observed {name}", plot.predicted_vs_observed, *folds, **at_level
@@ -88,14 +85,14 @@ def _errors(held_out: HeldOut) -> Html:
             figure(f"Errors in {name}", plot.residuals, *folds, **at_level),
             figure(f"Calibration of {name}", plot.calibration, *folds, **shown),
         ]
-        parts += [*_subheading(held_out, name), gallery(figures)]
+        parts += [*_subheading(found, name), gallery(figures)]
     if data.targets.shape[1] > MOST_TARGETS:
         parts.append(_aside(f"Figures are shown for the first {MOST_TARGETS} targets."))
     return element("section", *parts)
 
 
-def _inputs(model: Network, held_out: HeldOut) -> Html:
-    data = held_out.data
+def _inputs(model: Network, found: Validation) -> Html:
+    data = found.data
     leading = np.argsort(-model.relevance_, kind="stable")[:MOST_RESPONSES].tolist()
     parts = [
         element("h2", "Which inputs matter, and how?"),
@@ -108,17 +105,17 @@ def _inputs(model: Network, held_out: HeldOut) -> Html:
         ),
     ]
     for k, name in enumerate(data.targets.columns[:MOST_TARGETS]):
-        options = {"output": None if data.has_classes else k, "level": held_out.level}
+        options = {"output": None if data.has_classes else k, "level": found.level}
         figures = [
             figure(f"{name} against {data.inputs.columns[i]}", plot.response, model, i, **options)
             for i in leading
         ]
-        parts += [*_subheading(held_out, name), gallery(figures)]
+        parts += [*_subheading(found, name), gallery(figures)]
     return element("section", *parts)
 
 
-def _noise(model: Network, held_out: HeldOut) -> Html:
-    names, level = list(held_out.data.targets), held_out.level
+def _noise(model: Network, found: Validation) -> Html:
+    names, level = list(found.data.targets), found.level
     sd, cov = model.posterior_.draws["noise_sd"], model.posterior_.draws["noise_cov"]
     quantities = [(f"sd of {name}", sd[..., k]) for k, name in enumerate(names)]
     correlations = [
@@ -141,8 +138,11 @@ def _noise(model: Network, held_out: HeldOut) -> Html:
     )
 
 
-def _confusion(held_out: HeldOut) -> Html:
-    observed, predicted = held_out.data.y.to_numpy(), held_out.predictions.iloc[:, 0].to_numpy()
+def _confusion(found: Validation) -> Html:
+    observed, predicted = (
+        found.targets.iloc[:, 0].to_numpy(),
+        found.predictions.iloc[:, 0].to_numpy(),
+    )
     counts = pd.Series(observed).value_counts()
     classes = sorted(counts.index[:MOST_CLASSES])
     rows = [
@@ -170,8 +170,8 @@ def _sampling(model: Network) -> Html:
     )
 
 
-def _subheading(held_out: HeldOut, name: str) -> list[Html]:
-    return [element("h3", name)] if held_out.data.targets.shape[1] > 1 else []
+def _subheading(found: Validation, name: str) -> list[Html]:
+    return [element("h3", name)] if found.data.targets.shape[1] > 1 else []
 
 
 def _aside(text: str) -> Html:

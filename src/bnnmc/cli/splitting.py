@@ -1,0 +1,108 @@
+"""From --folds, --group and --time to the folds that they ask for."""
+
+from argparse import Namespace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import TimeSeriesSplit
+
+from bnnmc.cli.messages import counted, listed, warn
+from bnnmc.cli.reading.table import Table
+from bnnmc.cli.reading.training import TrainingData
+from bnnmc.cli.reading.values import ValueReader
+from bnnmc.cli.request import requested_data, requested_seed, requested_table
+from bnnmc.selection.arguments import Data
+from bnnmc.selection.splitting import Fold, Positions, group_numbers, make_folds
+
+N_FOLDS = 5
+
+
+class Splitting(NamedTuple):
+    folds: list[Fold]
+    groups: Positions | None  # rows of one time count as a group
+    words: str  # what the title of the scores adds
+
+
+def table_and_keys(args: Namespace) -> tuple[TrainingData, pd.Series | None]:
+    """The table's data, and each row's value in the column of --group or --time."""
+    name = _key_name(args)
+    table = requested_table(
+        args, [*args.target, *args.ignore, *args.categorical, *filter(None, [name])]
+    )
+    data = requested_data(args, table)
+    if name is None:
+        return data, None
+    column = table.find(name)
+    if table.names[column] in data.targets:
+        raise ValueError(f"{name!r} is a target, so it cannot decide the folds")
+    keys = (_times if args.time else _labels)(table, column).loc[data.inputs.index]
+    if keys.isna().any():
+        place, wanted = table.place(keys.isna().idxmax(), column), "time" if args.time else "group"
+        raise ValueError(
+            f"{place}: the cell gives no {wanted}, and --{wanted} needs one in every row"
+        )
+    return data, keys.rename(table.names[column])
+
+
+def stored_keys(args: Namespace, data: TrainingData) -> pd.Series | None:
+    """The same from a model file's rows, which have only its inputs."""
+    if (name := _key_name(args)) is None:
+        return None
+    if name not in data.inputs or data.inputs[name].isna().any():
+        raise ValueError(
+            f"the model file does not hold {name!r} for every row (its inputs are "
+            f"{listed(list(data.inputs))}): make the report from the table, with --target"
+        )
+    if args.time and data.inputs[name].dtype.kind == "O":
+        raise ValueError(f"--time needs numbers or dates, but {name!r} holds categories")
+    return data.inputs[name]
+
+
+def requested_splitting(args: Namespace, data: TrainingData, keys: pd.Series | None) -> Splitting:
+    n_rows, n_folds = len(data.inputs), args.folds or N_FOLDS
+    groups = None if keys is None else group_numbers(keys, n_rows)
+    n_units = n_rows if groups is None else int(groups.max()) + 1
+    if n_units < n_folds + bool(args.time):
+        units = counted(n_units, "row" if keys is None else "time" if args.time else "group")
+        raise ValueError(f"{units} cannot fill {n_folds} folds: lower --folds")
+    if args.time and groups is not None:
+        # Split by time and not by row, so that no time is on both sides.
+        pairs = TimeSeriesSplit(n_folds).split(np.arange(n_units))
+        folds = [Fold(*(np.flatnonzero(np.isin(groups, each)) for each in pair)) for pair in pairs]
+        return Splitting(folds, groups, f", each predicted from those of an earlier {args.time!r}")
+    if keys is not None and keys.name in data.inputs and data.inputs[keys.name].dtype.kind == "f":
+        warn(
+            f"the --group column {keys.name!r} is also an input, and is read as an amount: if its "
+            "numbers are only labels, give it to --categorical or --ignore"
+        )
+    classes = data.y.cat.codes.to_numpy() if data.has_classes else None
+    seed = None if args.no_shuffle else requested_seed(args)
+    folds = make_folds(n_folds, as_given(data), groups, classes, seed)
+    words = "" if keys is None else f", with each {args.group!r} held out whole"
+    return Splitting(folds, groups, words)
+
+
+def as_given(data: TrainingData) -> Data:
+    return Data(data.inputs, data.y, data.weights, data.errors)
+
+
+def _key_name(args: Namespace) -> str | None:
+    return str(args.group or args.time) if args.group or args.time else None
+
+
+def _labels(table: Table, column: int) -> pd.Series:
+    """Numbers go by value, so that 7 and 7.0 are one group."""
+    reader = ValueReader(table)
+    if reader.is_numeric(column):
+        numbers = reader.numbers(column)
+        if numbers.abs().lt(2**53).all():  # longer codes would lose digits
+            return numbers
+    return reader.labels(column, as_written=True)
+
+
+def _times(table: Table, column: int) -> pd.Series:
+    reader = ValueReader(table)
+    if not reader.is_numeric(column):
+        raise ValueError(f"--time needs numbers or dates, but {table.names[column]!r} holds text")
+    return reader.numbers(column)

@@ -1,0 +1,162 @@
+"""Whether things happen to held-out rows as often as the predictions say they will.
+
+A miss counts only if it is too large both to be chance and to be harmless.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betainc
+
+from bnnmc.data.checks import Floats
+
+CENTRAL_LEVELS, LEVELS_IN_THIRDS, TAIL = (0.5, 0.8, 0.9, 0.95, 0.99), (0.5, 0.9), 0.05
+THIRDS = "lowest", "middle", "highest"
+# In sds of one row's event, so that a 90% interval may hold from 84% to 98%, and a 50% interval
+# from 40% to 64%. Too much confidence does more harm than too little.
+HARMLESS_SHORTFALL, HARMLESS_EXCESS, ALWAYS_HARMLESS = 0.2, 0.28, 0.02
+SLACK_IN_THIRDS = 1.5
+# One-sided, for each check. Together they allow about 3% of false alarms.
+BY_CHANCE, BY_CHANCE_IN_THIRDS = 0.002, 0.001
+
+
+@dataclass(frozen=True)
+class Cases:
+    """The held-out rows. Those of one group, or repeated tests of one row, are not independent."""
+
+    weights: Floats
+    groups: NDArray[np.intp]
+
+    def take(self, index: NDArray[np.intp] | NDArray[np.bool_]) -> "Cases":
+        return Cases(self.weights[index], self.groups[index])
+
+    def mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def effective_size(self, values: Floats) -> float:
+        """The independent rows that would give as precise a mean of `values`."""
+        shares, deviations = self.weights / self.weights.sum(), values - self.mean(values)
+        if np.ptp(values) == 0:
+            return float(1 / (np.bincount(self.groups, shares) ** 2).sum())
+        between = (np.bincount(self.groups, shares * deviations) ** 2).sum()
+        return float(1 / max((shares**2).sum(), between / self.mean(deviations**2)))
+
+
+class Pit(NamedTuple):
+    """Each row's probability integral transform, which is uniform if predictions are calibrated.
+
+    A count, a value at a bound or a censored one has a range, and the randomised transform is a
+    uniform point in it. Averaging over that point needs no seed (Czado, Gneiting and Held, 2009).
+    """
+
+    lower: Floats
+    upper: Floats
+
+    def below(self, level: float) -> Floats:
+        """Each row's chance of lying under its predictive quantile at `level`."""
+        width, whole = self.upper - self.lower, (self.upper <= level).astype(float)
+        return np.divide(level - self.lower, width, out=whole, where=width > 0).clip(0, 1)
+
+    def inside(self, level: float) -> Floats:
+        """The same for the central interval."""
+        return self.below((1 + level) / 2) - self.below((1 - level) / 2)
+
+
+class Miss(NamedTuple):
+    words: str
+    is_cautious: bool  # more happened than was promised, where that is the safe side
+    chance: float  # of a miss this large
+    is_bias: bool  # the median is off
+
+
+class _Check(NamedTuple):
+    """`words` is a template with the fields stated, found, where and fault."""
+
+    words: str
+    stated: Floats
+    happened: Floats
+    faults: tuple[str, str] = ("", "")  # if it happens too seldom, and too often
+    excess_is_cautious: bool = False
+
+
+def interval_misses(pit: Pit, predicted: Floats, cases: Cases, n_targets: int) -> list[Miss]:
+    """Over all rows, and in each third of them by `predicted`. The most telling come first."""
+
+    def central(level: float) -> _Check:
+        words = "are too {fault}{where}: {stated} intervals hold {found} of unseen rows"
+        return _Check(
+            words, np.full(len(predicted), level), pit.inside(level), ("narrow", "wide"), True
+        )
+
+    def one_sided(level: float) -> _Check:
+        words = "lie too {fault}{where}: {found} of unseen rows fall under the {stated} quantile"
+        return _Check(words, np.full(len(predicted), level), pit.below(level), ("low", "high"))
+
+    overall = [*map(central, CENTRAL_LEVELS), *map(one_sided, (TAIL, 0.5, 1 - TAIL))]
+    local = [*map(central, LEVELS_IN_THIRDS), one_sided(0.5)]
+    return _misses(overall, [(check, predicted) for check in local], cases, n_targets)
+
+
+def probability_misses(
+    probabilities: Floats, is_class: NDArray[np.bool_], names: Sequence[str], cases: Cases
+) -> list[Miss]:
+    """Of the likeliest class's probability, and of each class's; both arrays are (row, class)."""
+    hits = is_class.astype(np.float64)
+    likeliest = np.arange(len(probabilities)), probabilities.argmax(axis=1)
+    words = (
+        "are {fault}{where}: it expects to be right in {stated} of unseen rows, and is in {found}"
+    )
+    faults = "overconfident", "underconfident"
+    checks = [_Check(words, probabilities[likeliest], hits[likeliest], faults, True)]
+    for k in range(len(names) == 2, len(names)):  # of two classes, either says it all
+        name = names[k].replace("{", "{{").replace("}", "}}")
+        words = f"of {name} " + "are too {fault}{where}: {stated} on average, but {found} have it"
+        checks.append(_Check(words, probabilities[:, k], hits[:, k], ("high", "low")))
+    local = [(check, check.stated) for check in checks]
+    return _misses(checks, local, cases, max(1, len(checks) // 4))
+
+
+def _misses(
+    overall: list[_Check], local: list[tuple[_Check, Floats]], cases: Cases, n_alike: int
+) -> list[Miss]:
+    """`n_alike` such sets of checks share the allowance for chance."""
+    everyone, thirds = np.arange(len(cases.weights)), list[Miss]()
+    whole = [miss for check in overall for miss in _test(check, everyone, cases, "", 1)]
+    for check, predicted in local:
+        parts = np.array_split(np.argsort(predicted, kind="stable"), len(THIRDS))
+        for third, rows in zip(THIRDS, parts, strict=True):
+            where = f" in the {third} third of the predictions"
+            thirds += _test(check, rows, cases, where, SLACK_IN_THIRDS)
+    found = [miss for miss in whole if miss.chance * n_alike < BY_CHANCE]
+    found += [miss for miss in thirds if miss.chance * n_alike < BY_CHANCE_IN_THIRDS]
+    return sorted(found, key=lambda miss: miss.chance)
+
+
+def _test(
+    check: _Check, rows: NDArray[np.intp], cases: Cases, where: str, slack: float
+) -> Iterator[Miss]:
+    """Yields a miss unless it is harmless."""
+    if not len(rows):
+        return
+    cases, stated, happened = cases.take(rows), check.stated[rows], check.happened[rows]
+    promised, found = min(cases.mean(stated), 1), min(cases.mean(happened), 1)
+    is_excess = found > promised
+    # Too many rows in a tail is overconfidence, whichever tail it is.
+    is_rash = (
+        not is_excess if check.excess_is_cautious else (promised - 0.5) * (found - promised) < 0
+    )
+    harmless = (HARMLESS_SHORTFALL if is_rash else HARMLESS_EXCESS) * (
+        promised * (1 - promised)
+    ) ** 0.5
+    if abs(found - promised) <= slack * max(harmless, ALWAYS_HARMLESS):
+        return
+    n = cases.effective_size(happened - stated)
+    rate, share = (promised, found) if is_excess else (1 - promised, 1 - found)
+    chance = float(betainc(n * share, n * (1 - share) + 1, rate))  # the binomial's upper tail
+    fields = {"stated": f"{promised:.0%}", "found": f"{found:.0%}", "where": where}
+    words = check.words.format(**fields, fault=check.faults[is_excess])
+    is_bias = not check.excess_is_cautious and bool((stated == 0.5).all())
+    yield Miss(words, is_excess and check.excess_is_cautious, chance, is_bias)

@@ -1,0 +1,105 @@
+"""`bnnmc.verdict`: whether a fitted network can be trusted."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+
+from bnnmc.data.checks import check_length
+from bnnmc.data.frames import TableLike
+from bnnmc.data.settings import Seed, seed_sequence
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.results.verdict import Verdict
+from bnnmc.selection.arguments import Data
+from bnnmc.selection.findings import judge
+from bnnmc.selection.held_out import HeldOut, cross_validate
+from bnnmc.selection.jobs import checkpoint_folder
+from bnnmc.selection.splitting import Fold, Pairs, Splitter, group_numbers, make_folds
+from bnnmc.storage.atomic import FilePath
+
+N_FOLDS = 5
+
+
+def verdict(
+    model: NetworkEstimator,
+    X: TableLike | None = None,
+    y: TableLike | None = None,
+    *,
+    cv: int | Splitter | Pairs | None = None,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    y_err: ArrayLike | None = None,
+    checkpoint: FilePath | None = None,
+    random_state: Seed = 0,
+) -> Verdict:
+    """Judge a fit by its sampling, and by its calibration and skill on rows that it did not see.
+
+    Parameters
+    ----------
+    model : fitted BNNRegressor or BNNClassifier
+    X, y : tables of shapes (row, column) and (row,) or (row, output), optional
+        Rows that were kept out of the fit. Without them its own rows are cross-validated, which
+        takes a fit for each fold.
+    cv : int, scikit-learn splitter, or (train, test) pairs, optional
+        By default, 5 folds.
+    groups : array of shape (row,), optional
+        Labels, such as subjects, whose rows stay in one fold and count as less than independent.
+    sample_weight, y_err : arrays, optional
+        Of `X` and `y`, as in `fit`.
+    checkpoint : path, optional
+        A folder that keeps each finished fold, for the same call to take up again.
+    random_state : int, SeedSequence or generator
+        For dealing the rows into folds.
+
+    Returns
+    -------
+    Verdict
+
+    Examples
+    --------
+    >>> X = np.linspace(-2, 2, 60)[:, None]
+    >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
+    >>> model = bnnmc.BNNRegressor(2, n_chains=2, random_state=0).fit(X, y)
+    >>> bnnmc.verdict(model, cv=2).headline
+    'This fit can be trusted'
+    """
+    if not isinstance(model, NetworkEstimator):
+        raise TypeError(f"model must be a fitted BNNRegressor or BNNClassifier, not {model!r}")
+    whole = model._fitted.model
+    model._fitted.states()  # raises if there are none
+    if X is None and y is None:
+        if sample_weight is not None or y_err is not None:
+            raise ValueError("sample_weight and y_err are for X and y: the model has its own rows'")
+        data = Data.of_training(model)
+        numbers = group_numbers(groups, len(data.weights))
+        classes = whole.given.y[:, 0].astype(np.intp) if is_classifier(model) else None
+        seed = random_state if isinstance(random_state, int) else seed_sequence(random_state)
+        folds = make_folds(N_FOLDS if cv is None else cv, data, numbers, classes, seed)
+        held_out = cross_validate(model, whole, data, folds, numbers, checkpoint_folder(checkpoint))
+        return judge(model, held_out)
+    if X is None or y is None:
+        raise ValueError("give both X and y, or neither")
+    if cv is not None or checkpoint is not None:
+        raise ValueError("cv and checkpoint are for the model's own rows: leave out X and y")
+    return _on_test_rows(model, Data(X, y, sample_weight, y_err), groups)
+
+
+def _on_test_rows(model: NetworkEstimator, data: Data, groups: ArrayLike | None) -> Verdict:
+    cells, has_classes = model._cells(data.X), is_classifier(model)
+    check_length("y", np.asarray(data.y), len(cells))
+    if has_classes and data.y_err is not None:
+        raise ValueError("y_err is for regression: classes have no measurement error")
+    if has_classes and not data.is_class(model.classes_).any():
+        raise ValueError(f"y has none of the classes {model.classes_.tolist()}")
+    rows = np.flatnonzero(data.used(has_classes))
+    if not len(rows):
+        raise ValueError("no row has both a target and a weight")
+    held_out = HeldOut(data, [Fold(rows[:0], rows)], [model], group_numbers(groups, len(cells)))
+    found = judge(model, held_out)
+    given = model._fitted.model.given
+    fitted = {row.tobytes() for row in given.X[given.weights > 0]}
+    if len(fitted) > len(cells) / 2 and all(row.tobytes() in fitted for row in cells[rows]):
+        found.notes.append(
+            "Every row of X is also in the training data. If these are the same observations, "
+            "the figures flatter the model: leave out X and y."
+        )
+    return found
