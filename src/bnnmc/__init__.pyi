@@ -12,6 +12,7 @@ from .classical.spins.system import SpinSystem as SpinSystem
 from .classical.spins.thermodynamics import BoltzmannDistribution as BoltzmannDistribution
 from .classical.spins.thermodynamics import Estimate as Estimate
 from .classical.spins.thermodynamics import Thermodynamics as Thermodynamics
+from .data.checks import DataWarning as DataWarning
 from .estimators.classifier import BNNClassifier as BNNClassifier
 from .estimators.regressor import BNNRegressor as BNNRegressor
 from .estimators.sampling import sample as sample

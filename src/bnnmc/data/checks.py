@@ -1,5 +1,9 @@
 """The checks of data that all estimators share. Errors name the argument, row and column."""
 
+import inspect
+import warnings
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from pandas import isna
@@ -10,6 +14,33 @@ from sklearn.utils.validation import validate_data
 from bnnmc.data.frames import TableLike, as_pandas, column_names
 
 Floats = NDArray[np.float64]
+
+
+class DataWarning(UserWarning):
+    """Something in a table that is allowed, but may not be what was meant.
+
+    It is raised for a column that is left out, a likely sentinel such as -999, a category that
+    the training data did not have, and rows far outside the training range.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import bnnmc
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("ignore", bnnmc.DataWarning)
+    """
+
+
+def warn_of_data(message: str) -> None:
+    """A `DataWarning` that points at the user's own line, however deep it is raised."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("bnnmc."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)
+
+
+def listed(values: Sequence[object], most: int = 6) -> str:
+    return ", ".join(map(repr, values[:most])) + (", ..." if len(values) > most else "")
 
 
 def place(name: str, index: tuple[int, ...], source: object = None) -> str:
@@ -28,14 +59,28 @@ def refuse_cells(name: str, bad: NDArray[np.bool_], problem: str, source: object
         raise ValueError(f"{place(name, tuple(np.argwhere(bad)[0]), source)}: {problem}{others}")
 
 
+def as_array(name: str, values: TableLike) -> np.ndarray:
+    """An array in which masked entries are missing, whatever value they hid."""
+    rows = values if isinstance(values, list | tuple) else [values]
+    try:
+        if not any(isinstance(row, np.ma.MaskedArray) for row in rows):
+            return np.asarray(values)
+        masked: np.ma.MaskedArray = np.ma.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths") from None
+    if not np.ma.is_masked(masked):
+        return np.asarray(masked)
+    kind = masked.dtype.kind
+    array = np.array(masked.data, float if kind in "fiub" else None if kind in "mMc" else object)
+    array[masked.mask] = "NaT" if kind in "mM" else np.nan
+    return array
+
+
 def as_numbers(name: str, values: TableLike, *, allow_nan: bool = False) -> Floats:
     """A finite float64 array, which may share memory with `values` and must not be changed."""
     if issparse(values):
         raise TypeError(f"{name} is sparse, and dense data is required: pass {name}.toarray()")
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise ValueError(f"{name} has rows of different lengths") from None
+    array = as_array(name, values)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} holds complex numbers")
     if array.dtype.kind in "mM":

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import narwhals as nw
 import pandas as pd
-from narwhals.typing import IntoDataFrame
+from narwhals.typing import IntoDataFrame, IntoSeries
 from numpy.typing import ArrayLike
 
 TableLike = ArrayLike | IntoDataFrame  # what a user may pass as X or y
@@ -22,12 +22,33 @@ def column_names(table: object) -> list[Hashable] | None:
 
 def as_pandas(table: object) -> pd.DataFrame | None:
     """A frame of any library as a pandas frame. None for what is not a frame."""
+    if nw.dependencies.is_polars_lazyframe(table):
+        raise TypeError("a lazy frame has no rows yet: pass its .collect()")
     if isinstance(table, pd.DataFrame) or not nw.dependencies.is_into_dataframe(table):
         return table if isinstance(table, pd.DataFrame) else None
-    # A column at a time, since polars' own conversion needs pyarrow.
     frame = nw.from_native(table, eager_only=True)
-    declared = {n: "category" for n, t in frame.schema.items() if t in (nw.Categorical, nw.Enum)}
-    return pd.DataFrame({name: frame[name].to_numpy() for name in frame.columns}).astype(declared)
+    return pd.DataFrame({name: as_series(frame[name].to_native()) for name in frame.columns})
+
+
+def as_series(column: IntoSeries) -> pd.Series:
+    """Through NumPy, since polars' own conversion needs pyarrow."""
+    series = nw.from_native(column, series_only=True)
+    dtype = series.dtype
+    if dtype.is_integer() and series.null_count():  # as floats, long codes would lose digits
+        known, missing = series.fill_null(0).to_numpy(), series.is_null().to_numpy()
+        return pd.Series(pd.arrays.IntegerArray(known, missing))
+    if series.implementation.is_pyarrow():  # narwhals' own conversion drops categories
+        return series.to_arrow().to_pandas()
+    if not series.implementation.is_polars():
+        return series.to_pandas()
+    values = series.to_numpy()
+    if isinstance(dtype, nw.Enum):
+        return pd.Series(pd.Categorical(values, dtype.categories, ordered=True))
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        return pd.Series(values).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+    if values.ndim > 1:  # a cell that holds several values, which is refused later, by name
+        return pd.Series(series.to_list(), dtype=object)
+    return pd.Series(values, dtype="category" if dtype == nw.Categorical else None)
 
 
 def target_names(y: TableLike) -> list[str] | None:

@@ -6,14 +6,14 @@ from pandas import isna
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from bnnmc.data.checks import check_given, check_length, refuse_cells
+from bnnmc.data.checks import as_array, check_given, check_length, refuse_cells
 from bnnmc.data.frames import TableLike
 
 
 def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.intp]]:
     """The sorted classes, and each row's position among them."""
     check_given(y)
-    labels = column_or_1d(np.asarray(y), warn=True)
+    labels = column_or_1d(as_array("y", y), warn=True)
     check_length("y", labels, n_rows)
     refuse_cells("y", isna(labels), "a missing label (NaN) is not allowed")
     if labels.dtype == object:

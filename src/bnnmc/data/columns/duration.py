@@ -1,0 +1,58 @@
+"""Columns of durations, as seconds."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.columns.column import Column, distinct, means_missing, refuse_rows, spread
+from bnnmc.data.columns.number import is_number
+
+TYPES = (timedelta, np.timedelta64)
+# In seconds: nanoseconds reach no further in 64 bits.
+NANOSECOND_REACH = 9e9
+
+
+@dataclass(frozen=True)
+class Duration(Column):
+    kind = "duration"
+
+    def _read(self, given: pd.Series) -> Floats:
+        if given.dtype.kind == "m":
+            return to_seconds(given.to_numpy())
+        codes, values = distinct(given)
+        # pandas would take a bare number as nanoseconds.
+        fit = [isinstance(v, TYPES) or (isinstance(v, str) and not is_number(v)) for v in values]
+        parsed = pd.to_timedelta(pd.Series(values, dtype=object).where(fit), errors="coerce")
+        cells = spread(to_seconds(parsed.to_numpy()), codes)
+        refuse_unread(given, cells, "a duration")
+        return cells
+
+    def values(self, cells: Floats) -> pd.Series:
+        is_long = (np.abs(cells) > NANOSECOND_REACH).any()
+        return pd.Series(from_seconds(cells, "us" if is_long else "ns"))
+
+
+def refuse_unread(given: pd.Series, cells: Floats, wanted: str) -> None:
+    """Raise at the first value that gave no cell though it is not a missing one."""
+    unread = np.isnan(cells) & given.notna().to_numpy()
+    unread[unread] = [not means_missing(value) for value in given[unread]]
+    refuse_rows(given, unread, f"is not {wanted}")
+
+
+def to_seconds(spans: np.ndarray) -> Floats:
+    """Whole seconds are taken apart from the rest, so that every unit gives the same number."""
+    per_second = np.timedelta64(1, "s").astype(spans.dtype).astype(np.int64)
+    ticks = spans.astype(np.int64)
+    rest = np.fmod(ticks, per_second)
+    return np.where(np.isnat(spans), np.nan, (ticks - rest) // per_second + rest / per_second)
+
+
+def from_seconds(cells: Floats, unit: Literal["us", "ns"]) -> np.ndarray:
+    per_second = np.timedelta64(1, "s") // np.timedelta64(1, unit)
+    rest, whole = np.modf(np.nan_to_num(cells))
+    ticks = whole.astype(np.int64) * per_second + np.round(rest * per_second).astype(np.int64)
+    return np.where(np.isnan(cells), np.timedelta64("NaT", unit), ticks.astype(f"m8[{unit}]"))

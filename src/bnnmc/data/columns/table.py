@@ -1,0 +1,216 @@
+"""All the columns of a table together."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from bnnmc.data.checks import Floats, as_numbers, listed, warn_of_data
+from bnnmc.data.columns.category import Category, Ordered
+from bnnmc.data.columns.column import Column, Label, Unused, distinct
+from bnnmc.data.columns.date import Date, TimeOfDay
+from bnnmc.data.columns.detection import detect, empty
+from bnnmc.data.columns.duration import Duration
+from bnnmc.data.columns.number import Number
+from bnnmc.data.columns.opening import open_table
+from bnnmc.data.frames import TableLike
+from bnnmc.data.stored import Saved, require
+from bnnmc.data.unusual import warn_of_sentinels
+
+Categories = list[list[Label] | None]  # for each column; None where it has none
+Reference = str | int  # how the user names a column
+
+STORED_AS: dict[str, type[Column]] = {
+    "number": Number,
+    "category": Category,
+    "ordered": Ordered,
+    "date": Date,
+    "time": TimeOfDay,
+    "duration": Duration,
+    "unused": Unused,
+}
+
+
+class Columns:
+    """How each of the user's columns is read. `columns[j]` is the `Column` at position j.
+
+    Cells are a float64 (row, column) array: a number as it is, a category as its code, a date or
+    a duration as seconds, and NaN where a value is missing. They may share memory with X.
+    """
+
+    def __init__(self, columns: Iterable[Column]) -> None:
+        self._columns = list(columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self._columns)
+
+    def __getitem__(self, position: int) -> Column:
+        return self._columns[position]
+
+    @property
+    def names(self) -> list[Reference]:
+        return [column.name for column in self]
+
+    @property
+    def categories(self) -> Categories:
+        return [column.categories for column in self]
+
+    @classmethod
+    def fit(
+        cls,
+        estimator: BaseEstimator,
+        X: TableLike,
+        categorical: Iterable[Reference] | Reference | None = None,
+        *,
+        auto: bool = True,
+    ) -> tuple[Self, Floats]:
+        """How X's columns are read, and its cells. Notes the columns on the estimator.
+
+        `categorical` names columns whose values are codes. Without `auto`, text with few levels
+        is always a category, even if it looks like ids or dates, and no category has an order.
+        """
+        frame = open_table(X, prefer_numbers=not auto and categorical is None)
+        validate_data(estimator, frame, reset=True, skip_check_array=True)
+        names = list(getattr(estimator, "feature_names_in_", range(frame.shape[1])))
+        columns = cls(map(Number, names))
+        codes = columns._positions(categorical, "categorical")
+        for j in sorted(codes.union(np.flatnonzero(~_is_numeric(frame)).tolist())):
+            columns._columns[j] = detect(names[j], frame.iloc[:, j], is_code=j in codes, auto=auto)
+        cells = columns._cells(frame)
+        for j in np.flatnonzero(np.isnan(cells).all(axis=0)).tolist():
+            if columns[j].kind != "unused":
+                columns._columns[j] = empty(names[j], len(cells))
+        columns._report_unused()
+        numbers = [j for j, column in enumerate(columns) if column.kind == "number"]
+        warn_of_sentinels(cells[:, numbers], [f"X, column {names[j]!r}" for j in numbers])
+        return columns, cells
+
+    def read(self, estimator: BaseEstimator, X: TableLike) -> Floats:
+        """The cells of new rows, which must have the columns of the training rows."""
+        frame = open_table(X)
+        validate_data(estimator, frame, reset=False, skip_check_array=True)
+        cells = self._cells(frame)
+        self._warn_of_new_levels(frame, cells)
+        return cells
+
+    def _cells(self, frame: pd.DataFrame) -> Floats:
+        # Plain numbers are taken together: a table may have thousands of such columns.
+        plain = _is_numeric(frame) & [column.kind == "number" for column in self]
+        if plain.all():
+            return np.ascontiguousarray(as_numbers("X", frame, allow_nan=True))
+        cells = np.empty(frame.shape)
+        cells[:, plain] = as_numbers("X", frame.iloc[:, plain], allow_nan=True)
+        for j in np.flatnonzero(~plain).tolist():
+            cells[:, j] = self[j].read(frame.iloc[:, j])
+        return cells
+
+    def _report_unused(self) -> None:
+        by_reason: dict[str, list[Reference]] = {}
+        for column in self:
+            if isinstance(column, Unused):
+                by_reason.setdefault(column.reason, []).append(column.name)
+        words = "; ".join(f"{listed(names, 20)} ({reason})" for reason, names in by_reason.items())
+        if all(column.kind == "unused" for column in self):
+            raise ValueError(f"X has no column to learn from: {words}")
+        if words:
+            warn_of_data(f"Columns of X that are left out: {words}")
+
+    def _warn_of_new_levels(self, frame: pd.DataFrame, cells: Floats) -> None:
+        found = []
+        for j, column in enumerate(self):
+            if column.categories and (new := cells[:, j] >= len(column.categories)).any():
+                found.append(f"column {column.name!r}: {listed(distinct(frame.iloc[new, j])[1])}")
+        if found:
+            warn_of_data(f"X has categories that were not in the training data; {'; '.join(found)}")
+
+    def frame(self, cells: Floats) -> pd.DataFrame:
+        """Cells as the user would write them. `read` turns the frame back into these cells."""
+        values = {j: column.values(cells[:, j]) for j, column in enumerate(self)}
+        return pd.DataFrame(values).set_axis(self.names, axis=1)
+
+    def summary(self, cells: Floats) -> pd.DataFrame:
+        """A row for each column: how it was read, its missing cells, and its range or levels."""
+        rows = [
+            (
+                "time of day" if column.time_of_day else column.kind,
+                column.count_missing(own),
+                column.describe(own),
+            )
+            for column, own in zip(self, cells.T, strict=True)
+        ]
+        return pd.DataFrame(
+            rows, pd.Index(self.names, name="column"), ["kind", "missing", "values"]
+        )
+
+    def position(self, reference: object, setting: str) -> int:
+        """Where the column is that the user gave, by name or position, in the named setting."""
+        if isinstance(reference, Integral) and not isinstance(reference, bool):
+            if not -len(self) <= int(reference) < len(self):
+                last = len(self) - 1
+                raise ValueError(f"{setting}: X has no column {reference}, only 0 to {last}")
+            return int(reference) % len(self)
+        if not isinstance(reference, str):
+            raise ValueError(f"{setting} takes columns' names or positions, not {reference!r}")
+        names = [name for name in self.names if isinstance(name, str)]
+        if names.count(reference) == 1:
+            return self.names.index(reference)
+        if reference in names:
+            problem = "several columns of X have that name, so give a position"
+        elif not names:
+            problem = "the columns of X have no names, so give a position"
+        elif close := get_close_matches(reference, names, n=1):
+            problem = f"X has no such column; did you mean {close[0]!r}?"
+        else:
+            problem = f"X has no such column, only {listed(names, 20)}"
+        raise ValueError(f"{setting} names {reference!r}, but {problem}")
+
+    def _positions(self, references: object, setting: str) -> set[int]:
+        """One reference, several, or a mask with an entry for each column."""
+        if references is None:
+            return set()
+        is_one = isinstance(references, str) or not isinstance(references, Iterable)
+        each = [references] if is_one else list(references)  # type: ignore[call-overload]
+        if len(each) == len(self) and all(isinstance(one, bool | np.bool_) for one in each):
+            return {j for j, chosen in enumerate(each) if chosen}
+        return {self.position(one, setting) for one in each}
+
+    @classmethod
+    def of_categories(
+        cls, categories: Categories, names: Sequence[Reference] | None = None
+    ) -> Self:
+        """Columns that are all numbers or plain categories."""
+        pairs = zip(range(len(categories)) if names is None else names, categories, strict=True)
+        return cls(Number(n) if known is None else Category(n, known) for n, known in pairs)
+
+    def to_saved(self) -> list[Saved]:
+        tags = {kind: tag for tag, kind in STORED_AS.items()}
+        return [
+            {"type": tags[type(column)]} | {f.name: getattr(column, f.name) for f in fields(column)}
+            for column in self
+        ]
+
+    @classmethod
+    def from_saved(cls, saved: list[Saved]) -> Self:
+        require(isinstance(saved, list) and saved, "columns")
+        return cls(map(_restore, saved))
+
+
+def _restore(entry: Saved) -> Column:
+    require(isinstance(entry, dict) and str(entry.get("type")) in STORED_AS, "columns' types")
+    kind = STORED_AS[entry["type"]]
+    names = [field.name for field in fields(kind)]
+    require(entry.keys() == {"type", *names}, f"{entry['type']} columns")
+    return kind(**{name: entry[name] for name in names})
+
+
+def _is_numeric(frame: pd.DataFrame) -> np.ndarray:
+    return np.array([isinstance(one, np.dtype) and one.kind in "fiuc" for one in frame.dtypes])

@@ -1,0 +1,59 @@
+"""Sentinels and far rows are named, and ordinary values are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bnnmc import DataWarning
+from bnnmc.data.unusual import far_cells, warn_if_far, warn_of_sentinels
+from tests.data.columns.reading import fit, fit_one, read
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ([-2, 2, np.nan, -999], "-999 in 1 row, and otherwise -2 to 2"),
+        ([0, 5000, -999, -999], "-999 in 2 rows"),
+        ([1, 5, 99], "99 in 1 row"),
+        ([0, 1, -9999, 9999], "-9999 in 1 row.* is 9999 in 1 row"),
+        (np.float32([0, 30, -99.9]), "-99.9 in 1 row"),
+    ],
+)
+def test_a_sentinel_is_named_with_its_column(values, words):
+    with pytest.warns(DataWarning, match=f"X, column 'c' is {words}.*sentinel") as caught:
+        cells = fit_one(values)[1]
+    assert len(caught) == 1
+    np.testing.assert_array_equal(cells, values)
+
+
+@pytest.mark.parametrize("values", [range(100), [9, 19, 49, 99], [999, 999], [-2000, -999, 10]])
+def test_nines_among_their_like_are_no_sentinel(values):
+    column = np.array(values, float)[:, None]
+    with pytest.warns(DataWarning, match="^second is 99999999 ") as caught:
+        warn_of_sentinels(
+            np.block([[column, column * 0], [np.full((2, 1), np.nan), np.c_[[1, 99999999]]]]),
+            ["first", "second"],
+        )
+    assert "first" not in str(caught[0].message)
+
+
+def test_far_rows_are_named_in_the_columns_own_terms():
+    train = pd.DataFrame({"x": [0, 1], "day": ["2024-01-01", "2024-01-31"], "soil": ["a", "a"]})
+    new = pd.DataFrame({"x": [1.9, 10, None], "day": ["2024-02-10", None, "2023-01-01"]})
+    columns, training = fit(train)
+    with pytest.warns(DataWarning, match="not in the training data"):
+        cells = read(train, new.assign(soil="b"))
+    assert np.argwhere(far_cells(columns, training, cells)).tolist() == [[1, 0], [2, 1]]
+    warn_if_far(columns, training, cells[:1])
+    words = "2 rows far outside.*'x' is 10 in row 1, but training saw 0 to 1; .*'day' is 2023-01-01"
+    with pytest.warns(DataWarning, match=words) as caught:
+        warn_if_far(columns, training, cells)
+    assert len(caught) == 1
+
+
+def test_any_real_change_of_a_constant_is_far():
+    columns, training = fit([[0.1], [0.1]])
+    new = np.array([[np.float32(0.1)], [0.11]])
+    assert far_cells(columns, training, new).tolist() == [[False], [True]]
