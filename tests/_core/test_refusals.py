@@ -16,14 +16,16 @@ from bnnmc._core.samplers.metropolis import RandomWalk
 from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc._core.targets.readout import Readout
 from bnnmc._core.targets.unitwise import IntegratedTarget
-from bnnmc.network.layout import Layout
+from bnnmc.network.layout import InputGroup, Layout
 
 X, Y, ONES = np.zeros((5, 2)), np.zeros((5, 1)), np.ones(5)
 N_WEIGHTS, STATE_SIZE = 9, 12
 
 
 def network(widths=(2, 2, 1), X=X):
-    return Layout((0,) * widths[0], widths[1:-1], 1, widths[-1], "tanh", "float64").network(X)
+    return Layout(
+        (InputGroup(0, widths[0]),), widths[1:-1], 1, widths[-1], "tanh", "float64"
+    ).network(X)
 
 
 def noise(y=Y, weights=ONES):
@@ -74,7 +76,7 @@ REFUSALS = {
     "a scale that is its own parent": (lambda: prior(parent=0), "after its parent"),
     "another network's prior": (lambda: target(n_weights=8), "another network"),
     "another likelihood's readout": (lambda: target(readout=Readout(noise(), False)), "another"),
-    "another network's inputs": (lambda: target(X=X[:, :1]), "values"),
+    "another network's inputs": (lambda: target(X=X[:, :1]), "shapes"),
     "integration without a readout": (lambda: target(kind=IntegratedTarget), "readout"),
     "a short state to evaluate": (lambda: target().evaluate(np.zeros((1, 11))), "12 values"),
     "a short state to score": (lambda: target().sweep.log_densities(np.zeros((1, 10))), "short"),

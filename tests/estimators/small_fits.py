@@ -11,6 +11,7 @@ TINY = {"hidden": 3, "n_chains": 2, "n_warmup": 10, "n_draws": 10, "sampler": bn
 # Enough to learn a smooth function of a few inputs.
 SHORT = TINY | {"hidden": 6, "n_warmup": 150, "n_draws": 150, "sampler": bnnmc.HMC(n_steps=60)}
 IGNORE_SHORT_RUNS = "ignore::bnnmc.SamplingWarning"
+IGNORE_FAR_ROWS = "ignore:X has .* far outside:bnnmc.DataWarning"
 
 
 def tiny(kind=bnnmc.BNNRegressor, **settings):

@@ -7,7 +7,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
 from bnnmc import BNNClassifier
-from tests.estimators.small_fits import IGNORE_SHORT_RUNS, noisy_curve, rms, short, tiny
+from tests.estimators.small_fits import (
+    IGNORE_FAR_ROWS,
+    IGNORE_SHORT_RUNS,
+    noisy_curve,
+    rms,
+    short,
+    tiny,
+)
 
 pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS)
 
@@ -32,6 +39,7 @@ def test_probabilities_and_their_sd_are_the_moments_of_the_named_draws(n_classes
     draws = model.posterior_.draws
     units = np.tanh(X @ draws["hidden_weights"] + draws["hidden_biases"][:, :, None])
     logits = units @ draws["output_weights"] + draws["output_biases"][:, :, None]
+    logits += X @ draws["linear_weights"]
     each = softmax(logits, axis=3) if n_classes > 2 else expit(logits * [-1, 1])
     assert_allclose(model.function_draws(X), each)
     mean, sd = model.predict_proba(X, return_std=True)
@@ -41,6 +49,7 @@ def test_probabilities_and_their_sd_are_the_moments_of_the_named_draws(n_classes
 
 
 @pytest.mark.parametrize("sampler", ["hmc", "metropolis"])
+@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_separable_sorted_classes_with_a_lone_row(sampler):
     labels = np.array(["low"] * 20 + ["high"] * 19 + ["odd"])
     model = short(BNNClassifier, hidden=3, sampler=sampler).fit(LINE, labels)
@@ -70,6 +79,7 @@ def test_labels_of_any_type_come_back_as_given(labels):
     assert tiny(BNNClassifier).fit(X, labels).predict(X).tolist() == [labels[k] for k in numbered]
 
 
+@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_probabilities_are_less_sure_far_from_the_data():
     model = short(BNNClassifier).fit(LINE, np.abs(LINE[:, 0]) > 1)
     near, far = model.predict_proba([[1.6], [50]], return_std=True)[1][:, 0]

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bnnmc
 from tests.estimators.small_fits import (
+    IGNORE_FAR_ROWS,
     IGNORE_SHORT_RUNS,
     assert_same_draws,
     fit_quietly,
@@ -131,13 +132,14 @@ def test_a_text_column_is_one_input_with_categories(frame):
     new = frame({"soil": ["sand", "clay"], "idle": [0.5, 0.5]})
     assert_allclose(model.predict(new), [0, -2], atol=0.15)
     assert model.relevance_ == pytest.approx([1, 0], abs=0.15)
-    with pytest.raises(ValueError, match=r"row 0, column 'soil'.*'peat'"):
+    with pytest.warns(bnnmc.DataWarning, match="column 'soil': 'peat'"):
         model.predict(frame({"soil": ["peat"], "idle": [0.5]}))
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
 @pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize("case", ["constant input", "constant target", "zeros", "one row"])
+@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_data_without_spread_give_finite_results(case, noise, sampler):
     data = {
         "constant input": (np.column_stack([X[:, 0], np.full(16, 0.1)]), Y),
@@ -187,6 +189,7 @@ def test_results_follow_a_change_of_units(factor, shift, noise):
 
 @pytest.mark.parametrize("kind", [bnnmc.BNNRegressor, bnnmc.BNNClassifier])
 @given(counts=st.lists(st.integers(0, 3), min_size=14, max_size=14), order=st.randoms())
+@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_a_weight_counts_repeats_of_a_row_in_any_order(kind, counts, order):
     y = Y if kind is bnnmc.BNNRegressor else np.arange(16) % 2
     weights = [1, 1, *counts]

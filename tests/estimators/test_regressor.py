@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold, cross_validate
 import bnnmc
 from bnnmc import Constraint, Metropolis
 from tests.estimators.small_fits import (
+    IGNORE_FAR_ROWS,
     IGNORE_SHORT_RUNS,
     assert_same_draws,
     curve,
@@ -128,6 +129,7 @@ def test_student_noise_ignores_gross_outliers():
     assert gaussian > 0.5
 
 
+@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_the_interval_of_the_function_widens_far_from_the_data():
     model = short().fit(*noisy_curve(60, 1))
     lower, upper = model.predictive([[0], [-8], [8]], noise=False).interval()

@@ -12,7 +12,13 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 import bnnmc
-from tests.estimators.small_fits import IGNORE_SHORT_RUNS, fit_quietly, noisy_curve, tiny
+from tests.estimators.small_fits import (
+    IGNORE_FAR_ROWS,
+    IGNORE_SHORT_RUNS,
+    fit_quietly,
+    noisy_curve,
+    tiny,
+)
 
 pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS)
 
@@ -23,7 +29,8 @@ DF = 4
 def data(n_rows, seed):
     """Far from standard units, with correlated noise."""
     X, y = noisy_curve(n_rows, sd=0.5, seed=seed)
-    return X * [30, 0.01] + [100, -5], np.column_stack([50 * y + 1000, 0.1 * (y + X[:, 1])])
+    second = y + X[:, 1] + np.random.default_rng(seed + 9).normal(0, 0.3, n_rows)
+    return X * [30, 0.01] + [100, -5], np.column_stack([50 * y + 1000, 0.1 * second])
 
 
 X, Y = data(30, seed=0)
@@ -94,6 +101,8 @@ def test_named_weights_give_the_function_in_the_users_units(
     settings = {"activation": activation, "hidden": hidden, "standardize": standardize}
     model = tiny(sampler=sampler, dtype="float64", **settings).fit(X, Y)
     by_hand = layer(model.posterior_.draws, "output", last_units(model, NEW_X))
+    if "linear_weights" in model.posterior_.draws:
+        by_hand += NEW_X @ model.posterior_.draws["linear_weights"]
     assert_allclose(model.function_draws(NEW_X), by_hand, rtol=1e-8, atol=1e-9)
 
 
@@ -133,6 +142,7 @@ def test_logpdf_is_joint_and_leaves_missing_outputs_out(case):
     assert_allclose(case.predictive.logpdf(np.nan), 0, atol=1e-12)
 
 
+@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_a_value_beyond_noiseless_draws_has_their_density_however_small():
     model = tiny(noise=bnnmc.GaussianNoise(1e-3), dtype="float64").fit(X, Y[:, 0])
     far = 100 * NEW_X

@@ -129,6 +129,12 @@ def test_a_pickle_keeps_its_class_its_own_attributes_and_its_checkpoint(opened):
     assert opened("used.bnn").checkpoint is None
 
 
+@files_of({"hmc"})
+def test_a_message_names_the_column(opened, file):
+    with pytest.raises(ValueError, match="column 'depth'"):
+        opened(file).predict(released.NEW.assign(depth="deep"))
+
+
 def test_a_dump_opens_with_its_arrays_mapped_read_only(folder):
     assert_draws(joblib.load(folder / "hmc.joblib", mmap_mode="r").resume(2), "hmc resumed")
 

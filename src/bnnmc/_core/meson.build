@@ -11,6 +11,7 @@ core_modules = {
     'work_queue',
   ],
   'network': [
+    'lookups',
     'perceptron',
     'prior',
   ],

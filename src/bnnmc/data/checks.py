@@ -1,7 +1,5 @@
 """The checks of data that all estimators share. Errors name the argument, row and column."""
 
-import inspect
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from bnnmc.data.frames import TableLike, as_pandas, column_names
+from bnnmc.data.notices import warn_user
 
 Floats = NDArray[np.float64]
 
@@ -33,10 +32,7 @@ class DataWarning(UserWarning):
 
 def warn_of_data(message: str) -> None:
     """A `DataWarning` that points at the user's own line, however deep it is raised."""
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("bnnmc."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, DataWarning, stacklevel=level)
+    warn_user(message, DataWarning)
 
 
 def listed(values: Sequence[object], most: int = 6) -> str:

@@ -42,7 +42,7 @@ class Rows:
 
     @classmethod
     def from_saved(cls, saved: Saved, n_columns: int) -> "Rows":
-        X = as_numbers("X", saved["X"])
+        X = as_numbers("X", saved["X"], allow_nan=True)
         y = check_targets(saved["y"], len(X), allow_nan=True)
         require(X.shape[1:] == (n_columns,) and y.ndim == 2, "training rows")
         errors = None if saved["errors"] is None else check_errors(saved["errors"], y)
@@ -61,7 +61,8 @@ class Rows:
         of rows is a fair sample of the table. Categories sort as their dummies would.
         """
         rows = self.take((self.weights > 0) & ~np.isnan(self.y).all(axis=1))
-        columns = [np.where(is_category, -rows.X, rows.X), np.nan_to_num(rows.y, nan=np.inf)]
+        keys = np.where(is_category, -rows.X, rows.X), rows.y
+        columns = [np.nan_to_num(each, nan=np.inf) for each in keys]
         if rows.censored is not None and not rows.censored.any():
             rows = replace(rows, censored=None)
         table = np.hstack(columns + [a for a in (rows.errors, rows.censored) if a is not None])

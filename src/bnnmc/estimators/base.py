@@ -2,21 +2,25 @@
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bnnmc.data.checks import Floats, check_sample_weight
 from bnnmc.data.columns import Categories, Columns
+from bnnmc.data.encoding.choosing import InputSettings, monotone_signs
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.notices import warn_user
 from bnnmc.data.rows import Rows
 from bnnmc.data.settings import (
     Seed,
+    check_choice,
     check_count,
     check_flag,
     check_positive,
@@ -24,6 +28,7 @@ from bnnmc.data.settings import (
     seed_sequence,
 )
 from bnnmc.data.stored import Saved
+from bnnmc.data.unusual import warn_if_far
 from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.output_prior import warn_of_output_prior
@@ -67,6 +72,9 @@ class NetworkEstimator(Saveable, BaseEstimator):
     random_state: Seed
     checkpoint: FilePath | None
     checkpoint_seconds: float
+    inputs: str
+    categorical: Sequence[str | int] | None
+    monotone: Mapping[str | int, int] | None
     _fit: Fit
 
     def _keep_settings(self, arguments: dict[str, object]) -> None:
@@ -84,6 +92,13 @@ class NetworkEstimator(Saveable, BaseEstimator):
         """The rows with their checked targets, the kind of those, and whether y had one axis."""
         raise NotImplementedError
 
+    def _is_plain(self) -> bool:
+        """Whether the user has specified the model so closely that "auto" must leave it alone."""
+        prior = resolve_setting("prior", self.prior, PRIORS)
+        sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
+        is_open = prior._takes_auto and sampler._takes_auto and not prior.constraints
+        return not (is_open and self.standardize)
+
     def _model(
         self,
         X: TableLike,
@@ -96,11 +111,14 @@ class NetworkEstimator(Saveable, BaseEstimator):
         sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
         prior = resolve_setting("prior", self.prior, PRIORS)
         standardize = check_flag("standardize", self.standardize)
-        columns, cells = Columns.fit(self, X)
+        auto = check_choice("inputs", self.inputs, ("auto", "standard")) == "auto"
+        auto = auto and not self._is_plain()
+        columns, cells = Columns.fit(self, X, self.categorical, auto=auto)
+        inputs = InputSettings(auto, monotone_signs(self.monotone, columns), is_classifier(self))
         weights = check_sample_weight(sample_weight, len(cells))
         given, observations, flat = self._observe(cells, y, weights, y_err, censored)
         network = self.hidden, self.activation, self.dtype
-        model = Model.of(columns, given, observations, prior, standardize, *network)
+        model = Model.of(columns, given, observations, prior, standardize, *network, inputs)
         model.target_names, model.flat = target_names(y), flat
         return model.with_output_weights(sampler._output_weights)
 
@@ -201,7 +219,14 @@ class NetworkEstimator(Saveable, BaseEstimator):
         return self._fit
 
     def _cells(self, X: TableLike) -> Floats:
-        return self._fitted.model.columns.read(self, X)
+        cells = self._fitted.model.columns.read(self, X)
+        warn_if_far(self._fit.model.columns, self._fit.extremes, cells)
+        return cells
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
 
     def _ensemble(self, rejected: bool = False) -> Ensemble:
         return self._fitted.ensemble(self.n_jobs, rejected)
@@ -227,10 +252,18 @@ class NetworkEstimator(Saveable, BaseEstimator):
         return self._fitted.model.columns.categories
 
     @property
+    def inputs_(self) -> pd.DataFrame:
+        """A row for each column: how it was read, and how the network takes it."""
+        model = self._fitted.model
+        table = model.columns.summary(model.given.X)
+        gaps = enumerate(table["missing"] > 0)
+        return table.assign(encoding=[model.encoding.describe(*pair) for pair in gaps])
+
+    @property
     def input_range_(self) -> Floats:
         """(input, 2): the least and greatest training values; NaN for categories."""
-        X, is_text = self._fitted.model.given.X, self._fit.model.encoding.n_levels > 0
-        return np.where(is_text[:, None], np.nan, np.stack([X.min(axis=0), X.max(axis=0)], axis=1))
+        is_text = self._fitted.model.encoding.n_levels > 0
+        return np.where(is_text[:, None], np.nan, self._fit.extremes.T)
 
     def function_draws(self, X: TableLike) -> Floats:
         """Each draw's noise-free predictions.

@@ -1,6 +1,6 @@
 """The Bayesian network for classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -29,6 +29,8 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         As in BNNRegressor.
     standardize, dtype, n_jobs, progress, random_state, checkpoint, checkpoint_seconds
         As in BNNRegressor.
+    inputs, categorical, monotone
+        As in BNNRegressor. `monotone` needs two classes, and is of the second's probability.
 
     Attributes
     ----------
@@ -60,6 +62,9 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         random_state: Seed = None,
         checkpoint: FilePath | None = None,
         checkpoint_seconds: float = 30.0,
+        inputs: str = "auto",
+        categorical: Sequence[str | int] | None = None,
+        monotone: Mapping[str | int, int] | None = None,
     ) -> None:
         self._keep_settings(locals())
 
@@ -123,6 +128,8 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         if y_err is not None:
             raise ValueError("y_err is for regression: classes have no measurement error")
         self.classes_, numbers = encode_labels(y, len(cells))
+        if self.monotone and len(self.classes_) > 2:
+            raise ValueError(f"monotone needs two classes, and y has {len(self.classes_)}")
         rows = Rows(cells, numbers.astype(np.float64)[:, None], weights)
         return rows, Categorical(len(self.classes_)), False
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from bnnmc._core.samplers.chain import STATS
@@ -49,6 +50,12 @@ class Fit:
     def posterior(self) -> NetworkPosterior:
         self.states()
         return NetworkPosterior(self.model, self.run)
+
+    @cached_property
+    def extremes(self) -> Floats:
+        """(2, column): the least and the greatest training cells."""
+        cells = self.model.given.X
+        return np.stack([np.fmin.reduce(cells), np.fmax.reduce(cells)])
 
     @cached_property
     def relevance(self) -> Floats:

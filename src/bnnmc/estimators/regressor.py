@@ -1,6 +1,6 @@
 """The Bayesian network for real targets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Self, cast
 
@@ -14,16 +14,16 @@ from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.rows import Rows
 from bnnmc.data.settings import Seed, check_flag, resolve_setting
 from bnnmc.data.stored import require
+from bnnmc.data.unusual import warn_of_sentinels
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.families.outcome import Outcome, Outcomes
 from bnnmc.families.regression import Noise, Regression
 from bnnmc.families.request import OutcomeSetting, Request
 from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.choices import SAMPLERS
-from bnnmc.inference.samplers.hmc import HMC
 from bnnmc.inference.samplers.sampler import Sampler
 from bnnmc.inference.trial import try_out
-from bnnmc.network.priors import HierarchicalPrior, Prior
+from bnnmc.network.priors import Prior
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
 from bnnmc.storage.atomic import FilePath
@@ -59,11 +59,19 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     checkpoint_seconds : float
     outcome : {"auto", "real", "positive", "count"} or Outcome
         The values that the target can take. For several outputs, also a list, or a dict by name.
+    inputs : {"auto", "standard"}
+        "auto" suits the encoding to each column, infers missing cells and adds a linear path.
+        "standard" only centres and scales.
+    categorical : sequence of str or int, optional
+        The names or positions of columns whose numbers are codes.
+    monotone : dict, optional
+        1 for each column that the mean must rise with, and -1 for each that it must fall with.
 
     Attributes
     ----------
     outcome_ : Outcome, or a tuple of them
     posterior_ : Posterior
+    inputs_ : DataFrame
     relevance_ : array of shape (column,)
     input_range_ : array of shape (column, 2)
     categories_, target_names_ : list
@@ -99,6 +107,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         checkpoint: FilePath | None = None,
         checkpoint_seconds: float = 30.0,
         outcome: OutcomeSetting = "auto",
+        inputs: str = "auto",
+        categorical: Sequence[str | int] | None = None,
+        monotone: Mapping[str | int, int] | None = None,
     ) -> None:
         self._keep_settings(locals())
 
@@ -197,6 +208,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     ) -> tuple[Rows, Request, bool]:
         given = check_targets(y, len(cells), allow_nan=True)
         values = given.reshape(len(cells), -1)
+        names = target_names(y) or range(values.shape[1])
+        warn_of_sentinels(values, ["y" if given.ndim == 1 else f"y, column {n!r}" for n in names])
         errors = None if y_err is None else check_errors(y_err, values)
         rows = Rows(cells, values, weights, errors, check_censored(censored, values))
         return rows, Request.of(self.outcome, self.noise, rows, target_names(y)), given.ndim == 1
@@ -204,12 +217,11 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     def _chosen(self, model: Model, automatic: bool = True) -> Model:
         request = Request.of(self.outcome, self.noise, model.given, model.target_names)
         sampler, prior = resolve_setting("sampler", self.sampler, SAMPLERS), model.prior_settings
-        is_default = prior == HierarchicalPrior() and isinstance(sampler, HMC) and model.standardize
-        family = (request if automatic and is_default else request.plain()).chosen(
+        family = (request if automatic and not self._is_plain() else request.plain()).chosen(
             cast(Regression, model.family),
             model.distinct,
             model.standardize,
-            may_vary=not (prior.constraints or getattr(self, "monotone", None)),
+            may_vary=not (prior.constraints or model.layout.is_monotone),
             try_out=partial(try_out, model),
         )
         if family is model.family:

@@ -9,17 +9,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bnnmc._core.likelihoods.elliptical import PlainNoise
+from bnnmc._core.network.perceptron import Network
 from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc._core.targets.readout import Readout
 from bnnmc._core.targets.unitwise import IntegratedTarget, SampledTarget
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Columns
-from bnnmc.data.encoding import Encoding, count_levels
-from bnnmc.data.rows import Rows
+from bnnmc.data.encoding.choosing import InputSettings
+from bnnmc.data.encoding.encoding import Encoding, count_levels
+from bnnmc.data.encoding.lookups import Lookups
+from bnnmc.data.rows import GRID, Rows
 from bnnmc.data.settings import check_choice, check_dtype, check_flag
 from bnnmc.data.stored import Saved, require
 from bnnmc.families.family import FAMILIES, Family, Observations
-from bnnmc.network.layout import Layout, default_hidden, hidden_widths
+from bnnmc.network.layout import InputGroup, Layout, default_hidden, hidden_widths
 from bnnmc.network.priors import HYPERPRIOR, Prior
 from bnnmc.network.weight_prior import WeightPrior
 
@@ -33,6 +36,9 @@ TARGETS = {
 }
 # An activation costs about as much as this many multiplications.
 ACTIVATION_COST = 6
+PLAIN_INPUTS = InputSettings()
+# Starting sds of the weights outside the layers, which should begin by saying little.
+STARTING_LOOKUP, STARTING_SLOPE = 0.3, 0.01
 
 
 @dataclass
@@ -62,11 +68,12 @@ class Model:
         hidden: int | Sequence[int] | str,
         activation: str,
         dtype: DTypeLike,
+        inputs: InputSettings = PLAIN_INPUTS,
     ) -> "Model":
         """Fits the units to a copy of the rows. `with_output_weights` completes it."""
         rows = given.distinct(count_levels(columns) > 0)
         family = observations._family(rows, standardize, prior)
-        encoding = Encoding.of(columns, rows, standardize)
+        encoding = Encoding.of(columns, rows, standardize, inputs)
         if isinstance(hidden, str) and hidden == "auto":
             hidden = default_hidden(len(rows))
         layout = _layout(encoding, family, hidden, activation, dtype)
@@ -84,11 +91,24 @@ class Model:
     @cached_property
     def rows(self) -> Rows:
         """The same, as the core takes them."""
-        rows = self.standardized(self.distinct)
+        rows = replace(self.family.standardized(self.distinct), X=self._encoded[0])
         return rows.rounded() if self.standardize else rows
 
-    def standardized(self, rows: Rows) -> Rows:
-        return replace(self.family.standardized(rows), X=self.encoding.inputs(rows.X))
+    @cached_property
+    def _encoded(self) -> tuple[Floats, Lookups | None]:
+        inputs, lookups = self.encoding.encode(self.distinct.X, training=True)
+        if lookups is not None:  # rounded, as the data are
+            lookups = lookups._replace(factors=np.round(lookups.factors / GRID) * GRID)
+        return inputs, lookups
+
+    def training_network(self, dtype: str | None = None) -> Network:
+        """On the fitted rows, whose missing cells are among the weights."""
+        layout = self.layout if dtype is None else replace(self.layout, dtype=dtype)
+        return layout.network(self.rows.X, self._encoded[1])
+
+    def network(self, cells: Floats) -> Network:
+        """On new rows."""
+        return self.layout.network(*self.encoding.encode(cells))
 
     @property
     def noise_start(self) -> int:
@@ -123,7 +143,7 @@ class Model:
     @property
     def pass_cost(self) -> int:
         """The work of one pass over the rows, in multiplications."""
-        return len(self.rows) * (self.layout.n_weights + ACTIVATION_COST * sum(self.layout.hidden))
+        return len(self.rows) * (self.layout.n_products + ACTIVATION_COST * sum(self.layout.hidden))
 
     def with_family(self, family: Family, most_rows: int | None = None) -> "Model":
         """On the first of its distinct rows. `with_output_weights` completes it."""
@@ -141,7 +161,7 @@ class Model:
         model = replace(self, output_weights=mode)
         if obstacle and model.hides_output_weights:
             raise ValueError(f"output_weights={mode!r} {obstacle}: use 'sampled'")
-        model.distinct, model.rows = self.distinct, self.rows
+        model.distinct, model._encoded, model.rows = self.distinct, self._encoded, self.rows
         model.prior = model.prior_settings._lay_out(
             self.layout, model.hides_output_weights, HYPERPRIOR
         )
@@ -150,7 +170,7 @@ class Model:
     def target(self, n_workers: int = 1) -> NetworkTarget:
         """A compiled target, for one chain."""
         rows, is_joint = self.rows, self.output_weights == "conditional"
-        likelihood = self.family.core(self.layout.network(rows.X), rows)
+        likelihood = self.family.core(self.training_network(), rows)
         conjugate = self.hides_output_weights or (
             is_joint and self.prior_settings._is_gaussian and not self._obstacle_to_conjugacy()
         )
@@ -159,7 +179,7 @@ class Model:
         )
         draft = None
         if is_joint and self.layout.dtype == "float64":
-            draft = self.family.core(replace(self.layout, dtype="float32").network(rows.X), rows)
+            draft = self.family.core(self.training_network("float32"), rows)
         kind = TARGETS[self.output_weights]
         return kind(likelihood, self.prior.core(), readout, rows.X, rows.weights, n_workers, draft)
 
@@ -169,29 +189,22 @@ class Model:
 
     def start(self, rng: np.random.Generator, boost: float = 1) -> Floats:
         """A state with weights too small to saturate a unit, but for a `boost` to inferred sds."""
-        layers = self.layout.layer_indices()
-        largest = np.concatenate([np.full(layer.size, len(layer) ** -0.5) for layer in layers])
+        largest = np.full(self.layout.n_weights, STARTING_LOOKUP)
+        self.layout.linear_path.of(largest)[:] = STARTING_SLOPE
+        for depth, layer in enumerate(self.layout.layers(largest)):
+            layer[:] = (self.layout.fan_in(depth) + 1) ** -0.5
         # Biases only need to spread the units' thresholds over the range of one input.
-        of_biases = max(1, boost / self.layout.widths[0] ** 0.5)
+        of_biases = max(1, boost / self.layout.fan_in(0) ** 0.5)
         by_role = {"input": boost, "hidden": boost, "output": boost, "bias": of_biases}
         boosts = [by_role.get(scale.name.split("_")[0], 1) for scale in self.prior.scales]
         weights = self.prior.start(rng, largest, np.where(self.prior.free_scales, boosts, 1))
         return np.concatenate([weights, self.family.start()])
 
-    def user_weights(self, states: Floats) -> Floats:
-        """With these, equation 2 takes the user's inputs and gives the user's targets."""
-        inputs, targets, n = self.encoding.scaling, self.family.targets, self.family.n_targets
-        weights = states[..., : self.layout.n_weights].copy()
-        first, *_, output = self.layout.layers(weights)
-        first[..., :-1, :] /= inputs.scale[:, None]
-        first[..., -1, :] -= np.einsum("i,...ij->...j", inputs.center, first[..., :-1, :])
-        output[..., :n] *= targets.scale
-        output[..., -1, :n] += targets.center
-        return weights
-
     def _obstacle_to_conjugacy(self) -> str | None:
         if not self.family.is_conjugate(self.rows):
             return "needs regression with Gaussian noise, no missing targets and no y_err"
+        if self.layout.is_monotone:
+            return "cannot keep an input monotone"
         if any(c.group.startswith("output") for c in self.prior_settings.constraints):
             return "cannot keep constraints on the output weights"
         return None
@@ -236,5 +249,7 @@ class Model:
 def _layout(
     encoding: Encoding, family: Family, hidden: object, activation: str, dtype: DTypeLike
 ) -> Layout:
-    source, sizes = tuple(encoding.source.tolist()), (family.n_targets, family.n_outputs)
-    return Layout(source, hidden_widths(hidden), *sizes, activation, check_dtype(dtype))
+    inputs = tuple(InputGroup(each.column, each.width, each.sign) for each in encoding.features)
+    shape = inputs, hidden_widths(hidden), family.n_targets, family.n_outputs
+    paths = encoding.auto, encoding.n_effects, encoding.n_missing
+    return Layout(*shape, activation, check_dtype(dtype), *paths)

@@ -44,5 +44,5 @@ def _least_error(model: Model, target: NetworkTarget, state: Floats) -> float:
     trial, rows = state[None].copy(), model.rows
     trial[0, model.noise_start :][: rows.y.shape[1]] = math.log(TRIAL_NOISE)
     target.set_output_weights(trial, None)
-    errors = model.layout.network(rows.X).outputs(trial)[0] - rows.y.T
+    errors = model.training_network().outputs(trial)[0] - rows.y.T
     return math.sqrt(np.average(errors**2, axis=1, weights=rows.weights).min())

@@ -44,6 +44,6 @@ def try_out(model: Model, family: Linked) -> Trial:
                 StopFlag(),
             )
     states = np.vstack(visited)
-    outputs = model.layout.network(model.rows.X).outputs(states)
+    outputs = model.training_network().outputs(states)
     means, variances = family.latent_moments(outputs, family.unpack(states[:, model.noise_start :]))
     return Trial(model.distinct, means, np.sqrt(variances[..., :1]))

@@ -39,7 +39,7 @@ def estimator_state(state: Saved) -> Saved:
         state["fit"] |= old.run.to_saved()
     if "fit" in state:
         fit = state.pop("fit")
-        model, plan = _model(fit), fit["plan"]
+        model, plan = _model(fit, state), fit["plan"]
         cost = len(model.rows) * (model.layout.n_weights + 6 * sum(model.layout.hidden))
         tuning = {"n_steps": plan["n_steps"]}
         if model.output_weights == "conditional":
@@ -61,13 +61,13 @@ def restore_result(result: object, state: Saved) -> None:
 def _result_state(state: Saved) -> Saved:
     if task := state.pop("_task", None):  # networks from `selection`
         columns, (*_, names, flat), problem, _ = task.posed
-        model = _model(_as_in_file(problem, columns.categories, names, flat))
+        model = _model(_as_in_file(problem, columns.categories, names, flat), vars(task.estimator))
         state["_estimator"] = task.estimator
     else:  # a posterior or a predictive, which never knew what the categories were called
         problem = state.pop("_problem", None) or state["_ensemble"].problem
         widths = np.bincount(problem.source)
         categories: Categories = [list(range(n)) if n > 1 else None for n in widths]
-        model = _model(_as_in_file(problem, categories, None, state.get("_flat", False)))
+        model = _model(_as_in_file(problem, categories, None, state.get("_flat", False)), {})
     if "_X" in state:
         state["_X"] = _cells(state["_X"], model.columns.categories)
         del state["_likelihood"], state["_targets"]
@@ -84,9 +84,9 @@ def _as_in_file(problem: Any, categories: Categories, names: object, flat: bool)
     return table | {"assumptions": vars(problem.assumptions), "rows": vars(problem.given)}
 
 
-def _model(fit: Saved) -> Model:
+def _model(fit: Saved, estimator: Saved) -> Model:
     chosen = SimpleNamespace(**fit["assumptions"])
-    columns = Columns.of_categories(fit["categories"])
+    columns = Columns.of_categories(fit["categories"], estimator.get("feature_names_in_"))
     cells = _cells(fit["rows"]["X"], columns.categories)
     given = Rows.from_saved(fit["rows"] | {"X": cells}, len(columns.categories))
     network = chosen.prior, chosen.standardize, chosen.hidden, chosen.activation, chosen.dtype

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bnnmc._core.network.perceptron import ACTIVATIONS, Network
 from bnnmc.data.checks import Floats
+from bnnmc.data.encoding.lookups import Lookups
 from bnnmc.data.settings import check_choice, check_count
 
 MAX_WEIGHTS = 5_000_000
@@ -39,20 +40,35 @@ class Matrix(NamedTuple):
     n_rows: int
     n_columns: int
 
+    @property
+    def end(self) -> int:
+        return self.first + self.n_rows * self.n_columns
+
     def of(self, states: NDArray[Number]) -> NDArray[Number]:
         """A view of (..., value) states as (..., row, column)."""
-        values = states[..., self.first : self.first + self.n_rows * self.n_columns]
+        values = states[..., self.first : self.end]
         return values.reshape(*states.shape[:-1], self.n_rows, self.n_columns)
+
+
+class InputGroup(NamedTuple):
+    """Adjacent inputs that come from one column and share a scale."""
+
+    column: int
+    width: int = 1
+    sign: int = 0  # of their effect, if that is monotone
 
 
 class Block(NamedTuple):
     """Evenly spaced weights that every prior and constraint treats alike."""
 
-    role: str  # as in Constraint.group
+    # As in Constraint.group; or "feature" (from a column's further inputs), "linear" (from the
+    # inputs straight to the outputs) or "lookup" (categories' effects and missing cells).
+    role: str
     depth: int
-    which: int  # the input column or the output, where the role has them
+    which: int  # the column, the group of inputs or the output, where the role has them
     weights: NDArray[np.intp]
     describes_noise: bool = False  # it leads to an output that is no target's mean
+    sign: int = 0  # that a monotone input needs of them
 
     @property
     def is_output(self) -> bool:
@@ -61,14 +77,19 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """The layers' weights lie one after another, from the inputs to the outputs."""
+    """In order: the first layer, the linear path, the other hidden layers, the looked-up values
+    and the output layer. The metric's dense blocks lead, and what may be integrated out is last.
+    """
 
-    source: tuple[int, ...]  # the user's column that each input comes from
+    inputs: tuple[InputGroup, ...]  # a column's first group is its main one
     hidden: tuple[int, ...]
     n_targets: int  # the first outputs; any others describe the noise
     n_outputs: int
     activation: str
     dtype: str
+    has_linear_path: bool = False
+    n_effects: int = 0
+    n_missing: int = 0
 
     def __post_init__(self) -> None:
         check_choice("activation", self.activation, ACTIVATIONS)
@@ -78,22 +99,51 @@ class Layout:
                 f"{MAX_WEIGHTS:,}: use fewer hidden units or inputs"
             )
 
-    @property
+    @cached_property
     def widths(self) -> tuple[int, ...]:
-        return len(self.source), *self.hidden, self.n_outputs
+        return sum(group.width for group in self.inputs), *self.hidden, self.n_outputs
+
+    @property
+    def linear_path(self) -> Matrix:
+        """It has no biases, and no columns if there is no such path."""
+        n_inputs, n_units = self.widths[:2]
+        return Matrix((n_inputs + 1) * n_units, n_inputs, self.n_targets * self.has_linear_path)
 
     @cached_property
     def matrices(self) -> list[Matrix]:
-        found, first = [], 0
-        for n_in, n_out in pairwise(self.widths):
+        """Of the layers."""
+        found, first = [Matrix(0, self.widths[0] + 1, self.widths[1])], self.linear_path.end
+        for n_in, n_out in pairwise(self.widths[1:]):
+            if len(found) == len(self.hidden):
+                first += self.n_effects + self.n_missing
             found.append(Matrix(first, n_in + 1, n_out))
-            first += (n_in + 1) * n_out
+            first = found[-1].end
         return found
 
     @property
+    def missing_cells(self) -> range:
+        return range(self.matrices[-1].first - self.n_missing, self.matrices[-1].first)
+
+    @property
+    def effects(self) -> range:
+        return range(self.missing_cells.start - self.n_effects, self.missing_cells.start)
+
+    @property
     def n_weights(self) -> int:
-        first, n_rows, n_columns = self.matrices[-1]
-        return first + n_rows * n_columns
+        return self.matrices[-1].end
+
+    @property
+    def n_products(self) -> int:
+        """The weights that every row is multiplied by."""
+        return self.n_weights - self.n_effects - self.n_missing
+
+    @property
+    def is_monotone(self) -> bool:
+        return any(group.sign for group in self.inputs)
+
+    def fan_in(self, depth: int) -> int:
+        """The terms of unit size that a unit sums. With inputs="auto" each group makes one."""
+        return len(self.inputs) if depth == 0 and self.has_linear_path else self.widths[depth]
 
     def layers(self, states: NDArray[Number]) -> list[NDArray[Number]]:
         """Each layer of (..., value) states as (..., n_in + 1, n_out), with the biases last."""
@@ -103,33 +153,36 @@ class Layout:
         return self.layers(np.arange(self.n_weights))
 
     def blocks(self) -> Iterator[Block]:
-        *hidden, output = self.layer_indices()
-        columns, starts = np.unique(self.source, return_index=True)
-        for column, rows in zip(columns, np.split(hidden[0][:-1], starts[1:]), strict=True):
-            yield Block("input", 0, int(column), rows.ravel())
+        """An input is monotone if its own weights have one sign, and all later are positive."""
+        indices, onward = np.arange(self.n_weights), int(self.is_monotone)
+        *hidden, output = self.layers(indices)
+        cuts, seen = np.cumsum([group.width for group in self.inputs]), set()
+        for k, (group, rows) in enumerate(
+            zip(self.inputs, np.split(hidden[0], cuts), strict=False)
+        ):
+            role, which = ("feature", k) if group.column in seen else ("input", group.column)
+            seen.add(group.column)
+            yield Block(role, 0, which, rows.ravel(), sign=group.sign)
         for depth, layer in enumerate(hidden):
             if depth:
-                yield Block("hidden", depth, 0, layer[:-1].ravel())
+                yield Block("hidden", depth, 0, layer[:-1].ravel(), sign=onward)
             yield Block("bias", depth, 0, layer[-1])
+        if self.has_linear_path:
+            paths = zip(self.inputs, np.split(self.linear_path.of(indices), cuts), strict=False)
+            for k, (group, rows) in enumerate(paths):
+                yield Block("linear", 0, k, rows.ravel(), sign=group.sign)
+        if len(looked_up := indices[self.effects.start : self.missing_cells.stop]):
+            yield Block("lookup", 0, 0, looked_up)
         for k in range(self.n_outputs):
-            yield Block("output", len(hidden), k, output[:-1, k], k >= self.n_targets)
-            yield Block("output_bias", len(hidden), k, output[-1:, k], k >= self.n_targets)
+            of_noise = k >= self.n_targets
+            yield Block("output", len(hidden), k, output[:-1, k], of_noise, onward * (not of_noise))
+            yield Block("output_bias", len(hidden), k, output[-1:, k], of_noise)
 
-    def named(self, weights: Floats) -> dict[str, Floats]:
-        """Each layer's weights and biases, from (..., weight)."""
-        *hidden, output = self.layers(weights)
-        n = self.n_targets
-        layers = {f"hidden{depth + 1 if depth else ''}": a for depth, a in enumerate(hidden)}
-        layers |= {"output": output[..., :n], "log_sd": output[..., n:]}
-        return {
-            f"{name}_{kind}": layer[..., rows, :]
-            for name, layer in layers.items()
-            for kind, rows in (("weights", slice(-1)), ("biases", -1))
-            if layer.size
-        }
-
-    def network(self, inputs: Floats) -> Network:
-        return Network(self, inputs)
+    def network(self, inputs: Floats, lookups: Lookups | None = None) -> Network:
+        if lookups is not None:
+            offsets = np.where(lookups.indices < 0, 0, self.effects.start)
+            lookups = lookups._replace(indices=lookups.indices + offsets)
+        return Network(self, inputs, lookups)
 
     def __str__(self) -> str:
         return f"a {'-'.join(map(str, self.widths))} {self.activation} network"

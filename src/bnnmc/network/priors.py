@@ -20,6 +20,12 @@ class Hyperprior(NamedTuple):
     cutoff_width: float = 1.0
     # The median size of the outputs that describe the noise, against that of a mean.
     noise_amplitude: float = 0.5
+    # The linear path's median size, the width of its shared scale, and of each group's own.
+    linear_amplitude: float = 0.5
+    linear_width: float = 1.0
+    slope_width: float = 0.5
+    # The median scale of a column's further features, against that of its main one.
+    feature_amplitude: float = 0.5
 
 
 HYPERPRIOR = Hyperprior()
@@ -34,12 +40,18 @@ class Belief(NamedTuple):
     maximum: float = math.inf
 
 
+# Looked-up values are standard normal: the weights that they pass through give them their size.
+STANDARD = Belief([Scale("lookup", -1, 0, 0)])
+
+
 class Prior(ABC):
     """What the public priors share. A new one says what it believes of each block of weights."""
 
     constraints: Sequence[Constraint]
     # Whether the output weights are Gaussian even where they are not integrated out.
     _is_gaussian: ClassVar[bool] = True
+    # Whether it has beliefs about the blocks and outputs that "auto" settings add.
+    _takes_auto: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         given = self.constraints
@@ -64,12 +76,17 @@ class Prior(ABC):
         scales: dict[Scale, int] = {}
         groups: list[Group] = []
         for block in blocks:
-            belief, index = self._belief(block, layout, integrated, hyper), -1
+            is_lookup, index = block.role == "lookup", -1
+            belief = STANDARD if is_lookup else self._belief(block, layout, integrated, hyper)
             for scale in belief.scales:
                 index = scales.setdefault(scale._replace(parent=index), len(scales))
             binding = [c for c in self.constraints if c._binds(block)]
             lower = float(max([-belief.maximum, *(c.lower for c in binding)]))
             upper = float(min([belief.maximum, *(c.upper for c in binding)]))
+            lower, upper = (
+                max(lower, 0) if block.sign > 0 else lower,
+                min(upper, 0) if block.sign < 0 else upper,
+            )
             if lower >= upper:
                 raise ValueError(f"the bounds on the {block.role!r} weights leave them no value")
             first, size = int(block.weights[0]), len(block.weights)
@@ -97,6 +114,7 @@ class HierarchicalPrior(Prior):
     """
 
     constraints: Sequence[Constraint] = ()
+    _takes_auto: ClassVar[bool] = True
 
     def _belief(self, block: Block, layout: Layout, integrated: bool, hyper: Hyperprior) -> Belief:
         """The factors keep a function's size the same at any width."""
@@ -105,11 +123,23 @@ class HierarchicalPrior(Prior):
             return Scale(name, -1, math.log(median), width)
 
         gain = 2.0 if layout.activation == "logistic" else 1.0
-        fan_in = 1 / math.sqrt(layout.widths[block.depth])
+        fan_in = 1 / math.sqrt(layout.fan_in(block.depth))
         match block.role:
             case "input":
                 own = inferred(f"input_scales {block.which}", width=hyper.relevance_width)
                 return Belief([inferred("input_scale", gain * fan_in), own])
+            case "feature":
+                own = inferred(
+                    f"feature_scales {block.which}", hyper.feature_amplitude, hyper.relevance_width
+                )
+                return Belief([inferred("input_scale", gain * fan_in), own])
+            case "linear":
+                shared = inferred(
+                    "linear_scale", hyper.linear_amplitude * fan_in, hyper.linear_width
+                )
+                return Belief(
+                    [shared, inferred(f"linear_scales {block.which}", 1, hyper.slope_width)]
+                )
             case "hidden":
                 return Belief([inferred(f"hidden_scales {block.depth}")], gain * gain * fan_in)
             case "bias":

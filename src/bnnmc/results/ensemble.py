@@ -39,7 +39,7 @@ class Ensemble:
 
     def outputs(self, cells: Floats) -> Floats:
         """(draw, network output, row), standardised."""
-        return self.model.layout.network(self.model.encoding.inputs(cells)).outputs(self.states)
+        return self.model.network(cells).outputs(self.states)
 
     def functions(self, cells: Floats) -> Floats:
         """(draw, target or class, row): standardised means, or class probabilities."""
@@ -47,8 +47,8 @@ class Ensemble:
 
     def log_densities(self, rows: Rows) -> Floats:
         """(draw, row), for rows in the user's units."""
-        family, standard = self.model.family, self.model.standardized(rows)
-        likelihood = family.core(self.model.layout.network(standard.X), standard)
+        family = self.model.family
+        likelihood = family.core(self.model.network(rows.X), family.standardized(rows))
         return Sweep(likelihood, 1).log_densities(self.states) + family.log_jacobians(rows)
 
     def average(self, values: Floats) -> Floats:

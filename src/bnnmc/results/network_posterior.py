@@ -16,6 +16,7 @@ from bnnmc.results.diagnostics import Diagnostics
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior
 from bnnmc.results.problems import fit_problems, sampler_problems
+from bnnmc.results.weights import name_weights, user_weights
 
 # Predictions are monitored at this many training rows and as many points between rows, over at
 # most this many draws of each chain.
@@ -55,7 +56,7 @@ class NetworkPosterior(Posterior):
 
     @cached_property
     def draws(self) -> dict[str, Floats]:
-        weights = self._model.layout.named(self._model.user_weights(self._states))
+        weights = name_weights(self._model, user_weights(self._model, self._states))
         found, family = weights | self._scales() | self._noise, self._model.family
         n = family.n_targets
         if family.n_outputs > 2 * n:  # a mixture's outputs are not the log sds of those names

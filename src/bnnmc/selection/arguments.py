@@ -37,12 +37,7 @@ class Data:
         """All the rows that a fitted estimator was given."""
         model = estimator._fitted.model
         given, names = model.given, model.target_names
-        columns = [
-            cells if known is None else pd.Categorical.from_codes(cells.astype(int), known)
-            for cells, known in zip(given.X.T, model.columns.categories, strict=True)
-        ]
-        X = pd.DataFrame(dict(enumerate(columns)))
-        X = X.set_axis(getattr(estimator, "feature_names_in_", X.columns), axis=1)
+        X = model.columns.frame(given.X)
         y = pd.DataFrame(given.y, columns=names)
         if is_classifier(estimator):
             labels = estimator.classes_[given.y[:, 0].astype(int)]
@@ -108,10 +103,13 @@ def configured(estimator: Estimator, **settings: object) -> Estimator:
 def model_of(
     estimator: NetworkEstimator, data: Data, **settings: object
 ) -> tuple[NetworkEstimator, Model]:
-    """A copy of the estimator, which has noted the data's columns and classes, and its model."""
+    """A copy of the estimator, which has noted the data's columns and classes, and its model.
+
+    Its inputs are standard unless `settings` say otherwise: the paper's methods are for its model.
+    """
     if not isinstance(estimator, NetworkEstimator):
         raise TypeError(f"estimator must be a BNNRegressor or BNNClassifier, not {estimator!r}")
-    copy = configured(estimator, **settings)
+    copy = configured(estimator, **{"inputs": "standard", **settings})
     thread_count(copy.n_jobs)
     check_progress(copy.progress)
     model = copy._model(data.X, data.y, data.sample_weight, data.y_err)

@@ -19,6 +19,7 @@ from bnnmc.inference.quadrature.axes import GridAxes, count_axes
 from bnnmc.inference.quadrature.lattice import Lattice
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.tables import Table
+from bnnmc.results.weights import name_weights, user_weights
 from bnnmc.selection.arguments import Data, model_of
 from bnnmc.selection.networks import N_NETWORKS, Networks
 
@@ -230,11 +231,11 @@ class GridPosterior(Networks):
 
     def _weights(self, places: Floats) -> Floats:
         """(place, weight), in the user's units."""
-        return self._model.user_weights(self._axes.states(places))[:, : places.shape[1]]
+        return user_weights(self._model, self._axes.states(places))[:, : places.shape[1]]
 
 
 def _weight_names(model: Model) -> list[str]:
-    positions = model.layout.named(np.arange(float(model.layout.n_weights)))
+    positions = name_weights(model, np.arange(float(model.layout.n_weights)))
     names = {
         position: f"{name}{list(index)}"
         for name, layer in positions.items()

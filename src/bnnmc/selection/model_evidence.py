@@ -154,7 +154,9 @@ def evidence_of(model: Comparable, data: Data, tolerance: float, effort: float) 
     warn_of_output_prior(network, estimator.sampler)
     limits = tolerance, effort, model.n_jobs, model.progress
     runs, units = temper(SMCSampler(network), own_seed(estimator), *limits), network.log_jacobian
-    reason = _disagreement(runs) or _shortfall(runs, _chain_fits(model, data) - units)
+    is_same = model.__sklearn_is_fitted__() and model._fitted.model.layout == network.layout
+    lender = model if is_same else estimator
+    reason = _disagreement(runs) or _shortfall(runs, _chain_fits(lender, data) - units)
     return Evidence(
         runs.log_evidence + units, runs.stderr, runs.log_likelihood()[0] + units, reason
     )

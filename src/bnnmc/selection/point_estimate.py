@@ -17,6 +17,7 @@ from bnnmc.inference.optimizing import Optimizer, Optimum
 from bnnmc.inference.threads import map_threads
 from bnnmc.network.priors import GaussianPrior
 from bnnmc.results.tables import Table
+from bnnmc.results.weights import name_weights, user_weights
 from bnnmc.selection.arguments import Data, model_of, own_seed
 from bnnmc.selection.networks import Networks
 
@@ -126,7 +127,7 @@ class PointEstimate(Networks):
     ) -> None:
         super().__init__(estimator, model, optimum.state[None])
         self._title = title
-        self.weights = model.layout.named(model.user_weights(optimum.state))
+        self.weights = name_weights(model, user_weights(model, optimum.state))
         self.n_iter, self.converged = optimum.n_iterations, optimum.converged
         fit = model.target().evaluate(optimum.state[None])[1][0]
         self.log_likelihood = float(fit + model.log_jacobian)

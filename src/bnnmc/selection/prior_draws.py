@@ -47,7 +47,7 @@ def prior_predictive(
     >>> networks.observations.shape
     (50, 4)
     """
-    estimator, model = model_of(estimator, Data(X, y), random_state=random_state)
+    estimator, model = model_of(estimator, Data(X, y), inputs=None, random_state=random_state)
     if model.is_least_squares:
         raise ValueError("least-squares output weights have no prior: use 'integrated'")
     warn_of_output_prior(model, estimator.sampler)

@@ -2,6 +2,7 @@ from cython cimport final
 
 from bnnmc._core.base.buffers cimport Memory
 from bnnmc._core.base.kernels cimport Tile, TileKernels
+from bnnmc._core.network.lookups cimport Lookups
 
 
 cdef struct Layer:
@@ -15,6 +16,10 @@ cdef class Network:
     cdef Memory memory
     cdef const TileKernels* kernels
     cdef Layer* layers
+    cdef Layer linear  # straight from the inputs to the first outputs, if its n_out is not 0
+    cdef Lookups lookups
+    cdef Py_ssize_t first_missing, n_missing  # the weights that are missing cells
+    cdef Py_ssize_t n_layer_weights
     cdef int activation
     cdef readonly Py_ssize_t n_layers, n_inputs, n_outputs, n_weights, n_rows
     cdef Py_ssize_t n_tiles, tile_rows, stride, line_bytes
@@ -27,6 +32,10 @@ cdef class Network:
     cdef Tile tile(self, Py_ssize_t index) noexcept nogil
     cdef Py_ssize_t rows_in(self, Py_ssize_t index) noexcept nogil
     cdef char* forward(self, Py_ssize_t index, char* workspace, Py_ssize_t depth) noexcept nogil
+    cdef char* linear_outputs(self, Py_ssize_t index, char* workspace) noexcept nogil
+    cdef void backward_to_lookups(
+        self, Py_ssize_t index, char* workspace, double* gradient
+    ) noexcept nogil
     cdef void backward(self, Py_ssize_t index, char* workspace, double* gradient) noexcept nogil
     cdef void set_unit(self, const double* weights, Py_ssize_t unit) noexcept nogil
     cdef void forward_unit(self, Py_ssize_t index, char* line) noexcept nogil

@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 
 from bnnmc._core.base.buffers cimport Memory, address, read_doubles, write_doubles
 from bnnmc._core.base.kernels cimport LINEAR, LOGISTIC, RELU, TANH, Tile, tile_kernels
+from bnnmc._core.network.lookups cimport Lookup, Lookups, number_at
 
 import numpy as np
 
@@ -24,9 +25,10 @@ cdef class Network:
 
     Each layer's weights are an (n_in + 1, n_out) matrix with the biases last. In a workspace, a
     line of ones follows each layer's activations, so biases need no gradient code of their own.
+    Spare lines follow the outputs, for the linear path and the derivatives in looked-up inputs.
     """
 
-    def __cinit__(self, layout, X):
+    def __cinit__(self, layout, X, lookups=None):
         if X.ndim != 2 or len(X) < 1 or X.shape[1] != layout.widths[0]:
             raise ValueError(f"no network of widths {layout.widths} takes X of shape {X.shape}")
         self.memory = Memory()
@@ -43,7 +45,18 @@ cdef class Network:
                 raise ValueError(f"no network has the layers {layout.matrices}")
             self.layers[depth] = Layer(self.n_outputs, n_out, first, lines)
             self.n_outputs = n_out
+            self.n_layer_weights += n_rows * n_out
             lines += n_out + 1
+        first, n_rows, n_out = layout.linear_path
+        last = self.layers[self.n_layers - 1].first_weight
+        if n_rows != self.n_inputs or not 0 <= n_out <= self.n_outputs or not (
+            0 <= first <= last - n_rows * n_out
+        ):
+            raise ValueError(f"no network has the linear path {layout.linear_path}")
+        self.linear = Layer(n_rows, n_out, first, lines)
+        self.first_missing, self.n_missing = layout.missing_cells.start, len(layout.missing_cells)
+        if not 0 <= self.first_missing <= last - self.n_missing:
+            raise ValueError("the missing cells lie outside the network")
 
         cdef Py_ssize_t itemsize = self.kernels.itemsize, lanes = self.kernels.lanes
         cdef Py_ssize_t span = TILE_BYTES // lines // LINE_GRAIN * LINE_GRAIN
@@ -56,6 +69,8 @@ cdef class Network:
         self.stride = self.line_bytes // itemsize
         self.inputs = self.pack(np.column_stack([X, np.ones(self.n_rows)]))
         self.weights = <char*>self.memory.zeros(self.n_weights, itemsize)
+        if lookups is not None and len(lookups.rows):
+            self.lookups = Lookups(lookups, X, last, self.tile_rows, self.stride, itemsize == 4)
 
     cdef char* pack(self, object table) except NULL:
         """A (rows, lines) table as [tile][line][pattern], padded with zeros."""
@@ -69,7 +84,7 @@ cdef class Network:
         return <char*>memcpy(packed, address(tiles, dtype, size, False), tiles.nbytes)
 
     cdef char* new_workspace(self) except NULL:
-        cdef Py_ssize_t lines = self.layers[self.n_layers - 1].first_line + self.n_outputs, depth
+        cdef Py_ssize_t lines = self.linear.first_line + max(2, self.linear.n_out), depth
         cdef char* workspace = <char*>self.memory.zeros(lines, self.line_bytes)
         ones = np.ones(self.stride)
         for depth in range(1, self.n_layers):
@@ -81,6 +96,8 @@ cdef class Network:
 
     cdef void set_weights(self, const double* weights, Py_ssize_t count) noexcept nogil:
         self.kernels.from_double(self.weights, weights, count)
+        if self.lookups is not None:  # a weight's bits tell one draw from another
+            memcpy(&self.lookups.salt, weights, sizeof(double))
 
     cdef Py_ssize_t rows_in(self, Py_ssize_t index) noexcept nogil:
         return min(self.tile_rows, self.n_rows - index * self.tile_rows)
@@ -95,8 +112,11 @@ cdef class Network:
         cdef char* below = self.inputs + index * (self.n_inputs + 1) * self.line_bytes
         cdef char* above
         cdef char* weights
+        cdef char* line
         cdef Layer* layer
         cdef Py_ssize_t k
+        if self.lookups is not None:
+            self.lookups.fill(index, below, self.weights)
         for k in range(depth):
             layer = self.layers + k
             above = workspace + layer.first_line * self.line_bytes
@@ -107,7 +127,23 @@ cdef class Network:
                 layer.n_in, layer.n_out, self.activation if k + 1 < self.n_layers else LINEAR,
             )
             below = above
+        if depth == self.n_layers and self.linear.n_out:
+            above = self.linear_outputs(index, workspace)
+            for k in range(self.linear.n_out):
+                line = above + k * self.line_bytes
+                self.kernels.residual(line, NULL, NULL, -1, tile.columns)
+                self.kernels.residual(below + k * self.line_bytes, line, NULL, 1, tile.columns)
         return below
+
+    cdef char* linear_outputs(self, Py_ssize_t index, char* workspace) noexcept nogil:
+        """The linear path's share of the outputs, for a tile that has been through `forward`."""
+        cdef char* lines = workspace + self.linear.first_line * self.line_bytes
+        self.kernels.forward(
+            self.tile(index), lines, self.inputs + index * (self.n_inputs + 1) * self.line_bytes,
+            self.weights + self.linear.first_weight * self.kernels.itemsize, NULL,
+            self.n_inputs, self.linear.n_out, LINEAR,
+        )
+        return lines
 
     cdef void backward(self, Py_ssize_t index, char* workspace, double* gradient) noexcept nogil:
         """Add a tile's gradient, once the output lines hold the energy's derivatives."""
@@ -131,6 +167,47 @@ cdef class Network:
                     tile, below, above, self.weights + layer.first_weight * self.kernels.itemsize,
                     layer.n_in, layer.n_out, self.activation,
                 )
+        if self.linear.n_out:
+            above = workspace + self.layers[self.n_layers - 1].first_line * self.line_bytes
+            self.kernels.outer(
+                tile, gradient + self.linear.first_weight,
+                self.inputs + index * (self.n_inputs + 1) * self.line_bytes, above,
+                self.n_inputs, self.linear.n_out,
+            )
+        if self.lookups is not None:
+            self.backward_to_lookups(index, workspace, gradient)
+
+    cdef void backward_to_lookups(
+        self, Py_ssize_t index, char* workspace, double* gradient
+    ) noexcept nogil:
+        """Entries come line by line, so each input's derivatives are worked out once."""
+        cdef Py_ssize_t k, line = -1, size = self.kernels.itemsize
+        cdef char* by_units = workspace + self.linear.first_line * self.line_bytes
+        cdef char* direct = by_units + self.line_bytes
+        cdef char* outputs = workspace + self.layers[self.n_layers - 1].first_line * self.line_bytes
+        cdef Layer* first = self.layers
+        cdef Lookup* entry
+        cdef double slope
+        for k in range(self.lookups.starts[index], self.lookups.starts[index + 1]):
+            entry = self.lookups.entries + k
+            if entry.line != line:
+                line = entry.line
+                self.kernels.backward(
+                    self.tile(index), by_units, workspace,
+                    self.weights + (first.first_weight + line * first.n_out) * size,
+                    1, first.n_out, LINEAR,
+                )
+                if self.linear.n_out:
+                    self.kernels.backward(
+                        self.tile(index), direct, outputs,
+                        self.weights + (self.linear.first_weight + line * self.linear.n_out) * size,
+                        1, self.linear.n_out, LINEAR,
+                    )
+            slope = number_at(by_units, entry.column, size == 4)
+            if self.linear.n_out:
+                slope += number_at(direct, entry.column, size == 4)
+            if entry.index >= 0:
+                gradient[entry.index] += entry.factor * slope
 
     cdef void set_unit(self, const double* weights, Py_ssize_t unit) noexcept nogil:
         """Take one first-layer unit's weights for `forward_unit`, in place of the network's."""

@@ -7,11 +7,13 @@ cdef struct Group:
     bint jeffreys
     double factor, lower, upper
     double squares
+    Py_ssize_t next  # under the same scale, or -1
 
 
 cdef struct Scale:
     Py_ssize_t parent, count
     double log_median, width
+    Py_ssize_t first_group, first_child, next_sibling  # -1 ends a list
 
 
 cdef class Prior(SliceSampler):

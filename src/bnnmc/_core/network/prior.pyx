@@ -59,17 +59,28 @@ cdef class Prior(SliceSampler):
         for index, (parent, log_median, width) in enumerate(scales):
             if not -1 <= parent < index:
                 raise ValueError("a scale must come after its parent")
-            self.scales[index] = Scale(parent, 0, log_median, width)
+            self.scales[index] = Scale(parent, 0, log_median, width, -1, -1, -1)
         for index, (first, count, step, scale, jeffreys, factor, lower, upper) in enumerate(groups):
             inside = min(first, count - 1, step - 1) >= 0 and first + (count - 1) * step < n_weights
             if not inside or not 0 <= scale < self.n_scales:
                 raise ValueError("a group of weights lies outside the network")
-            self.groups[index] = Group(first, count, step, scale, jeffreys, factor, lower, upper, 0)
+            self.groups[index] = Group(
+                first, count, step, scale, jeffreys, factor, lower, upper, 0, -1
+            )
             self.scales[<Py_ssize_t>scale].count += count
             self.has_jeffreys |= self.groups[index].jeffreys
             self.bounded |= isfinite(lower) or isfinite(upper)
             for k in range(first, first + count * step, step):
                 self.lower[k], self.upper[k] = lower, upper
+        # Lists, since a search for each scale would be quadratic in the inputs.
+        for index in range(self.n_groups - 1, -1, -1):
+            k = self.groups[index].scale
+            self.groups[index].next, self.scales[k].first_group = self.scales[k].first_group, index
+        for index in range(self.n_scales - 1, -1, -1):
+            k = self.scales[index].parent
+            if k >= 0:
+                self.scales[index].next_sibling = self.scales[k].first_child
+                self.scales[k].first_child = index
 
     cdef double group_scale(self, Group* group) noexcept nogil:
         return group.factor * exp(self.log_scale[group.scale])
@@ -182,18 +193,20 @@ cdef class Prior(SliceSampler):
         cdef double total, scale
         self.log_scale[index] = value
         total = self.own_energy(index)
-        for k in range(index + 1, self.n_scales):
-            if self.scales[k].parent == index:
-                total += self.own_energy(k)
-        for k in range(self.n_groups):
+        k = self.scales[index].first_child
+        while k >= 0:
+            total += self.own_energy(k)
+            k = self.scales[k].next_sibling
+        k = self.scales[index].first_group
+        while k >= 0:
             group = self.groups + k
-            if group.scale == index:
-                scale = self.group_scale(group)
-                total += group.count * log_normalizer(group, scale)
-                if group.jeffreys:
-                    total += self.jeffreys_energy(group, self.weights, scale)
-                else:
-                    total += group.squares / (2 * scale * scale)
+            scale = self.group_scale(group)
+            total += group.count * log_normalizer(group, scale)
+            if group.jeffreys:
+                total += self.jeffreys_energy(group, self.weights, scale)
+            else:
+                total += group.squares / (2 * scale * scale)
+            k = group.next
         return total
 
     cdef void refresh(

@@ -58,7 +58,7 @@ cdef class Hamiltonian(Transition):
         self.fallback = fallback
         self.min_steps, self.max_steps, self.length = min_steps, max_steps, length
         self.jitter, self.wanted = jitter, wanted_acceptance
-        self.metric = Metric(target.size, target.dense_rows, target.dense_width)
+        self.metric = Metric(target.size, target.dense_shapes)
         self.position = self.memory.doubles(target.size)
         self.velocity = self.memory.doubles(target.size)
         self.slope = self.memory.doubles(target.state_size)

@@ -47,7 +47,7 @@ cdef class RandomWalk(Transition):
             self.end = read_indices(self.ends, self.n_blocks + 1, len(self.indices) + 1)
         self.repeats, self.jitter, self.wanted = repeats, jitter, wanted_acceptance
         self.hinted = hinted
-        self.metric = Metric(target.size, 0, 0)
+        self.metric = Metric(target.size, [])
         self.metric.mass = self.memory.copy(np.ones(target.size), target.size)
         self.metric.factor()
         self.proposal = self.memory.doubles(target.size)

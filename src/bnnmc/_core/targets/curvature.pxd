@@ -1,6 +1,6 @@
 from bnnmc._core.base.buffers cimport Memory
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
-from bnnmc._core.targets.metric cimport Metric
+from bnnmc._core.targets.metric cimport Block, Metric
 from bnnmc._core.network.perceptron cimport Network
 from bnnmc._core.network.prior cimport Prior
 
@@ -17,7 +17,13 @@ cdef class Curvature:
     cdef double* slope
     cdef double* above
     cdef double* below
+    cdef double* of_inputs
 
+    cdef void measure_lookups(self, double* spread) noexcept nogil
+    cdef double usage(self, Py_ssize_t tile, Py_ssize_t entry) noexcept nogil
     cdef double precision(self, Py_ssize_t weight) noexcept nogil
     cdef void propagate_signal(self) noexcept nogil
+    cdef void fill_block(self, Block block, double curvature) noexcept nogil
+    cdef void fill_linear_path(self, Metric metric, const double* of_outputs) noexcept nogil
+    cdef void fill_lookups(self, Metric metric, const double* of_units) noexcept nogil
     cdef void fill(self, Metric metric) noexcept nogil

@@ -6,17 +6,21 @@ first layer's is a matrix, so that correlated inputs do not slow the chain.
 """
 
 from libc.math cimport fmax, sqrt
+from libc.stdint cimport int64_t
 
-from bnnmc._core.base.buffers cimport Memory
+from bnnmc._core.base.buffers cimport Memory, write_doubles
 from bnnmc._core.base.kernels cimport LOGISTIC, RELU
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
-from bnnmc._core.targets.metric cimport Metric
+from bnnmc._core.targets.metric cimport Block, Metric
+from bnnmc._core.network.lookups cimport Lookup
 from bnnmc._core.network.perceptron cimport Layer
 from bnnmc._core.network.prior cimport Prior
 
 import numpy as np
 
 cdef double COHERENCE = 0.4  # the share of a hidden layer's activity along its main direction
+# A looked-up value's mass over its typical curvature, since some rows are far steeper than most.
+cdef double STEEPNESS = 4
 
 
 cdef class Curvature:
@@ -27,11 +31,17 @@ cdef class Curvature:
         inputs = np.column_stack([X, np.ones(len(X))])
         shares = row_weights / np.sum(row_weights)
         # einsum stays out of BLAS, whose sums depend on its number of threads.
-        self.squares = self.memory.copy(np.einsum("r,ri,ri->i", shares, inputs, inputs), lines)
+        spread = np.zeros(lines)
+        if self.network.lookups is not None:
+            self.measure_lookups(write_doubles(spread, lines))
+        squares = np.einsum("r,ri,ri->i", shares, inputs, inputs) + spread
+        self.squares, self.of_inputs = self.memory.copy(squares, lines), self.memory.doubles(lines)
         # Reflection off bounds needs a diagonal mass, and wide tables make the matrix too dear.
-        if 2 < lines <= min(256, self.network.n_rows // 2) and not prior.bounded:
+        # A linear path is worth more of that cost, since it is stiff along correlated inputs.
+        most = self.network.n_rows if self.network.linear.n_out else self.network.n_rows // 2
+        if 2 < lines <= min(256, most) and not prior.bounded:
             self.dense_rows = lines
-            moments = np.einsum("ri,rj->ij", inputs * shares[:, None], inputs)
+            moments = np.einsum("ri,rj->ij", inputs * shares[:, None], inputs) + np.diag(spread)
             self.moments = self.memory.copy(moments, lines * lines)
         for k in range(self.network.n_layers):
             widest = max(widest, self.network.layers[k].n_out)
@@ -39,6 +49,20 @@ cdef class Curvature:
         self.slope = self.memory.doubles(self.network.n_layers)
         self.above = self.memory.doubles(widest)
         self.below = self.memory.doubles(widest)
+
+    cdef void measure_lookups(self, double* spread) noexcept nogil:
+        """What looked-up values of unit size add to each input's mean square."""
+        cdef const int64_t* starts = self.network.lookups.starts
+        cdef Py_ssize_t tile, k
+        for tile in range(self.network.n_tiles):
+            for k in range(starts[tile], starts[tile + 1]):
+                spread[self.network.lookups.entries[k].line] += self.usage(tile, k)
+
+    cdef double usage(self, Py_ssize_t tile, Py_ssize_t entry) noexcept nogil:
+        cdef Lookup* lookup = self.network.lookups.entries + entry
+        cdef Py_ssize_t row = tile * self.network.tile_rows + lookup.column
+        cdef double share = self.likelihood.row_weight[row] / self.likelihood.total_weight
+        return share * lookup.factor * lookup.factor
 
     cdef double precision(self, Py_ssize_t weight) noexcept nogil:
         """A Jeffreys weight has none outside a trajectory, and is then taken as of size one."""
@@ -76,6 +100,9 @@ cdef class Curvature:
         cdef double square, loosest = 1
         self.propagate_signal()
         self.likelihood.fill_curvature(above)
+        for weight in range(self.network.n_weights):
+            metric.mass[weight] = self.precision(weight)
+        self.fill_linear_path(metric, above)
         for k in range(last, -1, -1):
             layer = self.network.layers + k
             together = 1 if k == last else layer.n_out
@@ -97,9 +124,47 @@ cdef class Curvature:
             if k > 0:
                 above, below = below, above
         metric.slowest = sqrt(loosest)
-        for i in range(metric.rows):
-            for j in range(metric.rows):
-                metric.block[i * metric.rows + j] = (
-                    metric.width * above[0] * self.moments[i * metric.rows + j]
+        if metric.n_blocks:
+            self.fill_block(metric.blocks[0], metric.blocks[0].width * above[0])
+        if self.network.lookups is not None:
+            self.fill_lookups(metric, above)
+
+    cdef void fill_block(self, Block block, double curvature) noexcept nogil:
+        cdef Py_ssize_t i, j
+        for i in range(block.rows):
+            for j in range(block.rows):
+                block.matrix[i * block.rows + j] = curvature * self.moments[i * self.dense_rows + j]
+            block.matrix[i * block.rows + i] += self.precision(block.first + i * block.width)
+
+    cdef void fill_linear_path(self, Metric metric, const double* of_outputs) noexcept nogil:
+        """Also starts `of_inputs`, the curvature in each input, with this path's share."""
+        cdef Layer path = self.network.linear
+        cdef Py_ssize_t i, k, weight
+        cdef double stiffest = 0
+        for i in range(path.n_in):
+            self.of_inputs[i] = 0
+            for k in range(path.n_out):
+                weight = path.first_weight + i * path.n_out + k
+                metric.mass[weight] += of_outputs[k] * self.squares[i]
+                self.of_inputs[i] += of_outputs[k] / self.precision(weight)
+                stiffest = fmax(stiffest, of_outputs[k])
+        if metric.n_blocks > 1:
+            self.fill_block(metric.blocks[1], stiffest)
+
+    cdef void fill_lookups(self, Metric metric, const double* of_units) noexcept nogil:
+        cdef Layer first = self.network.layers[0]
+        cdef const int64_t* starts = self.network.lookups.starts
+        cdef Lookup* entry
+        cdef Py_ssize_t i, j, tile
+        for i in range(first.n_in):
+            for j in range(first.n_out):
+                self.of_inputs[i] += (
+                    of_units[j] / self.precision(first.first_weight + i * first.n_out + j)
                 )
-            metric.block[i * metric.rows + i] += self.precision(i * metric.width)
+        for tile in range(self.network.n_tiles):
+            for i in range(starts[tile], starts[tile + 1]):
+                entry = self.network.lookups.entries + i
+                if entry.index >= 0:
+                    metric.mass[entry.index] += (
+                        STEEPNESS * self.usage(tile, i) * self.of_inputs[entry.line]
+                    )

@@ -2,14 +2,19 @@ from bnnmc._core.base.buffers cimport Memory
 from bnnmc._core.base.random cimport Stream
 
 
+cdef struct Block:
+    Py_ssize_t first, rows, width
+    double* matrix
+    double* inverse
+
+
 cdef class Metric:
     cdef Memory memory
-    cdef Py_ssize_t size, rows, width
+    cdef Py_ssize_t size, n_blocks, n_dense
+    cdef Block* blocks
     cdef double* mass
     cdef double* inverse
     cdef double* root_inverse
-    cdef double* block
-    cdef double* block_inverse
     cdef double* line
     cdef double slowest
 

@@ -10,66 +10,93 @@ from bnnmc._core.base.random cimport Stream, fill_normal
 
 
 cdef class Metric:
-    """Diagonal, but for the first rows x width coordinates, whose columns share one dense block.
+    """Diagonal, but for leading (rows, width) matrices, whose columns each share one dense block.
 
-    A target sets `mass`, `block` and `slowest`, the time in which its loosest directions turn by
-    a radian; `factor` derives the rest.
+    A target sets `mass`, each block's `matrix`, and `slowest`, the time in which its loosest
+    directions turn by a radian; `factor` derives the rest.
     """
 
-    def __cinit__(self, Py_ssize_t size, Py_ssize_t rows, Py_ssize_t width):
-        if rows < 0 or width < 0 or <object>rows * width > size:
-            raise ValueError("the dense block does not fit the metric")
-        self.size, self.rows, self.width = size, rows, width
-        self.memory = Memory()
+    def __cinit__(self, Py_ssize_t size, dense_shapes):
+        self.size, self.n_blocks, self.memory = size, len(dense_shapes), Memory()
+        self.blocks = <Block*>self.memory.zeros(self.n_blocks, sizeof(Block))
+        cdef Py_ssize_t k, longest = 0
+        for k, (rows, width) in enumerate(dense_shapes):
+            if rows < 0 or width < 0 or self.n_dense + rows * width > size:
+                raise ValueError("the dense block does not fit the metric")
+            self.blocks[k] = Block(
+                self.n_dense, rows, width,
+                self.memory.doubles(rows * rows), self.memory.doubles(rows * rows),
+            )
+            self.n_dense += rows * width
+            longest = max(longest, rows, width)
         self.mass = self.memory.doubles(size)
         self.inverse = self.memory.doubles(size)
         self.root_inverse = self.memory.doubles(size)
-        self.block = self.memory.doubles(rows * rows)
-        self.block_inverse = self.memory.doubles(rows * rows)
-        self.line = self.memory.doubles(max(rows, width))
+        self.line = self.memory.doubles(longest)
 
     cdef void factor(self) noexcept nogil:
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, k
+        cdef Block block
         for i in range(self.size):
             self.inverse[i] = 1 / self.mass[i]
             self.root_inverse[i] = sqrt(self.inverse[i])
-        if not cholesky(self.block, self.rows):
-            memset(self.block, 0, self.rows * self.rows * sizeof(double))
-            for i in range(self.rows):
-                self.block[i * self.rows + i] = sqrt(self.mass[i * self.width])
-        invert_factored(self.block, self.block_inverse, self.rows)
+        for k in range(self.n_blocks):
+            block = self.blocks[k]
+            if not cholesky(block.matrix, block.rows):
+                memset(block.matrix, 0, block.rows * block.rows * sizeof(double))
+                for i in range(block.rows):
+                    block.matrix[i * (block.rows + 1)] = sqrt(
+                        self.mass[block.first + i * block.width]
+                    )
+            invert_factored(block.matrix, block.inverse, block.rows)
 
     cdef void draw_velocity(self, double* velocity, Stream* stream) noexcept nogil:
-        cdef Py_ssize_t i, j, dense = self.rows * self.width
-        for j in range(self.width):
-            fill_normal(stream, self.line, self.rows)
-            solve_transposed(self.block, self.line, self.rows)
-            for i in range(self.rows):
-                velocity[i * self.width + j] = self.line[i]
-        fill_normal(stream, velocity + dense, self.size - dense)
-        for i in range(dense, self.size):
+        cdef Py_ssize_t i, j, k
+        cdef Block block
+        for k in range(self.n_blocks):
+            block = self.blocks[k]
+            for j in range(block.width):
+                fill_normal(stream, self.line, block.rows)
+                solve_transposed(block.matrix, self.line, block.rows)
+                for i in range(block.rows):
+                    velocity[block.first + i * block.width + j] = self.line[i]
+        fill_normal(stream, velocity + self.n_dense, self.size - self.n_dense)
+        for i in range(self.n_dense, self.size):
             velocity[i] *= self.root_inverse[i]
 
     cdef double kinetic_energy(self, const double* velocity) noexcept nogil:
-        cdef Py_ssize_t i, k, dense = self.rows * self.width
+        cdef Py_ssize_t i, j, k, dense = self.n_dense
+        cdef Block block
         cdef double total = arrays.weighted_squares(
             self.mass + dense, velocity + dense, self.size - dense
         )
-        for i in range(self.rows):
-            memset(self.line, 0, self.width * sizeof(double))
-            for k in range(i, self.rows):
-                arrays.add_scaled(
-                    self.line, self.block[k * self.rows + i], velocity + k * self.width, self.width
-                )
-            total += arrays.dot(self.line, self.line, self.width)
+        for k in range(self.n_blocks):
+            block = self.blocks[k]
+            for i in range(block.rows):
+                memset(self.line, 0, block.width * sizeof(double))
+                for j in range(i, block.rows):
+                    arrays.add_scaled(
+                        self.line, block.matrix[j * block.rows + i],
+                        velocity + block.first + j * block.width, block.width,
+                    )
+                total += arrays.dot(self.line, self.line, block.width)
         return total / 2
 
     cdef void kick(self, double* velocity, double time, const double* gradient) noexcept nogil:
-        cdef Py_ssize_t dense = self.rows * self.width
-        if dense:
-            arrays.add_matrix_product(
-                velocity, -time, self.block_inverse, gradient, self.rows, self.width
-            )
+        cdef Py_ssize_t i, k, dense = self.n_dense
+        cdef Block block
+        for k in range(self.n_blocks):
+            block = self.blocks[k]
+            if block.first and block.width == 1:  # a single column would fill no vector
+                for i in range(block.rows):
+                    velocity[block.first + i] -= time * arrays.dot(
+                        block.inverse + i * block.rows, gradient + block.first, block.rows
+                    )
+            elif block.rows:
+                arrays.add_matrix_product(
+                    velocity + block.first, -time, block.inverse, gradient + block.first,
+                    block.rows, block.width,
+                )
         arrays.add_product(
             velocity + dense, velocity + dense, -time, self.inverse + dense, gradient + dense,
             self.size - dense,

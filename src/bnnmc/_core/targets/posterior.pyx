@@ -50,7 +50,9 @@ cdef class NetworkTarget(Target):
         self.size = self.n_weights = prior.n_weights
         self.noise_start = self.n_weights + prior.n_scales
         self.state_size = self.noise_start + likelihood.n_parameters
-        self.dense_rows, self.dense_width = self.curvature.dense_rows, self.network.layers[0].n_out
+        self.dense_shapes = [(self.curvature.dense_rows, self.network.layers[0].n_out)]
+        if self.curvature.dense_rows and self.network.linear.n_out:
+            self.dense_shapes.append((self.network.n_inputs, self.network.linear.n_out))
         if prior.bounded:
             self.lower, self.upper = prior.lower, prior.upper
         self.trial = self.memory.doubles(self.noise_start)
@@ -103,6 +105,8 @@ cdef class NetworkTarget(Target):
             self.sweep.tiles(index, index + 1, 0, self.trial)
         self.prior.gradient(position, out)
         arrays.add_scaled(out, <double>self.network.n_tiles / count, self.trial, self.n_weights)
+        # At their best values, missing cells would explain the noise away.
+        memset(out + self.network.first_missing, 0, self.network.n_missing * sizeof(double))
 
     cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil:
         self.prior.augment(position, stream)

@@ -28,6 +28,7 @@ cdef class Readout:
 
     cdef void condition(self, const double* prior_precision) noexcept nogil
     cdef void store_line(self, Py_ssize_t line, Py_ssize_t index, char* values) noexcept nogil
+    cdef void subtract_linear_path(self, Py_ssize_t index) noexcept nogil
     cdef void set_features(self, const double* weights) noexcept nogil
     cdef void set_feature(self, const double* weights, Py_ssize_t unit) noexcept nogil
     cdef void put_last(self, Py_ssize_t feature) noexcept nogil

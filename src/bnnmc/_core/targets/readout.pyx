@@ -86,6 +86,17 @@ cdef class Readout:
         self.network.kernels.to_double(out, values, rows)
         arrays.add_product(out, NULL, 1, out, self.root_weight + first, rows)
 
+    cdef void subtract_linear_path(self, Py_ssize_t index) noexcept nogil:
+        """The regression is of what the linear path leaves of the targets."""
+        cdef Py_ssize_t first = index * self.network.tile_rows, n = self.n_targets, k, row
+        cdef char* path = self.network.linear_outputs(index, self.workspace)
+        cdef double* line
+        for k in range(self.network.linear.n_out):
+            self.store_line(self.n_features + k, index, path + k * self.network.line_bytes)
+            line = self.lines + (self.n_features + k) * self.stride
+            for row in range(first, first + self.network.rows_in(index)):
+                line[row] = self.root_weight[row] * self.noise.targets[row * n + k] - line[row]
+
     cdef void set_features(self, const double* weights) noexcept nogil:
         cdef Py_ssize_t index, unit, first = 0, count, start, i, j, size = self.n_lines
         cdef char* hidden
@@ -94,6 +105,8 @@ cdef class Readout:
             hidden = self.network.forward(index, self.workspace, self.network.n_layers - 1)
             for unit in range(self.n_features - 1):
                 self.store_line(unit, index, hidden + unit * self.network.line_bytes)
+            if self.network.linear.n_out:
+                self.subtract_linear_path(index)
         memset(self.gram, 0, size * size * sizeof(double))
         # Each band of lines meets only the lines up to its own: half the work of the full square.
         while first < size:

@@ -30,7 +30,7 @@ cdef class Sweep(WorkQueue):
         if likelihood.network is None:
             raise ValueError("the likelihood has no network")
         self.likelihood, self.network, self.memory = likelihood, likelihood.network, Memory()
-        cdef Py_ssize_t worker, work = self.network.n_rows * self.network.n_weights
+        cdef Py_ssize_t worker, work = self.network.n_rows * self.network.n_layer_weights
         self.n_stripes = max(1, min(work // STRIPE_WORK, self.network.n_tiles, MOST_STRIPES))
         self.n_workers = max(1, min(n_workers, self.n_stripes // 2))
         self.stripe_size = (self.network.n_weights + 7) // 8 * 8

@@ -6,7 +6,7 @@ from bnnmc._core.base.random cimport Stream
 cdef class Target:
     cdef Memory memory
     cdef readonly Py_ssize_t size, state_size
-    cdef Py_ssize_t dense_rows, dense_width
+    cdef list dense_shapes  # as Metric takes them
     cdef const double* lower
     cdef const double* upper
     cdef bint failed

@@ -18,7 +18,7 @@ cdef class Target:
     """
 
     def __cinit__(self):
-        self.memory = Memory()
+        self.memory, self.dense_shapes = Memory(), []
 
     @property
     def work_queue(self):
@@ -37,7 +37,7 @@ cdef class Target:
     cdef void rough_gradient(
         self, const double* position, double* out, Stream* stream
     ) noexcept nogil:
-        """A cheap unbiased estimate of the gradient."""
+        """A cheap estimate of the gradient, for a descent."""
         self.gradient(position, out)
 
     cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil:

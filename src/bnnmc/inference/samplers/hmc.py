@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 
@@ -63,6 +63,7 @@ class HMC(Sampler):
     step: float | None = None
     adapt: bool = True
     target_accept: float = 0.8
+    _takes_auto: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Sampler(ABC):
     n_steps: int | None
     step: float | None
     adapt: bool
+    # Whether it can move the blocks and outputs that "auto" settings add.
+    _takes_auto: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_flag("adapt", self.adapt)

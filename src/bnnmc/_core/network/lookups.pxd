@@ -1,0 +1,28 @@
+from cython cimport final
+from libc.stdint cimport int64_t, uint64_t
+
+from bnnmc._core.base.buffers cimport Memory
+
+
+cdef struct Lookup:
+    int line, column
+    int64_t index
+    double base, factor
+
+
+@final
+cdef class Lookups:
+    cdef Memory memory
+    cdef Lookup* entries
+    cdef const int64_t* starts  # of each tile's entries, and the end of the last
+    cdef object kept
+    cdef Py_ssize_t stride
+    cdef bint is_single
+    cdef const double* normals
+    cdef uint64_t salt
+
+    cdef void fill(self, Py_ssize_t tile, char* inputs, const char* weights) noexcept nogil
+
+
+cdef inline double number_at(const char* values, Py_ssize_t i, bint is_single) noexcept nogil:
+    return (<const float*>values)[i] if is_single else (<const double*>values)[i]

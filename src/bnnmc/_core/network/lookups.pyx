@@ -1,0 +1,72 @@
+"""Inputs that are not data: a category's effects, and missing cells."""
+
+from cython cimport final
+from libc.stdint cimport int64_t, uint64_t
+
+from bnnmc._core.base.buffers cimport Memory, address, read_doubles, read_indices
+
+import numpy as np
+from scipy.special import ndtri
+
+
+cdef enum:
+    NORMAL_BITS = 12
+
+NORMALS = ndtri((np.arange(1 << NORMAL_BITS) + 0.5) / (1 << NORMAL_BITS))
+
+
+cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
+    """The finaliser of SplitMix64."""
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9ULL
+    x = (x ^ (x >> 27)) * 0x94d049bb133111ebULL
+    return x ^ (x >> 31)
+
+
+@final
+cdef class Lookups:
+    """Each (row, line, index, factor) adds factor x weights[index] to that input of `X`.
+
+    A negative index stands for something that the chain never sampled. It gets a standard normal
+    that depends on the index and on `salt` alone, so no row's value depends on the other rows.
+    """
+
+    def __cinit__(
+        self, lookups, X, Py_ssize_t n_weights, Py_ssize_t tile_rows, Py_ssize_t stride,
+        bint is_single,
+    ):
+        order = np.lexsort([lookups.rows, lookups.lines, lookups.rows // tile_rows])
+        rows, lines, indices, factors = [np.ascontiguousarray(part[order]) for part in lookups]
+        cdef Py_ssize_t count = len(rows), n_tiles = (len(X) + tile_rows - 1) // tile_rows, k
+        cdef const int64_t* row = read_indices(rows, count, len(X))
+        cdef const int64_t* line = read_indices(lines, count, X.shape[1])
+        cdef const int64_t* index = <int64_t*>address(indices, "int64", count, False)
+        cdef const double* factor = read_doubles(factors, count)
+        if indices.max() >= n_weights:
+            raise ValueError("a looked-up weight lies outside the network")
+        bases = X[rows, lines]
+        cdef const double* base = read_doubles(bases, count)
+        self.memory, self.stride, self.is_single = Memory(), stride, is_single
+        self.entries = <Lookup*>self.memory.zeros(count, sizeof(Lookup))
+        for k in range(count):
+            self.entries[k] = Lookup(line[k], row[k] % tile_rows, index[k], base[k], factor[k])
+        self.kept = np.searchsorted(rows // tile_rows, np.arange(n_tiles + 1))
+        self.starts = read_indices(self.kept, n_tiles + 1, count + 1)
+        self.normals = read_doubles(NORMALS, 1 << NORMAL_BITS)
+
+    cdef void fill(self, Py_ssize_t tile, char* inputs, const char* weights) noexcept nogil:
+        cdef Lookup* entry
+        cdef Py_ssize_t k, cell
+        cdef double value
+        for k in range(self.starts[tile], self.starts[tile + 1]):
+            entry = self.entries + k
+            if entry.index >= 0:
+                value = number_at(weights, entry.index, self.is_single)
+            else:
+                value = self.normals[
+                    scramble(scramble(<uint64_t>entry.index) + self.salt) >> (64 - NORMAL_BITS)
+                ]
+            cell, value = entry.line * self.stride + entry.column, entry.base + entry.factor * value
+            if self.is_single:
+                (<float*>inputs)[cell] = <float>value
+            else:
+                (<double*>inputs)[cell] = value
