@@ -68,3 +68,12 @@ def test_bad_input_names_its_cause(regressor, classifier, X, Y, labels):
     ]:
         with pytest.raises((ValueError, TypeError), match=words):
             call()
+
+
+def test_calibration_leaves_out_rows_without_a_label(classifier, X, labels, ax):
+    missing = np.arange(len(X)) % 3 == 0
+    expected = plot.calibration(classifier, X[~missing], labels[~missing], ax=ax).lines[0]
+    for gapped in (np.where(missing, None, labels), np.ma.array(labels, mask=missing)):
+        ax.clear()
+        drawn = plot.calibration(classifier, X, gapped, ax=ax).lines[0]
+        assert_allclose(drawn.get_xydata(), expected.get_xydata(), rtol=1e-5)

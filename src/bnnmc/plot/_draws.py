@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from bnnmc.data.checks import Floats
+from bnnmc.data.checks import Floats, as_array
 from bnnmc.data.settings import check_fraction
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new
@@ -193,7 +193,7 @@ def _prediction(model: BaseEstimator, at: ArrayLike | None, output: Hashable) ->
     if np.ndim(at) < 2:
         if np.size(at) != model.n_features_in_:
             raise ValueError(f"at has {np.size(at)} values for {model.n_features_in_} inputs")
-        at = as_fitted(model, np.array(at, object).reshape(1, -1))
+        at = as_fitted(model, as_array("at", np.ma.array(at, object)).reshape(1, -1))
     values = model.function_draws(at)
     if values.shape[2] != 1:
         raise ValueError(f"at must be one row of inputs, not {values.shape[2]}")

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pandas import isna
 from scipy.stats import beta, binom
 
-from bnnmc.data.checks import Floats, check_length, check_targets
+from bnnmc.data.checks import Floats, as_array, check_length, check_targets
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import choose_output, listed
 from bnnmc.plot._models import Model, check_regressor, estimator_of, is_classifier
@@ -250,8 +251,9 @@ def _class_forecasts(folds: list[Fold], output: Hashable) -> tuple[Floats, Float
     for model, X, y, y_err in folds:
         if y_err is not None:
             raise ValueError("y_err is for regression, not for a classifier")
-        probabilities, labels = model.predict_proba(X), np.ravel(y).astype(object)
+        probabilities, labels = model.predict_proba(X), as_array("y", y).ravel().astype(object)
         check_length("y", labels, len(probabilities))
+        probabilities, labels = probabilities[~isna(labels)], labels[~isna(labels)]
         if not set(labels) & set(widest.classes_.tolist()):
             raise ValueError(f"y has none of the classes {listed(widest.classes_.tolist())}")
         event = (

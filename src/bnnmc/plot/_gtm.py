@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.extmath import cartesian
 
 from bnnmc.classical.latent.gtm import GTM
-from bnnmc.data.checks import Floats, check_length
+from bnnmc.data.checks import Floats, as_array, check_length
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import literal
 from bnnmc.plot._style import legend
@@ -50,7 +50,7 @@ def gtm_map(
     if points.shape[1] != 2:
         raise ValueError(f"gtm_map needs a GTM with n_components=2, not {points.shape[1]}")
     if labels is not None:
-        labels = np.asarray(labels)
+        labels = as_array("labels", labels)
         if labels.ndim != 1:
             raise ValueError(f"labels must have shape ({len(points)},), not {labels.shape}")
         check_length("labels", labels, len(points))
