@@ -69,8 +69,7 @@ def latent_parts(model, states, rows):
         means.append(first + family.spreads * (own[..., k + 1] + family.gain * further[k]))
         log_sds.append(log_sds[0] + own[..., k + 2] + family.gain * further[k + 1])
         logits.append(own[..., k + 3] + 3 * family.gain * further[k + 2])
-    floors = family.narrowest * family.spreads if family.varying or n_parts > 1 else 1e-4
-    added = floors**2 * (family.known_sd is None) + (0 if rows.errors is None else rows.errors**2)
+    added = family.floors**2 + (0 if rows.errors is None else rows.errors**2)
     variances = [np.exp(2 * np.minimum(log_sd, 3)) + added for log_sd in log_sds]
     weights = special.softmax(np.stack(logits, axis=-1), axis=-1)
     return np.stack(means, axis=-1), np.sqrt(np.stack(variances, axis=-1)), weights

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
 from bnnmc.families.bends import Values
-from bnnmc.families.covariance import CovariancePrior
+from bnnmc.families.covariance import NOISE_FLOOR, CovariancePrior
 from bnnmc.families.latent import LatentMixture
 from bnnmc.families.link import Link
 from bnnmc.families.link_choice import LinkChoice
@@ -30,6 +31,10 @@ SIGNIFICANCE = 0.01
 # Several outputs keep Gaussian noise if a correlation is this strong, since a mixture has none.
 STRONG_CORRELATION = 0.3
 N_PARTS = 2
+# Noise that is smaller than the function's own uncertainty hardly shows in a prediction, but lets
+# some rows outweigh the rest and stalls the sampler. So no part's sd falls below this many times
+# the trial's mean leverage, in spreads, or outside this range.
+FLOOR_GAIN, FLOOR_RANGE = 1.5, (0.03, 0.6)
 
 
 class Trial(NamedTuple):
@@ -53,12 +58,12 @@ class FamilyChoice:
     may_vary: bool
 
     def family(self, try_out: Callable[[Linked], Trial]) -> Linked:
-        choices, ones = self.choices, np.ones(len(self.choices))
+        choices = self.choices
         bends = [choice.first_bend() for choice in choices]
         is_gaussian = self.shape == Shape() or (self.shape is None and self._is_small)
         for _ in range(MOST_TRIALS):
             tried = [choice.link(bend) for choice, bend in zip(choices, bends, strict=True)]
-            family = self._with(tried, Shape(), ones)
+            family = self._with(tried)
             if is_gaussian and all(choice.is_settled for choice in choices):
                 return family
             trial, earlier, bends, links = try_out(family), bends, [], []
@@ -71,10 +76,32 @@ class FamilyChoice:
                 links.append(choice.link(bends[k], held))
             if bends == earlier:
                 break
-        # Rounded as the data are, so that a change of units changes no draw.
-        spreads = np.sqrt((trial.sds**2).mean(axis=(0, 2))).astype(np.float32).astype(np.float64)
+        spreads = np.sqrt((trial.sds**2).mean(axis=(0, 2)))
         shape = self.shape or self._shape(family, trial, spreads, self._has_intervals(links))
-        return self._with(links, shape, spreads)
+        if shape == Shape():
+            return self._with(links)
+        floors = self._floors(family, trial, spreads)
+        return LatentMixture.of(
+            self.targets, links, self.shape is None, shape, spreads, None, floors
+        )
+
+    def _floors(self, tried: Linked, trial: Trial, spreads: Floats) -> Floats:
+        """The least sd of each target's parts."""
+        rows, floors = trial.rows, []
+        errors = np.abs(tried.standardized(rows).y.T - trial.means[-1])
+        variances = np.average(trial.means.var(axis=0, ddof=1), 1, rows.weights)
+        leverages = variances / spreads**2 * np.sqrt(len(rows) / len(self.rows))
+        for own, spread, leverage in zip(errors, spreads, leverages, strict=True):
+            known = ~np.isnan(own)
+            typical = spread
+            if known.any():
+                median = np.quantile(
+                    own[known], 0.5, weights=rows.weights[known], method="inverted_cdf"
+                )
+                typical = min(spread, median / special.ndtri(0.75))
+            share = FLOOR_GAIN * leverage * (typical / spread) ** 2
+            floors.append(spread * np.clip(share, *FLOOR_RANGE))
+        return np.maximum(floors, NOISE_FLOOR)
 
     @property
     def _is_small(self) -> bool:
@@ -83,11 +110,12 @@ class FamilyChoice:
     def _has_intervals(self, links: list[Link]) -> bool:
         return self.rows.censored is not None or any(link.outcome._has_atoms for link in links)
 
-    def _with(self, links: list[Link], shape: Shape, spreads: Floats) -> Linked:
+    def _with(self, links: list[Link]) -> Linked:
+        """Gaussian noise of one size."""
         shared = self.targets, links, self.shape is None
-        if shape == Shape() and not self._has_intervals(links):
+        if not self._has_intervals(links):
             return WarpedGaussian(*shared, self.noise)
-        return LatentMixture.of(*shared, shape, spreads, self.noise.known_sd)
+        return LatentMixture.of(*shared, Shape(), np.ones(len(links)), self.noise.known_sd)
 
     def _shape(self, tried: Linked, trial: Trial, spreads: Floats, has_intervals: bool) -> Shape:
         mixture, rows = Shape(N_PARTS, self.may_vary), trial.rows

@@ -18,6 +18,8 @@ OFFSETS, KNEES = (0, 0.03, 0.1, 0.3, 1, 3), (0.1, 0.3, 0.6)
 REACH, CENSORED_REACH = 2, 10
 # Next to an inclusive bound that no row is on, the slope falls to this share instead of to zero.
 UNREACHED_SLOPE = 0.01
+# A straight warp stays so for this share of the way from the nearest value to a bound.
+STRAIGHT_SHARE = 0.5
 # Knots that differ by less than this share of their size are one.
 SAME_KNOT = 1e-12
 
@@ -80,6 +82,7 @@ def whole_warp(bend: Bend, outcome: Outcome, values: Values) -> Warp:
     knots, slopes = np.array(bend.knots), np.array(bend.slopes)
     for bound, nearest in zip(outcome._bounds, (values.y.min(), values.y.max()), strict=True):
         if outcome.step is None and np.isfinite(bound) and bound != nearest:
+            nearest += (bound - nearest) * (not any(bend.sides)) * STRAIGHT_SHARE
             slope = np.interp(nearest, bend.knots, bend.slopes)
             inner = (knots < nearest) == (nearest < bound)
             knots = np.append(knots[inner], [nearest, bound])

@@ -27,9 +27,6 @@ from bnnmc.network.priors import Prior
 PART_PRIOR = ((0.0, 1.5), (0.4, 0.7), (-1.5, 1.2))
 # What one unit of a further output adds to those three, and to every log sd.
 GAIN = 1.0
-# No part of a mixture is narrower than this share of the spread. Else one would close in on a
-# value that happens to repeat, and its curvature would stall the sampler.
-NARROWEST_PART = 0.05
 
 
 @dataclass(frozen=True)
@@ -72,8 +69,8 @@ class LatentMixture(Linked):
     n_parts: int
     varying: bool  # whether further outputs change the parts from row to row
     known_sd: Floats | None
+    floors: Floats  # the least sd of each target's parts
     gain: float
-    narrowest: float
     priors: Floats  # (parameter, 2), for those after the first
 
     @classmethod
@@ -85,20 +82,16 @@ class LatentMixture(Linked):
         shape: Shape,
         spreads: Floats,
         known_sd: Floats | None = None,
+        floors: Floats | None = None,
     ) -> Self:
+        if floors is None:
+            floors = np.full(len(links), NOISE_FLOOR if known_sd is None else 0.0)
         priors = np.tile(PART_PRIOR, (shape.n_parts - 1, 1))
-        return cls(
-            targets, links, has_tails, spreads, *shape, known_sd, GAIN, NARROWEST_PART, priors
-        )
+        return cls(targets, links, has_tails, spreads, *shape, known_sd, floors, GAIN, priors)
 
     @property
     def n_outputs(self) -> int:
         return self.n_targets * (3 * self.n_parts - 1 if self.varying else 1)
-
-    @property
-    def is_shaped(self) -> bool:
-        """Whether the latent noise is anything but one constant normal."""
-        return self.varying or self.n_parts > 1
 
     @property
     def outputs_are_means(self) -> bool:
@@ -110,7 +103,7 @@ class LatentMixture(Linked):
         lower, upper = (
             np.where(missing, end, rows.ends[..., k]) for k, end in enumerate([-np.inf, np.inf])
         )
-        variances = self._floors**2 + (
+        variances = self.floors**2 + (
             np.zeros_like(lower) if rows.errors is None else rows.errors**2
         )
         shape = self.n_parts, self.spreads, self.priors, self.gain, self.known_sd is not None
@@ -140,7 +133,7 @@ class LatentMixture(Linked):
         return parameters.reshape(len(parameters), self.n_targets, -1)
 
     def to_saved(self) -> Saved:
-        names = "spreads", "n_parts", "varying", "known_sd", "gain", "narrowest", "priors"
+        names = "spreads", "n_parts", "varying", "known_sd", "floors", "gain", "priors"
         return super().to_saved() | {name: getattr(self, name) for name in names}
 
     @classmethod
@@ -155,15 +148,10 @@ class LatentMixture(Linked):
             n_parts,
             check_flag("varying", saved["varying"]),
             None if known is None else stored_floats(known, shape, "noise", 0),
+            stored_floats(saved["floors"], shape, "noise"),
             check_positive("gain", saved["gain"]),
-            check_positive("narrowest", saved["narrowest"]),
             priors,
         )
-
-    @property
-    def _floors(self) -> Floats:
-        floors = np.maximum(NOISE_FLOOR, self.narrowest * self.spreads * self.is_shaped)
-        return floors * (self.known_sd is None)
 
     def _describe_noise(self) -> str:
         kind = (
@@ -185,6 +173,6 @@ class LatentMixture(Linked):
         log_sds = np.minimum(log_sd + shapes[:, 1::3], latent.MAX_LOG_SD)
         return Parts(
             outputs[:, :1] + self.spreads[target] * shapes[:, ::3],
-            np.sqrt(np.exp(2 * log_sds) + self._floors[target] ** 2),
+            np.sqrt(np.exp(2 * log_sds) + self.floors[target] ** 2),
             special.softmax(shapes[:, 2::3], axis=1),
         )

@@ -1,10 +1,9 @@
 """Reads a target's outcome from its training values: steps, and bounds that rows pile up on."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.scaling import Scaling
 from bnnmc.families.bends import Values
 from bnnmc.families.outcome import REAL, STEP_TOLERANCE, Outcome
 
@@ -22,6 +21,8 @@ PILE_RATIO, NEIGHBOURS = 3, 3
 RATING_TOPS, WHOLES = (5, 7, 10), (1, 100)
 # A whole is a likely bound only if the values come within this share of it.
 NEAR_WHOLE = 0.2
+# This many values are not all positive by chance. But zero is of no concern this many sds away.
+FEWEST_POSITIVE, FAR_FROM_ZERO = 50, 5
 
 
 def read_outcome(given: Values) -> tuple[Outcome, Outcome]:
@@ -56,10 +57,24 @@ def read_outcome(given: Values) -> tuple[Outcome, Outcome]:
         if _is_pile(counts[::-1], rows[::-1], greatest in (0, whole)) and not open_above
         else None
     )
-    likely = Outcome(zero if lower is None else lower, whole if upper is None else upper)
-    return Outcome(lower, upper), replace(
-        likely, inclusive=least == likely.lower or greatest == likely.upper or likely == REAL
-    )
+    if (
+        lower is None
+        and 0 < least < FAR_FROM_ZERO * _spread(given)
+        and given.weights.sum() >= FEWEST_POSITIVE
+    ):
+        lower = 0.0
+    likely = zero if lower is None else lower, whole if upper is None else upper
+    return _between(lower, upper, values), _between(*likely, values)
+
+
+def _spread(given: Values) -> float:
+    return float(Scaling.of(given.y[:, None], given.weights).scale[0])
+
+
+def _between(lower: float | None, upper: float | None, values: Floats) -> Outcome:
+    """Bounds are inclusive if a value is on either."""
+    is_reached = lower == values[0] or upper == values[-1]
+    return Outcome(lower, upper, inclusive=bool(is_reached) or lower is upper is None)
 
 
 def _step(values: Floats, counts: Floats) -> float | None:
