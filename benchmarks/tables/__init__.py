@@ -1,0 +1,1 @@
+"""Accuracy on real tables, as they come and with no settings."""
