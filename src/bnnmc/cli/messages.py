@@ -3,11 +3,11 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
-FLAGS = {
+WORDS = {
     "n_warmup": "--warmup",
     "n_draws": "--draws",
     "n_chains": "--chains",
@@ -19,8 +19,16 @@ FLAGS = {
         f'noise="{name}"': f"--noise {name}"
         for name in ("auto", "student", "heteroscedastic", "mixture")
     },
+    "categorical=": "--categorical",
+    "Columns of X": "columns",
+    "X, column": "column",
+    "X has": "the table has",
+    "replace it with NaN": "empty those cells",
 }
-QUOTED = r"(?<!\w)'[^']*'"  # the user's own text
+# What is quoted, or is part of a path, is the user's own and stays as it is.
+LIBRARY_WORDS = re.compile(
+    rf"(?<!\w)'[^']*'|(?<![\w/\\.-])(?:{'|'.join(map(re.escape, WORDS))})(?![\w/\\-]|\.\w)"
+)
 
 
 def show(result: object) -> None:
@@ -52,10 +60,21 @@ def printable(text: str) -> str:
 
 
 def with_flags(text: str) -> str:
-    """The library's advice, with its parameters named as the command line names them."""
-    # Not if it is part of a path.
-    parameter = rf"(?<![\w/\\.-])({'|'.join(map(re.escape, FLAGS))})(?![\w/\\-]|\.\w)"
-    return re.sub(f"{QUOTED}|{parameter}", lambda found: FLAGS.get(found[0], found[0]), text)
+    """The library's words, with its arguments named as the command line names them."""
+    return LIBRARY_WORDS.sub(lambda found: WORDS.get(found[0], found[0]), text)
+
+
+@contextmanager
+def in_table_terms(line_words: str, lines: Sequence[int]) -> Iterator[None]:
+    """An error about a row of X or y names the line that the row came from."""
+    try:
+        yield
+    except ValueError as error:
+        if row := re.match(r"[Xy], row (\d+)", str(error)):
+            raise ValueError(
+                f"{line_words} {lines[int(row[1])]}{str(error)[row.end() :]}"
+            ) from None
+        raise
 
 
 def counted(count: int, noun: str) -> str:

@@ -58,13 +58,18 @@ def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
 
 
 def add_reading(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("reading the table (worked out if not given)").add_argument
+    group = parser.add_argument_group("reading the table (worked out if not given)")
+    add, add_order = group.add_argument, group.add_mutually_exclusive_group().add_argument
     add("--sep", type=_separator, metavar="CHAR", help="the separator: a character, tab or space")
     add("--decimal", type=_decimal_mark, metavar="{point,comma}", help="the decimal mark")
+    add_order = partial(add_order, action="store_const", dest="day_first")
+    add_order("--day-first", const=True, help="03/04/2024 is in April")
+    add_order("--month-first", const=False, help="03/04/2024 is in March")
     add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--no-header", action="store_true", help="call the columns column1, column2, ...")
     add("--skip-bad-rows", action="store_true", help="drop rows with missing or unreadable cells")
+    add("--keep-incomplete", action="store_true", help="with it, keep rows that only lack inputs")
 
 
 def add_model(parser: ArgumentParser, *, several: bool = False) -> None:

@@ -8,6 +8,7 @@ import bnnmc
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.table import FileFormat, Table, read_table
 from bnnmc.cli.reading.training import Roles, TrainingData, training_data
+from bnnmc.cli.reading.values import Skip
 
 DEFAULT_SEED = 0
 MODEL_PARAMETERS = {
@@ -24,14 +25,22 @@ MODEL_PARAMETERS = {
 
 
 def requested_table(args: Namespace, expected: Collection[str]) -> Table:
-    stated = FileFormat(args.sep, args.decimal, args.encoding, args.sheet, not args.no_header)
+    stated = FileFormat(
+        args.sep, args.decimal, args.encoding, args.sheet, not args.no_header, args.day_first
+    )
     return read_table(args.table, expected, stated)
 
 
 def requested_data(args: Namespace, table: Table | None = None) -> TrainingData:
     table = table or requested_table(args, [*args.target, *args.ignore, *args.categorical])
     roles = Roles(args.target, args.ignore, args.categorical)
-    return training_data(table, roles, args.skip_bad_rows)
+    return training_data(table, roles, requested_skip(args))
+
+
+def requested_skip(args: Namespace) -> Skip:
+    if not args.skip_bad_rows:
+        return Skip.NOTHING
+    return Skip.BAD if args.keep_incomplete else Skip.INCOMPLETE
 
 
 def requested_seed(args: Namespace) -> int:

@@ -1,8 +1,9 @@
 """A network's model file: sampling into it, loading it, and the training rows that it holds."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import bnnmc
 from bnnmc.cli.messages import warn
 from bnnmc.cli.predictions import Network, input_names, target_names
 from bnnmc.cli.reading.training import TrainingData
+from bnnmc.data.columns import Columns
 from bnnmc.storage.atomic import has_newer_partial, partial_path
 
 NOTES = "_table_notes_"  # like any attribute that ends so, it is saved with the model
@@ -40,6 +42,10 @@ def load_to_predict(path: str) -> Network:
 
 def is_finished(model: Network) -> bool:
     return bool(model._fitted.run.n_complete == model._fitted.run.n_draws)
+
+
+def input_columns(model: Network) -> Columns:
+    return model._fitted.model.columns
 
 
 def total_draws(model: Network) -> int:
@@ -70,10 +76,11 @@ class TableNotes(NamedTuple):
     """What a model file remembers of how its table was read."""
 
     n_dropped: int = 0
+    day_first: Mapping[str, bool] = MappingProxyType({})
 
 
 def note_table(model: Network, data: TrainingData) -> None:
-    setattr(model, NOTES, TableNotes(data.n_dropped)._asdict())
+    setattr(model, NOTES, TableNotes(data.n_dropped, dict(data.day_first))._asdict())
 
 
 def table_notes(model: Network) -> TableNotes:
@@ -83,15 +90,13 @@ def table_notes(model: Network) -> TableNotes:
 def training_rows(model: Network) -> TrainingData:
     given = model._fitted.model.given
     given = given.take((given.weights > 0) & ~np.isnan(given.y).all(axis=1))
-    inputs = {}
-    for column, (name, known) in enumerate(zip(input_names(model), model.categories_, strict=True)):
-        cells = given.X[:, column]
-        inputs[name] = (
-            cells if known is None else pd.Categorical.from_codes(cells.astype(int), known)
-        )
+    inputs = input_columns(model).frame(given.X).set_axis(input_names(model), axis=1)
+    for name, column in zip(list(inputs), input_columns(model), strict=True):
+        if column.categories is not None:
+            inputs[name] = pd.Categorical(inputs[name], column.categories, column.kind == "ordered")
     targets = pd.DataFrame(given.y, columns=target_names(model, given.y.shape[1]))
     if is_classifier(model):
         classes = pd.Categorical.from_codes(given.y[:, 0].astype(int), model.classes_)
         targets = pd.DataFrame({targets.columns[0]: classes})
     notes = table_notes(model)
-    return TrainingData(pd.DataFrame(inputs), targets, given.weights, given.errors, notes.n_dropped)
+    return TrainingData(inputs, targets, given.weights, given.errors, notes.n_dropped)

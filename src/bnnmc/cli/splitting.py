@@ -94,7 +94,7 @@ def _key_name(args: Namespace) -> str | None:
 def _labels(table: Table, column: int) -> pd.Series:
     """Numbers go by value, so that 7 and 7.0 are one group."""
     reader = ValueReader(table)
-    if reader.is_numeric(column):
+    if reader.kind(column) == "number":
         numbers = reader.numbers(column)
         if numbers.abs().lt(2**53).all():  # longer codes would lose digits
             return numbers
@@ -103,6 +103,6 @@ def _labels(table: Table, column: int) -> pd.Series:
 
 def _times(table: Table, column: int) -> pd.Series:
     reader = ValueReader(table)
-    if not reader.is_numeric(column):
+    if (kind := reader.kind(column)) == "category":
         raise ValueError(f"--time needs numbers or dates, but {table.names[column]!r} holds text")
-    return reader.numbers(column)
+    return reader.numbers(column) if kind == "number" else reader.times(column, kind)

@@ -7,14 +7,36 @@ from bnnmc.cli.predictions import Network, input_names
 from bnnmc.results.tables import Table
 
 MOST_INPUTS_SHOWN = 15
+MOST_READINGS_SHOWN = 40
 
 
 def show_fit(model: Network, path: str) -> None:
-    show(f"{model.posterior_.summary()}\n\n{_relevance_table(model)}\n\nSaved to {path}")
+    parts = _reading_table(model), model.posterior_.summary(), _relevance_table(model)
+    show("\n\n".join([*parts, f"Saved to {path}"]))
+
+
+def _reading_table(model: Network) -> Table:
+    """Of a wide table, plain complete numbers are the first to be left unlisted."""
+    inputs = model.inputs_.set_axis(input_names(model))
+    is_plain = (inputs["kind"] == "number") & (inputs["missing"] == 0)
+    shown = inputs.iloc[
+        np.sort(np.argsort(is_plain.to_numpy(), kind="stable")[:MOST_READINGS_SHOWN])
+    ]
+    width = max(len("values"), *map(len, shown["values"]))
+    rows = [
+        (name, row["kind"], row["missing"], row["values"].ljust(width))
+        for name, row in shown.iterrows()
+    ]
+    header = "", "kind", "missing", "values".ljust(width)
+    return Table.of("Inputs, as they were read", header, rows, _more(len(inputs) - len(rows)))
+
+
+def _more(count: int) -> list[str]:
+    return [f"... and {count:,} more"] if count else []
 
 
 def _relevance_table(model: Network) -> Table:
     names, order = input_names(model), np.argsort(-model.relevance_, kind="stable")
     rows = [(names[i], f"{model.relevance_[i]:.3f}") for i in order[:MOST_INPUTS_SHOWN]]
-    notes = [f"... and {len(order) - len(rows)} more"] if len(order) > len(rows) else []
+    notes = _more(len(order) - len(rows))
     return Table.of("Inputs, by the size of their effect", ("", "relevance"), rows, notes)

@@ -50,12 +50,14 @@ def warn_of_sentinels(table: Floats, places: Sequence[str]) -> None:
         )
 
 
-def far_cells(columns: "Columns", training: Floats, new: Floats) -> NDArray[np.bool_]:
-    """Which `new` cells are far outside the range of the `training` cells."""
+def far_cells(
+    columns: "Columns", training: Floats, new: Floats, widths: float = FAR
+) -> NDArray[np.bool_]:
+    """Which `new` cells lie outside the range of the `training` cells by that many `widths`."""
     low, high = np.fmin.reduce(training), np.fmax.reduce(training)
     has_range = [column.categories is None and not column.time_of_day for column in columns]
     with np.errstate(over="ignore"):
-        margin = np.where(high > low, FAR * (high - low), ROUNDING * np.abs(high))
+        margin = np.where(high > low, widths * (high - low), ROUNDING * np.abs(high))
         return ((new < low - margin) | (new > high + margin)) & np.array(has_range)
 
 

@@ -1,6 +1,7 @@
 """`fit` then `predict`: the library's numbers, under the right names, safe to open."""
 
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -58,18 +59,43 @@ def test_a_model_fitted_on_arrays_takes_columns_in_order(run, parts):
     assert "exactly its 1 input" in run("predict plain.bnn parts.csv").err
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("load,idle,steel\n1,1,mild\n1,1,milf\n", "line 3, column 'steel': the category 'milf'"),
-        ("load,steel\n1,mild\n", "has no column 'idle'"),
-    ],
-)
-def test_refusals(run, content, message):
-    Path("new.csv").write_text(content)
+def test_an_input_column_must_be_there(run):
+    Path("new.csv").write_text("load,steel\n1,mild\n")
     code, out, err = run("predict numbers.bnn new.csv")
     assert (code, out) == (1, "")
-    assert message in err
+    assert "has no column 'idle'" in err
+
+
+def test_gaps_and_new_categories_are_predicted_as_the_library_does(run):
+    Path("new.csv").write_text("load,idle,steel\n1,1,mild\n1,1,milf\nNA,1,\n")
+    outcome = run("predict numbers.bnn new.csv")
+    with pytest.warns(bnnmc.DataWarning):
+        expected = bnnmc.load("numbers.bnn").predictive(pd.read_csv("new.csv"))
+    np.testing.assert_allclose(outcome.table["strength_sd"], expected.std, rtol=0.005)
+    assert outcome.err.count("\n") == 1
+    assert "line 3, column 'steel': the category 'milf'" in outcome.err
+
+
+def test_a_column_that_was_left_out_is_not_needed(run, parts):
+    parts.assign(tag=[f"part {n}" for n in range(60)]).to_csv("tagged.csv", index=False)
+    fitted = run("fit tagged.csv {numbers} -o m.bnn")
+    assert "columns that are left out: 'tag'" in fitted.err
+    assert re.search(r"\nsteel +category +0 +2 levels.*\ntag +unused", fitted.out)
+    assert len(run("predict m.bnn parts.csv").table) == 60
+
+
+def test_the_order_of_day_and_month_is_remembered(run, parts):
+    days = [f"{1 + n % 12:02}/{1 + n // 12:02}/2024" for n in range(60)]
+    parts.assign(load=days).to_csv("dated.csv", index=False)
+    assert "--day-first" in run("fit dated.csv {numbers} -o m.bnn").err
+    assert "2024-01-01 to 2024-05-12" in run("fit dated.csv {numbers} --day-first -o m.bnn").out
+
+    def predicted(day, flag=""):
+        Path("new.csv").write_text(f"load,idle,steel\n{day},1,mild\n")
+        return run(f"predict m.bnn new.csv {flag}").table.iloc[0].tolist()
+
+    assert predicted("02/05/2024") == predicted("2024-05-02") != predicted("2024-02-05")
+    assert predicted("02/05/2024", "--month-first") == predicted("2024-02-05")
 
 
 def test_skipped_rows_keep_their_place(run):

@@ -2,6 +2,7 @@ import pytest
 
 from bnnmc.cli.reading.table import FileFormat, read_table
 from bnnmc.cli.reading.training import Roles, training_data
+from bnnmc.cli.reading.values import Skip
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +22,7 @@ def read(write):
 
     def read_file(content, targets=("y",), ignored=(), categorical=(), skip=False, **stated):
         table = read_table(write(content), targets, FileFormat(**stated))
+        skip = {False: Skip.NOTHING, True: Skip.INCOMPLETE}.get(skip, skip)
         data = training_data(table, Roles(targets, ignored, categorical), skip)
         return data.inputs.join(data.targets).to_dict("list")
 

@@ -1,7 +1,10 @@
 """Bad cells are refused by line and column, and doubtful columns are pointed out."""
 
 import numpy as np
+import pandas as pd
 import pytest
+
+from bnnmc.cli.reading.values import Skip
 
 
 def table(*cells):
@@ -10,7 +13,7 @@ def table(*cells):
 
 @pytest.mark.parametrize(
     ("cell", "why"),
-    [("", "missing"), ("n/a", "missing"), ("oops", "'oops' is not a"), ("1e999", "out of range")],
+    [("oops", "'oops' is not a"), ("1e999", "out of range")],
 )
 def test_a_bad_cell_is_refused_or_dropped(read, capsys, cell, why):
     content = "A title\n\n" + table(1, cell, 3)
@@ -20,9 +23,24 @@ def test_a_bad_cell_is_refused_or_dropped(read, capsys, cell, why):
     assert "dropped 1 of 3 rows" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("gap", ["", "NA", "n/a", "NaN", "#N/A"])
+@pytest.mark.parametrize("cell", ["1.5", "mild", "2024-01-02", "12:30", "30:00:00"])
+def test_a_missing_input_is_kept_unless_rows_are_skipped(read, cell, gap):
+    content = table(cell, gap, cell)
+    assert pd.isna(read(content)["x"]).tolist() == [False, True, False]
+    assert read(content, skip=True)["y"] == [0, 1]
+
+
+def test_bad_rows_can_be_dropped_and_incomplete_ones_kept(read):
+    content = table(1, "", "oops", 4)
+    with pytest.raises(ValueError, match="--skip-bad-rows --keep-incomplete to drop this row"):
+        read(content)
+    assert read(content, skip=Skip.BAD)["y"] == [0, 0.5, 1.5]
+
+
 def test_line_numbers_count_breaks_inside_cells(read):
-    with pytest.raises(ValueError, match="line 4, column 'x': the value is missing"):
-        read(table('"a\nb"', "", "c"))
+    with pytest.raises(ValueError, match="line 4, column 'y': the value is missing"):
+        read('x,y\n"a\nb",1\nc,\n')
 
 
 def test_an_ignored_column_may_hold_anything(read):
@@ -62,9 +80,8 @@ def test_declared_categories_are_taken_as_written(read):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["2024-01-15", "31.01.2024", "3 Feb 2024"], "holds dates .* --ignore x"),
+        (["3 Mai 2024", "4 Mai 2024"], "holds dates .* not known.* --ignore x"),
         (["12 kg", "13.5 kg"], "the unit 'kg'"),
-        ([f"S-{i}" for i in range(12)], "12 different texts in 12 rows"),
     ],
 )
 def test_text_that_is_not_categories_is_refused(read, cells, message):
@@ -97,6 +114,8 @@ def test_a_clean_table_gets_no_warning(read, capsys):
         ("x,y\n1,a\n2,a\n", ["y"], "only one class"),
         ("x,y,z\n1,a,1\n2,b,2\n", ["y", "z"], "must be the only --target"),
         ("x,y\n1,\n2,\n", ["y"], "has no values"),
+        ("x,y\n1,2024-01-02\n", ["y"], "is a date: give it as a number"),
+        ("x,y\n" + "".join(f"1,S-{i}\n" for i in range(12)), ["y"], "12 different texts in 12"),
         ("x,y\n1,2\n", ["x", "y"], "no column left"),
     ],
 )

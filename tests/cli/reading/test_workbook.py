@@ -4,6 +4,7 @@ import io
 import re
 import sys
 import zipfile
+from datetime import datetime, time, timedelta
 
 import openpyxl
 import pytest
@@ -39,9 +40,24 @@ def test_two_tables_need_a_choice(read):
         read(content, sheet="other")
 
 
-def test_errors_give_the_sheets_own_row_number(read):
-    with pytest.raises(ValueError, match=r"row 5, column 'x': the value is missing \('#DIV/0!'"):
-        read(workbook(data=[[], *TABLE, ["#DIV/0!", 1]]))
+def test_messages_give_the_sheets_own_row_number(read, capsys):
+    with pytest.raises(ValueError, match=r"row 5, column 'y': the value is missing \('#DIV/0!'"):
+        read(workbook(data=[[], *TABLE, [1, "#DIV/0!"]]))
+    read(workbook(data=[[], *TABLE, ["#DIV/0!", 1]]))
+    assert "row 5, column 'x' is #DIV/0!; took 1 spreadsheet error" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [datetime(2024, 3, 4), datetime(2024, 3, 5, 6, 7)],
+        [time(6, 30), time(23, 0, 1)],
+        [timedelta(hours=2), timedelta(hours=3)],
+        [timedelta(hours=2), timedelta(hours=60)],
+    ],
+)
+def test_dates_times_and_durations(read, cells):
+    assert read(workbook(data=[["x", "y"], *([cell, 1] for cell in cells)]))["x"] == cells
 
 
 def test_a_truncated_workbook(read):
@@ -115,7 +131,7 @@ def test_formulas_that_were_never_calculated(read, capsys, placeholder):
     def saved(rows):
         return rewritten(arranged(rows), (NO_VALUE, "</f>" + placeholder))
 
-    with pytest.raises(ValueError, match="row 4, column 'x': it is a formula with no saved value"):
+    with pytest.raises(ValueError, match="row 4, column 'y': it is a formula with no saved value"):
         read(saved([*TABLE, ["=A2+1", "=A3+1"]]))
     assert read(saved([["x", "y", "z"], [0, 2, "=A2"]])) == {"x": [0], "y": [2]}
     assert "column 'z', which holds formulas" in capsys.readouterr().err

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from bnnmc.cli.messages import in_table_terms
 from bnnmc.cli.overwriting import check_model_output
 from bnnmc.cli.request import requested_data, requested_estimator
 from bnnmc.cli.saved_network import note_table, saving_to
@@ -13,6 +14,6 @@ def run(args: Namespace) -> None:
     data = requested_data(args)
     model = requested_estimator(args, data)
     note_table(model, data)
-    with saving_to(args.output, model):
+    with saving_to(args.output, model), in_table_terms(data.line_words, data.inputs.index):
         model.fit(data.inputs, data.y)
     show_fit(model, args.output)

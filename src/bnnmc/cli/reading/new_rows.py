@@ -1,29 +1,38 @@
 """The rows to predict: a table's columns matched to a fitted model's inputs."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from bnnmc.cli.messages import counted
 from bnnmc.cli.reading.cells import is_filled
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.values import ValueReader
+from bnnmc.cli.reading.values import Skip, ValueReader
+from bnnmc.data.columns import Column, Columns
 
 
 def new_rows(
-    table: Table,
-    names: Sequence[str] | None,
-    categories: Sequence[Sequence[Hashable] | None],
-    skip_bad_rows: bool = False,
+    table: Table, inputs: Columns, by_name: bool, day_first: Mapping[str, bool], skip: Skip
 ) -> pd.DataFrame:
-    """Columns in the model's order, labelled by their position in the table."""
-    columns = _by_position(table, len(categories)) if names is None else _by_name(table, names)
+    """The inputs that the model uses, in its order, labelled by their position in the table."""
+    used = [known for known in inputs if known.kind != "unused"]
+    if by_name:
+        columns = _by_name(table, [str(known.name) for known in used])
+    else:
+        pairs = zip(_by_position(table, len(inputs)), inputs, strict=True)
+        columns = [column for column, known in pairs if known.kind != "unused"]
     reader = ValueReader(table)
-    values = {
-        column: reader.numbers(column) if known is None else reader.known_labels(column, known)
-        for column, known in zip(columns, categories, strict=True)
-    }
-    return pd.DataFrame(values).loc[reader.good_lines(skip_bad_rows)]
+
+    def read(column: int, known: Column) -> pd.Series:
+        if known.categories is not None:
+            return reader.known_labels(column, known.categories)
+        if known.kind == "number":
+            return reader.numbers(column)
+        order = day_first.get(str(known.name), getattr(known, "day_first", None))
+        return reader.times(column, "time" if known.time_of_day else known.kind, order)
+
+    values = {column: read(column, known) for column, known in zip(columns, used, strict=True)}
+    return pd.DataFrame(values).loc[reader.good_lines(skip)]
 
 
 def _by_name(table: Table, names: Sequence[str]) -> list[int]:
@@ -38,6 +47,8 @@ def _by_name(table: Table, names: Sequence[str]) -> list[int]:
 def _by_position(table: Table, n_inputs: int) -> list[int]:
     named = [column for column, name in enumerate(table.names) if name]
     columns = [column for column in named if any(map(is_filled, table.cells[column]))]
+    if len(named) == n_inputs:  # an input may be missing in every row
+        return named
     if len(columns) != n_inputs:
         raise ValueError(
             f"the model was fitted without column names, so {table.source} must have exactly its "

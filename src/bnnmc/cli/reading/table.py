@@ -29,6 +29,7 @@ class FileFormat:
     encoding: str | None = None
     sheet: str | None = None
     has_header: bool = True
+    day_first: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,14 @@ class Table:
     faults: dict[int, str]  # what is wrong with a line as a whole
     separator: str | None  # None in a workbook
     decimal: str | None
+    day_first: bool | None
+
+    @property
+    def line_words(self) -> str:
+        return f"{self.source}, {'line' if self.separator else 'row'}"
 
     def place(self, line: int, column: int | None = None) -> str:
-        words = f"{self.source}, {'line' if self.separator else 'row'} {line}"
+        words = f"{self.line_words} {line}"
         return words if column is None else f"{words}, column {self.names[column]!r}"
 
     def find_all(self, name: str) -> list[int]:
@@ -92,7 +98,9 @@ def read_table(path: str, expected: Collection[str], stated: FileFormat) -> Tabl
         index=[row.line for row in body],
         dtype=object,
     )
-    return Table(source, names, cells, _faults(body, width), separator, stated.decimal)
+    return Table(
+        source, names, cells, _faults(body, width), separator, stated.decimal, stated.day_first
+    )
 
 
 def _read_bytes(path: str, source: str) -> bytes:
