@@ -70,6 +70,7 @@ def _fit(commands: Commands) -> None:
         bnnmc fit mixes.csv --target strength --ignore batch -o mixes.bnn
         bnnmc fit mixes.xlsx --target slump --target flow --hidden 32 -o mixes.bnn
         bnnmc fit parts.csv --target grade --categorical grade -o parts.bnn
+        bnnmc fit doses.csv --target response --monotone dose=up -o doses.bnn
         """,
     )
     parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)

@@ -20,6 +20,8 @@ WORDS = {
         for name in ("auto", "student", "heteroscedastic", "mixture")
     },
     "categorical=": "--categorical",
+    "monotone:": "--monotone:",
+    "monotone names": "--monotone names",
     "Columns of X": "columns",
     "X, column": "column",
     "X has": "the table has",

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+DIRECTIONS = {"up": 1, "down": -1}
 DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
 
@@ -49,12 +50,25 @@ def _decimal_mark(text: str) -> str:
     return DECIMAL_MARKS[text]
 
 
+def _direction(text: str) -> tuple[str, int]:
+    name, _, direction = text.rpartition("=")
+    if not name or direction.strip().lower() not in DIRECTIONS:
+        raise ArgumentTypeError(f"needs COL=up or COL=down, not {text!r}")
+    return name, DIRECTIONS[direction.strip().lower()]
+
+
 def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
     group = parser.add_argument_group("columns (repeat an option to name several)")
     add = partial(group.add_argument, action="append", default=[], metavar="COL")
     add("--target", required=required, help="what to predict: numbers, or classes if text")
     add("--ignore", help="a column that is not an input")
     add("--categorical", help="an input or target whose numbers are only labels")
+    add(
+        "--monotone",
+        type=_direction,
+        metavar="COL=up|down",
+        help="the prediction only rises, or only falls, with COL",
+    )
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -75,6 +89,7 @@ def add_reading(parser: ArgumentParser) -> None:
 def add_model(parser: ArgumentParser, *, several: bool = False) -> None:
     title = "models (every combination is compared)" if several else "model"
     add = parser.add_argument_group(title).add_argument
+    add("--inputs", choices=["auto", "standard"], help="default: auto; standard only standardises")
     if several:
         add = partial(add, nargs="+", action="extend")
     add("--hidden", type=_layers, metavar="N", help="hidden units; 32,32 is two layers")

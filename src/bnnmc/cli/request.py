@@ -21,6 +21,7 @@ MODEL_PARAMETERS = {
     "warmup": "n_warmup",
     "draws": "n_draws",
     "thin": "thin",
+    "inputs": "inputs",
 }
 
 
@@ -33,7 +34,7 @@ def requested_table(args: Namespace, expected: Collection[str]) -> Table:
 
 def requested_data(args: Namespace, table: Table | None = None) -> TrainingData:
     table = table or requested_table(args, [*args.target, *args.ignore, *args.categorical])
-    roles = Roles(args.target, args.ignore, args.categorical)
+    roles = Roles(args.target, args.ignore, args.categorical, args.monotone)
     return training_data(table, roles, requested_skip(args))
 
 
@@ -53,6 +54,8 @@ def requested_estimator(args: Namespace, data: TrainingData, **choices: object) 
     if data.has_classes and "noise" in given:
         raise ValueError(f"--noise is for numbers, but the target {data.y.name!r} holds classes")
     params = {param: given[name] for name, param in MODEL_PARAMETERS.items() if name in given}
+    if data.monotone:
+        params["monotone"] = dict(data.monotone)
     kind = bnnmc.BNNClassifier if data.has_classes else bnnmc.BNNRegressor
     return kind(random_state=requested_seed(args)).set_params(**params, **running_parameters(args))
 

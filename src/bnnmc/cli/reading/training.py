@@ -19,6 +19,7 @@ class Roles:
     targets: Sequence[str]
     ignored: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    monotone: Sequence[tuple[str, int]] = ()
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class TrainingData:
     errors: Floats | None = None
     n_dropped: int = 0  # by --skip-bad-rows
     day_first: Mapping[str, bool] = field(default_factory=dict)  # how columns of dates were read
+    monotone: Mapping[str, int] = field(default_factory=dict)  # by the table's own names
     line_words: str = "row"  # what goes before a line's number in a message
 
     @property
@@ -71,6 +73,7 @@ def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> Trai
         frame(targets),
         n_dropped=n_dropped,
         day_first=reader.day_first,
+        monotone=_directions(table, roles.monotone, inputs),
         line_words=table.line_words,
     )
     review.warn_of_row_numbers(data.inputs)
@@ -107,6 +110,18 @@ def _input_columns(table: Table, taken: set[int]) -> list[int]:
     if not inputs:
         raise ValueError(f"{table.source} has no column left to predict from")
     return inputs
+
+
+def _directions(
+    table: Table, monotone: Sequence[tuple[str, int]], inputs: list[int]
+) -> dict[str, int]:
+    directions: dict[str, int] = {}
+    for name, direction in monotone:
+        if (column := table.find(name)) not in inputs:
+            raise ValueError(f"--monotone names {name!r}, which is not an input")
+        if directions.setdefault(table.names[column], direction) != direction:
+            raise ValueError(f"--monotone gives {name!r} both up and down")
+    return directions
 
 
 def _check_targets(table: Table, kinds: Mapping[int, str]) -> None:
