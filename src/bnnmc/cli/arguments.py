@@ -71,6 +71,7 @@ def _fit(commands: Commands) -> None:
         bnnmc fit mixes.xlsx --target slump --target flow --hidden 32 -o mixes.bnn
         bnnmc fit parts.csv --target grade --categorical grade -o parts.bnn
         bnnmc fit doses.csv --target response --monotone dose=up -o doses.bnn
+        bnnmc fit trial.csv --target days --censored died=0 --outcome positive -o trial.bnn
         """,
     )
     parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)

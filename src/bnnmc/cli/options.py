@@ -1,11 +1,14 @@
 """Groups of options that several commands share. Nothing heavy may be imported here."""
 
 import math
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+OUTCOMES = ("auto", "real", "positive", "count")
 DIRECTIONS = {"up": 1, "down": -1}
 DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
@@ -57,12 +60,26 @@ def _direction(text: str) -> tuple[str, int]:
     return name, DIRECTIONS[direction.strip().lower()]
 
 
+def _outcome(text: str) -> str | tuple[float | None, ...]:
+    if text in OUTCOMES:
+        return text
+    with suppress(ValueError):
+        if parts := re.fullmatch(r"(.*?)\.\.([^/]*)(?:/(.+))?", text):
+            return tuple(float(part) if part else None for part in parts.groups())
+    raise ArgumentTypeError(f"needs {', '.join(OUTCOMES)} or LOW..HIGH[/STEP], not {text!r}")
+
+
 def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
     group = parser.add_argument_group("columns (repeat an option to name several)")
     add = partial(group.add_argument, action="append", default=[], metavar="COL")
     add("--target", required=required, help="what to predict: numbers, or classes if text")
     add("--ignore", help="a column that is not an input")
     add("--categorical", help="an input or target whose numbers are only labels")
+    add(
+        "--censored",
+        metavar="COL[=VALUE]",
+        help="COL is 1 (or VALUE) where the truth is above the target, and -1 where below",
+    )
     add(
         "--monotone",
         type=_direction,
@@ -90,6 +107,13 @@ def add_model(parser: ArgumentParser, *, several: bool = False) -> None:
     title = "models (every combination is compared)" if several else "model"
     add = parser.add_argument_group(title).add_argument
     add("--inputs", choices=["auto", "standard"], help="default: auto; standard only standardises")
+    add(
+        "--outcome",
+        type=_outcome,
+        metavar="KIND",
+        help="the target's possible values: auto (default), real, positive, count, "
+        "or bounds and a step, as in 0..100, 0.. or 1..5/1",
+    )
     if several:
         add = partial(add, nargs="+", action="extend")
     add("--hidden", type=_layers, metavar="N", help="hidden units; 32,32 is two layers")
@@ -97,8 +121,8 @@ def add_model(parser: ArgumentParser, *, several: bool = False) -> None:
     add("--prior", choices=["hierarchical", "jeffreys"], help="default: hierarchical")
     add(
         "--noise",
-        choices=["gaussian", "student", "heteroscedastic"],
-        help="default: gaussian; student resists outliers, heteroscedastic varies with the inputs",
+        choices=["auto", "gaussian", "student", "laplace", "heteroscedastic", "mixture"],
+        help="default: auto; student resists outliers, heteroscedastic varies with the inputs",
     )
     add = parser.add_argument_group("sampling").add_argument
     add("--sampler", choices=["hmc", "metropolis"], help="default: hmc")

@@ -22,6 +22,7 @@ MODEL_PARAMETERS = {
     "draws": "n_draws",
     "thin": "thin",
     "inputs": "inputs",
+    "outcome": "outcome",
 }
 
 
@@ -34,7 +35,7 @@ def requested_table(args: Namespace, expected: Collection[str]) -> Table:
 
 def requested_data(args: Namespace, table: Table | None = None) -> TrainingData:
     table = table or requested_table(args, [*args.target, *args.ignore, *args.categorical])
-    roles = Roles(args.target, args.ignore, args.categorical, args.monotone)
+    roles = Roles(args.target, args.ignore, args.categorical, args.monotone, args.censored)
     return training_data(table, roles, requested_skip(args))
 
 
@@ -51,8 +52,13 @@ def requested_seed(args: Namespace) -> int:
 def requested_estimator(args: Namespace, data: TrainingData, **choices: object) -> Network:
     """Options that were not given keep the estimator's defaults. `choices` replace options."""
     given = {name: value for name, value in (vars(args) | choices).items() if value is not None}
-    if data.has_classes and "noise" in given:
-        raise ValueError(f"--noise is for numbers, but the target {data.y.name!r} holds classes")
+    for flag in ("noise", "outcome"):
+        if data.has_classes and flag in given:
+            raise ValueError(
+                f"--{flag} is for numbers, but the target {data.y.name!r} holds classes"
+            )
+    if isinstance(args.outcome, tuple):
+        given["outcome"] = bnnmc.Outcome(*args.outcome)
     params = {param: given[name] for name, param in MODEL_PARAMETERS.items() if name in given}
     if data.monotone:
         params["monotone"] = dict(data.monotone)

@@ -98,5 +98,8 @@ def training_rows(model: Network) -> TrainingData:
     if is_classifier(model):
         classes = pd.Categorical.from_codes(given.y[:, 0].astype(int), model.classes_)
         targets = pd.DataFrame({targets.columns[0]: classes})
-    notes = table_notes(model)
-    return TrainingData(inputs, targets, given.weights, given.errors, notes.n_dropped)
+    sides = given.censored
+    if sides is not None and targets.shape[1] == 1:
+        sides = sides[:, 0]
+    n_dropped = table_notes(model).n_dropped
+    return TrainingData(inputs, targets, given.weights, given.errors, sides, n_dropped)

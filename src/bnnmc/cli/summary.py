@@ -3,7 +3,8 @@
 import numpy as np
 
 from bnnmc.cli.messages import show
-from bnnmc.cli.predictions import Network, input_names
+from bnnmc.cli.predictions import Network, input_names, target_names
+from bnnmc.estimators.regressor import BNNRegressor
 from bnnmc.results.tables import Table
 
 MOST_INPUTS_SHOWN = 15
@@ -11,8 +12,16 @@ MOST_READINGS_SHOWN = 40
 
 
 def show_fit(model: Network, path: str) -> None:
-    parts = _reading_table(model), model.posterior_.summary(), _relevance_table(model)
-    show("\n\n".join([*parts, f"Saved to {path}"]))
+    parts = [_reading_table(model), *_outcomes(model), model.posterior_.summary()]
+    show("\n\n".join([*parts, _relevance_table(model), f"Saved to {path}"]))
+
+
+def _outcomes(model: Network) -> list[str]:
+    if not isinstance(model, BNNRegressor):
+        return []
+    found = model.outcome_ if isinstance(model.outcome_, tuple) else [model.outcome_]
+    pairs = zip(target_names(model, len(found)), found, strict=True)
+    return ["\n".join(f"Target {name}: {outcome}" for name, outcome in pairs)]
 
 
 def _reading_table(model: Network) -> Table:

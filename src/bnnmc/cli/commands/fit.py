@@ -15,5 +15,5 @@ def run(args: Namespace) -> None:
     model = requested_estimator(args, data)
     note_table(model, data)
     with saving_to(args.output, model), in_table_terms(data.line_words, data.inputs.index):
-        model.fit(data.inputs, data.y)
+        model.fit(data.inputs, data.y, **data.fit_options)
     show_fit(model, args.output)

@@ -56,7 +56,7 @@ def _fitted(model: Network, data: Data, checkpoints: Path | None) -> Network:
 def _from_model_file(args: Namespace) -> tuple[Network, TrainingData]:
     if args.table == "-" or Path(args.table).suffix.lower() in TABLE_SUFFIXES:
         raise ValueError(f"{args.table} is a table, so name what to predict with --target COL")
-    for option in (*MODEL_PARAMETERS, "ignore", "categorical", "monotone"):
+    for option in (*MODEL_PARAMETERS, "ignore", "categorical", "monotone", "censored"):
         if getattr(args, option) not in (None, []):
             raise ValueError(f"--{option} is for a table with --target: a model file has its own")
     model = load_to_predict(args.table).set_params(**running_parameters(args))

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from datetime import date, time, timedelta
+from typing import NamedTuple
 
 # A workbook's cells keep their types. None stands beyond the end of a line that is too short.
 Temporal = date | time | timedelta
@@ -35,11 +36,20 @@ _DATE_OR_TIME = re.compile(
     r"|\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?"
     r"|\d\d?[-. ]+[^\W\d]{3,9}[-. ]+(\d\d){1,2}|[^\W\d]{3,9}\.? \d\d?, \d{4}"
 )
+_BOUND = re.compile("([<>\uff1c\uff1e]=?|[≤≥]) *(.+)")
 _QUANTITY = re.compile(r"([$€£¥]? ?)[-+]?\d[\d.,]*( ?[^\d\s.,_-]\S{0,7})?")
 
 
 class Percentage(float):
     """A workbook's number that is shown with a percent sign: 0.11 for 11%."""
+
+
+class Bound(NamedTuple):
+    """A cell such as <0.05 or ≥100."""
+
+    side: int  # on which the truth lies: -1 below, 1 above
+    number: str
+    inclusive: bool
 
 
 def _notation(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -74,6 +84,13 @@ def readings(cell: Cell) -> tuple[float, float]:
 
 def is_number(cell: Cell) -> bool:
     return not all(map(math.isnan, readings(cell)))
+
+
+def as_bound(cell: Cell) -> Bound | None:
+    bound = _BOUND.fullmatch(cell) if isinstance(cell, str) else None
+    if bound and is_number(bound[2]):
+        return Bound(-1 if bound[1][0] in "<≤\uff1c" else 1, bound[2], bound[1][-1] in "=≤≥")
+    return None
 
 
 def is_filled(cell: Cell) -> bool:
@@ -117,3 +134,10 @@ def tidy(text: str) -> str:
 def loosely(text: object) -> str:
     """A key under which spellings that differ only in spaces or letter case are the same."""
     return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+
+
+def loose_label(cell: object) -> str:
+    """As `loosely`, and 2.0 is 2."""
+    text = loosely(cell)
+    whole, _, fraction = text.partition(".")
+    return whole if whole.lstrip("-").isdigit() and not fraction.strip("0") else text

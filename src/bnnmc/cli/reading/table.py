@@ -11,7 +11,15 @@ import pandas as pd
 
 from bnnmc.cli.messages import counted, listed, warn
 from bnnmc.cli.reading import limits, text_file, workbook
-from bnnmc.cli.reading.cells import Cell, is_date, is_filled, is_missing_number, is_number, loosely
+from bnnmc.cli.reading.cells import (
+    Cell,
+    as_bound,
+    is_date,
+    is_filled,
+    is_missing_number,
+    is_number,
+    loosely,
+)
 from bnnmc.cli.reading.header import Row, find_header
 
 SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "mean", "average"}
@@ -146,7 +154,9 @@ def _is_rule(row: Row) -> bool:
 
 
 def _holds_units(row: Row, below: list[Row]) -> bool:
-    if row.has_number or row.has_comment_mark or any(map(is_date, row.cells)):
+    if row.has_number or row.has_comment_mark:
+        return False
+    if any(is_date(cell) or as_bound(cell) for cell in row.cells):
         return False
     numeric = {i for other in below for i, cell in enumerate(other.cells) if is_number(cell)}
     above_numbers = [cell for i, cell in enumerate(row.cells) if i in numeric]

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 
 import pandas as pd
 
 from bnnmc.cli.messages import warn
-from bnnmc.cli.reading import review
+from bnnmc.cli.reading import censoring, review
 from bnnmc.cli.reading.cells import UNCALCULATED, is_filled
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.times import NOUNS
@@ -20,6 +21,7 @@ class Roles:
     ignored: Sequence[str] = ()
     categorical: Sequence[str] = ()
     monotone: Sequence[tuple[str, int]] = ()
+    censored: Sequence[str] = ()  # COL or COL=VALUE, for all targets or for each
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class TrainingData:
     # Only a model that was fitted in Python has these.
     weights: Floats | None = None
     errors: Floats | None = None
+    censored: Floats | None = None  # shaped as y
     n_dropped: int = 0  # by --skip-bad-rows
     day_first: Mapping[str, bool] = field(default_factory=dict)  # how columns of dates were read
     monotone: Mapping[str, int] = field(default_factory=dict)  # by the table's own names
@@ -44,6 +47,12 @@ class TrainingData:
     def y(self) -> pd.Series | pd.DataFrame:
         return self.targets.iloc[:, 0] if self.targets.shape[1] == 1 else self.targets
 
+    @property
+    def fit_options(self) -> dict[str, Floats]:
+        """What `fit` takes beside X and y."""
+        given = {"sample_weight": self.weights, "y_err": self.errors, "censored": self.censored}
+        return {name: values for name, values in given.items() if values is not None}
+
 
 def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> TrainingData:
     targets = list(dict.fromkeys(map(table.find, roles.targets)))
@@ -51,7 +60,9 @@ def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> Trai
     declared = set(map(table.find, roles.categorical))
     if both := ignored.intersection(targets):
         raise ValueError(f"{table.names[both.pop()]!r} is given to both --target and --ignore")
-    inputs = _input_columns(table, ignored.union(targets))
+    markers = [censoring.find_marker(table, option) for option in roles.censored]
+    inputs = _input_columns(table, ignored.union(targets, (column for column, _ in markers)))
+    table, sides = censoring.without_bounds(table, [c for c in targets if c not in declared])
 
     reader = ValueReader(table)
     kinds = {c: "category" if c in declared else reader.kind(c) for c in (*targets, *inputs)}
@@ -60,6 +71,8 @@ def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> Trai
     reader.require(targets, list(values.values()))
     if has_classes := kinds[targets[0]] == "category":
         review.check_classes(table, targets[0], values[targets[0]], targets[0] in declared)
+    if markers:
+        sides = _with_markers(reader, sides, targets, markers, has_classes)
     values |= {c: _read(reader, c, kinds[c], c in declared) for c in inputs}
     lines = reader.good_lines(skip)
 
@@ -71,6 +84,7 @@ def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> Trai
     data = TrainingData(
         frame(inputs),
         frame(targets),
+        censored=_shaped_as_y(sides, targets, lines),
         n_dropped=n_dropped,
         day_first=reader.day_first,
         monotone=_directions(table, roles.monotone, inputs),
@@ -110,6 +124,34 @@ def _input_columns(table: Table, taken: set[int]) -> list[int]:
     if not inputs:
         raise ValueError(f"{table.source} has no column left to predict from")
     return inputs
+
+
+def _with_markers(
+    reader: ValueReader,
+    sides: Mapping[int, pd.Series],
+    targets: list[int],
+    markers: list[tuple[int, str | None]],
+    has_classes: bool,
+) -> dict[int, pd.Series]:
+    """A bound written in a target's own cell outranks the marker."""
+    if has_classes:
+        raise ValueError("--censored is for numbers, but the target holds classes")
+    if len(markers) not in (1, len(targets)):
+        raise ValueError("give --censored once, or once for each --target, in the same order")
+    if any(column in targets for column, _ in markers):
+        raise ValueError("--censored names the column that marks censored rows, not the target")
+    marked = [censoring.marked_sides(reader, *marker) for marker in markers]
+    return {
+        c: sides[c].where(sides[c] != 0, own) if c in sides else own
+        for c, own in zip(targets, cycle(marked))
+    }
+
+
+def _shaped_as_y(
+    sides: Mapping[int, pd.Series], targets: list[int], lines: pd.Index
+) -> Floats | None:
+    table = pd.DataFrame(sides).reindex(index=lines, columns=targets).fillna(0).to_numpy(float)
+    return None if not table.any() else table if len(targets) > 1 else table[:, 0]
 
 
 def _directions(

@@ -14,7 +14,7 @@ from bnnmc.cli.reading.cells import (
     is_missing_label,
     is_missing_number,
     is_number,
-    loosely,
+    loose_label,
 )
 from bnnmc.cli.reading.numbers import NumberReader
 from bnnmc.cli.reading.table import Table
@@ -81,13 +81,13 @@ class ValueReader:
     def known_labels(self, column: int, known: Sequence[Hashable]) -> pd.Series:
         """Each cell as one of the `known` categories where that is clear, or else as a new one."""
         exact = {_label(category): category for category in known}
-        keys = pd.Series(list(known), [_loose_label(category) for category in known], object)
+        keys = pd.Series(list(known), [loose_label(category) for category in known], object)
         loose = keys[~keys.index.duplicated(keep=False)].to_dict()
 
         def match(cell: Cell) -> Hashable:
             if cell is not None and _label(cell) in exact:
                 return exact[_label(cell)]
-            return None if is_missing_label(cell) else loose.get(_loose_label(cell), _label(cell))
+            return None if is_missing_label(cell) else loose.get(loose_label(cell), _label(cell))
 
         cells = self.table.cells[column]
         labels = pd.Series([match(cell) for cell in cells], index=cells.index, dtype=object)
@@ -100,6 +100,9 @@ class ValueReader:
                 f"{first}; predicted {counted(is_new.sum(), 'row')} as of a new one"
             )
         return labels
+
+    def refuse(self, column: int, rows: pd.Series, problem: str) -> None:
+        self._note(self._bad, column, rows, lambda cell: f"{_shown(cell)} {problem}")
 
     def require(self, columns: Sequence[int], values: Sequence[pd.Series]) -> None:
         """A row needs one of these columns, and is complete even if it lacks the others."""
@@ -158,12 +161,6 @@ class ValueReader:
 
 def _label(cell: Hashable) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
-def _loose_label(cell: Hashable) -> str:
-    text = loosely(cell)
-    whole, _, fraction = text.partition(".")
-    return whole if whole.lstrip("-").isdigit() and not fraction.strip("0") else text
 
 
 def _shown(cell: Cell) -> str:

@@ -1,0 +1,68 @@
+"""Bounds written in a target's cells, or marked in another column."""
+
+import pytest
+
+from bnnmc.cli.reading.table import FileFormat, read_table
+from bnnmc.cli.reading.training import Roles, training_data
+
+
+@pytest.fixture
+def data(write):
+    def read_file(content, *censored, targets=("y",)):
+        table = read_table(write(content), targets, FileFormat())
+        return training_data(table, Roles(targets, censored=censored))
+
+    return read_file
+
+
+def test_bounds_in_cells(data):
+    read = data("x;w;y\nNA;NA;<0,05\n2;1;≤ 0,1\n3;1;7\n4;1;>100\n")
+    assert read.y.tolist() == [0.05, 0.1, 7, 100]
+    assert read.censored.tolist() == [-1, -1, 0, 1]
+
+
+def test_an_inclusive_bound_on_a_count(data):
+    assert data("x,y\n1,3\n2,>=5\n3,>5\n4,≤1\n").y.tolist() == [3, 4, 5, 2]
+
+
+def test_classes_may_be_named_like_bounds(data):
+    read = data("x,y\n1,<5\n2,5 to 10\n3,>10\n")
+    assert (read.has_classes, read.censored) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("marks", "option", "sides"),
+    [
+        (["1", "0", "-1"], "mark", [1, 0, -1]),
+        (["TRUE", "", "1.0"], "Mark", [1, 0, 1]),
+        (["1", "2", "1.0"], "mark=1", [1, 0, 1]),
+        (["alive", "dead", "dead"], "mark=Alive", [1, 0, 0]),
+    ],
+)
+def test_a_marking_column_is_not_an_input(data, marks, option, sides):
+    read = data("x,mark,y\n" + "".join(f"1,{mark},2\n" for mark in marks), option)
+    assert (list(read.inputs), read.censored.tolist()) == (["x"], sides)
+
+
+def test_each_target_has_its_own_sides(data):
+    read = data("x,a,b,y,z\n1,1,0,2,3\n2,0,1,<1,4\n", "a", "b", targets=["y", "z"])
+    assert read.censored.tolist() == [[1, 0], [-1, 1]]
+
+
+def test_a_column_of_events_is_questioned(data, capsys):
+    data("x,event,y\n1,1,2\n2,0,3\n", "event")
+    assert "--censored event=VALUE" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("mark", "line 3, column 'mark': '2' is not 1, 0 or -1 .*mark=VALUE"),
+        ("mark=0", "'mark' is never '0'"),
+        ("mark=1", "line 4, column 'mark': '' does not say"),
+        ("y", "not the target"),
+    ],
+)
+def test_refusals(data, option, message):
+    with pytest.raises(ValueError, match=message):
+        data("x,mark,y\n1,1,2\n2,2,3\n3,,4\n", option)
