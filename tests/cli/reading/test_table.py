@@ -1,6 +1,7 @@
 """However a table was saved, it reads as the clean file does, or the error names the cause."""
 
 import csv
+import gzip
 import io
 
 import pytest
@@ -49,6 +50,9 @@ SAME_TABLE = {
     .replace("-31", "($31.00)")
     .replace("18", "$ 18"),
     "euros": EUROPEAN.replace("1200,5", "1.200,50 €").replace("-31", "-31,00\u00a0€"),
+    "joined files": CLEAN.replace("\n18", f"\n{LINES[0]}\n18"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "numbers kept as text": CLEAN.replace("-31", "'-31").replace("18", '="18"'),
     "empty rows": CLEAN.replace("\n", "\n\n , ,\n"),
     "empty columns": "," + CLEAN.replace(",", ",,").replace("\n", ",\n,"),
     "unnamed index": with_first_column(",", "0,", "1,", "2,"),
@@ -134,6 +138,7 @@ def test_other_cells_or_a_flag_settle_the_decimal_mark(read, content, stated, x)
         ("x,x,y\n1,2,3\n", "2 columns 'x'"),
         ("x,yy\n1,2\n", r"no column 'y'; did you mean 'yy'\?"),
         ("x,y\n$1,2\n€3,4\n", "column 'x' has amounts in .* one currency"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "unfinished gzip"),
         ("x,y\n", "a header but no rows"),
         ("\n \n", "is empty"),
         (bytes(range(256)) * 4, "save it as CSV"),

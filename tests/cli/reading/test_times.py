@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 FORMS = {"%Y-%m-%d": None, "%d %b %Y": None, "%d/%m/%Y": True, "%d.%m.%Y": True, "%m/%d/%Y": False}
+FORMS |= {"%d. %m. %Y": True, "%Y年%m月%d日": None}
 
 
 @given(

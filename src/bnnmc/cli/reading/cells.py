@@ -14,7 +14,7 @@ UNCALCULATED = (
     "\0formula"  # one whose value was never saved; `tidy` keeps real text from being this
 )
 
-MISSING_LABELS = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>"}
+MISSING_LABELS = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", "NaT"}
 MISSING_NUMBERS = {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "?", ".", "-", "--"}
 # Such as #DIV/0!, #SPILL! and #NAME?, in any language; ##### is a number too wide for its column.
 _CAPITALS = "A-ZÀ-Þ\u0410-\u042f"
@@ -68,6 +68,8 @@ def readings(cell: Cell) -> tuple[float, float]:
     if not isinstance(cell, str):
         return (cell, cell) if isinstance(cell, int | float) else (math.nan, math.nan)
     text = cell if cell.isascii() else cell.translate(_PLAIN_SIGNS)
+    if text.startswith(("'", '="')):  # how exports keep a spreadsheet from reformatting a cell
+        text = text.removeprefix("=").strip("'\"")
     if money := _MONEY.fullmatch(text):
         text = "".join(filter(None, money.groups()))
         text = "0" if text == "-" else text  # as the accounting format shows it

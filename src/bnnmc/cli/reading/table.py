@@ -1,8 +1,11 @@
 """A file's cells under their column names, with the line that each row came from."""
 
+import gzip
+import io
 import os
 import re
 import sys
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -23,9 +26,10 @@ from bnnmc.cli.reading.cells import (
 from bnnmc.cli.reading.header import Row, find_header
 
 SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "mean", "average"}
+GZIP_SIGNATURE = b"\x1f\x8b"
 ROWS_BELOW_UNITS = 5  # enough to see which columns hold numbers, despite gaps
 NO_UNIT = re.compile(r"[(\[]?[-\u2013\u2014/]{1,2}[)\]]?")
-RULE = re.compile(r"[-:+ ]+")
+RULE = re.compile(r"[-:+ ]*")
 
 
 @dataclass(frozen=True)
@@ -122,6 +126,15 @@ def _read_bytes(path: str, source: str) -> bytes:
     except OSError as error:
         raise type(error)(f"cannot read {source}: {error.strerror}") from None
     limits.check_bytes(source, len(content))  # a pipe has no size until it is read
+    return _unpacked(source, content) if content.startswith(GZIP_SIGNATURE) else content
+
+
+def _unpacked(source: str, content: bytes) -> bytes:
+    try:
+        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise ValueError(f"{source} is a damaged or unfinished gzip file") from None
+    limits.check_bytes(f"{source}, unpacked,", len(content))
     return content
 
 
@@ -135,8 +148,10 @@ def _below_header(
             f"{source} has no header: add a line of column names, or pass --no-header to call "
             "them column1, column2 and so on"
         )
-    while len(body) > 1 and _is_rule(body[0]):
-        body = body[1:]
+    # The header comes again where files were joined, or at each page of a print-out.
+    body = [
+        row for row in body if not _is_rule(row) and (row.cells != header.cells or row.has_number)
+    ]
     if len(body) > 1 and _holds_units(body[0], body[1 : 1 + ROWS_BELOW_UNITS]):
         warn(f"{source}: left out line {body[0].line}, which looks like units")
         body = body[1:]
@@ -149,8 +164,9 @@ def _numbered(rows: list[Row]) -> tuple[list[str], list[Row]]:
 
 
 def _is_rule(row: Row) -> bool:
-    """A line drawn under the header, as in Markdown or a database's output."""
-    return bool(RULE.fullmatch("".join(map(str, row.cells)))) and "---" in str(row.cells)
+    """A line drawn across the table, as in Markdown or a database's output."""
+    is_drawn = all(isinstance(cell, str) and RULE.fullmatch(cell) for cell in row.cells)
+    return is_drawn and "---" in str(row.cells)
 
 
 def _holds_units(row: Row, below: list[Row]) -> bool:

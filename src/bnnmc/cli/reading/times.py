@@ -1,12 +1,13 @@
 """A column as dates, times of day or durations, with the day told from the month by evidence."""
 
+import re
 from datetime import timedelta
 from functools import cached_property
 
 import pandas as pd
 
 from bnnmc.cli.messages import warn
-from bnnmc.cli.reading.cells import is_date, is_missing_number
+from bnnmc.cli.reading.cells import Cell, is_date, is_missing_number
 from bnnmc.cli.reading.table import Table
 from bnnmc.data.columns.date import TimeOfDay
 from bnnmc.data.columns.time_text import (
@@ -20,6 +21,9 @@ from bnnmc.data.columns.time_text import (
 
 NOUNS = {"date": "a date", "time": "a time of day", "duration": "a duration"}
 ORDERS = {True: "day first", False: "month first"}
+# 2024年3月25日 and its Korean form; 25. 3. 2024 and 2024. 3. 25.
+EAST_ASIAN_DATE = re.compile(r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]")
+SPACED_DATE = re.compile(r"^(\d{1,4})\. (\d\d?)\. (\d{1,4})\.?")
 
 
 class TimeReader:
@@ -55,8 +59,8 @@ class TimeReader:
 
     def _texts(self, column: int) -> pd.Series:
         cells = self.table.cells[column]
-        texts = {line: str(cell) for line, cell in cells.items() if not is_missing_number(cell)}
-        return pd.Series(texts, dtype=object)
+        texts = {cell: _respelt(cell) for cell in set(cells) if not is_missing_number(cell)}
+        return pd.Series([texts.get(cell) for cell in cells], cells.index, object).dropna()
 
     def _dates(self, column: int, texts: pd.Series, trained: bool | None) -> pd.Series:
         stated, evident = self.table.day_first, day_order(texts)
@@ -82,3 +86,7 @@ class TimeReader:
     def _orders_in_table(self) -> set[bool]:
         dated = (column for column in self.table.cells if self.kind(column) == "date")
         return {order for column in dated if (order := day_order(self._texts(column))) is not None}
+
+
+def _respelt(cell: Cell) -> str:
+    return SPACED_DATE.sub(r"\1.\2.\3", EAST_ASIAN_DATE.sub(r"\1-\2-\3", str(cell)))

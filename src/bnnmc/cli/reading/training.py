@@ -1,5 +1,6 @@
 """Which of a table's columns are inputs and targets, and how each is read."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
@@ -97,7 +98,8 @@ def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> Trai
 
 def _read(reader: ValueReader, column: int, kind: str, declared: bool) -> pd.Series:
     if kind == "number":
-        return reader.numbers(column)
+        flag = f"--categorical {shlex.quote(reader.table.names[column])}"
+        return reader.numbers(column, if_word=f" (for labels, pass {flag})")
     if kind != "category":
         return reader.times(column, kind)
     labels = reader.labels(column, as_written=declared)

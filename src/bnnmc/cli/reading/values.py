@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from enum import Enum, auto
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -56,9 +57,9 @@ class ValueReader:
             return "number"
         return self._times.kind(column) or "category"
 
-    def numbers(self, column: int) -> pd.Series:
+    def numbers(self, column: int, if_word: str = "") -> pd.Series:
         values = self._numbers.read(column)
-        self._note_unread(column, ~np.isfinite(values), _why_not_a_number)
+        self._note_unread(column, ~np.isfinite(values), partial(_why_not_a_number, if_word))
         return values
 
     def times(self, column: int, kind: str, trained_day_first: bool | None = None) -> pd.Series:
@@ -175,7 +176,7 @@ def _why_missing(cell: Cell) -> str:
     return f"the value is missing ({cell!r})" if cell else "the value is missing"
 
 
-def _why_not_a_number(cell: Cell) -> str:
+def _why_not_a_number(if_word: str, cell: Cell) -> str:
     if is_number(cell):
         return f"{cell!r} is out of range, or has the wrong decimal mark (see --decimal)"
-    return f"{_shown(cell)} is not a number"
+    return f"{_shown(cell)} is not a number{if_word}"
