@@ -15,21 +15,21 @@ WORDS = {
     "groups=": "--group",
     "cv=TimeSeriesSplit()": "--time",
     "resume()": "bnnmc resume",
-    **{
-        f'noise="{name}"': f"--noise {name}"
-        for name in ("auto", "student", "heteroscedastic", "mixture")
-    },
     "categorical=": "--categorical",
-    "monotone:": "--monotone:",
+    "Outcome(lower=0)": "--outcome 0..",
+    "monotone needs": "--monotone needs",
     "monotone names": "--monotone names",
     "Columns of X": "columns",
     "X, column": "column",
     "X has": "the table has",
+    "make it an ordered categorical": "give it as numbers",
     "replace it with NaN": "empty those cells",
 }
+SETTING = r"""(?P<name>inputs|noise|outcome)=['"](?P<value>\w+)['"]"""
 # What is quoted, or is part of a path, is the user's own and stays as it is.
 LIBRARY_WORDS = re.compile(
-    rf"(?<!\w)'[^']*'|(?<![\w/\\.-])(?:{'|'.join(map(re.escape, WORDS))})(?![\w/\\-]|\.\w)"
+    rf"(?<!\w)'[^']*'|(?<![\w/\\.-])"
+    rf"(?:{SETTING}|{'|'.join(map(re.escape, WORDS))})(?![\w/\\-]|\.\w)"
 )
 
 
@@ -63,20 +63,32 @@ def printable(text: str) -> str:
 
 def with_flags(text: str) -> str:
     """The library's words, with its arguments named as the command line names them."""
-    return LIBRARY_WORDS.sub(lambda found: WORDS.get(found[0], found[0]), text)
+
+    def reworded(found: re.Match[str]) -> str:
+        return (
+            f"--{found['name']} {found['value']}"
+            if found["name"]
+            else WORDS.get(found[0], found[0])
+        )
+
+    return LIBRARY_WORDS.sub(reworded, text)
 
 
 @contextmanager
-def in_table_terms(line_words: str, lines: Sequence[int]) -> Iterator[None]:
-    """An error about a row of X or y names the line that the row came from."""
+def in_table_terms(
+    line_words: str, lines: Sequence[int], targets: Sequence[str] = ()
+) -> Iterator[None]:
+    """An error about a row of X or y names the line that the row came from, and the target."""
     try:
         yield
     except ValueError as error:
-        if row := re.match(r"[Xy], row (\d+)", str(error)):
-            raise ValueError(
-                f"{line_words} {lines[int(row[1])]}{str(error)[row.end() :]}"
-            ) from None
-        raise
+        found = re.match(r"(?:X|(y)), row (\d+)(?(1)(?:, column (\d+))?)", str(error))
+        if not found:
+            raise
+        place = f"{line_words} {lines[int(found[2])]}"
+        if found[1] and targets and not str(error).startswith(", column", found.end()):
+            place += f", column {targets[int(found[3] or 0)]!r}"
+        raise ValueError(place + str(error)[found.end() :]) from None
 
 
 def counted(count: int, noun: str) -> str:

@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     options["random_state"] = requested_seed(args)
     if keys is not None or args.folds or args.no_shuffle:
         options["cv"], options["groups"], _ = requested_splitting(args, data, keys)
-    with kept_fits(args) as folder:
+    with kept_fits(args) as folder, data.naming_lines():
         found = bnnmc.compare(models, data.inputs, data.y, checkpoint=folder, **options)
     show(found)
 

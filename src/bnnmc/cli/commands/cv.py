@@ -19,7 +19,7 @@ def run(args: Namespace) -> None:
     check_output(args.output, args.table)
     data, keys = table_and_keys(args)
     splitting = requested_splitting(args, data, keys)
-    with kept_fits(args) as folder:
+    with kept_fits(args) as folder, data.naming_lines():
         found = validate(requested_estimator(args, data), data, splitting, args.level, folder)
         if args.output:
             write_table(_rows(found), args.output)

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 
-from bnnmc.cli.messages import in_table_terms
 from bnnmc.cli.overwriting import check_model_output
 from bnnmc.cli.request import requested_data, requested_estimator
 from bnnmc.cli.saved_network import note_table, saving_to
@@ -14,6 +13,6 @@ def run(args: Namespace) -> None:
     data = requested_data(args)
     model = requested_estimator(args, data)
     note_table(model, data)
-    with saving_to(args.output, model), in_table_terms(data.line_words, data.inputs.index):
+    with saving_to(args.output, model), data.naming_lines():
         model.fit(data.inputs, data.y, **data.fit_options)
     show_fit(model, args.output)

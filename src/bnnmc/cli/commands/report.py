@@ -37,7 +37,7 @@ def run(args: Namespace) -> None:
         model, data = _from_model_file(args)
         keys = stored_keys(args, data)
     splitting = requested_splitting(args, data, keys)
-    with kept_fits(args) as folder:
+    with kept_fits(args) as folder, data.naming_lines():
         if args.target:
             model = _fitted(model, as_given(data), folder)
         found = validate(model, data, splitting, args.level, folder)

@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import cycle
 
 import pandas as pd
 
-from bnnmc.cli.messages import warn
+from bnnmc.cli.messages import in_table_terms, warn
 from bnnmc.cli.reading import censoring, review
 from bnnmc.cli.reading.cells import UNCALCULATED, is_filled
 from bnnmc.cli.reading.table import Table
@@ -53,6 +54,9 @@ class TrainingData:
         """What `fit` takes beside X and y."""
         given = {"sample_weight": self.weights, "y_err": self.errors, "censored": self.censored}
         return {name: values for name, values in given.items() if values is not None}
+
+    def naming_lines(self) -> AbstractContextManager[None]:
+        return in_table_terms(self.line_words, self.inputs.index, list(self.targets))
 
 
 def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> TrainingData:
