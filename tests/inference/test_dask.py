@@ -126,3 +126,14 @@ def test_folds_of_the_command_line_outlive_a_worker(on_cluster, tmp_path):
         assert main([*command, str(tmp_path / "cluster.csv")]) == 0
     assert main([*command, str(tmp_path / "threads.csv")]) == 0
     assert (tmp_path / "cluster.csv").read_text() == (tmp_path / "threads.csv").read_text()
+
+
+def test_a_bounded_density_of_the_users_own(on_cluster):
+    def draws():
+        settings = {"n_chains": 2, "n_warmup": 300, "n_draws": 20, "n_jobs": 2, "random_state": 0}
+        found = bnnmc.sample(lambda x: -x[0], [0], "metropolis", bounds=[(0, None)], **settings)
+        return found.draws["x"]
+
+    with on_cluster():
+        remote = draws()
+    assert_array_equal(remote, draws())

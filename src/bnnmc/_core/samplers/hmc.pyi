@@ -20,3 +20,6 @@ class Hamiltonian(Transition):
     def leapfrog(
         self, state: NDArray[np.float64], velocity: NDArray[np.float64], step: float, steps: int
     ) -> float: ...
+
+class GuardedHamiltonian(Hamiltonian):
+    retries: bool

@@ -1,6 +1,6 @@
 """Hamiltonian Monte Carlo with the leapfrog integrator, reflecting off the target's bounds."""
 
-from libc.math cimport NAN, ceil, exp, fmax, fmin, fmod, isfinite, isnan
+from libc.math cimport INFINITY, NAN, ceil, exp, fmax, fmin, fmod, isfinite, isnan
 from libc.string cimport memcpy
 
 from bnnmc._core.base.buffers cimport StopFlag, write_doubles
@@ -17,6 +17,7 @@ cdef enum:
     DIVERGENT_RANGE = 1000
     STEPS_BETWEEN_CHECKS = 48
     MOVES_A_RADIAN = 13
+    REFINEMENT = 4
 
 
 cdef inline void reflect(double* x, double* velocity, double lower, double upper) noexcept nogil:
@@ -44,6 +45,7 @@ cdef class Hamiltonian(Transition):
     cdef Py_ssize_t min_steps, max_steps
     cdef public double length
     cdef double jitter, wanted
+    cdef double blocked  # the share of the last trajectory that its step size failed to carry
     cdef double* position
     cdef double* velocity
     cdef double* slope
@@ -84,7 +86,7 @@ cdef class Hamiltonian(Transition):
         if self.fallback is not None and steps_a_radian > MOVES_A_RADIAN * self.max_steps:
             self.fallback.move(state, 0, stream, stop, &uncounted)
 
-        cdef double probability = acceptance(rise)
+        cdef double probability = acceptance(rise) * (1 - self.blocked)
         self.tune(0, gain * (probability - self.wanted))
         tally.acceptance += probability
         tally.proposals += 1
@@ -148,3 +150,92 @@ cdef class Hamiltonian(Transition):
         memcpy(position, self.position, size)
         memcpy(speed, self.velocity, size)
         return rise
+
+
+cdef class GuardedHamiltonian(Hamiltonian):
+    """For a density of unknown shape: it looks at the energy after every step.
+
+    A step that would leave the support reverses the velocity instead. That is reversible and
+    keeps volume at an edge of any shape, and asks for no gradient outside. Such steps count
+    against acceptance in tuning, or a flat density would let the step grow until all were blocked.
+    With `retries`, a trajectory that diverges is followed again in steps a quarter as long.
+    Its one note is the total energy at the start.
+    """
+
+    cdef public bint retries
+    cdef double* origin  # a position, then its velocity
+    cdef double* last_position
+    cdef double* level_velocity  # at the time of `position`; `velocity` runs half a step ahead
+
+    def __cinit__(self, *settings, **named):
+        self.origin = self.memory.doubles(2 * self.target.size)
+        self.last_position = self.memory.doubles(self.target.size)
+        self.level_velocity = self.memory.doubles(self.target.size)
+        self.n_notes = 1
+        self.notes = self.memory.doubles(self.n_notes)
+
+    cdef double integrate(
+        self, double step, Py_ssize_t steps, StopFlag stop, Tally* tally
+    ) noexcept nogil:
+        """A second try counts only if its reverse would have been a second try too."""
+        cdef Py_ssize_t i
+        cdef double start = self.total_energy()
+        self.notes[0] = start
+        self.mark()
+        cdef double rise = self.follow(start, step, steps, stop, tally)
+        if not (isnan(rise) and self.retries) or stop.raised or self.target.failed:
+            return rise
+        self.go_back()
+        rise = self.follow(start, step / REFINEMENT, steps * REFINEMENT, stop, tally)
+        if not isnan(rise):
+            self.mark()
+            for i in range(self.target.size):
+                self.velocity[i] = -self.velocity[i]
+            if not isnan(self.follow(start + rise, step, steps, stop, tally)):
+                rise = INFINITY
+            self.go_back()
+        self.blocked = 1
+        return rise
+
+    cdef void mark(self) noexcept nogil:
+        memcpy(self.origin, self.position, self.target.size * sizeof(double))
+        memcpy(self.origin + self.target.size, self.velocity, self.target.size * sizeof(double))
+
+    cdef void go_back(self) noexcept nogil:
+        memcpy(self.position, self.origin, self.target.size * sizeof(double))
+        memcpy(self.velocity, self.origin + self.target.size, self.target.size * sizeof(double))
+
+    cdef double follow(
+        self, double start, double step, Py_ssize_t steps, StopFlag stop, Tally* tally
+    ) noexcept nogil:
+        cdef size_t size = self.target.size * sizeof(double)
+        cdef double total = start, lowest = start, highest = start, kick = step / 2, potential
+        cdef Py_ssize_t i, _step
+        self.blocked = 0
+        self.target.gradient(self.position, self.slope)
+        memcpy(self.level_velocity, self.velocity, size)
+        for _step in range(steps):
+            memcpy(self.last_position, self.position, size)
+            self.metric.kick(self.velocity, kick, self.slope)
+            self.drift(step)
+            potential = self.target.energy(self.position)
+            tally.steps += 1
+            if potential < INFINITY:
+                self.target.gradient(self.position, self.slope)
+                memcpy(self.level_velocity, self.velocity, size)
+                self.metric.kick(self.level_velocity, step / 2, self.slope)
+                total = potential + self.metric.kinetic_energy(self.level_velocity)
+                kick = step
+            else:
+                memcpy(self.position, self.last_position, size)
+                for i in range(self.target.size):
+                    self.velocity[i] = self.level_velocity[i] = -self.level_velocity[i]
+                self.blocked = fmin(1, self.blocked + 1.0 / steps)
+                kick = step / 2
+            lowest, highest = fmin(lowest, total), fmax(highest, total)
+            if not isfinite(total) or highest - lowest > DIVERGENT_RANGE:
+                return NAN
+            if stop.raised or self.target.failed:
+                return NAN
+        memcpy(self.velocity, self.level_velocity, size)
+        return total - start

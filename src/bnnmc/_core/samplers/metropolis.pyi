@@ -7,6 +7,7 @@ from bnnmc._core.samplers.transition import Transition
 from bnnmc._core.targets.target import Target
 
 class RandomWalk(Transition):
+    repeats: int
     def __init__(
         self,
         target: Target,

@@ -26,7 +26,8 @@ cdef class RandomWalk(Transition):
     cdef object indices, ends
     cdef const int64_t* index
     cdef const int64_t* end
-    cdef Py_ssize_t n_blocks, repeats
+    cdef Py_ssize_t n_blocks
+    cdef public Py_ssize_t repeats
     cdef double jitter, wanted
     cdef bint hinted
     cdef double* proposal

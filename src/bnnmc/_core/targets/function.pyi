@@ -10,6 +10,11 @@ from bnnmc._core.targets.target import Target
 class FunctionTarget(Target):
     scales: NDArray[np.float64]
     error: BaseException | None
+    def set_bounds(
+        self, lower: NDArray[np.float64], upper: NDArray[np.float64], mapped: bool
+    ) -> None: ...
+    def points(self, positions: NDArray[np.float64]) -> NDArray[np.float64]: ...
+    def energy_at(self, position: NDArray[np.float64]) -> float: ...
 
 class PythonTarget(FunctionTarget):
     def __init__(

@@ -1,7 +1,7 @@
 """A user's own log-density as a target, and a user's own proposal as a transition."""
 
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_GetName, PyCapsule_GetPointer
-from libc.math cimport NAN, cbrt, fabs, fmax, isfinite, isnan
+from libc.math cimport INFINITY, NAN, cbrt, exp, fabs, fmax, isfinite, isnan, log, tanh
 from libc.string cimport memcpy
 
 from bnnmc._core.base.buffers cimport StopFlag, read_doubles, write_doubles
@@ -29,31 +29,116 @@ cdef int copy_array(double* out, object values, Py_ssize_t size, str name) excep
     return 0
 
 
+cdef inline double bounded(
+    double free, double lower, double upper, double* slope, double* bend
+) noexcept nogil:
+    """Maps the real line into the bounds. `bend` is the derivative of log `slope`."""
+    cdef double near, width = upper - lower
+    if isfinite(lower) and isfinite(upper):
+        near = 1 / (1 + exp(fabs(free)))
+        slope[0], bend[0] = width * near * (1 - near), -tanh(free / 2)
+        # Measured from the middle or the nearer bound, so that wide bounds cost no digits.
+        if fabs(free) < 1:
+            return (lower + upper) / 2 - width / 2 * bend[0]
+        return lower + width * near if free < 0 else upper - width * near
+    if isfinite(lower):
+        slope[0], bend[0] = exp(free), 1
+        return lower + slope[0]
+    if isfinite(upper):
+        slope[0], bend[0] = exp(-free), -1
+        return upper - slope[0]
+    slope[0], bend[0] = 1, 0
+    return free
+
+
 cdef class FunctionTarget(Target):
-    """`scales`, written in place, are the step-size hints. `error` is what stopped the chain."""
+    """`scales`, written in place, are the step-size hints. `error` is what stopped the chain.
+
+    Samplers move a position, and the user's functions see a point. The two differ only under
+    `set_bounds(..., mapped=True)`. No function is called at a point on or beyond a bound.
+    """
 
     cdef readonly object scales, error
+    cdef bint mapped
     cdef double* scale
     cdef double* nearby
+    cdef double* least
+    cdef double* most
+    cdef double* point
+    cdef double* slope
+    cdef double* bend
 
     cdef int allocate(self, Py_ssize_t size) except -1:
         self.size = self.state_size = size
         self.scales = np.ones(size)
         self.scale = write_doubles(self.scales, size)
-        self.nearby = self.memory.doubles(size)
+        self.nearby, self.point = self.memory.doubles(size), self.memory.doubles(size)
+        self.slope, self.bend = self.memory.doubles(size), self.memory.doubles(size)
+        self.least = self.memory.copy(np.full(size, -np.inf), size)
+        self.most = self.memory.copy(np.full(size, np.inf), size)
         return 0
+
+    def set_bounds(self, lower, upper, bint mapped):
+        """Positions are the logs or logits of points if `mapped`, or else meet walls."""
+        self.least = self.memory.copy(lower, self.size)
+        self.most = self.memory.copy(upper, self.size)
+        self.mapped = mapped
+        self.lower = NULL if mapped else self.least
+        self.upper = NULL if mapped else self.most
+
+    def points(self, positions):
+        """Of an array whose last axis is the coordinate."""
+        points = np.array(positions, dtype=np.float64, order="C")
+        cdef Py_ssize_t row, n_rows = points.size // self.size
+        cdef double* values = write_doubles(points, n_rows * self.size)
+        for row in range(n_rows):
+            self.locate(values + row * self.size)
+            memcpy(values + row * self.size, self.point, self.size * sizeof(double))
+        return points
+
+    def energy_at(self, position):
+        """Raises what the user's function raises."""
+        energy = self.energy(read_doubles(position, self.size))
+        if self.failed:
+            raise self.error
+        return energy
+
+    cdef double log_density(self) noexcept nogil:
+        """The user's, at `point`."""
+        return NAN
+
+    cdef bint log_density_gradient(self, double* out) noexcept nogil:
+        """The user's, at `point`. False if there is none."""
+        return False
 
     cdef void fail(self, object error) noexcept:
         if not self.failed:
             self.failed, self.error = True, error
 
-    cdef bint is_lost(self, const double* position) noexcept nogil:
-        """A diverging trajectory can reach NaN, at which a user's function might well raise."""
+    cdef bint locate(self, const double* position) noexcept nogil:
+        """Sets `point`, and says whether it is within the bounds, which NaN and infinity aren't."""
+        cdef bint inside = True
         cdef Py_ssize_t i
         for i in range(self.size):
-            if not isfinite(position[i]):
-                return True
-        return False
+            self.point[i] = position[i]
+            if self.mapped:
+                self.point[i] = bounded(
+                    position[i], self.least[i], self.most[i], self.slope + i, self.bend + i
+                )
+            inside &= self.least[i] < self.point[i] < self.most[i]
+        return inside
+
+    cdef double energy(self, const double* position) noexcept nogil:
+        if not self.locate(position):
+            return INFINITY
+        cdef double energy = -self.log_density()
+        cdef Py_ssize_t i
+        for i in range(self.size if self.mapped else 0):
+            energy -= log(self.slope[i])
+        return energy
+
+    cdef double refresh(self, double* state, Stream* stream) noexcept nogil:
+        return self.log_density() if self.locate(state) else -INFINITY
 
     cdef void fill_metric(self, Metric metric) noexcept nogil:
         cdef Py_ssize_t i
@@ -62,48 +147,60 @@ cdef class FunctionTarget(Target):
         metric.slowest = 1
 
     cdef void gradient(self, const double* position, double* out) noexcept nogil:
-        """Central differences: the accept step makes up for their error."""
         cdef Py_ssize_t i
-        cdef double gap
+        if not (self.locate(position) and self.log_density_gradient(out)):
+            self.differences(position, out)
+            return
+        for i in range(self.size):
+            out[i] = -(out[i] * self.slope[i] + self.bend[i]) if self.mapped else -out[i]
+
+    cdef void differences(self, const double* position, double* out) noexcept nogil:
+        """Central, or one-sided at the support's edge. The accept step makes up for their error."""
+        cdef Py_ssize_t i
+        cdef double gap, above, below
         memcpy(self.nearby, position, self.size * sizeof(double))
         for i in range(self.size):
             gap = fmax(cbrt(1e-15) * self.scale[i], 1e-12 * fabs(position[i]))
             self.nearby[i] = position[i] + gap
-            out[i] = self.energy(self.nearby)
+            above = self.energy(self.nearby)
             self.nearby[i] = position[i] - gap
-            out[i] = (out[i] - self.energy(self.nearby)) / (2 * gap)
+            below = self.energy(self.nearby)
             self.nearby[i] = position[i]
+            if isfinite(above) == isfinite(below):
+                out[i] = (above - below) / (2 * gap)
+            elif isfinite(above):
+                out[i] = (above - self.energy(position)) / gap
+            else:
+                out[i] = (self.energy(position) - below) / gap
 
 
 cdef class PythonTarget(FunctionTarget):
-    cdef object log_density, log_density_gradient
+    cdef object function, derivative
     cdef bint has_gradient
 
     def __cinit__(self, Py_ssize_t size, log_density, gradient):
         self.allocate(size)
-        self.log_density, self.log_density_gradient = log_density, gradient
+        self.function, self.derivative = log_density, gradient
         self.has_gradient = gradient is not None
 
-    cdef double energy(self, const double* position) noexcept nogil:
-        if self.is_lost(position):
-            return NAN
+    cdef double log_density(self) noexcept nogil:
         with gil:
             try:
-                return -float(self.log_density(as_array(position, self.size)))
+                return float(self.function(as_array(self.point, self.size)))
             except BaseException as error:
                 self.fail(error)
                 return NAN
 
-    cdef void gradient(self, const double* position, double* out) noexcept nogil:
-        if not self.has_gradient or self.is_lost(position):
-            FunctionTarget.gradient(self, position, out)
-            return
+    cdef bint log_density_gradient(self, double* out) noexcept nogil:
+        if not self.has_gradient:
+            return False
         with gil:
             try:
-                slope = self.log_density_gradient(as_array(position, self.size))
-                copy_array(out, np.negative(slope), self.size, "gradient")
+                slope = self.derivative(as_array(self.point, self.size))
+                copy_array(out, slope, self.size, "gradient")
             except BaseException as error:
                 self.fail(error)
+        return True
 
 
 cdef class CompiledTarget(FunctionTarget):
@@ -120,18 +217,13 @@ cdef class CompiledTarget(FunctionTarget):
         self.callback = <Callback>PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
         self.data = PyCapsule_GetContext(capsule)
 
-    cdef double energy(self, const double* position) noexcept nogil:
-        return -self.callback(<int>self.size, position, NULL, self.data)
+    cdef double log_density(self) noexcept nogil:
+        return self.callback(<int>self.size, self.point, NULL, self.data)
 
-    cdef void gradient(self, const double* position, double* out) noexcept nogil:
-        cdef Py_ssize_t i
-        out[0] = NAN
-        self.callback(<int>self.size, position, out, self.data)
-        if isnan(out[0]):  # the callback has no gradient to give
-            FunctionTarget.gradient(self, position, out)
-            return
-        for i in range(self.size):
-            out[i] = -out[i]
+    cdef bint log_density_gradient(self, double* out) noexcept nogil:
+        out[0] = NAN  # stays so if the callback has no gradient to give
+        self.callback(<int>self.size, self.point, out, self.data)
+        return not isnan(out[0])
 
 
 cdef class Hastings(Transition):

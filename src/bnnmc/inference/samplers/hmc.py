@@ -8,7 +8,7 @@ from typing import ClassVar, cast
 import numpy as np
 
 from bnnmc._core.samplers.descent import Descent
-from bnnmc._core.samplers.hmc import Hamiltonian
+from bnnmc._core.samplers.hmc import GuardedHamiltonian, Hamiltonian
 from bnnmc._core.samplers.metropolis import RandomWalk
 from bnnmc._core.targets.function import FunctionTarget
 from bnnmc._core.targets.posterior import NetworkTarget
@@ -48,9 +48,9 @@ class HMC(Sampler):
     n_steps : int, optional
         Leapfrog steps in a trajectory. None suits them to the posterior, within a budget.
     step : float, optional
-        The starting factor on the step sizes that the model suggests.
+        The starting factor on the step sizes that the model, or a density's spread, suggests.
     adapt : bool
-        Tune that factor in warm-up.
+        Tune that factor in warm-up. Without that, a given `step` is used exactly.
     target_accept : float
         The share of trajectories that tuning aims to accept.
 
@@ -73,6 +73,14 @@ class HMC(Sampler):
     def _output_weights(self) -> str:
         return "conditional"
 
+    @property
+    def _moves_as_given(self) -> bool:
+        return self.step is not None and not self.adapt
+
+    @property
+    def _jitter(self) -> float:
+        return 0 if self._moves_as_given else JITTER
+
     def _lengths(self, model: Model) -> tuple[int, int]:
         return (150, 300) if model.pass_cost < LARGE_COST else (70, 130)
 
@@ -90,17 +98,18 @@ class HMC(Sampler):
         if any(group.jeffreys for group in model.prior.groups):
             target.n_flips = 1 + min(most // LEAPFROGS_FOR_EACH_EXTRA, target.size)
         fewest = self.n_steps or min(FEWEST_LEAPFROGS, most)
-        jitter = JITTER if self.adapt or self.step is None else 0
         fallback = None if self.n_steps else _unit_jumps(model, target)
-        steps = fewest, most, tuning["length"], self.step or STEP, jitter
+        steps = fewest, most, tuning["length"], self.step or STEP, self._jitter
         return Hamiltonian(target, *steps, self.target_accept, fallback)
 
     def _density_transition(
         self, target: FunctionTarget, seed: np.random.SeedSequence
     ) -> Hamiltonian:
         counts = self.n_steps or 1, self.n_steps or MOST_DENSITY_LEAPFROGS
-        step = self.step or STEP
-        return Hamiltonian(target, *counts, DENSITY_LENGTH, step, JITTER, self.target_accept)
+        steps = DENSITY_LENGTH, self.step or STEP, self._jitter
+        transition = GuardedHamiltonian(target, *counts, *steps, self.target_accept)
+        transition.retries = self.n_steps is None and not self._moves_as_given
+        return transition
 
     def _windows(
         self, model: Model, tuning: Tuning, n_warmup: int, chain: int = 0, n_workers: int = 1

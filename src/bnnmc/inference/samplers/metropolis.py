@@ -71,6 +71,10 @@ class Metropolis(Sampler):
     def _output_weights(self) -> str:
         return self.output_weights or "auto"
 
+    @property
+    def _moves_as_given(self) -> bool:
+        return self.step is not None or callable(self.proposal)
+
     def _lengths(self, model: Model) -> tuple[int, int]:
         return 1000, 1000
 

@@ -43,6 +43,11 @@ class Sampler(ABC):
     def _output_weights(self) -> str:
         """As `Model.with_output_weights` takes it."""
 
+    @property
+    @abstractmethod
+    def _moves_as_given(self) -> bool:
+        """Whether the user set the size of its moves on their density, in their own units."""
+
     @abstractmethod
     def _lengths(self, model: Model) -> tuple[int, int]:
         """The default warm-up and draws of a chain."""
