@@ -15,6 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import bnnmc
 from bnnmc.cli.digits import with_supported_digits
 from bnnmc.cli.messages import with_flags
 from bnnmc.cli.output import write_table
@@ -139,6 +140,16 @@ def test_rounding_is_small_beside_the_monte_carlo_error(mean, sd, n_draws):
     exact = summaries(mean, sd, mean - 2 * sd, mean + 2 * sd)
     error = (with_supported_digits(exact, n_draws) - exact).abs().to_numpy()
     assert (error <= 0.06 * sd / n_draws**0.5 + np.spacing(abs(mean) + 2 * sd)).all()
+
+
+def test_rounding_keeps_an_interval_on_the_targets_steps():
+    exact, eighths = summaries(50.123456, 30, 10.125, 100.375), bnnmc.Outcome(step=0.125)
+    assert with_supported_digits(exact, 100, [eighths]).iloc[0].tolist() == [
+        50.1,
+        30,
+        10.125,
+        100.375,
+    ]
 
 
 def test_probabilities_add_up_and_rare_ones_are_not_lost():

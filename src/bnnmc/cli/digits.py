@@ -1,9 +1,12 @@
 """Predictions with no more digits than their Monte Carlo error supports."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from bnnmc.data.checks import Floats
+from bnnmc.families.outcome import REAL, Outcome
 
 ERROR_DIGITS = 2  # of the Monte Carlo error, so that rounding adds next to nothing to it
 FEWEST_DIGITS = 3  # so that a small probability or a lower end near zero does not become zero
@@ -11,20 +14,26 @@ SUM_DECIMALS = 6  # to which a row's probabilities add up to 1
 SUMMARIES = ("mean", "sd", "lower", "upper")
 
 
-def with_supported_digits(predictions: pd.DataFrame, n_draws: int) -> pd.DataFrame:
+def with_supported_digits(
+    predictions: pd.DataFrame, n_draws: int, outcomes: Sequence[Outcome] = ()
+) -> pd.DataFrame:
     """`n_draws` counts all chains. The error is taken as a row's spread over its square root."""
     result = predictions.copy()
     if predictions.columns[0].endswith("_predicted"):
         probabilities = predictions.iloc[:, 1:].to_numpy(dtype=float)
         result.iloc[:, 1:] = _rounded_probabilities(probabilities, n_draws)
         return result
-    for name in (c.removesuffix("_mean") for c in predictions if c.endswith("_mean")):
+    names = [c.removesuffix("_mean") for c in predictions if c.endswith("_mean")]
+    for name, outcome in zip(names, outcomes or [REAL] * len(names), strict=True):
         columns = [f"{name}_{summary}" for summary in SUMMARIES]
         values = predictions[columns].to_numpy(dtype=float)
         _, sd, lower, upper = values.T
         # Under a heavy tail the sd says little about where most of the distribution lies.
         spread = np.where(upper > lower, np.fmin(sd, upper - lower), sd)
-        result[columns] = _rounded(values, spread[:, None] / np.sqrt(n_draws))
+        rounded = _rounded(values, spread[:, None] / np.sqrt(n_draws))
+        # An interval's end must stay a value that the target can take.
+        rounded[:, 2:] = np.where(outcome._holds(rounded[:, 2:]), rounded[:, 2:], values[:, 2:])
+        result[columns] = rounded
     return result
 
 

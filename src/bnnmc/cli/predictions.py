@@ -5,6 +5,7 @@ import pandas as pd
 
 from bnnmc.estimators.classifier import BNNClassifier
 from bnnmc.estimators.regressor import BNNRegressor
+from bnnmc.families.outcome import Outcome
 from bnnmc.results.predictive import Predictive
 
 Network = BNNRegressor | BNNClassifier
@@ -46,3 +47,10 @@ def number_columns(names: list[str], predictive: Predictive, level: float) -> pd
             for kind, values in summaries.items()
         }
     )
+
+
+def outcomes(model: Network) -> list[Outcome]:
+    """One for each target, or none for classes."""
+    if isinstance(model, BNNClassifier):
+        return []
+    return list(model.outcome_) if isinstance(model.outcome_, tuple) else [model.outcome_]

@@ -3,8 +3,7 @@
 import numpy as np
 
 from bnnmc.cli.messages import show
-from bnnmc.cli.predictions import Network, input_names, target_names
-from bnnmc.estimators.regressor import BNNRegressor
+from bnnmc.cli.predictions import Network, input_names, outcomes, target_names
 from bnnmc.results.tables import Table
 
 MOST_INPUTS_SHOWN = 15
@@ -17,9 +16,8 @@ def show_fit(model: Network, path: str) -> None:
 
 
 def _outcomes(model: Network) -> list[str]:
-    if not isinstance(model, BNNRegressor):
+    if not (found := outcomes(model)):
         return []
-    found = model.outcome_ if isinstance(model.outcome_, tuple) else [model.outcome_]
     pairs = zip(target_names(model, len(found)), found, strict=True)
     return ["\n".join(f"Target {name}: {outcome}" for name, outcome in pairs)]
 

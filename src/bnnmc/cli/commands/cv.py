@@ -9,6 +9,7 @@ from bnnmc.cli.cross_validation import Validation, validate
 from bnnmc.cli.digits import with_supported_digits
 from bnnmc.cli.messages import show
 from bnnmc.cli.output import check_output, write_table
+from bnnmc.cli.predictions import outcomes
 from bnnmc.cli.request import requested_estimator
 from bnnmc.cli.saved_network import total_draws
 from bnnmc.cli.scores import score_table, verdict_lines
@@ -29,5 +30,6 @@ def run(args: Namespace) -> None:
 def _rows(found: Validation) -> pd.DataFrame:
     lines = found.predictions.index
     places = pd.DataFrame({"line": lines, "fold": found.folds + 1}, lines)
-    predictions = with_supported_digits(found.predictions, total_draws(found.held_out.models[0]))
+    model = found.held_out.models[0]
+    predictions = with_supported_digits(found.predictions, total_draws(model), outcomes(model))
     return pd.concat([places, found.targets.astype(object), predictions], axis=1)

@@ -10,7 +10,7 @@ from bnnmc.cli.digits import with_supported_digits
 from bnnmc.cli.kept_columns import kept_columns
 from bnnmc.cli.messages import counted, in_table_terms, warn
 from bnnmc.cli.output import check_output, is_workbook, write_table
-from bnnmc.cli.predictions import Network, input_names, prediction_columns
+from bnnmc.cli.predictions import Network, input_names, outcomes, prediction_columns
 from bnnmc.cli.reading.new_rows import new_rows
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.request import requested_skip, requested_table
@@ -35,7 +35,9 @@ def run(args: Namespace) -> None:
         _warn_of_far_rows(table, inputs, model)
         predictions = prediction_columns(model, inputs, args.level)
     # A skipped row keeps its place, so that the output still lines up with the table.
-    predictions = with_supported_digits(predictions, total_draws(model)).reindex(table.cells.index)
+    predictions = with_supported_digits(predictions, total_draws(model), outcomes(model)).reindex(
+        table.cells.index
+    )
     if args.keep_columns:
         kept = kept_columns(table, rows.select_dtypes(float), is_workbook(args.output))
         if clashes := kept.columns.intersection(predictions.columns).tolist():

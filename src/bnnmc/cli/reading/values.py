@@ -98,7 +98,7 @@ class ValueReader:
             first = f"{self.table.place(line, column)}: {unseen(labels[line], known)}"
             self._incomplete = dict.fromkeys(labels.index[is_new], first) | self._incomplete
             self._remarks.append(
-                f"{first}; predicted {counted(is_new.sum(), 'row')} as of a new one"
+                f"{first}; predicted {counted(is_new.sum(), 'row')} with new categories"
             )
         return labels
 
