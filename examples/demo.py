@@ -13,7 +13,7 @@ X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
 X_train, X_test, y_train, y_test = train_test_split(X, y.rename("progression"), random_state=1)
 
 model = bnnmc.BNNRegressor(random_state=0).fit(X_train, y_train)
-print(model.posterior_.summary())
+print(bnnmc.verdict(model, X_test, y_test))
 
 predictive = model.predictive(X_test)
 lower, upper = predictive.interval(0.9)

@@ -1,9 +1,12 @@
 """Sentinels and far rows are named, and ordinary values are not."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import bnnmc
 from bnnmc import DataWarning
 from bnnmc.data.unusual import far_cells, warn_if_far, warn_of_sentinels
 from tests.data.columns.reading import fit, fit_one, read
@@ -57,3 +60,18 @@ def test_any_real_change_of_a_constant_is_far():
     columns, training = fit([[0.1], [0.1]])
     new = np.array([[np.float32(0.1)], [0.11]])
     assert far_cells(columns, training, new).tolist() == [[False], [True]]
+
+
+@pytest.mark.parametrize(
+    "model", [bnnmc.BayesianLinearRegression(), bnnmc.BNNRegressor(1, n_warmup=0, n_draws=1)]
+)
+def test_weights_that_are_not_counts_are_told_what_they_are_taken_for(model):
+    def said(weights):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            model.fit(np.linspace(0, 1, 20)[:, None], np.linspace(0, 1, 20), weights)
+        return "".join(str(each.message) for each in caught if each.category is bnnmc.DataWarning)
+
+    assert "20 rows are taken as 1 observations, and the fit is less" in said([0.05] * 20)
+    assert "20 rows are taken as 20,000 observations, and the fit is more" in said([900, 1100] * 10)
+    assert not said([0, 1, 2, 30] * 5)
+    assert not said([0, 0.3, 1, 1.9] * 5)

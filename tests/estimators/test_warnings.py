@@ -78,3 +78,22 @@ def test_least_squares_warns_only_when_the_network_is_wide_for_its_data():
     assert "overfit with 20 hidden units on 60 rows" in messages(20)
     assert "output_weights='integrated'" in messages(20)
     assert "overfit" not in messages(2)
+
+
+@pytest.mark.parametrize(("factor", "is_problem"), [(1.4, False), (3, True)])
+def test_chains_that_differ_on_the_noise_are_never_passed_in_silence(factor, is_problem):
+    fit = short(outcome="real", noise="gaussian", n_chains=2).fit(X, Y)._fit
+    fit.run.draws[1, :, fit.model.noise_start] += np.log(factor)
+    diagnostics = NetworkPosterior(fit.model, fit.run).diagnostics
+    assert diagnostics.rhat["noise"] > 1.1
+    assert diagnostics.converged != is_problem
+    words = "disagree on the noise" if is_problem else "noise (R-hat"
+    assert words in str(diagnostics)
+    assert "No problem" not in str(diagnostics)
+
+
+def test_a_few_divergences_are_mentioned_without_a_warning():
+    stats = {"accept_rate": np.ones((2, 50)), "divergences": np.arange(100).reshape(2, 50) < 9}
+    diagnostics = bnnmc.Diagnostics({}, stats, [])
+    assert diagnostics.converged
+    assert str(diagnostics).splitlines()[-1].startswith("9% of the draws had a divergence")

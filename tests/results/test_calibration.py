@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import expit, softmax
 
-from bnnmc.results.calibration import Cases, Pit, interval_misses, probability_misses
+from bnnmc.results.calibration import Cases, interval_misses, probability_misses
+from bnnmc.results.pit import Pit
 
 
 def independent(n):

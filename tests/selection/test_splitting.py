@@ -1,6 +1,7 @@
 """Folds from a number, from groups and from any splitter; and what `compare` makes of them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -99,3 +100,27 @@ def test_folds_have_the_network_of_the_full_fit():
     whole, folds = planned_model(estimator, data), make_folds(2, data, None, None, 0)
     fitted = cross_validate(estimator, whole, data, folds, None, None).models
     assert [model._fitted.model.layout.hidden for model in fitted] == [whole.layout.hidden] * 2
+
+
+def test_a_fold_without_the_only_fraction_does_not_take_it_to_be_impossible():
+    y = np.append(0.5, np.arange(1, 24) % 4)
+    data, estimator = Data(X, y), regressor(1, n_chains=1, n_warmup=20, n_draws=20)
+    folds = make_folds([(np.arange(1, 24), [0])], data, None, None, 0)
+    held_out = cross_validate(estimator, planned_model(estimator, data), data, folds, None, None)
+    assert np.isfinite(held_out.log_densities).all()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("inputs", ["auto", "standard"])
+def test_a_level_that_only_the_held_rows_have_is_predicted_as_a_new_one(inputs):
+    rng, subjects = np.random.default_rng(0), np.arange(120) // 10
+    frame = pd.DataFrame({"x": rng.normal(size=120), "subject": [f"s{k}" for k in subjects]})
+    y = frame["x"] + rng.normal(size=12)[subjects] + rng.normal(0, 0.1, 120)
+    estimator = regressor(3, n_chains=2, n_warmup=100, n_draws=100, inputs=inputs)
+    data, held = Data(frame, y), subjects == 0
+    folds = make_folds([(~held, held)], data, None, None, 0)
+    held_out = cross_validate(estimator, planned_model(estimator, data), data, folds, None, None)
+    width = held_out.predictions[0].std.mean()
+    assert width > 3 * held_out.models[0].predictive(frame[~held]).std.mean()
+    never_seen = estimator.fit(frame[~held], y[~held]).predictive(frame[held])
+    assert 0.6 < width / never_seen.std.mean() < 1.6

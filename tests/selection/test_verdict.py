@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import TimeSeriesSplit
 
@@ -70,6 +71,27 @@ def test_a_rare_class_is_judged_by_its_probabilities_and_not_by_accuracy():
     swapped = bnnmc.verdict(fitted, x[300:], np.where(rare, "sound", "fault")[300:])
     assert swapped.problems[0].startswith("The model's probabilities")
     assert "hardly better" in swapped.problems[1]
+
+
+def test_counts_and_zeros_are_not_taken_for_miscalibration():
+    rng = np.random.default_rng(0)
+    for y in rng.poisson(np.exp(X[:, 0] - 1)), np.clip(Y, 0, 1):
+        fitted = regressor(2, **BRIEF).fit(X[FIT], y[FIT])
+        found = bnnmc.verdict(fitted, X[TEST], y[TEST])
+        assert fitted.outcome_._has_atoms
+        assert found.trusted, found
+        assert found.coverage["y"][0.5] == pytest.approx(0.5, abs=0.06)
+        curve = bnnmc.plot.calibration(fitted, X[TEST], y[TEST], ax=Figure().subplots()).lines[0]
+        assert curve.get_ydata()[25] == pytest.approx(found.coverage["y"][0.5])
+
+
+def test_a_censored_value_is_judged_as_a_bound():
+    ends = np.random.default_rng(1).normal(0.5, 1, 600)
+    y, censored = np.minimum(Y, ends), ends < Y
+    fitted = regressor(2, **BRIEF).fit(X[FIT], y[FIT], censored=censored[FIT])
+    assert bnnmc.verdict(fitted, cv=2).trusted
+    assert bnnmc.verdict(fitted, X[TEST], y[TEST], censored=censored[TEST]).trusted
+    assert "lie too high" in bnnmc.verdict(fitted, X[TEST], y[TEST]).problems[0]
 
 
 def test_poor_sampling_and_too_few_rows_are_problems():

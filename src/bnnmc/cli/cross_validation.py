@@ -14,6 +14,7 @@ from bnnmc.cli.splitting import Splitting, as_given
 from bnnmc.results.predictive import Predictive
 from bnnmc.results.verdict import Verdict
 from bnnmc.selection.arguments import planned_model
+from bnnmc.selection.dependence import warn_of_dependence
 from bnnmc.selection.findings import judge
 from bnnmc.selection.held_out import HeldOut, cross_validate
 
@@ -45,8 +46,9 @@ def validate(
     given, is_fitted = as_given(data), estimator.__sklearn_is_fitted__()
     whole = estimator._fitted.model if is_fitted else planned_model(estimator, given)
     folds, groups, words = splitting
+    hints = warn_of_dependence(whole) if groups is None else []
     held_out = cross_validate(estimator, whole, given, folds, groups, checkpoints)
-    found = judge(estimator if is_fitted else None, held_out, data.n_dropped)
+    found = judge(estimator if is_fitted else None, held_out, data.n_dropped, hints)
     problems, notes = ([*map(with_flags, lines)] for lines in (found.problems, found.notes))
     order = np.argsort(held_out.rows)
     tables = [

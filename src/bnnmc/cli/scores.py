@@ -7,6 +7,7 @@ import numpy as np
 from bnnmc.cli.cross_validation import Validation
 from bnnmc.results.tables import Table
 from bnnmc.results.verdict import Verdict
+from bnnmc.selection.arguments import outcomes_of
 
 
 class NumberScore(NamedTuple):
@@ -26,9 +27,14 @@ class ClassScore(NamedTuple):
 
 
 def number_scores(found: Validation) -> list[NumberScore]:
-    scores = []
-    for name, target in found.targets.items():
-        observed = target.dropna()
+    """A censored value has no error, and counts towards coverage by its chance of being inside."""
+    scores, held_out = [], found.held_out
+    sides = held_out.data.sides
+    for k, (name, target) in enumerate(found.targets.items()):
+        is_exact = (
+            np.ones(len(target), bool) if sides is None else sides[np.sort(held_out.rows), k] == 0
+        )
+        observed = target[is_exact].dropna()
         mean, lower, upper = (
             found.predictions.loc[observed.index, f"{name}_{kind}"]
             for kind in ("mean", "lower", "upper")
@@ -36,6 +42,9 @@ def number_scores(found: Validation) -> list[NumberScore]:
         squared_error, variance = ((observed - mean) ** 2).mean(), observed.var(ddof=0)
         r_squared = 1 - squared_error / variance if variance else np.nan
         coverage, width = observed.between(lower, upper).mean(), (upper - lower).mean()
+        if not is_exact.all():
+            known = ~np.isnan(held_out.data.targets[held_out.rows, k])
+            coverage = held_out.pits.inside(found.level)[known, k].mean()
         scores.append(
             NumberScore(name, len(observed), squared_error**0.5, r_squared, coverage, width)
         )
@@ -68,5 +77,13 @@ def score_table(found: Validation) -> Table:
         (score.name, score.rmse, round(score.r_squared, 3), f"{score.coverage:.1%}", score.width)
         for score in number_scores(found)
     ]
-    note = f"Mean log predictive density: {found.held_out.log_densities.mean():.4g}."
-    return Table.of(found.title, header, rows, [note])
+    outcomes = outcomes_of(found.held_out.models[0]._fitted.model) or []
+    kind = "probability" if all(outcome.step for outcome in outcomes) else "density"
+    notes = [f"Mean log predictive {kind}: {found.held_out.log_densities.mean():.4g}."]
+    if any(outcome._has_atoms for outcome in outcomes):
+        notes.append(
+            "An interval includes its ends, so on steps or at a bound it holds extra rows."
+        )
+    if found.held_out.data.sides is not None:
+        notes.append("RMSE and R2 leave out the censored values, and so are biased.")
+    return Table.of(found.title, header, rows, notes)

@@ -84,7 +84,7 @@ def requested_splitting(args: Namespace, data: TrainingData, keys: pd.Series | N
 
 
 def as_given(data: TrainingData) -> Data:
-    return Data(data.inputs, data.y, data.weights, data.errors)
+    return Data(data.inputs, data.y, data.weights, data.errors, data.censored)
 
 
 def _key_name(args: Namespace) -> str | None:

@@ -19,7 +19,8 @@ class DataWarning(UserWarning):
     """Something in a table that is allowed, but may not be what was meant.
 
     It is raised for a column that is left out, a likely sentinel such as -999, a category that
-    the training data did not have, and rows far outside the training range.
+    the training data did not have, rows far outside the training range, weights that do not look
+    like counts, and signs of groups that random folds ignore.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""Warnings of values that are allowed but may mislead: sentinels, and rows far from the data."""
+"""Warnings of values that are allowed but may mislead: sentinels, far rows, odd weights."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -21,6 +21,10 @@ SENTINEL_GAP = 2
 FAR = 1
 # A constant that passed through float32 or text is still the same constant.
 ROUNDING = 1e-6
+# Weights whose mean is within this factor of 1 move an interval's width by under a quarter.
+NEAR_ONE = 1.5
+# Whole weights are more likely a survey's, or percentages, than counts from these sizes up.
+UNLIKELY_LEAST_COUNT, UNLIKELY_MEAN_COUNT = 5, 50
 MAX_NAMED = 10  # columns in one warning
 
 
@@ -84,3 +88,19 @@ def _rows(count: int) -> str:
 def _joined(found: list[str]) -> str:
     more = [f"and {len(found) - MAX_NAMED:,} more"] if len(found) > MAX_NAMED else []
     return "; ".join(found[:MAX_NAMED] + more)
+
+
+def warn_of_weights(weights: Floats) -> None:
+    """A weight counts repeats of a row, so its scale sets the width of the function's intervals."""
+    used = weights[weights > 0]
+    if (used % 1).any():
+        is_odd = not 1 / NEAR_ONE <= used.mean() <= NEAR_ONE
+    else:
+        is_odd = used.min() >= UNLIKELY_LEAST_COUNT or used.mean() >= UNLIKELY_MEAN_COUNT
+    if is_odd:
+        effect = "more" if used.mean() > 1 else "less"
+        warn_of_data(
+            f"sample_weight counts repeats of a row, so these {len(used):,} rows are taken as "
+            f"{used.sum():,.6g} observations, and the fit is {effect} "
+            "certain for it. If the weights are only relative, divide them by their mean"
+        )

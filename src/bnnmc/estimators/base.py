@@ -28,7 +28,7 @@ from bnnmc.data.settings import (
     seed_sequence,
 )
 from bnnmc.data.stored import Saved
-from bnnmc.data.unusual import warn_if_far
+from bnnmc.data.unusual import warn_if_far, warn_of_weights
 from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.output_prior import warn_of_output_prior
@@ -116,6 +116,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         columns, cells = Columns.fit(self, X, self.categorical, auto=auto)
         inputs = InputSettings(auto, monotone_signs(self.monotone, columns), is_classifier(self))
         weights = check_sample_weight(sample_weight, len(cells))
+        warn_of_weights(weights)
         given, observations, flat = self._observe(cells, y, weights, y_err, censored)
         network = self.hidden, self.activation, self.dtype
         model = Model.of(columns, given, observations, prior, standardize, *network, inputs)

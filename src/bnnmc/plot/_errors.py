@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from pandas import isna
 from scipy.stats import beta, binom
 
-from bnnmc.data.checks import Floats, as_array, check_length, check_targets
+from bnnmc.data.checks import Floats, as_array, check_censored, check_length, check_targets
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import choose_output, listed
 from bnnmc.plot._models import Model, check_regressor, estimator_of, is_classifier
 from bnnmc.plot._style import DATA, GUIDE, LEGEND, MODEL, band, dots, legend_on_top, percent
+from bnnmc.results.pit import Pit
 from bnnmc.results.predictive import Predictive
 
 MOST_BARS = 300  # more would hide the points
@@ -25,6 +26,7 @@ class Fold(NamedTuple):
     X: ArrayLike
     y: ArrayLike
     y_err: ArrayLike | None
+    censored: ArrayLike | None
 
 
 def predicted_vs_observed(
@@ -139,11 +141,13 @@ def calibration(
     y_err: ArrayLike | None = None,
     output: Hashable = None,
     ax: Axes | None = None,
+    censored: ArrayLike | None = None,
 ) -> Axes:
     """How often things happen against how often the model says they will.
 
     A regressor shows the coverage of its central intervals, and a classifier the frequency of a
-    class against its probability.
+    class against its probability. A count or a censored value that is only partly inside an
+    interval counts in part.
 
     Parameters
     ----------
@@ -158,6 +162,8 @@ def calibration(
         most probable of several.
     ax : Axes, optional
         Where to draw. By default, a new figure.
+    censored : array-like, optional
+        As in `fit`; for cross-validation, with an entry for each fold.
 
     Returns
     -------
@@ -170,25 +176,25 @@ def calibration(
     >>> model = bnnmc.BayesianLinearRegression().fit(X[::2], y[::2])
     >>> ax = bnnmc.plot.calibration(model, X[1::2], y[1::2])
     """
-    folds = _folds(model, X, y, y_err)
+    folds = _folds(model, X, y, y_err, censored)
     if is_classifier(folds[0].model):
         ax = _reliability(*_class_forecasts(folds, output), ax)
     else:
-        (below,), label = _gather(folds, output, lambda p, y: [p.cdf(np.nan_to_num(y))])
-        ax = _coverage(below, label, ax)
+        ends, label = _gather(folds, output, Pit.of)
+        ax = _coverage(Pit(*ends), label, ax)
     ax.plot([0, 1], [0, 1], **GUIDE)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     ax.legend(loc="upper left", **LEGEND)
     return ax
 
 
-def _coverage(below: Floats, label: str, ax: Axes | None) -> Axes:
+def _coverage(pit: Pit, label: str, ax: Axes | None) -> Axes:
     levels = np.linspace(0, 1, 51)
-    narrowest = np.sort(np.abs(2 * below - 1))  # the least level whose interval holds the row
-    covered = np.searchsorted(narrowest, levels, side="right") / len(below)
+    # The widest interval is the whole line, which also holds a row whose cdf rounds to 0.
+    covered = np.array([*(pit.inside(level).mean() for level in levels[:-1]), 1])
     ax = axes_or_new(ax)
     ax.plot(levels, covered, color=MODEL, label="observed")
-    by_chance = binom.ppf(CHANCE, len(below), levels) / len(below)
+    by_chance = binom.ppf(CHANCE, len(pit.lower), levels) / len(pit.lower)
     band(ax, levels, by_chance, 0.12, "90% range if calibrated", DATA)
     ax.set(xlabel=f"level of the interval for {label}", ylabel="share of rows covered")
     return ax
@@ -209,10 +215,10 @@ def _reliability(stated: Floats, happened: Floats, label: str, ax: Axes | None) 
     return ax
 
 
-def _folds(model: Any, X: Any, y: Any, y_err: Any) -> list[Fold]:
+def _folds(model: Any, X: Any, y: Any, y_err: Any, censored: Any = None) -> list[Fold]:
     if not isinstance(model, list | tuple):
-        return [Fold(model, X, y, y_err)]
-    parts = [X, y, [None] * len(model) if y_err is None else y_err]
+        return [Fold(model, X, y, y_err, censored)]
+    parts = [X, y, *([None] * len(model) if each is None else each for each in (y_err, censored))]
     if not model or not all(isinstance(p, list | tuple) and len(p) == len(model) for p in parts):
         raise ValueError(
             f"with a list of {len(model)} models, X, y and any y_err must be lists of as many folds"
@@ -221,20 +227,23 @@ def _folds(model: Any, X: Any, y: Any, y_err: Any) -> list[Fold]:
 
 
 def _intervals(folds: list[Fold], output: Hashable, level: float) -> tuple[Floats, str]:
-    return _gather(folds, output, lambda p, y: [y, p.mean, *p.interval(level)])
+    return _gather(folds, output, lambda p, y, _: [y, p.mean, *p.interval(level)])
 
 
 def _gather(
-    folds: list[Fold], output: Hashable, measure: Callable[[Predictive, Floats], list[Floats]]
+    folds: list[Fold],
+    output: Hashable,
+    measure: Callable[[Predictive, Floats, Floats | None], Sequence[Floats]],
 ) -> tuple[Floats, str]:
     """(measure, row) for one output over all folds, without missing targets; and its label."""
     gathered = []
-    for model, X, y, y_err in folds:
+    for model, X, y, y_err, censored in folds:
         check_regressor(model, instead="calibration")
         predictive = model.predictive(X) if y_err is None else model.predictive(X, y_err=y_err)
         table = predictive._table(check_targets(y, len(predictive.mean), allow_nan=True))
         k, label = choose_output(estimator_of(model), output, table.shape[1], y)
-        columns = [np.reshape(values, table.shape)[:, k] for values in measure(predictive, table)]
+        measured = measure(predictive, table, check_censored(censored, table))
+        columns = [np.reshape(values, table.shape)[:, k] for values in measured]
         gathered.append(np.array(columns)[:, ~np.isnan(table[:, k])])
     if not any(part.size for part in gathered):
         raise ValueError(f"y has no observed value of {label}")
@@ -248,9 +257,10 @@ def _class_forecasts(folds: list[Fold], output: Hashable) -> tuple[Floats, Float
     k, label = choose_output(widest, output, len(widest.classes_))
     most_probable = output is None and len(widest.classes_) > 2
     stated, happened = [], []
-    for model, X, y, y_err in folds:
-        if y_err is not None:
-            raise ValueError("y_err is for regression, not for a classifier")
+    for model, X, y, y_err, censored in folds:
+        if y_err is not None or censored is not None:
+            name = "censored" if y_err is None else "y_err"
+            raise ValueError(f"{name} is for regression, not for a classifier")
         probabilities, labels = model.predict_proba(X), as_array("y", y).ravel().astype(object)
         check_length("y", labels, len(probabilities))
         probabilities, labels = probabilities[~isna(labels)], labels[~isna(labels)]

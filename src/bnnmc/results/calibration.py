@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import betainc
 
 from bnnmc.data.checks import Floats
+from bnnmc.results.pit import Pit
 
 CENTRAL_LEVELS, LEVELS_IN_THIRDS, TAIL = (0.5, 0.8, 0.9, 0.95, 0.99), (0.5, 0.9), 0.05
 THIRDS = "lowest", "middle", "highest"
@@ -43,26 +44,6 @@ class Cases:
             return float(1 / (np.bincount(self.groups, shares) ** 2).sum())
         between = (np.bincount(self.groups, shares * deviations) ** 2).sum()
         return float(1 / max((shares**2).sum(), between / self.mean(deviations**2)))
-
-
-class Pit(NamedTuple):
-    """Each row's probability integral transform, which is uniform if predictions are calibrated.
-
-    A count, a value at a bound or a censored one has a range, and the randomised transform is a
-    uniform point in it. Averaging over that point needs no seed (Czado, Gneiting and Held, 2009).
-    """
-
-    lower: Floats
-    upper: Floats
-
-    def below(self, level: float) -> Floats:
-        """Each row's chance of lying under its predictive quantile at `level`."""
-        width, whole = self.upper - self.lower, (self.upper <= level).astype(float)
-        return np.divide(level - self.lower, width, out=whole, where=width > 0).clip(0, 1)
-
-    def inside(self, level: float) -> Floats:
-        """The same for the central interval."""
-        return self.below((1 + level) / 2) - self.below((1 - level) / 2)
 
 
 class Miss(NamedTuple):

@@ -120,12 +120,12 @@ class Diagnostics(PrintsAsTable):
     def _verdict(self) -> list[str]:
         return self.problems or self._remarks() or ["No problem found."]
 
-    def _remarks(self) -> list[str]:
-        """What is amiss, but too slight to be one of the `problems`."""
+    def _remarks(self, but_for: str = "") -> list[str]:
+        """What is amiss, but too slight to be a problem. One quantity may be left out."""
         if self.problems:
             return []
         remarks = []
-        if rough := [name for name, rhat in self.rhat.items() if rhat > LARGEST_RHAT]:
+        if rough := [k for k, rhat in self.rhat.items() if rhat > LARGEST_RHAT and k != but_for]:
             figures = [f"{name.replace('_', '-')} (R-hat {self.rhat[name]:.2f})" for name in rough]
             remarks.append(
                 f"The chains have not fully mixed in {' or '.join(figures)}, so take figures for "

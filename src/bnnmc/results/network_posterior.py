@@ -15,7 +15,14 @@ from bnnmc.migrations.format1 import restore_result
 from bnnmc.results.diagnostics import Diagnostics
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior
-from bnnmc.results.problems import fit_problems, sampler_problems
+from bnnmc.results.problems import (
+    chain_halves,
+    fit_problems,
+    prediction_error,
+    sampler_problems,
+    width_error,
+    width_problems,
+)
 from bnnmc.results.weights import name_weights, user_weights
 
 # Predictions are monitored at this many training rows and as many points between rows, over at
@@ -116,11 +123,13 @@ class NetworkPosterior(Posterior):
             monitored["noise"] = self._noise["noise_sd"]
             spread = np.nanstd(rows.y, axis=0)[:, None]
             spread[spread == 0] = 1
-            means, noise = model.family.latent_moments(
-                ensemble.outputs(points), ensemble.parameters
+            outputs = ensemble.outputs(points)
+            predictions = self._by_chain(
+                model.family.latent_moments(outputs, ensemble.parameters)[0]
             )
-            predictions = self._by_chain(means)
-            variance = np.broadcast_to(noise.mean(axis=0), means.shape[1:]) / spread**2
+            halves = (chain_halves(self._by_chain(each)) for each in (outputs, ensemble.parameters))
+            noises = [n.mean(axis=0) for _, n in map(model.family.latent_moments, *halves)]
+            variance = np.broadcast_to(noises, (len(noises), *predictions.shape[2:])) / spread**2
             if probes.errors is not None:
                 variance += np.tile(probes.errors.T / spread, 2) ** 2
             errors = np.nan_to_num(predictions[..., : len(probes)] - probes.y.T) / spread
@@ -128,15 +137,19 @@ class NetworkPosterior(Posterior):
             predictions = predictions / spread
         else:
             variance = (predictions * (1 - predictions)).mean(axis=(0, 1))
+            variance = np.stack([variance, variance])  # a class has no noise to disagree on
             misfit = np.ones(len(predictions))
         n_values = (rows.weights[:, None] * ~np.isnan(rows.y)).sum()
-        problems = sampler_problems(self.stats, self._run.thin) + fit_problems(
-            predictions.reshape(*predictions.shape[:2], -1),
-            variance.ravel(),
-            self.stats["log_likelihood"] / n_values,
-            misfit,
-        )
-        return Diagnostics(monitored, self.stats, problems)
+        predictions = predictions.reshape(*predictions.shape[:2], -1)
+        variance = variance.reshape(len(variance), -1)
+        noise, fits = variance.mean(axis=0), self.stats["log_likelihood"] / n_values
+        problems = sampler_problems(self.stats, self._run.thin)
+        problems += fit_problems(predictions, noise, fits, misfit)
+        shift, stretch = prediction_error(predictions, noise), width_error(predictions, variance)
+        consequence = f"Another run would move predictions by only {shift:.0%} of their error bars"
+        consequence += f", and change those by {stretch:.0%}." if self._noise else "."
+        problems = problems or width_problems(stretch)
+        return Diagnostics(monitored, self.stats, problems, consequence)
 
     def _subject(self) -> str:
         return f"Posterior of {self._model.layout}"

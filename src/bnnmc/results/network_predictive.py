@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
+from bnnmc.families.outcome import Outcome
 from bnnmc.families.regression import Draws, Regression
 from bnnmc.migrations.format1 import restore_result
 from bnnmc.results.ensemble import Ensemble
@@ -33,6 +34,10 @@ class NetworkPredictive(Predictive):
     @property
     def _family(self) -> Regression:
         return cast(Regression, self._ensemble.model.family)
+
+    @property
+    def _outcomes(self) -> list[Outcome]:
+        return self._family.outcomes if self._noise else super()._outcomes
 
     def _errors_at(self, rows: slice) -> Floats | None:
         return None if self._errors is None else self._errors[rows] / self._family.targets.scale

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats, as_numbers, check_censored
 from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
+from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.results.memory import check_room
 
 # The means, the noise, their sum and that in the user's units are held at once.
@@ -53,6 +54,11 @@ class Predictive(ABC):
             return np.select(
                 [sides > 0, sides < 0], [np.log1p(-below), np.log(below)], self._logpdf(y)
             )
+
+    @property
+    def _outcomes(self) -> list[Outcome]:
+        """The values that each output can take."""
+        return [REAL] * self._n_outputs
 
     @cached_property
     def _known_moments(self) -> tuple[Floats, Floats]:

@@ -14,12 +14,15 @@ LOWEST_ACCEPTANCE = 0.05
 MOST_DIVERGENT = 0.25
 # The Monte Carlo error of a prediction, as a share of its predictive sd.
 LARGEST_ERROR = 0.2
+# The same for that sd itself. An eighth moves the ends of a 90% interval as far.
+LARGEST_WIDTH_ERROR = 0.125
 # In nats for each target value: 0.4 is noise half as large again, and 0.25 over a quarter larger.
 LARGEST_LAG, LARGEST_DRIFT = 0.4, 0.25
 # One chain may follow the training rows closer than the rest for a while, and predict no better.
 LARGEST_LEAD = 1.0
 # Errors below this share of a target's spread are not worth a warning.
 NEGLIGIBLE = 0.01
+LEAST_VARIANCE = (NEGLIGIBLE / LARGEST_ERROR) ** 2
 
 
 def sampler_problems(stats: dict[str, Floats], thin: int) -> list[str]:
@@ -67,13 +70,37 @@ def fit_problems(
     drift = late.mean() - early.mean()
     if drift > max(LARGEST_DRIFT, late.std(axis=1).mean()) and misfit.mean() > NEGLIGIBLE:
         problems.append("The fit was still improving while the draws were made: raise n_warmup.")
-    halves = np.concatenate([predictions[:, :half].mean(1), predictions[:, -half:].mean(1)])
-    error = halves.var(axis=0, ddof=1) / len(halves)
-    variance = predictions.var(axis=(0, 1)) + noise_variance
-    share = np.sqrt(np.mean(error / np.maximum(variance, (NEGLIGIBLE / LARGEST_ERROR) ** 2)))
-    if share > LARGEST_ERROR:
+    if (share := prediction_error(predictions, noise_variance)) > LARGEST_ERROR:
         problems.append(
             f"The chains disagree: another run would move predictions by about {share:.0%} of "
             "their error bars. Raise n_warmup and n_draws, or n_chains."
         )
     return problems
+
+
+def width_problems(share: float) -> list[str]:
+    """From the result of `width_error`."""
+    problem = (
+        f"The chains disagree on the noise: another run would change the intervals' widths by "
+        f"about {share:.0%}. Raise n_warmup, or n_chains."
+    )
+    return [problem] if share > LARGEST_WIDTH_ERROR else []
+
+
+def prediction_error(predictions: Floats, noise_variance: Floats) -> float:
+    """The Monte Carlo error of a prediction, as a share of its sd, from the chains' halves."""
+    halves = np.array([half.mean(axis=0) for half in chain_halves(predictions)])
+    variance = np.maximum(predictions.var(axis=(0, 1)) + noise_variance, LEAST_VARIANCE)
+    return float(np.sqrt(np.mean(halves.var(axis=0, ddof=1) / len(halves) / variance)))
+
+
+def width_error(predictions: Floats, noise_variances: Floats) -> float:
+    """The same for a prediction's sd, from the noise's variances as (half of a chain, value)."""
+    variances = np.maximum(predictions.var(axis=(0, 1)) + noise_variances, LEAST_VARIANCE)
+    return float(np.sqrt(np.mean((np.log(variances) / 2).var(axis=0, ddof=1)) / len(variances)))
+
+
+def chain_halves(draws: Floats) -> list[Floats]:
+    """Of (chain, draw, ...). A single draw is both halves of its chain."""
+    half = max(draws.shape[1] // 2, 1)
+    return [*draws[:, :half], *draws[:, -half:]]

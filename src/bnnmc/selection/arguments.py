@@ -11,10 +11,20 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils.validation import column_or_1d
 
 from bnnmc.classical.linear.regression import BayesianLinearRegression
-from bnnmc.data.checks import Floats, check_errors, check_sample_weight, check_targets, refuse_cells
+from bnnmc.data.checks import (
+    Floats,
+    check_censored,
+    check_errors,
+    check_sample_weight,
+    check_targets,
+    refuse_cells,
+)
 from bnnmc.data.frames import TableLike, as_pandas
 from bnnmc.data.settings import seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.output_prior import warn_of_output_prior
+from bnnmc.families.outcome import Outcome
+from bnnmc.families.regression import Regression
 from bnnmc.inference.model import Model
 from bnnmc.inference.progress import check_progress
 from bnnmc.inference.threads import thread_count
@@ -31,6 +41,7 @@ class Data:
     y: TableLike
     sample_weight: ArrayLike | None = None
     y_err: ArrayLike | None = None
+    censored: ArrayLike | None = None
 
     @classmethod
     def of_training(cls, estimator: NetworkEstimator) -> "Data":
@@ -38,16 +49,23 @@ class Data:
         model = estimator._fitted.model
         given, names = model.given, model.target_names
         X = model.columns.frame(given.X)
+        for j, column in enumerate(model.columns):
+            if column.categories is not None:  # or codes would come back as amounts
+                is_ordered = column.kind == "ordered"
+                X.isetitem(j, pd.Categorical(X.iloc[:, j], column.categories, is_ordered))
         y = pd.DataFrame(given.y, columns=names)
         if is_classifier(estimator):
             labels = estimator.classes_[given.y[:, 0].astype(int)]
             return cls(X, pd.Series(labels, name=y.columns[0]), given.weights)
-        return cls(X, y.iloc[:, 0] if model.flat else y, given.weights, given.errors)
+        return cls(
+            X, y.iloc[:, 0] if model.flat else y, given.weights, given.errors, given.censored
+        )
 
     @property
     def extras(self) -> dict[str, ArrayLike]:
         """The arguments of `fit` that were given, of those that only some estimators have."""
-        return {} if self.y_err is None else {"y_err": self.y_err}
+        given = {"y_err": self.y_err, "censored": self.censored}
+        return {name: values for name, values in given.items() if values is not None}
 
     @property
     def weights(self) -> Floats:
@@ -63,6 +81,11 @@ class Data:
     def errors(self) -> Floats | None:
         return None if self.y_err is None else check_errors(self.y_err, self.targets)
 
+    @property
+    def sides(self) -> Floats | None:
+        """`censored` as (row, target), or None if no value is."""
+        return None if self.censored is None else check_censored(self.censored, self.targets)
+
     def is_class(self, classes: NDArray[np.generic]) -> NDArray[np.bool_]:
         """(row, class)."""
         labels = column_or_1d(np.asarray(self.y, dtype=object))
@@ -75,8 +98,8 @@ class Data:
 
     def take(self, rows: NDArray[np.intp]) -> "Data":
         """Some rows to predict. Their weights are left behind."""
-        errors = None if self.errors is None else self.errors[rows]
-        return Data(_rows_of(self.X, rows), _rows_of(self.y, rows), None, errors)
+        extras = (None if each is None else each[rows] for each in (self.errors, self.sides))
+        return Data(_rows_of(self.X, rows), _rows_of(self.y, rows), None, *extras)
 
 
 def _rows_of(table: TableLike, rows: NDArray[np.intp]) -> TableLike:
@@ -112,15 +135,27 @@ def model_of(
     copy = configured(estimator, **{"inputs": "standard", **settings})
     thread_count(copy.n_jobs)
     check_progress(copy.progress)
-    model = copy._model(data.X, data.y, data.sample_weight, data.y_err)
+    model = copy._model(data.X, data.y, data.sample_weight, data.y_err, data.censored)
     return copy, copy._chosen(model, automatic=False)
 
 
-def planned_model(estimator: NetworkEstimator, data: Data) -> Model:
-    """The model that `fit` would sample. It raises and warns as `fit` would of the data."""
+def checked_model(estimator: NetworkEstimator, data: Data) -> Model:
+    """Raises and warns of the data and settings as `fit` would, but chooses no outcome or noise."""
     copy = configured(estimator)
     copy._check_running_settings()
-    return copy._model(data.X, data.y, data.sample_weight, **data.extras)
+    model = copy._model(data.X, data.y, data.sample_weight, **data.extras)
+    warn_of_output_prior(model, copy.sampler)
+    return model
+
+
+def planned_model(estimator: NetworkEstimator, data: Data) -> Model:
+    """The model that `fit` would sample. That may take trial fits."""
+    return estimator._chosen(checked_model(estimator, data))
+
+
+def outcomes_of(model: Model) -> list[Outcome] | None:
+    """None for classes."""
+    return model.family.outcomes if isinstance(model.family, Regression) else None
 
 
 def own_seed(estimator: NetworkEstimator) -> np.random.SeedSequence:

@@ -8,6 +8,8 @@ from scipy.special import logsumexp
 
 from bnnmc.data.checks import Floats
 from bnnmc.families.mixtures import solve_quantile
+from bnnmc.families.outcome import REAL, Outcome
+from bnnmc.results.pit import Pit, value_ranges
 from bnnmc.results.predictive import Predictive
 
 
@@ -29,7 +31,21 @@ class AveragedPredictive(Predictive):
         return self._average([part._cdf(y) for part in self._parts])
 
     def _logpdf(self, y: Floats) -> Floats:
-        return logsumexp([part._logpdf(y) for part in self._parts], 0, self._shares[:, None])
+        return self._censored_logpdf(y, None)
+
+    def _censored_logpdf(self, y: Floats, censored: Floats | None) -> Floats:
+        """Where one model gives a value a probability of its own, another's density adds none."""
+        logs = np.array([part.logpdf(y, censored) for part in self._parts])
+        ranges = np.array([value_ranges(part._outcomes, y, censored) for part in self._parts])
+        n_masses = np.where(logs > -np.inf, (ranges[:, 0] < ranges[:, 1]).sum(axis=2), 0)
+        logs = np.where(n_masses == n_masses.max(axis=0), logs, -np.inf)
+        return logsumexp(logs, 0, self._shares[:, None])
+
+    @property
+    def _outcomes(self) -> list[Outcome]:
+        """That of the model with the largest share among those that have steps or piles."""
+        ranked = [self._parts[k]._outcomes for k in np.argsort(-self._shares, kind="stable")]
+        return [next((o for o in each if o._has_atoms), REAL) for each in zip(*ranked, strict=True)]
 
     def _quantiles(self, levels: Floats) -> Floats:
         own = np.array([part._quantiles(levels) for part in self._parts])
@@ -50,7 +66,18 @@ class AveragedPredictive(Predictive):
 
         guess = self._average(own).ravel()
         found = solve_quantile(level, cdf_and_slope, guess, low.ravel(), high.ravel())
-        return found.reshape(low.shape)
+        return self._on_jumps(found.reshape(low.shape), level)
+
+    def _on_jumps(self, found: Floats, level: float) -> Floats:
+        """The search only comes close to a value at which the cdf jumps past the level."""
+        if not any(outcome._has_atoms for outcome in self._outcomes):
+            return found
+        for outcomes in dict.fromkeys(tuple(part._outcomes) for part in self._parts):
+            near = np.column_stack(list(map(Outcome._nearest, outcomes, found.T)))
+            pits = [Pit.of(part, near) for part in self._parts]
+            under, through = (self._average(ends) for ends in zip(*pits, strict=True))
+            found = np.where((under < level) & (level <= through), near, found)
+        return found
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         counts = zip(self._parts, rng.multinomial(n, self._shares), strict=True)

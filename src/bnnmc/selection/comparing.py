@@ -15,10 +15,15 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.labels import encode_labels
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
+from bnnmc.data.unusual import warn_of_weights
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.selection.arguments import Comparable, Data, configured, model_of
+from bnnmc.inference.model import Model
+from bnnmc.results.predictive import Predictive
+from bnnmc.selection.arguments import Comparable, Data, checked_model, configured
 from bnnmc.selection.comparison import Comparison, HeldOutScores
-from bnnmc.selection.folds import fit_fold, fit_quietly, for_folds, predict_held
+from bnnmc.selection.dependence import warn_of_dependence
+from bnnmc.selection.folds import fit_fold, fit_quietly, for_folds, held_rows, predict_held
+from bnnmc.selection.footing import Footing, common_footing
 from bnnmc.selection.jobs import checkpoint_folder, run_jobs
 from bnnmc.selection.leave_one_out import leave_one_out
 from bnnmc.selection.model_evidence import Evidence, check_model, evidence_of
@@ -49,6 +54,7 @@ def compare(
     random_state: Seed = None,
     cv: int | Splitter | Pairs | None = None,
     groups: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
     checkpoint: FilePath | None = None,
 ) -> Comparison:
     """Weigh named estimators against each other on one table (the paper's equation 5).
@@ -60,7 +66,7 @@ def compare(
     X, y : tables of shapes (row, column) and (row,) or (row, output)
     prior : dict, optional
         Each model's prior probability, or any multiple of it. None makes them equal.
-    sample_weight, y_err : arrays, optional
+    sample_weight, y_err, censored : arrays, optional
         As in `fit`.
     n_folds : int
         For cross-validation, which replaces leave-one-out if that fails for any model.
@@ -92,7 +98,7 @@ def compare(
     chances = _prior_probabilities(prior, list(models))
     check_count("n_folds", n_folds, 2)
     limits = check_positive("tolerance", tolerance), check_positive("effort", effort)
-    data = Data(X, y, sample_weight, y_err)
+    data = Data(X, y, sample_weight, y_err, censored)
     seed = seed_sequence(0 if random_state is None else random_state)
     # A generator is drawn from here, so that it makes no difference where the jobs run.
     shared = None if random_state is None else seed
@@ -100,28 +106,29 @@ def compare(
         name: configured(model, n_jobs=n_jobs, progress=False, random_state=shared)
         for name, model in models.items()
     }
-    for name, model in copies.items():  # a bad setting should not wait for the other models' fits
-        with _naming(name):
-            (model_of if isinstance(model, NetworkEstimator) else fit_quietly)(model, data)
+    networks = _checked(copies, data)
     n_rows, has_classes = len(data.weights), is_classifier(next(iter(models.values())))
     classes = encode_labels(y, n_rows)[1] if has_classes else None
     numbers, is_asked = group_numbers(groups, n_rows), cv is not None or groups is not None
     folds = make_folds(n_folds if cv is None else cv, data, numbers, classes, seed)
+    if networks and groups is None and (cv is None or isinstance(cv, int | np.integer)):
+        warn_of_dependence(networks[0])
     run = partial(run_jobs, progress=progress, folder=checkpoint_folder(checkpoint))
 
     jobs = [(name, model, data, *limits) for name, model in copies.items()]
     fits, evidences = zip(*run(_assess, jobs, label="Comparing"), strict=True)
     fitted: dict[Hashable, Comparable] = dict(zip(models, fits, strict=True))
-    scores, doubts = (
-        (None, []) if is_asked else _leave_one_out(fitted, data, data.used(has_classes))
-    )
+    footing = None if has_classes else common_footing(fits, data)
+    scores, doubts = None, list[str]()
+    if not is_asked and footing is None:
+        scores, doubts = _leave_one_out(fitted, data, data.used(has_classes))
     if scores is None:
         # For every model, since fits to fewer rows score lower.
         alike = {name: _for_folds(model) for name, model in fitted.items()}
-        tests = [(*named, data, *fold) for named in alike.items() for fold in folds]
+        tests = [(*named, data, *fold, footing) for named in alike.items() for fold in folds]
         logs = np.concatenate(run(_score_fold, tests, label="Cross-validating"))
         scores = _by_row(logs.reshape(len(models), -1), folds, data.weights, numbers)
-        scores = replace(scores, doubts=doubts, is_asked=is_asked)
+        scores = replace(scores, doubts=doubts, is_asked=is_asked, is_rounded=footing is not None)
     return Comparison(fitted, chances, evidences, scores)
 
 
@@ -153,6 +160,19 @@ def _naming(name: Hashable) -> Iterator[None]:
         raise ValueError(f"model {name!r}: {error}") from None
 
 
+def _checked(models: Mapping[Name, Comparable], data: Data) -> list[Model]:
+    """The networks' models. A bad setting should not wait for the other models' fits."""
+    networks = []
+    for name, estimator in models.items():
+        with _naming(name):
+            if isinstance(estimator, NetworkEstimator):
+                networks.append(checked_model(estimator, data))
+            else:
+                fit_quietly(estimator, data)
+                warn_of_weights(data.weights)
+    return networks
+
+
 def _assess(
     name: Hashable, estimator: Comparable, data: Data, tolerance: float, effort: float
 ) -> tuple[Comparable, Evidence]:
@@ -161,7 +181,10 @@ def _assess(
         if isinstance(model, NetworkEstimator) and model._fitted.model.is_least_squares:
             reason = "least-squares output weights have no prior, and so no evidence"
             return model, Evidence(math.nan, math.nan, math.nan, reason)
-        return model, evidence_of(model, data, tolerance, effort)
+        try:
+            return model, evidence_of(model, data, tolerance, effort)
+        except ValueError as refusal:  # the plain counterpart does not take all that "auto" does
+            return model, Evidence(math.nan, math.nan, math.nan, str(refusal))
 
 
 def _leave_one_out(
@@ -185,10 +208,19 @@ def _for_folds(model: Comparable) -> Comparable:
 
 
 def _score_fold(
-    name: Hashable, estimator: Comparable, data: Data, train: Positions, test: Positions
+    name: Hashable,
+    estimator: Comparable,
+    data: Data,
+    train: Positions,
+    test: Positions,
+    footing: Footing | None,
 ) -> Floats:
     with _naming(name):
-        return predict_held(fit_fold(estimator, data, train), data.take(test))[1]
+        model = fit_fold(estimator, data, train)
+        predictive, logs = predict_held(model, held_rows(model, data, test))
+        if footing is None or not isinstance(predictive, Predictive):
+            return logs
+        return footing.take(test).log_scores(predictive)
 
 
 def _by_row(

@@ -37,6 +37,7 @@ class HeldOutScores:
     doubts: list[str]  # where leave-one-out failed
     groups: NDArray[np.intp] | None = None  # of each row
     is_asked: bool = False  # the user chose the folds
+    is_rounded: bool = False  # densities were turned into probabilities, to match other models'
 
     @property
     def totals(self) -> Floats:
@@ -57,7 +58,8 @@ class Comparison(PrintsAsTable):
     Attributes
     ----------
     criterion : {"evidence", "held_out"}
-        The evidence decides if every estimate of it is reliable, and no folds were asked for.
+        The evidence decides if every estimate of it is reliable and of the model that predicts,
+        the models agree on the target's steps and bounds, and no folds were asked for.
     best : name
         What the criterion prefers. Held-out scores that tie go to the smallest model.
     tied : list of names
@@ -101,7 +103,7 @@ class Comparison(PrintsAsTable):
         self.held_out_stderr: dict[Hashable, float] = self._named(np.sqrt(gap_variances).tolist())
         self.held_out_method = scores.method
         is_reliable = all(e.reliable for e, chance in zip(evidences, prior, strict=True) if chance)
-        if is_reliable and not scores.is_asked:
+        if is_reliable and not (scores.is_asked or scores.is_rounded):
             self.criterion, self.weights = "evidence", dict(self.probabilities)
             best, close = self._by_evidence(log_joint)
         else:
@@ -221,6 +223,8 @@ class Comparison(PrintsAsTable):
         trusted = "the evidence, which is reliable for every model"
         if self._scores.is_asked:
             trusted = "the held-out score, since the evidence knows nothing of the chosen folds"
+        elif self._scores.is_rounded:
+            trusted = "the held-out score, since a density's evidence is not like a probability's"
         elif self.criterion == "held_out":
             trusted = "the held-out score, since not every model's evidence is reliable"
         notes = [f"Best: {self.best!r}, by {trusted}."]
@@ -233,11 +237,17 @@ class Comparison(PrintsAsTable):
             leader = max(self.held_out, key=self.held_out.__getitem__)
             notes.append(f"The held-out score disagrees, and prefers {leader!r}: check the priors.")
         notes.append(f"Held-out scores are by {self.held_out_method} cross-validation.")
+        if self._scores.is_rounded:
+            notes.append(
+                "The models differ in the target's steps or bounds, so each is scored by its "
+                "probability for what rounds to the observed value."
+            )
         if self._scores.doubts:
             notes.append(f"Leave-one-out was unsound for {', '.join(self._scores.doubts)}.")
+        for reason in dict.fromkeys(e.reason for e in self.evidence.values() if e.reason):
+            names = [repr(name) for name, found in self.evidence.items() if found.reason == reason]
+            notes.append(f"Evidence for {', '.join(names)}: {reason}.")
         for name, model in self.models.items():
-            if reason := self.evidence[name].reason:
-                notes.append(f"Evidence for {name!r}: {reason}.")
             if isinstance(model, NetworkEstimator) and not model.posterior_.diagnostics.converged:
                 notes.append(f"Fit of {name!r}: {model.posterior_.diagnostics.problems[0]}")
         return notes

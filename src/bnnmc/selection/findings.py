@@ -9,10 +9,10 @@ from bnnmc.data.checks import Floats
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.results.calibration import (
     CENTRAL_LEVELS,
-    Pit,
     interval_misses,
     probability_misses,
 )
+from bnnmc.results.pit import Pit
 from bnnmc.results.problems import NEGLIGIBLE
 from bnnmc.results.skill import class_edges, possible_classes, skill
 from bnnmc.results.verdict import Verdict
@@ -48,7 +48,8 @@ def _judge_sampling(
         if model._fitted.run.n_complete < model._fitted.run.n_draws:
             verdict.problems.append("The fit was stopped early: finish it with resume().")
         verdict.problems.extend(model.posterior_.diagnostics.problems)
-        verdict.notes.extend(model.posterior_.diagnostics._remarks())
+        # No prediction is made from the log-likelihood, and a chain that lags in it is a problem.
+        verdict.notes.extend(model.posterior_.diagnostics._remarks(but_for="log_likelihood"))
     doubtful = [found for each in of_folds if (found := each.posterior_.diagnostics.problems)]
     # Where the whole fit fails, its folds mostly fail alike.
     if doubtful and not verdict.problems:
@@ -60,8 +61,8 @@ def _judge_sampling(
 
 def _judge_numbers(verdict: Verdict, held_out: HeldOut) -> None:
     model, targets = held_out.models[0], held_out.data.targets[held_out.rows]
-    below = held_out.gather(lambda p, part: p._cdf(np.nan_to_num(part.targets)))
-    pits, sides = Pit(below, below), np.zeros(targets.shape)
+    pits, sides = held_out.pits, held_out.data.sides
+    sides = np.zeros(targets.shape) if sides is None else sides[held_out.rows]
     means = held_out.gather(lambda p, _: p._known_moments[0])
     sds = held_out.gather(lambda p, _: p.std.reshape(-1, targets.shape[1]))
     edges = [class_edges(column[~np.isnan(column)]) for column in targets.T]
@@ -109,7 +110,9 @@ def _cumulative(held_out: HeldOut, edges: list[Floats]) -> Floats:
 def _interval_advice(model: NetworkEstimator, held_out: HeldOut) -> str:
     if held_out.groups is not None:
         return "Look for inputs that tell the groups apart, or make their label a category."
-    return 'Try noise="student" or noise="heteroscedastic", and look for wrong values.'
+    if model.noise == "auto" and not model._is_plain():
+        return 'Look for wrong values and for rows of another kind, or try noise="mixture".'
+    return 'Try noise="auto" with the default prior and sampler, and look for wrong values.'
 
 
 def _judge_classes(verdict: Verdict, held_out: HeldOut) -> None:

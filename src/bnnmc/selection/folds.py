@@ -7,19 +7,25 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.columns import MAX_CATEGORIES
 from bnnmc.data.notices import muted
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.model import Model
 from bnnmc.results.predictive import Predictive
-from bnnmc.selection.arguments import Data, Estimator, configured
+from bnnmc.selection.arguments import Data, Estimator, configured, outcomes_of
 from bnnmc.selection.splitting import Positions
 
 
 def for_folds(estimator: NetworkEstimator, whole: Model) -> NetworkEstimator:
-    """A copy that keeps the network of the `whole` table's model on any part of the rows."""
+    """A copy that keeps the network and the outcome of the `whole` table's model on any rows.
+
+    Left to itself, a fold could take the only zero to be impossible, or counts to have a density.
+    The warp and the noise are still chosen from each fold's own rows.
+    """
     # `resume` may have added draws, which the folds should have too.
     n_draws = estimator._fitted.run.n_draws if estimator.__sklearn_is_fitted__() else None
-    return configured(estimator, hidden=whole.layout.hidden, n_draws=n_draws, progress=False)
+    alike = {"hidden": whole.layout.hidden, "outcome": outcomes_of(whole), "n_draws": n_draws}
+    return configured(estimator, **alike, progress=False)
 
 
 def fit_quietly(estimator: Estimator, data: Data) -> Estimator:
@@ -39,6 +45,24 @@ def fit_fold(estimator: Estimator, data: Data, train: Positions) -> Estimator:
     return fit_quietly(estimator, replace(data, sample_weight=weights))
 
 
+def held_rows(model: BaseEstimator, data: Data, test: Positions) -> Data:
+    """With each level that no row of the fold's fit has written as one that it never saw."""
+    held = data.take(test)
+    if not isinstance(model, NetworkEstimator):
+        return held
+    fitted = model._fitted.model
+    with muted():
+        cells = model._cells(held.X)
+    is_new = np.zeros(cells.shape, dtype=bool)
+    for j, column in enumerate(fitted.columns):
+        if column.kind == "category":  # an ordered level has its place even without rows
+            is_known = cells[:, j] < len(column.categories or ())
+            is_new[:, j] = is_known & ~np.isin(cells[:, j], fitted.distinct.X[:, j])
+    if not is_new.any():
+        return held
+    return replace(held, X=fitted.columns.frame(cells + MAX_CATEGORIES * is_new))
+
+
 def predict_held(model: BaseEstimator, held: Data) -> tuple[Predictive | Floats, Floats]:
     """The rows' predictive or class probabilities, and the log density of their targets."""
     with muted():  # new levels and far rows are what a fold is there to test
@@ -48,4 +72,4 @@ def predict_held(model: BaseEstimator, held: Data) -> tuple[Predictive | Floats,
             return probabilities, np.log(np.maximum(of_observed, np.finfo(float).tiny))
         errors = {} if held.y_err is None else {"y_err": held.errors}
         predictive = model.predictive(held.X, **errors)
-    return predictive, predictive.logpdf(held.targets)
+    return predictive, predictive.logpdf(held.targets, held.censored)

@@ -11,9 +11,10 @@ from bnnmc.data.checks import Floats
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.model import Model
 from bnnmc.results.calibration import Cases
+from bnnmc.results.pit import Pit
 from bnnmc.results.predictive import Predictive
 from bnnmc.selection.arguments import Data
-from bnnmc.selection.folds import fit_fold, for_folds, predict_held
+from bnnmc.selection.folds import fit_fold, for_folds, held_rows, predict_held
 from bnnmc.selection.jobs import run_jobs
 from bnnmc.selection.splitting import Fold, Positions
 
@@ -33,7 +34,9 @@ class HeldOut:
 
     @cached_property
     def parts(self) -> list[Data]:
-        return [self.data.take(fold.test) for fold in self.folds]
+        return [
+            held_rows(m, self.data, f.test) for m, f in zip(self.models, self.folds, strict=True)
+        ]
 
     @cached_property
     def _predicted(self) -> list[tuple[Predictive | Floats, Floats]]:
@@ -54,6 +57,12 @@ class HeldOut:
         rows = self.rows
         weights = self.data.weights[rows] / np.bincount(rows)[rows]
         return Cases(weights, rows if self.groups is None else self.groups[rows])
+
+    @cached_property
+    def pits(self) -> Pit:
+        """(row, target), for regression."""
+        both = self.gather(lambda p, part: np.stack(Pit.of(p, part.targets, part.sides), axis=1))
+        return Pit(both[:, 0], both[:, 1])
 
     def gather(self, measure: Callable[[Predictive, Data], Floats]) -> Floats:
         """What `measure` gives for each fold of a regression, joined along the first axis."""

@@ -10,6 +10,7 @@ from bnnmc.data.settings import Seed, seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.results.verdict import Verdict
 from bnnmc.selection.arguments import Data
+from bnnmc.selection.dependence import warn_of_dependence
 from bnnmc.selection.findings import judge
 from bnnmc.selection.held_out import HeldOut, cross_validate
 from bnnmc.selection.jobs import checkpoint_folder
@@ -28,6 +29,7 @@ def verdict(
     groups: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     y_err: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
     checkpoint: FilePath | None = None,
     random_state: Seed = 0,
 ) -> Verdict:
@@ -43,7 +45,7 @@ def verdict(
         By default, 5 folds.
     groups : array of shape (row,), optional
         Labels, such as subjects, whose rows stay in one fold and count as less than independent.
-    sample_weight, y_err : arrays, optional
+    sample_weight, y_err, censored : arrays, optional
         Of `X` and `y`, as in `fit`.
     checkpoint : path, optional
         A folder that keeps each finished fold, for the same call to take up again.
@@ -67,27 +69,31 @@ def verdict(
     whole = model._fitted.model
     model._fitted.states()  # raises if there are none
     if X is None and y is None:
-        if sample_weight is not None or y_err is not None:
-            raise ValueError("sample_weight and y_err are for X and y: the model has its own rows'")
+        if any(each is not None for each in (sample_weight, y_err, censored)):
+            raise ValueError(
+                "sample_weight, y_err and censored are for X and y: a model keeps its own"
+            )
         data = Data.of_training(model)
         numbers = group_numbers(groups, len(data.weights))
         classes = whole.given.y[:, 0].astype(np.intp) if is_classifier(model) else None
         seed = random_state if isinstance(random_state, int) else seed_sequence(random_state)
         folds = make_folds(N_FOLDS if cv is None else cv, data, numbers, classes, seed)
+        is_random = groups is None and (cv is None or isinstance(cv, int | np.integer))
+        notes = warn_of_dependence(whole) if is_random else []
         held_out = cross_validate(model, whole, data, folds, numbers, checkpoint_folder(checkpoint))
-        return judge(model, held_out)
+        return judge(model, held_out, notes=notes)
     if X is None or y is None:
         raise ValueError("give both X and y, or neither")
     if cv is not None or checkpoint is not None:
         raise ValueError("cv and checkpoint are for the model's own rows: leave out X and y")
-    return _on_test_rows(model, Data(X, y, sample_weight, y_err), groups)
+    return _on_test_rows(model, Data(X, y, sample_weight, y_err, censored), groups)
 
 
 def _on_test_rows(model: NetworkEstimator, data: Data, groups: ArrayLike | None) -> Verdict:
     cells, has_classes = model._cells(data.X), is_classifier(model)
     check_length("y", np.asarray(data.y), len(cells))
-    if has_classes and data.y_err is not None:
-        raise ValueError("y_err is for regression: classes have no measurement error")
+    if has_classes and data.extras:
+        raise ValueError(f"{next(iter(data.extras))} is for regression, and not for classes")
     if has_classes and not data.is_class(model.classes_).any():
         raise ValueError(f"y has none of the classes {model.classes_.tolist()}")
     rows = np.flatnonzero(data.used(has_classes))

@@ -3,19 +3,22 @@
 import warnings
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_positive
+from bnnmc.data.unusual import warn_of_weights
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.output_prior import warn_of_output_prior
+from bnnmc.inference.model import Model
 from bnnmc.inference.smc.marginal_likelihood import Runs, temper
 from bnnmc.inference.smc.populations import SMCSampler
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.tables import Number, PrintsAsTable, Table
-from bnnmc.selection.arguments import Comparable, Data, configured, model_of, own_seed
+from bnnmc.selection.arguments import Comparable, Data, configured, model_of, outcomes_of, own_seed
 from bnnmc.selection.folds import fit_quietly
 from bnnmc.selection.linear_likelihood import mean_log_likelihood
 
@@ -23,6 +26,8 @@ from bnnmc.selection.linear_likelihood import mean_log_likelihood
 TOLERANCE = 0.03
 # Chains whose mean log-likelihood is this many posterior sds higher are somewhere else.
 LARGEST_SHORTFALL = 2.0
+# In nats: above rounding error, and too little to change any odds.
+SAME_DENSITY = 0.01
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,15 +103,17 @@ def evidence(
     n_jobs: int | None = None,
     progress: bool | str | None = None,
     random_state: Seed = None,
+    censored: ArrayLike | None = None,
 ) -> Evidence:
     """The evidence for a network, by sequential Monte Carlo, or for a linear model, exactly.
 
     Parameters
     ----------
     estimator : BNNRegressor, BNNClassifier or BayesianLinearRegression
-        It is left unfitted.
+        It is left unfitted. Whatever is "auto" is taken as plain: standardised inputs, and a real
+        target with Gaussian noise.
     X, y : tables of shapes (row, column) and (row,) or (row, output)
-    sample_weight, y_err : arrays, optional
+    sample_weight, y_err, censored : arrays, optional
         As in `fit`.
     tolerance : float
         The standard error, in nats, at which to stop.
@@ -129,7 +136,7 @@ def evidence(
     check_model("estimator", estimator)
     model = configured(estimator, n_jobs=n_jobs, progress=progress, random_state=random_state)
     limits = check_positive("tolerance", tolerance), check_positive("effort", effort)
-    found = evidence_of(model, Data(X, y, sample_weight, y_err), *limits)
+    found = evidence_of(model, Data(X, y, sample_weight, y_err, censored), *limits)
     if not found.reliable:
         warnings.warn(f"The evidence is unreliable: {found.reason}.", SamplingWarning, stacklevel=2)
     return found
@@ -149,17 +156,33 @@ def evidence_of(model: Comparable, data: Data, tolerance: float, effort: float) 
     """A network that is already fitted to `data` lends its chains for the check."""
     if isinstance(model, BayesianLinearRegression):
         model = fit_quietly(model, data)
+        warn_of_weights(data.weights)
         return Evidence(model.log_evidence_, 0.0, mean_log_likelihood(model, data))
     estimator, network = model_of(model, data)
     warn_of_output_prior(network, estimator.sampler)
     limits = tolerance, effort, model.n_jobs, model.progress
     runs, units = temper(SMCSampler(network), own_seed(estimator), *limits), network.log_jacobian
-    is_same = model.__sklearn_is_fitted__() and model._fitted.model.layout == network.layout
-    lender = model if is_same else estimator
-    reason = _disagreement(runs) or _shortfall(runs, _chain_fits(lender, data) - units)
+    reason = _other_model(model, network) or _disagreement(runs)
+    reason = reason or _shortfall(runs, _chain_fits(model, network, data) - units)
     return Evidence(
         runs.log_evidence + units, runs.stderr, runs.log_likelihood()[0] + units, reason
     )
+
+
+def _other_model(estimator: NetworkEstimator, plain: Model) -> str | None:
+    """Whether "auto" led a fit to another posterior, as its density at one of its draws shows."""
+    if not estimator.__sklearn_is_fitted__():
+        return None
+    fitted, state = estimator._fitted.model, estimator._fitted.states()[0, -1:]
+
+    def log_densities(model: Model) -> list[float]:
+        prior, likelihood = model.target().evaluate(state.copy())[:2]
+        return [prior[0], likelihood[0] + model.log_jacobian]
+
+    is_alike = fitted.layout == plain.layout and fitted.state_size == plain.state_size
+    if is_alike and np.allclose(log_densities(fitted), log_densities(plain), 0, SAME_DENSITY):
+        return None
+    return 'it is that of the plain counterpart, and not of the model that "auto" chose'
 
 
 def _disagreement(runs: Runs) -> str | None:
@@ -171,11 +194,14 @@ def _disagreement(runs: Runs) -> str | None:
     )
 
 
-def _chain_fits(model: NetworkEstimator, data: Data) -> Floats:
+def _chain_fits(model: NetworkEstimator, plain: Model, data: Data) -> Floats:
     """Each ordinary chain's mean log-likelihood."""
     if not model.__sklearn_is_fitted__():
         # Default lengths: the user's may be too short to arrive, or far longer than this needs.
-        model = fit_quietly(configured(model).set_params(n_warmup=None, n_draws=50, thin=1), data)
+        model = configured(model, inputs="standard", outcome=outcomes_of(plain), n_draws=50, thin=1)
+        if getattr(model, "noise", None) == "auto":
+            model.set_params(noise="gaussian")
+        model = fit_quietly(model.set_params(n_warmup=None), data)
     return model.posterior_.stats["log_likelihood"].mean(axis=1)
 
 

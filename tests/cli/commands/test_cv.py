@@ -80,7 +80,8 @@ def test_a_group_that_is_read_as_an_amount_is_pointed_out(run, parts):
 
 def test_with_a_time_only_earlier_rows_teach(run, parts):
     days = np.random.default_rng(0).permutation(60) // 5
-    parts.assign(day=days).to_csv("days.csv", index=False)
+    dates = pd.Timestamp("2024-01-25") + pd.to_timedelta(days, "D")
+    parts.assign(day=dates.strftime("%d/%m/%Y")).to_csv("days.csv", index=False)
     out = run("cv days.csv {numbers} --folds 2 --time day --ignore day -o held.csv").out
     held = pd.read_csv("held.csv")
     assert (held["line"] - 2).tolist() == np.flatnonzero(days >= 4).tolist()
@@ -127,3 +128,10 @@ def test_a_stopped_command_goes_on_from_its_finished_folds(run, monkeypatch):
     assert run(f"{line} --quiet").out == unbroken.out
     assert len(calls) == 4
     assert set(Path().iterdir()) == files
+
+
+def test_an_id_that_repeats_leads_to_the_flag(run, parts):
+    parts.assign(subject=np.arange(60) % 6).to_csv("subjects.csv", index=False)
+    _, out, err = run("cv subjects.csv {numbers} --folds 2")
+    assert "name the groups with --group." in err
+    assert "name the groups with --group." in out

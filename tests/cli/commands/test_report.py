@@ -125,3 +125,11 @@ def test_dropped_rows_are_mentioned_from_a_table_and_from_its_model(run, parts):
 def test_a_model_files_input_can_be_the_group(run):
     assert "each 'steel' held out whole" in report(run, "classes.bnn --group steel").text
     assert "make the report from the table" in run("report classes.bnn --group lot -o r.html").err
+
+
+def test_censored_cells_are_scored_as_bounds(run, parts):
+    capped = parts["strength"].astype(object).mask(parts["strength"] > 3.5, ">3.5")
+    parts.assign(strength=capped).to_csv("capped.csv", index=False)
+    text = report(run, "capped.csv {numbers} --warmup 60 --draws 40").text
+    assert "leave out the censored values" in text
+    assert "The intervals for" not in text

@@ -13,6 +13,7 @@ from bnnmc.classical.linear.predictive import LinearPredictive
 from bnnmc.data.checks import Floats, check_inputs, check_sample_weight, check_targets
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import Seed, check_count, check_flag, check_positive, seed_sequence
+from bnnmc.data.unusual import warn_of_weights
 from bnnmc.results.predictive import Predictive
 from bnnmc.storage.saveable import Saveable
 
@@ -85,6 +86,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
         inputs = check_inputs(self, X, reset=True)
         targets = check_targets(y, len(inputs))
         weights = check_sample_weight(sample_weight, len(inputs))
+        warn_of_weights(weights)
         self._flat_ = targets.ndim == 1
         targets = targets.reshape(len(inputs), -1)
         used = weights > 0

@@ -31,8 +31,10 @@ def run(args: Namespace) -> None:
         label = " ".join(f"{name}={_as_typed(chosen[name])}" for name in varied)
         models[label] = requested_estimator(args, data, **chosen)
     options = running_parameters(args)
-    options["random_state"] = requested_seed(args)
-    if keys is not None or args.folds or args.no_shuffle:
+    options |= {"random_state": requested_seed(args), "censored": data.censored}
+    if keys is None and args.folds and not args.no_shuffle:
+        options["cv"] = args.folds
+    elif keys is not None or args.no_shuffle:
         options["cv"], options["groups"], _ = requested_splitting(args, data, keys)
     with kept_fits(args) as folder, data.naming_lines():
         found = bnnmc.compare(models, data.inputs, data.y, checkpoint=folder, **options)

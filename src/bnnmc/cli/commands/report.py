@@ -19,7 +19,7 @@ from bnnmc.cli.request import (
 from bnnmc.cli.saved_network import load_to_predict, training_rows
 from bnnmc.cli.scores import verdict_lines
 from bnnmc.cli.splitting import as_given, requested_splitting, stored_keys, table_and_keys
-from bnnmc.selection.arguments import Data, model_of
+from bnnmc.selection.arguments import Data, checked_model
 from bnnmc.selection.folds import fit_quietly
 from bnnmc.selection.jobs import run_jobs
 from bnnmc.storage.atomic import atomic_write
@@ -48,7 +48,7 @@ def run(args: Namespace) -> None:
 
 
 def _fitted(model: Network, data: Data, checkpoints: Path | None) -> Network:
-    model_of(model, data)  # for what there is to say of the data, since a job is muted
+    checked_model(model, data)  # for what there is to say of the data, since a job is muted
     (fitted,) = run_jobs(fit_quietly, [(model, data)], False, "", checkpoints)
     return fitted.set_params(n_jobs=model.n_jobs, progress=model.progress)
 

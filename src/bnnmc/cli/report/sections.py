@@ -14,6 +14,7 @@ from bnnmc.cli.report.markup import Html, document, element, figure, gallery, ta
 from bnnmc.cli.scores import class_score, number_scores, score_table
 from bnnmc.data.notices import muted
 from bnnmc.results.tables import Table
+from bnnmc.selection.arguments import Data
 
 MOST_RESPONSES, MOST_TARGETS, MOST_CLASSES, MOST_CORRELATIONS = 6, 8, 12, 10
 
@@ -75,20 +76,32 @@ def _errors(found: Validation) -> Html:
         )
     )
     y_err = None if data.errors is None else [part.y_err for part in held]
-    for name in data.targets.columns[:MOST_TARGETS]:
-        shown = {"output": name, "y_err": y_err}
+    sides = [part.sides for part in held]
+    exact = [_without_censored(part, list(data.targets)) for part in held]
+    for k, name in enumerate(data.targets.columns[:MOST_TARGETS]):
+        shown = {"output": k, "y_err": y_err}
         at_level = shown | {"level": found.level}
         figures = [
             figure(
-                f"Predicted and observed {name}", plot.predicted_vs_observed, *folds, **at_level
+                f"Predicted and observed {name}",
+                plot.predicted_vs_observed,
+                *folds[:2],
+                exact,
+                **at_level,
             ),
-            figure(f"Errors in {name}", plot.residuals, *folds, **at_level),
-            figure(f"Calibration of {name}", plot.calibration, *folds, **shown),
+            figure(f"Errors in {name}", plot.residuals, *folds[:2], exact, **at_level),
+            figure(f"Calibration of {name}", plot.calibration, *folds, censored=sides, **shown),
         ]
         parts += [*_subheading(found, name), gallery(figures)]
     if data.targets.shape[1] > MOST_TARGETS:
         parts.append(_aside(f"Figures are shown for the first {MOST_TARGETS} targets."))
     return element("section", *parts)
+
+
+def _without_censored(rows: Data, names: list[str]) -> pd.DataFrame:
+    """Such a value is only a bound, and would be drawn as an error."""
+    targets = pd.DataFrame(rows.targets, columns=names)
+    return targets if rows.sides is None else targets.mask(rows.sides != 0)
 
 
 def _inputs(model: Network, found: Validation) -> Html:

@@ -137,7 +137,7 @@ class SMCSampler:
     def _widest_noise(self) -> float:
         """The targets' own size, if the noise is inferred and no network can shrink its floor."""
         family = self.model.family
-        if not family.free.any() or family.n_outputs > family.n_targets:
+        if family.noise is None or not family.free.any() or family.n_outputs > family.n_targets:
             return 0
         return math.sqrt(np.nanmean(self.model.rows.y**2, axis=0).max())
 

@@ -1,0 +1,58 @@
+"""The probability integral transform: where observed values fall in their predictions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bnnmc.data.checks import Floats
+from bnnmc.families.outcome import Outcome
+from bnnmc.results.predictive import Predictive
+
+
+def value_ranges(outcomes: Sequence[Outcome], y: Floats, censored: Floats | None = None) -> Floats:
+    """(2, row, target): the ends of the real values that each of the (row, target) stands for."""
+    sides = [None] * len(outcomes) if censored is None else list(censored.T)
+    ranges = list(map(Outcome._cells, outcomes, y.T, sides))
+    return np.array(ranges).transpose(1, 2, 0)
+
+
+class Pit(NamedTuple):
+    """It is uniform if the predictions are calibrated.
+
+    A count, a value at a bound or a censored one has a range, and the randomised transform is a
+    uniform point in it. Averaging over that point needs no seed (Czado, Gneiting and Held, 2009).
+    """
+
+    lower: Floats
+    upper: Floats
+
+    @classmethod
+    def of(cls, predictive: Predictive, y: Floats, censored: Floats | None = None) -> "Pit":
+        """Of (row, target) values."""
+        return cls.between(predictive, *value_ranges(predictive._outcomes, y, censored))
+
+    @classmethod
+    def between(cls, predictive: Predictive, start: Floats, end: Floats) -> "Pit":
+        """Of ranges as `value_ranges` gives them. The figure for a missing one is void."""
+
+        def cdf(limits: Floats) -> Floats:
+            found = predictive._cdf(np.where(np.isfinite(limits), limits, 0))
+            return np.where(np.isinf(limits), limits > 0, found)
+
+        upper = cdf(end)
+        if not (start < end).any():
+            return cls(upper, upper)
+        # The range of a value on an upper bound starts at that bound, and includes it.
+        lower = cdf(np.where(np.isposinf(end), np.nextafter(start, -np.inf), start))
+        return cls(np.minimum(lower, upper), upper)
+
+    def below(self, level: float) -> Floats:
+        """Each value's chance of lying under its predictive quantile at `level`."""
+        width, whole = self.upper - self.lower, (self.upper <= level).astype(float)
+        share = np.clip(level - self.lower, 0, width)
+        return np.divide(share, width, out=whole, where=width > 0)
+
+    def inside(self, level: float) -> Floats:
+        """The same for the central interval."""
+        return self.below((1 + level) / 2) - self.below((1 - level) / 2)
