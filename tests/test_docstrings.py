@@ -21,6 +21,7 @@ DOCUMENTED = (
     "bnnmc.selection",
     "bnnmc.results.diagnostics",
     "bnnmc.results.posterior",
+    "bnnmc.results.predictive",
     "bnnmc.results.tables",
     "bnnmc.results.verdict",
 )
@@ -59,6 +60,7 @@ RETURNED = {
     bnnmc.IndependenceChain,
     bnnmc.PointEstimate,
     bnnmc.Posterior,
+    bnnmc.Predictive,
     bnnmc.PriorPredictive,
 }
 PUBLIC = public_objects()

@@ -48,6 +48,10 @@ class Scaling:
         with np.errstate(over="ignore"):
             return np.clip((table - self.center) / self.scale, -FURTHEST, FURTHEST)
 
+    def standardize_bounds(self, table: Floats) -> Floats:
+        """Those that are infinite stay so."""
+        return np.where(np.isinf(table), table, self.standardize(table))
+
     def restore(self, table: Floats) -> Floats:
         return table * self.scale + self.center
 

@@ -186,7 +186,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         cells, ensemble = self._cells(X), self._ensemble(rejected)
         shape = len(cells), ensemble.model.family.n_targets
         errors = None if y_err is None else check_errors(y_err, np.zeros(shape))
-        return NetworkPredictive(ensemble, cells, check_flag("noise", noise), errors)
+        return NetworkPredictive(ensemble, cells, check_flag("noise", noise), errors)._indexed_as(X)
 
     @property
     def outcome_(self) -> Outcome | Outcomes:

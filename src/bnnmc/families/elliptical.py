@@ -14,6 +14,7 @@ from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import check_flag, check_positive
 from bnnmc.data.stored import Saved, require
 from bnnmc.families.additive import Additive
+from bnnmc.families.boxes import box_probability
 from bnnmc.families.covariance import CovariancePrior
 from bnnmc.families.mixtures import ScaleMixture
 from bnnmc.families.regression import Draws, Noise, Shape
@@ -185,6 +186,15 @@ class Elliptical(Additive):
             variances = variances + self._error_scales(draws.errors)[:, [target]] ** 2
         scales, means = np.sqrt(variances, order="C"), draws.outputs[:, target].T.copy()
         return ScaleMixture(means, scales[0] if len(scales) == 1 else scales, draws.shares, self.df)
+
+    def _noisy_probability(self, draws: Draws, lower: Floats, upper: Floats) -> Floats:
+        factors = self._factors(draws.outputs)
+        scales = draws.parameters[..., None] * factors[:, None] * factors[:, :, None]
+        if draws.errors is not None:
+            variances = self._error_scales(draws.errors).T ** 2
+            scales = scales + np.eye(self.n_targets)[..., None] * variances
+        start, end = self._from_means(draws, lower, upper)
+        return box_probability(start, end, scales, draws.shares, self.df)
 
     def _draw_noise(self, draws: Draws, rng: np.random.Generator) -> Floats:
         shape = draws.outputs.shape[2], len(draws.outputs), self.n_targets

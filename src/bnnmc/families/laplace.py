@@ -13,6 +13,7 @@ from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.stored import Saved
 from bnnmc.families.additive import Additive
+from bnnmc.families.boxes import mirrored
 from bnnmc.families.covariance import CovariancePrior
 from bnnmc.families.mixtures import solve_quantile
 from bnnmc.families.regression import Draws, Noise
@@ -82,6 +83,12 @@ class Laplace(Additive):
     def _marginal(self, draws: Draws, target: int) -> "LaplaceMixture":
         return LaplaceMixture(draws.outputs[:, target].T, _scales(draws)[:, target], draws.shares)
 
+    def _noisy_probability(self, draws: Draws, lower: Floats, upper: Floats) -> Floats:
+        far, near = mirrored(*self._from_means(draws, lower, upper))
+        scales = _scales(draws)[..., None]
+        masses = _standard_cdf(near / scales) - _standard_cdf(far / scales)
+        return np.einsum("d,dr->r", draws.shares, masses.prod(axis=1))
+
     def _draw_noise(self, draws: Draws, rng: np.random.Generator) -> Floats:
         scales = _scales(draws)
         return rng.laplace(0, scales, (draws.outputs.shape[2], *scales.shape))
@@ -106,9 +113,13 @@ class LaplaceMixture:
 
     def _cdf_and_pdf(self, y: Floats, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
         z = (y[:, None] - self.means[rows]) / self.scales
-        tail = np.exp(-np.abs(z)) / 2
-        cdf, pdf = np.where(z < 0, tail, 1 - tail), tail / self.scales
+        cdf, pdf = _standard_cdf(z), np.exp(-np.abs(z)) / 2 / self.scales
         return np.einsum("rd,d->r", cdf, self.shares), np.einsum("rd,d->r", pdf, self.shares)
+
+
+def _standard_cdf(z: Floats) -> Floats:
+    tail = np.exp(-np.abs(z)) / 2
+    return np.where(z < 0, tail, 1 - tail)
 
 
 def _scales(draws: Draws) -> Floats:

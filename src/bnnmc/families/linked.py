@@ -109,6 +109,26 @@ class Linked(Regression):
             found.append(np.where(np.isinf(limit), limit > 0, parts.marginal().cdf(limit)))
         return np.array(found).T
 
+    def _noisy_probability(self, draws: Draws, lower: Floats, upper: Floats) -> Floats:
+        share, bounded = self._tail_share(draws), dict[int, tuple[Parts, Floats, Floats]]()
+        in_tails = np.ones(len(share))
+        for k in np.flatnonzero(((lower > -np.inf) | (upper < np.inf)).any(axis=0)).tolist():
+            link, parts = self._view(draws, k)
+            start, end = link.limit(lower[:, k]), link.limit(upper[:, k])
+            bounded[k] = parts, start, end
+            if share.any():
+                tails = tail_parts(parts, draws.shares, link, self.targets.scale[k])
+                in_tails *= tails.masses(start, end)[0]
+        found = self._latent_probability(draws, bounded) if bounded else 1
+        return (1 - share) * found + share * in_tails
+
+    def _latent_probability(
+        self, draws: Draws, bounded: dict[int, tuple[Parts, Floats, Floats]]
+    ) -> Floats:
+        """That these targets' latent values all lie between their ends. Here, independently."""
+        masses = [parts.masses(start, end) for parts, start, end in bounded.values()]
+        return np.einsum("d,dr->r", draws.shares, np.prod(masses, axis=0))
+
     def logpdf(self, draws: Draws, rows: Rows, by_draw: Callable[[], Floats]) -> Floats:
         def of_target(k: int, in_tails: bool) -> Floats:
             link, parts = self._view(draws, k)

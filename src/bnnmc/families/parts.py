@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from bnnmc.data.checks import Floats
+from bnnmc.families.boxes import interval_mass
 from bnnmc.families.link import Link
 from bnnmc.families.mixtures import ScaleMixture
 
@@ -47,6 +48,11 @@ class Parts(NamedTuple):
         """Of a single draw."""
         means, sds, weights = (np.ascontiguousarray(each[0].T) for each in self)
         return ScaleMixture(means, sds, weights, df=0)
+
+    def masses(self, start: Floats, end: Floats) -> Floats:
+        """(draw, row): the probability of each row's interval."""
+        a, b = ((each - self.means) / self.sds for each in (start, end))
+        return (self.weights * interval_mass(a, b)).sum(axis=1)
 
     def log_densities(self, start: Floats, end: Floats) -> Floats:
         """(draw, row): the density at each point, or the mass of each interval; 0 at NaN."""

@@ -116,6 +116,9 @@ class Regression(Family):
     @abstractmethod
     def _noisy_cdf(self, draws: Draws, y: Floats) -> Floats: ...
 
+    @abstractmethod
+    def _noisy_probability(self, draws: Draws, lower: Floats, upper: Floats) -> Floats: ...
+
     @property
     def n_targets(self) -> int:
         return len(self.targets.scale)
@@ -142,6 +145,19 @@ class Regression(Family):
     def cdf(self, draws: Draws, y: Floats, noise: bool) -> Floats:
         """(row, target), like `y`."""
         return self._noisy_cdf(draws, y) if noise else self._cdf_of(self._means(draws), y)
+
+    def probability(self, draws: Draws, lower: Floats, upper: Floats, noise: bool) -> Floats:
+        """(row,): that lower < y <= upper for every target. The bounds are (row, target)."""
+        if noise:
+            return self._noisy_probability(draws, lower, upper)
+        start, end = self._from_means(draws, lower, upper)
+        return np.einsum("d,dr->r", draws.shares, ((start < 0) & (end >= 0)).all(axis=1))
+
+    def _from_means(self, draws: Draws, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """The bounds less each draw's means, standardised: (draw, target, row)."""
+        means = self.functions(draws.outputs, draws.parameters)
+        start, end = (self.targets.standardize_bounds(each).T - means for each in (lower, upper))
+        return start, end
 
     @staticmethod
     def _between(means: Floats, shares: Floats) -> tuple[Floats, Floats]:

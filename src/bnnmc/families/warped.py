@@ -13,6 +13,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.stored import Saved
+from bnnmc.families.boxes import box_probability
 from bnnmc.families.covariance import CovariancePrior
 from bnnmc.families.elliptical import Elliptical
 from bnnmc.families.latent import LatentMixture
@@ -69,6 +70,16 @@ class WarpedGaussian(Linked):
         return (roots @ super()._normals(draws, rng).transpose(0, 2, 1)[..., None])[
             ..., 0
         ].transpose(0, 2, 1)
+
+    def _latent_probability(
+        self, draws: Draws, bounded: dict[int, tuple[Parts, Floats, Floats]]
+    ) -> Floats:
+        if self._is_sliced(draws):
+            return super()._latent_probability(draws, bounded)
+        each = [(np.array(ends) - parts.means) / parts.sds for parts, *ends in bounded.values()]
+        start, end = np.stack(each, axis=2).swapaxes(0, 1)
+        correlations = self._latent_correlations(draws)[:, list(bounded)][:, :, list(bounded)]
+        return box_probability(start, end, correlations, draws.shares)
 
     def _latent_correlations(self, draws: Draws) -> Floats:
         """(draw, target, target, row or 1), with any known errors added."""

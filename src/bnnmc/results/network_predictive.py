@@ -39,6 +39,10 @@ class NetworkPredictive(Predictive):
     def _outcomes(self) -> list[Outcome]:
         return self._family.outcomes if self._noise else super()._outcomes
 
+    @property
+    def _names(self) -> list[str] | None:
+        return self._ensemble.model.target_names
+
     def _errors_at(self, rows: slice) -> Floats | None:
         return None if self._errors is None else self._errors[rows] / self._family.targets.scale
 
@@ -65,6 +69,13 @@ class NetworkPredictive(Predictive):
         return self._ensemble.by_chunks(
             self._n_rows, lambda rows: self._family.cdf(self._draws(rows), y[rows], self._noise)
         )
+
+    def _probability(self, lower: Floats, upper: Floats) -> Floats:
+        def within(rows: slice) -> Floats:
+            draws = self._draws(rows)
+            return self._family.probability(draws, lower[rows], upper[rows], self._noise)
+
+        return self._ensemble.by_chunks(self._n_rows, within)
 
     def _logpdf(self, y: Floats) -> Floats:
         if not self._noise:

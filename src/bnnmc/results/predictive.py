@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats, as_numbers, check_censored
 from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
 from bnnmc.families.outcome import REAL, Outcome
+from bnnmc.results.bounds import Bounds, read_bounds
 from bnnmc.results.memory import check_room
 
 # The means, the noise, their sum and that in the user's units are held at once.
@@ -19,11 +21,32 @@ SAMPLING_COPIES = 4
 class Predictive(ABC):
     """A distribution over the targets of each row, in the user's units and shaped as `y` was.
 
-    Subclasses work with (row, output) arrays; this class checks arguments and restores shapes.
+    It is what a model's `predictive` returns. Each result is computed when it is asked for.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
+    >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
+    >>> p.mean.shape
+    (2,)
     """
+
+    # Subclasses work with (row, output) arrays; this class checks arguments and restores shapes.
+
+    _index: pd.Index | None = None  # of the rows, if they came in a pandas frame
 
     def __init__(self, n_rows: int, n_outputs: int, flat: bool) -> None:
         self._n_rows, self._n_outputs, self._flat = n_rows, n_outputs, flat
+
+    def _indexed_as(self, X: object) -> Self:
+        if isinstance(X, pd.DataFrame | pd.Series) and len(X) == self._n_rows:
+            self._index = X.index
+        return self
+
+    @property
+    @abstractmethod
+    def _names(self) -> list[str] | None:
+        """Of the outputs, if `y` had any."""
 
     @abstractmethod
     def _moments(self) -> tuple[Floats, Floats]:
@@ -36,6 +59,10 @@ class Predictive(ABC):
     @abstractmethod
     def _cdf(self, y: Floats) -> Floats:
         """(row, output)."""
+
+    @abstractmethod
+    def _probability(self, lower: Floats, upper: Floats) -> Floats:
+        """(row,): that lower < y <= upper for every output. Where there is no bound it is ±inf."""
 
     @abstractmethod
     def _logpdf(self, y: Floats) -> Floats:
@@ -66,6 +93,7 @@ class Predictive(ABC):
 
     @property
     def mean(self) -> Floats:
+        """Shaped as `y` was: (row,) or (row, output)."""
         return self._shaped(self._known_moments[0])
 
     @property
@@ -75,6 +103,7 @@ class Predictive(ABC):
 
     @property
     def std(self) -> Floats:
+        """The standard deviation, shaped as `y` was."""
         return self._shaped(np.sqrt(np.diagonal(self.cov, axis1=1, axis2=2)))
 
     @property
@@ -82,8 +111,25 @@ class Predictive(ABC):
         """The covariance between each row's outputs: (row, output, output), even for one output."""
         return self._known_moments[1]
 
-    def quantile(self, q: Any) -> Floats:
-        """Of each output. Several levels come back along a first axis."""
+    def quantile(self, q: ArrayLike) -> Floats:
+        """The least value of each output at which its `cdf` reaches `q`.
+
+        Parameters
+        ----------
+        q : float, or array of shape (level,)
+            Between 0 and 1.
+
+        Returns
+        -------
+        array shaped as `y` was, after an axis of levels if `q` has one
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
+        >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
+        >>> p.quantile([0.1, 0.5, 0.9]).shape
+        (3, 2)
+        """
         levels = as_numbers("q", q)
         for level in levels.flat:
             check_fraction("q", float(level))
@@ -91,14 +137,77 @@ class Predictive(ABC):
         return values.reshape(levels.shape + values.shape[1:])
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
-        """The lower and upper ends of each output's central interval."""
+        """The lower and upper ends of each output's central interval.
+
+        Parameters
+        ----------
+        level : float
+            The probability that it holds, between 0 and 1.
+
+        Returns
+        -------
+        lower, upper : arrays shaped as `y` was
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
+        >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
+        >>> lower, upper = p.interval(0.95)
+        >>> (lower < p.mean).tolist()
+        [True, True]
+        """
         tail = (1 - check_fraction("level", level)) / 2
         lower, upper = self.quantile([tail, 1 - tail])
         return lower, upper
 
-    def cdf(self, y: Any) -> Floats:
-        """The probability that each output is at most `y`."""
+    def cdf(self, y: ArrayLike) -> Floats:
+        """The probability that each output, taken alone, is at most `y`.
+
+        Parameters
+        ----------
+        y : float, or array shaped as the predictions
+
+        Returns
+        -------
+        array shaped as the predictions
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
+        >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
+        >>> p.cdf(p.median).round(2)
+        array([0.5, 0.5])
+        """
         return self._shaped(self._cdf(self._table(y)))
+
+    def probability(self, above: Bounds | None = None, below: Bounds | None = None) -> Floats:
+        """The chance that `above < y <= below`, for all outputs at once.
+
+        It allows for the correlation between outputs, and uses no random numbers. For a count,
+        `above=2` means 3 or more, and `below=2` includes 2.
+
+        Parameters
+        ----------
+        above, below : float, array or dict, optional
+            For one output, a bound, or one for each row. For several: a dict of such, by name or
+            position; a sequence with a bound or None for each; or an array of shape (row, output).
+
+        Returns
+        -------
+        array of shape (row,)
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
+        >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
+        >>> p.probability(above=2).round(1)
+        array([0.1, 0.9])
+        >>> both = bnnmc.BayesianLinearRegression().fit(X, np.column_stack([y, np.sin(y)]))
+        >>> both.predictive([[2.5]]).probability(above=[2, None], below={1: 0.5}).shape
+        (1,)
+        """
+        lower, upper = read_bounds(above, below, (self._n_rows, self._n_outputs), self._names)
+        return self._probability(lower, upper).clip(0, 1)
 
     def logpdf(self, y: ArrayLike, censored: ArrayLike | None = None) -> Floats:
         """The log density, joint over the outputs. On steps or at a bound, the log probability.
@@ -113,13 +222,39 @@ class Predictive(ABC):
         Returns
         -------
         array of shape (row,)
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
+        >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
+        >>> p.logpdf([1.4, 2.7]).shape
+        (2,)
         """
         table = self._table(y)
         sides = check_censored(censored, table)
         return self._logpdf(table) if sides is None else self._censored_logpdf(table, sides)
 
     def sample(self, n: int = 1, random_state: Seed = None) -> Floats:
-        """`n` draws along a first axis. Within a draw, all rows share one function."""
+        """Random values of the targets. Within one sample, all rows share one function.
+
+        Parameters
+        ----------
+        n : int
+            How many samples.
+        random_state : int, SeedSequence or generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        array of shape (n, row), then any outputs
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
+        >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
+        >>> p.sample(100, random_state=0).shape
+        (100, 2)
+        """
         rng = np.random.default_rng(seed_sequence(random_state))
         n = check_count("n", n)
         check_room(
@@ -129,6 +264,41 @@ class Predictive(ABC):
         )
         return self._shaped(self._sample(n, rng))
 
+    def to_frame(self, level: float = 0.9) -> pd.DataFrame:
+        """Each row's mean, median, sd and central interval, with the index that `X` had.
+
+        Parameters
+        ----------
+        level : float
+            The probability that the interval holds, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            Of "mean", "median", "sd", "lower" and "upper". For several outputs, each has the
+            output's name in front, as in "strength_mean"; unnamed ones are y1, y2 and so on.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
+        >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
+        >>> p.to_frame().columns.tolist()
+        ['mean', 'median', 'sd', 'lower', 'upper']
+        """
+        tail = (1 - check_fraction("level", level)) / 2
+        median, lower, upper = self.quantile([0.5, tail, 1 - tail])
+        found = {
+            "mean": self.mean,
+            "median": median,
+            "sd": self.std,
+            "lower": lower,
+            "upper": upper,
+        }
+        names = self._names or [f"y{k + 1}" for k in range(self._n_outputs)]
+        prefixes = [f"{name}_" for name in names] if self._n_outputs > 1 else [""]
+        values = np.stack(list(found.values()), axis=-1).reshape(self._n_rows, -1)
+        return pd.DataFrame(values, self._index, [p + kind for p in prefixes for kind in found])
+
     @property
     def _sample_size(self) -> int:
         """The values that are held, for each sample, while they are made."""
@@ -137,7 +307,7 @@ class Predictive(ABC):
     def _shaped(self, values: Floats) -> Floats:
         return values[..., 0] if self._flat else values
 
-    def _table(self, y: Any) -> Floats:
+    def _table(self, y: ArrayLike) -> Floats:
         values = as_numbers("y", y, allow_nan=True)
         shape = (self._n_rows, self._n_outputs)
         if values.ndim == 0:

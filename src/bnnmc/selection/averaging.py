@@ -16,7 +16,11 @@ from bnnmc.results.predictive import Predictive
 class AveragedPredictive(Predictive):
     def __init__(self, parts: Sequence[Predictive], shares: Floats) -> None:
         super().__init__(parts[0]._n_rows, parts[0]._n_outputs, parts[0]._flat)
-        self._parts, self._shares = parts, shares
+        self._parts, self._shares, self._index = parts, shares, parts[0]._index
+
+    @property
+    def _names(self) -> list[str] | None:
+        return next((part._names for part in self._parts if part._names), None)
 
     def _average(self, values: Sequence[Floats] | Floats) -> Floats:
         return np.einsum("m,m...->...", self._shares, np.array(values))
@@ -29,6 +33,9 @@ class AveragedPredictive(Predictive):
 
     def _cdf(self, y: Floats) -> Floats:
         return self._average([part._cdf(y) for part in self._parts])
+
+    def _probability(self, lower: Floats, upper: Floats) -> Floats:
+        return self._average([part._probability(lower, upper) for part in self._parts])
 
     def _logpdf(self, y: Floats) -> Floats:
         return self._censored_logpdf(y, None)

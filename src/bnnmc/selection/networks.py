@@ -78,7 +78,8 @@ class Networks(PrintsAsTable):
         >>> lower, upper = networks.predictive([[1.5]]).interval(0.9)
         """
         require_kind(self._has_classes, False)
-        return NetworkPredictive(self._ensemble, self._cells(X), check_flag("noise", noise))
+        predictive = NetworkPredictive(self._ensemble, self._cells(X), check_flag("noise", noise))
+        return predictive._indexed_as(X)
 
     def predict_proba(self, X: TableLike) -> Floats:
         """The probability of each class.

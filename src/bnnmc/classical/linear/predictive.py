@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 from bnnmc.classical.linear.posterior import LinearPosterior, log_det, log_student, triangular_root
 from bnnmc.data.checks import Floats
 from bnnmc.data.scaling import Scaling
+from bnnmc.families.boxes import box_probability
 from bnnmc.families.mixtures import ScaleMixture
 from bnnmc.results.predictive import Predictive
 
@@ -16,12 +17,31 @@ NEGLIGIBLE_WEIGHT = 1e-13  # points of the grid below it cannot move a quantile
 
 
 class LinearPredictive(Predictive):
+    _target_names: list[str] | None = None  # for one that was stored without them
+
     def __init__(
-        self, posterior: LinearPosterior, X: Floats, scaling: Scaling, noise: bool, flat: bool
+        self,
+        posterior: LinearPosterior,
+        X: Floats,
+        scaling: Scaling,
+        noise: bool,
+        flat: bool,
+        target_names: list[str] | None,
     ) -> None:
         """`X` is standardised, and `scaling` is that of the targets."""
         super().__init__(len(X), len(scaling.scale), flat)
         self._posterior, self._X, self._scaling, self._noise = posterior, X, scaling, noise
+        self._target_names = target_names
+
+    @property
+    def _names(self) -> list[str] | None:
+        return self._target_names
+
+    def _likely(self) -> tuple[NDArray[np.bool_], Floats]:
+        """The points of the grid that matter, and their shares."""
+        weights = np.exp(self._posterior.log_weights)
+        likely = weights > NEGLIGIBLE_WEIGHT
+        return likely, weights[likely] / weights[likely].sum()
 
     def _components(self) -> Iterator[tuple[slice, Floats, Floats]]:
         """For each batch: means (point, row, output), and the scatter's factor (point, row)."""
@@ -31,9 +51,7 @@ class LinearPredictive(Predictive):
 
     def _marginals(self) -> Iterator[tuple[slice, int, ScaleMixture]]:
         """For each batch and output, the mixture over the grid's likely points."""
-        weights, dof = np.exp(self._posterior.log_weights), self._posterior.dof
-        likely = weights > NEGLIGIBLE_WEIGHT
-        shares = weights[likely] / weights[likely].sum()
+        (likely, shares), dof = self._likely(), self._posterior.dof
         scatters = (self._posterior.scatter_roots[likely] ** 2).sum(axis=1)
         for rows, means, spreads in self._components():
             for output, scatter in enumerate(scatters.T):
@@ -58,6 +76,16 @@ class LinearPredictive(Predictive):
         for rows, output, mixture in self._marginals():
             cdf[rows, output] = mixture.cdf(y[rows, output])
         return cdf
+
+    def _probability(self, lower: Floats, upper: Floats) -> Floats:
+        (likely, shares), dof = self._likely(), self._posterior.dof
+        roots = self._posterior.scatter_roots[likely]
+        scales, found = (roots.mT @ roots / dof)[..., None], np.empty(self._n_rows)
+        for rows, means, spreads in self._components():
+            ends = (self._scaling.standardize_bounds(each[rows]) for each in (lower, upper))
+            start, end = ((e - means[likely]).mT / np.sqrt(spreads[likely, None]) for e in ends)
+            found[rows] = box_probability(start, end, scales, shares, dof)
+        return found
 
     def _quantiles(self, levels: Floats) -> Floats:
         quantiles = np.empty((len(levels), self._n_rows, self._n_outputs))

@@ -11,8 +11,10 @@ from bnnmc.classical.linear.fit import LinearFit
 from bnnmc.classical.linear.posterior import LinearPosterior
 from bnnmc.classical.linear.predictive import LinearPredictive
 from bnnmc.data.checks import Floats, check_inputs, check_sample_weight, check_targets
+from bnnmc.data.frames import target_names
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import Seed, check_count, check_flag, check_positive, seed_sequence
+from bnnmc.data.stored import require
 from bnnmc.data.unusual import warn_of_weights
 from bnnmc.results.predictive import Predictive
 from bnnmc.storage.saveable import Saveable
@@ -57,6 +59,8 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
     [3.] 1.0
     """
 
+    _names_: list[str] | None = None  # of the targets; a model that was stored without has none
+
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha
 
@@ -87,7 +91,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
         targets = check_targets(y, len(inputs))
         weights = check_sample_weight(sample_weight, len(inputs))
         warn_of_weights(weights)
-        self._flat_ = targets.ndim == 1
+        self._flat_, self._names_ = targets.ndim == 1, target_names(y)
         targets = targets.reshape(len(inputs), -1)
         used = weights > 0
         self._x_scaling_ = Scaling.of(inputs[used], weights[used])
@@ -174,7 +178,8 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
         >>> lower, upper = model.predictive([[0.5]]).interval(0.9)
         """
         check_is_fitted(self)
-        return self._predictive(check_inputs(self, X, reset=False), check_flag("noise", noise))
+        inputs = check_inputs(self, X, reset=False)
+        return self._predictive(inputs, check_flag("noise", noise))._indexed_as(X)
 
     def sample_posterior(self, n_draws: int = 1000, random_state: Seed = None) -> dict[str, Floats]:
         """Independent draws of the parameters.
@@ -210,7 +215,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
     def _predictive(self, inputs: Floats, noise: bool = True) -> Predictive:
         standardized = self._x_scaling_.standardize(inputs)
         return LinearPredictive(
-            self._posterior_, standardized, self._y_scaling_, noise, self._flat_
+            self._posterior_, standardized, self._y_scaling_, noise, self._flat_, self._names_
         )
 
     def _line(self, intercepts: Floats, coefficients: Floats) -> tuple[Any, Any]:
@@ -228,5 +233,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
 
     def _check_loaded(self) -> None:
         predictive = self._predictive(self._x_scaling_.center.reshape(1, self.n_features_in_))
+        names = self._names_
+        require(names is None or list(map(type, names)) == [str] * predictive._n_outputs, "names")
         if not np.isfinite(predictive.logpdf(predictive.mean)).all():
             raise ValueError("its parameters give no density")
