@@ -18,7 +18,9 @@ def test_help_imports_nothing_heavy():
     assert not re.search(r"\b(numpy|pandas|sklearn)\b", result.stderr)
 
 
-@pytest.mark.parametrize("command", ["", "fit", "predict", "cv", "compare", "report", "resume"])
+@pytest.mark.parametrize(
+    "command", ["", "fit", "predict", "cv", "compare", "report", "resume", "update"]
+)
 def test_the_examples_in_the_help_are_valid(run, command):
     code, out, _ = run(f"{command} --help")
     examples = re.findall(r"^  bnnmc (?!.*--help)(.*)$", out, re.MULTILINE)

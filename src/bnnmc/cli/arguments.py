@@ -43,7 +43,7 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"bnnmc {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for add_command in (_fit, _predict, _cv, _compare, _report, _resume):
+    for add_command in (_fit, _predict, _cv, _compare, _report, _resume, _update):
         add_command(commands)
     return parser
 
@@ -182,3 +182,24 @@ def _resume(commands: Commands) -> None:
         "--draws", type=options.whole_number(1), metavar="N", help="draws to add, per chain"
     )
     options.add_running(parser, checkpoints=True)
+
+
+def _update(commands: Commands) -> None:
+    parser = _command(
+        commands,
+        "update MODEL TABLE",
+        "add new rows to a model, faster than fitting it again",
+        "The table holds only the new rows, with the model's inputs and targets, matched by name.",
+        """
+        bnnmc update mixes.bnn today.csv
+        bnnmc update mixes.bnn today.xlsx --skip-bad-rows -o newer.bnn
+        """,
+    )
+    parser.add_argument("model", metavar="MODEL", help="a file from `bnnmc fit`")
+    parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
+    parser.add_argument("-o", "--output", metavar="MODEL", help="default: update the same file")
+    parser.add_argument(
+        "--censored", action="append", default=[], metavar="COL[=VALUE]", help="as for `bnnmc fit`"
+    )
+    options.add_running(parser, checkpoints=True)
+    options.add_reading(parser)

@@ -27,3 +27,20 @@ def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.int
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}: at least two are needed")
     return classes, numbers
+
+
+def encode_more_labels(
+    known: np.ndarray, y: TableLike, n_rows: int
+) -> tuple[np.ndarray, NDArray[np.intp], NDArray[np.intp]]:
+    """The classes with any new ones; and the positions of the `known`, and of each row."""
+    check_given(y)
+    labels = column_or_1d(as_array("y", y), warn=True).astype(object)
+    check_length("y", labels, n_rows)
+    is_text = isinstance(known[0], str)
+    differs = np.array([isinstance(label, str) != is_text for label in labels]) & ~isna(labels)
+    kind = "text" if is_text else "numbers"
+    refuse_cells("y", differs, f"labels must be {kind}, as the model's classes are")
+    # The new rows lead, so that a message counts them as the user does.
+    both = np.concatenate([labels, known.astype(object)])
+    classes, numbers = encode_labels(both, len(both))
+    return known if len(classes) == len(known) else classes, numbers[n_rows:], numbers[:n_rows]

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -92,6 +92,18 @@ class NetworkEstimator(Saveable, BaseEstimator):
         """The rows with their checked targets, the kind of those, and whether y had one axis."""
         raise NotImplementedError
 
+    def _observe_more(
+        self,
+        earlier: Rows,
+        cells: Floats,
+        y: TableLike,
+        weights: Floats,
+        y_err: ArrayLike | None,
+        censored: ArrayLike | None,
+    ) -> tuple[Rows, Observations]:
+        """The same, of the fitted rows followed by new ones."""
+        raise NotImplementedError
+
     def _is_plain(self) -> bool:
         """Whether the user has specified the model so closely that "auto" must leave it alone."""
         prior = resolve_setting("prior", self.prior, PRIORS)
@@ -108,19 +120,32 @@ class NetworkEstimator(Saveable, BaseEstimator):
         censored: ArrayLike | None = None,
     ) -> Model:
         """Notes the columns and classes on this estimator, and copies the data."""
-        sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
-        prior = resolve_setting("prior", self.prior, PRIORS)
-        standardize = check_flag("standardize", self.standardize)
-        auto = check_choice("inputs", self.inputs, ("auto", "standard")) == "auto"
-        auto = auto and not self._is_plain()
-        columns, cells = Columns.fit(self, X, self.categorical, auto=auto)
-        inputs = InputSettings(auto, monotone_signs(self.monotone, columns), is_classifier(self))
+        columns, cells = Columns.fit(self, X, self.categorical, auto=self._has_auto_inputs())
         weights = check_sample_weight(sample_weight, len(cells))
         warn_of_weights(weights)
         given, observations, flat = self._observe(cells, y, weights, y_err, censored)
+        return self._model_on(columns, given, observations, target_names(y), flat)
+
+    def _has_auto_inputs(self) -> bool:
+        is_open = not self._is_plain()
+        return check_choice("inputs", self.inputs, ("auto", "standard")) == "auto" and is_open
+
+    def _model_on(
+        self,
+        columns: Columns,
+        given: Rows,
+        observations: Observations,
+        names: list[str] | None,
+        flat: bool,
+    ) -> Model:
+        sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
+        prior = resolve_setting("prior", self.prior, PRIORS)
+        standardize = check_flag("standardize", self.standardize)
+        signs = monotone_signs(self.monotone, columns)
+        inputs = InputSettings(self._has_auto_inputs(), signs, is_classifier(self))
         network = self.hidden, self.activation, self.dtype
         model = Model.of(columns, given, observations, prior, standardize, *network, inputs)
-        model.target_names, model.flat = target_names(y), flat
+        model.target_names, model.flat = names, flat
         return model.with_output_weights(sampler._output_weights)
 
     def _chosen(self, model: Model, automatic: bool = True) -> Model:
@@ -135,6 +160,13 @@ class NetworkEstimator(Saveable, BaseEstimator):
         y_err: ArrayLike | None = None,
         censored: ArrayLike | None = None,
     ) -> Self:
+        self._begin(lambda draft: draft._model(X, y, sample_weight, y_err, censored))
+        return self._sample()
+
+    def _begin(
+        self, build: Callable[[Self], Model], adjust: Callable[[Fit], Fit] = lambda fit: fit
+    ) -> None:
+        """Take on a run that is yet to be made."""
         self._check_running_settings()
         n_chains = check_count("n_chains", self.n_chains, maximum=MAX_CHAINS)
         thin = check_count("thin", self.thin)
@@ -144,7 +176,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
             check_count("n_draws", self.n_draws)
         # Bad input must leave an earlier fit whole, so the checks work on a copy.
         draft = copy.copy(self)
-        model = draft._chosen(draft._model(X, y, sample_weight, y_err, censored))
+        model = draft._chosen(build(draft))
         sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
         tuning, (n_warmup, n_draws), target = (
             sampler._tuning(model),
@@ -161,9 +193,8 @@ class NetworkEstimator(Saveable, BaseEstimator):
         )
         _warn_of_least_squares(model)
         warn_of_output_prior(model, sampler)
-        draft._fit = Fit(model, sampler, tuning, run)
+        draft._fit = adjust(Fit(model, sampler, tuning, run))
         self.__dict__ = draft.__dict__
-        return self._sample()
 
     def resume(self, n_draws: int | None = None) -> Self:
         """Finish a run that was stopped, or lengthen it. The result is that of one unbroken run.

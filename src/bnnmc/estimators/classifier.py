@@ -1,6 +1,7 @@
 """The Bayesian network for classes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,11 +10,12 @@ from sklearn.base import ClassifierMixin
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
-from bnnmc.data.labels import encode_labels
+from bnnmc.data.labels import encode_labels, encode_more_labels
 from bnnmc.data.rows import Rows
 from bnnmc.data.settings import Seed
 from bnnmc.data.stored import require
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.updating import begin_update, joined_rows
 from bnnmc.families.categorical import Categorical
 from bnnmc.inference.samplers.sampler import Sampler
 from bnnmc.network.priors import Prior
@@ -85,6 +87,30 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         """
         return self._start(X, y, sample_weight)
 
+    def update(self, X: TableLike, y: TableLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Add rows, and go on from the present chains to the posterior of all rows.
+
+        It makes a fifth of a fit's draws; `resume` adds more. If the chains cannot be carried
+        over, it fits afresh and warns. Bad input leaves the model as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`, for the new rows alone.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNClassifier(hidden=2, n_draws=50).fit([[0], [1], [2]], [0, 1, 1])
+        >>> model.update([[3]], [1]).input_range_.tolist()
+        [[0.0, 3.0]]
+        """
+        begin_update(self, X, y, sample_weight)
+        return self._sample()
+
     def predict(self, X: TableLike) -> NDArray[np.generic]:
         """The most probable class of each row.
 
@@ -128,10 +154,27 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         if y_err is not None:
             raise ValueError("y_err is for regression: classes have no measurement error")
         self.classes_, numbers = encode_labels(y, len(cells))
+        rows = Rows(cells, numbers.astype(np.float64)[:, None], weights)
+        return rows, self._categorical(), False
+
+    def _observe_more(
+        self,
+        earlier: Rows,
+        cells: Floats,
+        y: TableLike,
+        weights: Floats,
+        y_err: ArrayLike | None,
+        censored: ArrayLike | None,
+    ) -> tuple[Rows, Categorical]:
+        self.classes_, moved, numbers = encode_more_labels(self.classes_, y, len(cells))
+        earlier = replace(earlier, y=moved.astype(np.float64)[earlier.y.astype(np.intp)])
+        new = Rows(cells, numbers.astype(np.float64)[:, None], weights)
+        return joined_rows(earlier, new), self._categorical()
+
+    def _categorical(self) -> Categorical:
         if self.monotone and len(self.classes_) > 2:
             raise ValueError(f"monotone needs two classes, and y has {len(self.classes_)}")
-        rows = Rows(cells, numbers.astype(np.float64)[:, None], weights)
-        return rows, Categorical(len(self.classes_)), False
+        return Categorical(len(self.classes_))
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

@@ -16,6 +16,7 @@ from bnnmc.data.settings import Seed, check_flag, resolve_setting
 from bnnmc.data.stored import require
 from bnnmc.data.unusual import warn_of_sentinels
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.updating import begin_update, joined_rows, like_targets
 from bnnmc.families.outcome import Outcome, Outcomes
 from bnnmc.families.regression import Noise, Regression
 from bnnmc.families.request import OutcomeSetting, Request
@@ -142,6 +143,37 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         """
         return self._start(X, y, sample_weight, y_err, censored)
 
+    def update(
+        self,
+        X: TableLike,
+        y: TableLike,
+        sample_weight: ArrayLike | None = None,
+        y_err: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows, and go on from the present chains to the posterior of all rows.
+
+        It makes a fifth of a fit's draws; `resume` adds more. If the chains cannot be carried
+        over, it fits afresh and warns. Bad input leaves the model as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight, y_err, censored
+            As in `fit`, for the new rows alone.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0, 1, 1])
+        >>> model.update([[3]], [1]).input_range_.tolist()
+        [[0.0, 3.0]]
+        """
+        begin_update(self, X, y, sample_weight, y_err, censored)
+        return self._sample()
+
     def predict(self, X: TableLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The predictive mean.
 
@@ -213,6 +245,23 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         errors = None if y_err is None else check_errors(y_err, values)
         rows = Rows(cells, values, weights, errors, check_censored(censored, values))
         return rows, Request.of(self.outcome, self.noise, rows, target_names(y)), given.ndim == 1
+
+    def _observe_more(
+        self,
+        earlier: Rows,
+        cells: Floats,
+        y: TableLike,
+        weights: Floats,
+        y_err: ArrayLike | None,
+        censored: ArrayLike | None,
+    ) -> tuple[Rows, Request]:
+        targets = like_targets(self._fit.model, y, len(cells))
+        new, request, _ = self._observe(cells, targets, weights, y_err, censored)
+        if earlier.errors is not None and new.errors is None:
+            raise ValueError(
+                "the model was fitted with y_err, so new rows need it too (0 if they are exact)"
+            )
+        return joined_rows(earlier, new), request
 
     def _chosen(self, model: Model, automatic: bool = True) -> Model:
         request = Request.of(self.outcome, self.noise, model.given, model.target_names)

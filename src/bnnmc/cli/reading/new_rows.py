@@ -17,25 +17,29 @@ def new_rows(
     """The inputs that the model uses, in its order, labelled by their position in the table."""
     used = [known for known in inputs if known.kind != "unused"]
     if by_name:
-        columns = _by_name(table, [str(known.name) for known in used])
+        columns = columns_by_name(table, [str(known.name) for known in used])
     else:
         pairs = zip(_by_position(table, len(inputs)), inputs, strict=True)
         columns = [column for column, known in pairs if known.kind != "unused"]
     reader = ValueReader(table)
-
-    def read(column: int, known: Column) -> pd.Series:
-        if known.categories is not None:
-            return reader.known_labels(column, known.categories)
-        if known.kind == "number":
-            return reader.numbers(column)
-        order = day_first.get(str(known.name), getattr(known, "day_first", None))
-        return reader.times(column, "time" if known.time_of_day else known.kind, order)
-
-    values = {column: read(column, known) for column, known in zip(columns, used, strict=True)}
+    values = {
+        c: read_as(reader, c, known, day_first) for c, known in zip(columns, used, strict=True)
+    }
     return pd.DataFrame(values).loc[reader.good_lines(skip)]
 
 
-def _by_name(table: Table, names: Sequence[str]) -> list[int]:
+def read_as(
+    reader: ValueReader, column: int, known: Column, day_first: Mapping[str, bool]
+) -> pd.Series:
+    if known.categories is not None:
+        return reader.known_labels(column, known.categories)
+    if known.kind == "number":
+        return reader.numbers(column)
+    order = day_first.get(str(known.name), getattr(known, "day_first", None))
+    return reader.times(column, "time" if known.time_of_day else known.kind, order)
+
+
+def columns_by_name(table: Table, names: Sequence[str]) -> list[int]:
     columns = [table.find(name) for name in names]
     for name, column in zip(names, columns, strict=True):
         # Inputs such as T and t must not both settle for the one column that is there.

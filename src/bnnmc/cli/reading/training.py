@@ -77,7 +77,7 @@ def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> Trai
     if has_classes := kinds[targets[0]] == "category":
         review.check_classes(table, targets[0], values[targets[0]], targets[0] in declared)
     if markers:
-        sides = _with_markers(reader, sides, targets, markers, has_classes)
+        sides = with_markers(reader, sides, targets, markers, has_classes)
     values |= {c: _read(reader, c, kinds[c], c in declared) for c in inputs}
     lines = reader.good_lines(skip)
 
@@ -89,7 +89,7 @@ def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> Trai
     data = TrainingData(
         frame(inputs),
         frame(targets),
-        censored=_shaped_as_y(sides, targets, lines),
+        censored=shaped_as_y(sides, targets, lines),
         n_dropped=n_dropped,
         day_first=reader.day_first,
         monotone=_directions(table, roles.monotone, inputs),
@@ -132,7 +132,7 @@ def _input_columns(table: Table, taken: set[int]) -> list[int]:
     return inputs
 
 
-def _with_markers(
+def with_markers(
     reader: ValueReader,
     sides: Mapping[int, pd.Series],
     targets: list[int],
@@ -153,7 +153,7 @@ def _with_markers(
     }
 
 
-def _shaped_as_y(
+def shaped_as_y(
     sides: Mapping[int, pd.Series], targets: list[int], lines: pd.Index
 ) -> Floats | None:
     table = pd.DataFrame(sides).reindex(index=lines, columns=targets).fillna(0).to_numpy(float)

@@ -40,8 +40,9 @@ class ValueReader:
     Read the targets and `require` them first, since a missing input only makes a row incomplete.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, *, learns_labels: bool = False) -> None:
         self.table = table
+        self._learns_labels = learns_labels  # so a new category leaves its row complete
         self._numbers, self._times = NumberReader(table), TimeReader(table)
         self._bad = {line: f"{table.place(line)}: {fault}" for line, fault in table.faults.items()}
         self._incomplete: dict[int, str] = {}
@@ -96,6 +97,9 @@ class ValueReader:
         if (is_new := labels.notna() & ~labels.isin(known)).any():
             line = is_new.idxmax()
             first = f"{self.table.place(line, column)}: {unseen(labels[line], known)}"
+            if self._learns_labels:
+                warn(f"{first}; took it as a new one")
+                return labels
             self._incomplete = dict.fromkeys(labels.index[is_new], first) | self._incomplete
             self._remarks.append(
                 f"{first}; predicted {counted(is_new.sum(), 'row')} with new categories"
