@@ -87,6 +87,15 @@ def test_plain_data_get_the_plain_models_very_draws(shift):
     assert_array_equal(*(each.posterior_.draws["hidden_weights"] for each in (model, plain)))
 
 
+def test_a_start_that_would_overfit_is_not_used_even_after_resuming(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 12))
+    y = X[:, 0] + rng.normal(size=600)
+    blink(hidden=10).fit(X, y).save(tmp_path / "noisy.bnn")
+    assert "smooth" in bnnmc.load(tmp_path / "noisy.bnn")._fit.tuning
+    assert "smooth" not in blink(hidden=10, **PLAIN).fit(X, y)._fit.tuning
+
+
 def test_a_skewed_input_is_not_taken_for_skewed_noise():
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (N, 1))
@@ -151,6 +160,15 @@ def test_several_outputs_each_get_their_own():
     assert str(model.outcome_).startswith("visits: counts")
     assert np.isfinite(model.predictive(X).logpdf(y)).all()
     assert model.posterior_.draws["output_scales"].shape == (2, 5, 3)
+
+
+def test_strongly_correlated_counts_keep_their_correlation_unless_they_are_stated():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (100, 1))
+    y = (3 + X + rng.multivariate_normal([0, 0], [[4, 3.6], [3.6, 4]], 100)).clip(0).round()
+    predictive = blink().fit(X, y).predictive([[0]])
+    assert predictive.cov[0, 0, 1] / predictive.std.prod() > 0.7
+    assert "independent" in str(blink(outcome="count").fit(X, y).outcome_)
 
 
 def test_warped_outputs_keep_their_correlation():

@@ -36,7 +36,7 @@ N_SAMPLES = 10_000
 def any_link(name, rng):
     outcome, shown = OUTCOMES[name]
     y = outcome._nearest(shown(rng.normal(size=50)))
-    choice = LinkChoice(Values(y, None, np.ones(50)), outcome, outcome, True, True)
+    choice = LinkChoice(Values(y, None, np.ones(50)), outcome, outcome, True, True, True)
     return choice.link(choice.bends[rng.integers(len(choice.bends))])
 
 

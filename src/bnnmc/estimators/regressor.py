@@ -1,7 +1,6 @@
 """The Bayesian network for real targets."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Self, cast
 
 import numpy as np
@@ -23,7 +22,7 @@ from bnnmc.families.request import OutcomeSetting, Request
 from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.choices import SAMPLERS
 from bnnmc.inference.samplers.sampler import Sampler
-from bnnmc.inference.trial import try_out
+from bnnmc.inference.trial import Trials
 from bnnmc.network.priors import Prior
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
@@ -271,10 +270,11 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             model.distinct,
             model.standardize,
             may_vary=not (prior.constraints or model.layout.is_monotone),
-            try_out=partial(try_out, model),
+            try_out=(trials := Trials(model)),
         )
         if family is model.family:
             return model
+        model.starts_smooth = trials.starts_smooth
         return model.with_family(family).with_output_weights(sampler._output_weights)
 
     def _check_loaded(self) -> None:

@@ -1,51 +1,37 @@
 """Chooses what the user has left open, from the training rows and short trial fits to them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
-from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
-from bnnmc.families.bends import Values
 from bnnmc.families.covariance import NOISE_FLOOR, CovariancePrior
 from bnnmc.families.latent import LatentMixture
 from bnnmc.families.link import Link
 from bnnmc.families.link_choice import LinkChoice
 from bnnmc.families.linked import Linked
 from bnnmc.families.regression import Shape
-from bnnmc.families.residuals import plainness, strongest_correlation
+from bnnmc.families.trial import Trial
 from bnnmc.families.warped import WarpedGaussian
 
 # A trial leans towards its own warp, so one that changes the choice is followed by another.
 MOST_TRIALS = 3
 # Fewer rows cannot show the noise's shape.
 FEWEST_FOR_SHAPE = 40
-# Below this share of the latent's sd, noise is mostly misfit, and the conjugate sampler is needed.
-TINY_NOISE = 0.05
-# Residuals pass for a constant normal's unless a test of them has a p-value under this.
-SIGNIFICANCE = 0.01
-# Several outputs keep Gaussian noise if a correlation is this strong, since a mixture has none.
-STRONG_CORRELATION = 0.3
+# Where the noise is small and the function uncertain, residuals are mostly misfit, which a mixture
+# would explain away and the conjugate sampler reduces. So noise stays Gaussian if its share of the
+# latent's sd is below the trial's leverage, taken within this range.
+SMALL_NOISE = (0.03, 0.15)
+# Only plain Gaussian noise is correlated between outputs. So a correlation this strong rules out
+# a mixture, and one this strong also the steps and piles that the user has not stated.
+CLEAR_CORRELATION, STRONG_CORRELATION = 0.3, 0.6
 N_PARTS = 2
 # Noise that is smaller than the function's own uncertainty hardly shows in a prediction, but lets
 # some rows outweigh the rest and stalls the sampler. So no part's sd falls below this many times
 # the trial's mean leverage, in spreads, or outside this range.
 FLOOR_GAIN, FLOOR_RANGE = 1.5, (0.03, 0.6)
-
-
-class Trial(NamedTuple):
-    rows: Rows  # those that were fitted, in the user's units
-    means: Floats  # (draw, target, row), on the latent scale
-    sds: Floats  # (draw, target, 1)
-
-    def of_target(self, k: int) -> tuple[Values, Floats]:
-        """Its values, and the (draw, row) means for those."""
-        known = ~np.isnan(self.rows.y[:, k])
-        return Values.of(*self.rows.target(k), self.rows.weights), self.means[:, k, known]
 
 
 @dataclass(frozen=True)
@@ -58,79 +44,57 @@ class FamilyChoice:
     may_vary: bool
 
     def family(self, try_out: Callable[[Linked], Trial]) -> Linked:
-        choices = self.choices
-        bends = [choice.first_bend() for choice in choices]
+        choices, bends = self.choices, [choice.first_bend() for choice in self.choices]
         is_gaussian = self.shape == Shape() or (self.shape is None and self._is_small)
         for _ in range(MOST_TRIALS):
             tried = [choice.link(bend) for choice, bend in zip(choices, bends, strict=True)]
-            family = self._with(tried)
             if is_gaussian and all(choice.is_settled for choice in choices):
-                return family
-            trial, earlier, bends, links = try_out(family), bends, [], []
+                return self._gaussian(tried)
+            trial, earlier, bends, links = try_out(self._gaussian(tried)), bends, [], []
+            if self._may_drop_atoms and trial.correlation > STRONG_CORRELATION:
+                return replace(self, choices=[c.without_atoms() for c in choices]).family(try_out)
             for k, choice in enumerate(choices):
+                values, fitted = trial.fairest.of_target(k)
+                is_seen = len(values.y) > 0
+                bends.append(choice.best_bend(tried[k], values, fitted) if is_seen else earlier[k])
                 values, fitted = trial.of_target(k)
-                bends.append(
-                    choice.best_bend(tried[k], values, fitted) if len(values.y) else earlier[k]
-                )
                 held = choice.held_bounds(tried[k], values.weights, fitted, trial.sds[:, k])
                 links.append(choice.link(bends[k], held))
             if bends == earlier:
                 break
-        spreads = np.sqrt((trial.sds**2).mean(axis=(0, 2)))
-        shape = self.shape or self._shape(family, trial, spreads, self._has_intervals(links))
-        if shape == Shape():
-            return self._with(links)
-        floors = self._floors(family, trial, spreads)
-        return LatentMixture.of(
-            self.targets, links, self.shape is None, shape, spreads, None, floors
-        )
-
-    def _floors(self, tried: Linked, trial: Trial, spreads: Floats) -> Floats:
-        """The least sd of each target's parts."""
-        rows, floors = trial.rows, []
-        errors = np.abs(tried.standardized(rows).y.T - trial.means[-1])
-        variances = np.average(trial.means.var(axis=0, ddof=1), 1, rows.weights)
-        leverages = variances / spreads**2 * np.sqrt(len(rows) / len(self.rows))
-        for own, spread, leverage in zip(errors, spreads, leverages, strict=True):
-            known = ~np.isnan(own)
-            typical = spread
-            if known.any():
-                median = np.quantile(
-                    own[known], 0.5, weights=rows.weights[known], method="inverted_cdf"
-                )
-                typical = min(spread, median / special.ndtri(0.75))
-            share = FLOOR_GAIN * leverage * (typical / spread) ** 2
-            floors.append(spread * np.clip(share, *FLOOR_RANGE))
-        return np.maximum(floors, NOISE_FLOOR)
+        if (shape := self.shape or self._shape(trial, links)) == Shape():
+            return self._gaussian(links)
+        floors = trial.spreads * np.clip(FLOOR_GAIN * trial.leverages(len(self.rows)), *FLOOR_RANGE)
+        sizes = trial.spreads, None, np.maximum(floors, NOISE_FLOOR)
+        return LatentMixture.of(self.targets, links, self.shape is None, shape, *sizes)
 
     @property
     def _is_small(self) -> bool:
         return bool(self.rows.weights.sum() < FEWEST_FOR_SHAPE)
 
+    @property
+    def _may_drop_atoms(self) -> bool:
+        """Whether nothing else keeps the outputs' noises from being correlated."""
+        stated = [choice.is_stated for choice in self.choices if choice.likely._has_atoms]
+        is_gaussian = self.shape in (None, Shape()) and self.rows.censored is None
+        return is_gaussian and bool(stated) and not any(stated)
+
     def _has_intervals(self, links: list[Link]) -> bool:
         return self.rows.censored is not None or any(link.outcome._has_atoms for link in links)
 
-    def _with(self, links: list[Link]) -> Linked:
-        """Gaussian noise of one size."""
+    def _gaussian(self, links: list[Link]) -> Linked:
         shared = self.targets, links, self.shape is None
         if not self._has_intervals(links):
             return WarpedGaussian(*shared, self.noise)
         return LatentMixture.of(*shared, Shape(), np.ones(len(links)), self.noise.known_sd)
 
-    def _shape(self, tried: Linked, trial: Trial, spreads: Floats, has_intervals: bool) -> Shape:
-        mixture, rows = Shape(N_PARTS, self.may_vary), trial.rows
-        if self._is_small or spreads.min() < TINY_NOISE:
+    def _shape(self, trial: Trial, links: list[Link]) -> Shape:
+        leverages = trial.leverages(len(self.rows))
+        if self._is_small or (trial.spreads < np.clip(leverages, *SMALL_NOISE)).any():
             return Shape()
         # Intervals hide their residuals, and have no conjugate sampler to lose.
-        if has_intervals:
-            return mixture
-        residuals = (tried.standardized(rows).y.T - trial.means) / trial.sds
-        if strongest_correlation(residuals, rows.weights) > STRONG_CORRELATION:
+        if not self._has_intervals(links) and (
+            trial.correlation > CLEAR_CORRELATION or trial.is_plain()
+        ):
             return Shape()
-        for k, known in enumerate(~np.isnan(rows.y.T)):
-            own, fitted = residuals[:, k, known], trial.means[:, k, known].mean(axis=0)
-            if known.sum() > 2 and plainness(
-                own, rows.weights[known], fitted, rows.X[known]
-            ) < SIGNIFICANCE / len(spreads):
-                return mixture
-        return Shape()
+        return Shape(N_PARTS, self.may_vary)

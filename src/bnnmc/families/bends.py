@@ -30,6 +30,7 @@ class Bend(NamedTuple):
     sides: tuple[bool, bool] = (False, False)  # towards the lower bound, and towards the upper
     knots: tuple[float, ...] = (0.0,)
     slopes: tuple[float, ...] = (1.0,)
+    has_knee: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def possible_bends(outcome: Outcome, values: Values) -> Iterator[Bend]:
                 knots = (bounds[:, None] + signs[:, None] * [nearest, end]).ravel()
                 slopes = np.tile([nearest + offset, end + offset], len(bounds)) / (typical + offset)
                 order = np.argsort(knots)
-                yield Bend(sides, tuple(knots[order]), tuple(slopes[order]))
+                yield Bend(sides, tuple(knots[order]), tuple(slopes[order]), end < furthest)
 
 
 def whole_warp(bend: Bend, outcome: Outcome, values: Values) -> Warp:

@@ -10,7 +10,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.scaling import Scaling
 from bnnmc.families.bends import Bend, Values, possible_bends, whole_warp
 from bnnmc.families.link import Link, middles
-from bnnmc.families.outcome import REAL, Outcome
+from bnnmc.families.outcome import NAMED, REAL, Outcome
 from bnnmc.families.residuals import fit_score
 from bnnmc.families.warp import Warp
 
@@ -28,6 +28,7 @@ class LinkChoice:
     values: Values
     certain: Outcome
     likely: Outcome
+    is_stated: bool
     may_bend: bool  # not if anything is known in the target's own units
     standardize: bool
 
@@ -51,14 +52,23 @@ class LinkChoice:
         scaling = Scaling.of(latent[:, None], values.weights, self.standardize)
         return Link(outcome, warp.rescaled(scaling.center[0], scaling.scale[0]), any(bend.sides))
 
+    def without_atoms(self) -> "LinkChoice":
+        """As a continuous target that lies on no bound."""
+        is_positive = self.values.y.min() > 0 and self.likely.lower is not None
+        certain, likely = (
+            (NAMED["positive"] if is_positive else REAL) if each._has_atoms else each
+            for each in (self.certain, self.likely)
+        )
+        return replace(self, certain=certain, likely=likely)
+
     def first_bend(self) -> Bend:
         if len(self.bends) == 1:
             return Bend()
         some = self.values.take(np.arange(min(FIRST_ROWS, len(self.values.y))))
         basis, cost = np.ones((len(some.y), 1)), BEND_COST + FIRST_GAIN * some.weights.sum()
-        return max(
-            self.bends, key=lambda b: fit_score(self.link(b), some, basis) - cost * any(b.sides)
-        )
+        # A knee would fit the bulk of any values, and then be borne out by its own trial.
+        bends = [bend for bend in self.bends if not bend.has_knee]
+        return max(bends, key=lambda b: fit_score(self.link(b), some, basis) - cost * any(b.sides))
 
     def best_bend(self, tried: Link, values: Values, fitted: Floats) -> Bend:
         """From a trial's (draw, row) latent means. Each bend is fitted to them on both scales."""

@@ -65,8 +65,17 @@ class ScaleMixture:
         return solve_quantile(level, self._cdf_and_pdf, guess, ends.min(axis=1), ends.max(axis=1))
 
     def quantiles(self, levels: Floats) -> Floats:
-        """(level, row)."""
-        return np.array([self.quantile(level) for level in levels])
+        """(level, row). Among many levels, each search starts from where the last two point."""
+        levels, places = np.unique(levels, return_inverse=True)
+        found = [self.quantile(level) for level in levels[:2]]
+        if len(levels) > 2:
+            standard, top = special.ndtri(levels), self.quantile(levels[-1])
+            for k, level in enumerate(levels[2:-1], 2):
+                ratio = (standard[k] - standard[k - 1]) / (standard[k - 1] - standard[k - 2] or 1)
+                guess = found[-1] + ratio * (found[-1] - found[-2])
+                found.append(solve_quantile(level, self._cdf_and_pdf, guess, found[-1], top))
+            found.append(top)
+        return np.reshape(found, (len(levels), len(self.means)))[places]
 
     @cached_property
     def _mean_and_spread(self) -> tuple[Floats, Floats]:

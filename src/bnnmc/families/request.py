@@ -8,7 +8,7 @@ import numpy as np
 from bnnmc.data.checks import refuse_cells
 from bnnmc.data.rows import Rows
 from bnnmc.data.settings import check_choice, resolve_setting
-from bnnmc.families.automatic import FamilyChoice, Trial
+from bnnmc.families.automatic import FamilyChoice
 from bnnmc.families.bends import Values
 from bnnmc.families.choices import NOISES
 from bnnmc.families.elliptical import GaussianNoise
@@ -18,6 +18,7 @@ from bnnmc.families.linked import Linked
 from bnnmc.families.outcome import NAMED, REAL, Outcome
 from bnnmc.families.regression import Noise, Regression, Shape
 from bnnmc.families.support import read_outcome
+from bnnmc.families.trial import Trial
 from bnnmc.network.priors import Prior
 
 OutcomeSetting = str | Outcome | Sequence[str | Outcome] | Mapping[str | int, str | Outcome]
@@ -76,7 +77,7 @@ class Request:
         for k, stated in enumerate(request.outcomes):
             values = Values.of(*rows.target(k), rows.weights)
             outcomes = read_outcome(values) if stated is None else (stated, stated)
-            choices.append(LinkChoice(values, *outcomes, may_bend, standardize))
+            choices.append(LinkChoice(values, *outcomes, stated is not None, may_bend, standardize))
         return FamilyChoice(rows, first.targets, first.noise, choices, shape, may_vary).family(
             try_out
         )

@@ -10,6 +10,8 @@ from bnnmc.families.link import Link
 NEWTON_STEPS, NEWTON_TOLERANCE = 30, 0.01
 # Residuals' sizes are compared between this many ranges of each column.
 N_BINS = 4
+# An interval with less probability than this is as good as its nearest point.
+LEAST_MASS = 1e-6
 
 
 def fit_score(link: Link, values: Values, basis: Floats) -> float:
@@ -60,6 +62,16 @@ def fit_score(link: Link, values: Values, basis: Floats) -> float:
             break
         point, best = point + step, found
     return best + constant + float((weights * link.log_jacobians(y, censored)).sum())
+
+
+def expected_residuals(ends: Floats, means: Floats, sds: Floats) -> Floats:
+    """In sds, given each value's (..., 2) latent interval; NaN where it is missing."""
+    a, b = ((ends[..., side] - means) / sds for side in (0, 1))
+    mass, pull = special.ndtr(b) - special.ndtr(a), np.exp(-a * a / 2) - np.exp(-b * b / 2)
+    is_clear = mass > LEAST_MASS
+    return np.where(
+        is_clear, pull / np.sqrt(2 * np.pi) / np.where(is_clear, mass, 1), np.clip(0, a, b)
+    )
 
 
 def plainness(residuals: Floats, weights: Floats, fitted: Floats, cells: Floats) -> float:

@@ -55,6 +55,7 @@ class Model:
     target_names: list[str] | None = None
     flat: bool = False  # y had one axis
     output_weights: str = "sampled"  # a key of TARGETS
+    starts_smooth: bool = False  # new chains would overfit from a rough start
     prior: WeightPrior = field(init=False)  # set by `with_output_weights`, on which it depends
 
     @classmethod

@@ -21,21 +21,25 @@ TRIAL_NOISE, CLOSE_FIT, POOR_FIT = 0.003, 0.15, 0.35
 def chain_start(model: Model, target: NetworkTarget, rng: np.random.Generator) -> Floats:
     """Rougher than the prior's median, unless some target seems smooth and nearly noise-free."""
     smooth, rough = model.start(rng), model.start(rng, ROUGH_BOOST)
+    if model.starts_smooth:
+        return _quietened(model, smooth, QUIET_BOOST)
     if target.readout is None:
-        return _quietened(model, rough) if model.family.starts_quiet else rough
+        return _quietened(model, rough, QUIET_BOOST / ROUGH_BOOST)
     errors = [_least_error(model, target, state) for state in (smooth, rough)]
     return smooth if min(errors) < CLOSE_FIT and errors[0] < POOR_FIT else rough
 
 
-def _quietened(model: Model, state: Floats) -> Floats:
+def _quietened(model: Model, state: Floats, factor: float) -> Floats:
     """Free from the start, the noise's outputs would explain away rows that are only hard."""
     prior, family = model.prior, model.family
+    if not family.starts_quiet:
+        return state
     names = {f"output_scales {k}" for k in range(family.n_targets, family.n_outputs)}
     quiet = [k for k, scale in enumerate(prior.scales) if scale.name in names]
-    state[prior.n_weights :][quiet] += math.log(QUIET_BOOST / ROUGH_BOOST)
+    state[prior.n_weights :][quiet] += math.log(factor)
     for group in prior.groups:
         if group.scale in quiet:
-            state[group.weights] *= QUIET_BOOST / ROUGH_BOOST
+            state[group.weights] *= factor
     return state
 
 

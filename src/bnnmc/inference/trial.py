@@ -1,49 +1,89 @@
-"""A short fit of one chain to some of the rows, from which a family is chosen."""
+"""Short fits of one chain to some of the rows, from which a family and a start are chosen."""
 
 from collections import deque
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
+from bnnmc._core.network.perceptron import Network
 from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc.data.checks import Floats
-from bnnmc.families.automatic import Trial
+from bnnmc.data.rows import Rows
 from bnnmc.families.linked import Linked
+from bnnmc.families.trial import Trial
 from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.hmc import HMC
 from bnnmc.inference.starts import chain_start
 
-# These make it a few percent of a default run.
+# These make a trial a few percent of a default run.
 MOST_ROWS, N_WARMUP, N_DRAWS, MOST_LEAPFROGS = 1500, 50, 8, 150
+# On fewer rows than this, warm-up forgets its start. On more, a rough start can overfit for good,
+# so a share of the rows is held out, on which a smooth start is compared with it.
+FEWEST_TO_HOLD_OUT, HELD_SHARE = 600, 0.25
+# The whole fit overfits from a rough start more than a trial does, so that must win clearly.
+ROUGH_ERROR = 0.96
+# With this many rows for each weight, the whole table cannot be overfitted as a trial's rows can.
+SAFE_ROWS_FOR_EACH_WEIGHT = 5
 
 
-def try_out(model: Model, family: Linked) -> Trial:
-    """Its seed is fixed, so that what is chosen depends on the data alone."""
-    sampler = HMC()
-    model = model.with_family(family, MOST_ROWS).with_output_weights(sampler._output_weights)
+@dataclass
+class Trials:
+    """Their seed is fixed, so that what is chosen depends on the data alone."""
+
+    model: Model
+    is_smooth: bool | None = None  # which start did better, once that has been tried
+
+    @property
+    def starts_smooth(self) -> bool:
+        """Whether the whole fit should."""
+        n_safe = SAFE_ROWS_FOR_EACH_WEIGHT * self.model.layout.n_weights
+        return bool(self.is_smooth) and len(self.model.distinct) < n_safe
+
+    def __call__(self, family: Linked) -> Trial:
+        n_rows = len(self.model.distinct)
+        if n_rows < FEWEST_TO_HOLD_OUT:
+            return self._run(family, n_rows, smooth=False)
+        n_fitted = min(MOST_ROWS, round((1 - HELD_SHARE) * n_rows))
+        if self.is_smooth is not None:
+            return self._run(family, n_fitted, self.is_smooth)
+        rough, smooth = (self._run(family, n_fitted, smooth) for smooth in (False, True))
+        self.is_smooth = rough.held_out_error > ROUGH_ERROR * smooth.held_out_error
+        return smooth if self.is_smooth else rough
+
+    def _run(self, family: Linked, n_fitted: int, smooth: bool) -> Trial:
+        model = replace(self.model, starts_smooth=smooth)
+        model.distinct = self.model.distinct
+        model = model.with_family(family, n_fitted).with_output_weights("conditional")
+        states = _short_chain(model)
+        parameters = family.unpack(states[:, model.noise_start :])
+
+        def at(rows: Rows, network: Network) -> Trial:
+            means, variances = family.latent_moments(network.outputs(states), parameters)
+            ends = family.standardized(rows).rounded().ends
+            assert ends is not None
+            return Trial(rows, ends, means, np.sqrt(variances[..., :1]))
+
+        trial = at(model.distinct, model.training_network())
+        held = self.model.distinct.take(slice(n_fitted, n_fitted + MOST_ROWS))
+        return replace(trial, held_out=at(held, model.network(held.X))) if len(held) else trial
+
+
+def _short_chain(model: Model) -> Floats:
+    """(draw, state)."""
+    sampler, seed = HMC(), np.random.SeedSequence(0)
     tuning = sampler._tuning(model)
     tuning["n_steps"] = min(tuning["n_steps"], MOST_LEAPFROGS)
-    windows, seed = sampler._windows(model, tuning, N_WARMUP), np.random.SeedSequence(0)
+    windows = sampler._windows(model, tuning, N_WARMUP)
     state = chain_start(model, model.target(), np.random.default_rng(seed))
-    stream, visited = RandomStream(seed), deque[Floats](maxlen=N_DRAWS)
+    stream, stop, latest = RandomStream(seed), StopFlag(), deque[Floats](maxlen=N_DRAWS)
     for window in windows:
         window.prepare()
+        gains = np.zeros(N_DRAWS) if window is windows[-1] else window.gains
         # One iteration a call, so that Ctrl-C is heard.
-        for gain in np.zeros(N_DRAWS) if window is windows[-1] else window.gains:
-            visited.append(np.empty((1, len(state))))
+        for gain in gains[:, None]:
+            latest.append(np.empty((1, len(state))))
             stats = np.empty((1, len(STATS)))
-            advance(
-                window.transition,
-                state,
-                stream,
-                np.array([gain]),
-                1,
-                visited[-1],
-                stats,
-                StopFlag(),
-            )
-    states = np.vstack(visited)
-    outputs = model.training_network().outputs(states)
-    means, variances = family.latent_moments(outputs, family.unpack(states[:, model.noise_start :]))
-    return Trial(model.distinct, means, np.sqrt(variances[..., :1]))
+            advance(window.transition, state, stream, gain, 1, latest[-1], stats, stop)
+    return np.vstack(latest)

@@ -90,7 +90,7 @@ class HMC(Sampler):
         return {
             "n_steps": self.n_steps or round(np.clip(USUAL_LEAPFROGS * cheapness, 50, 1000)),
             "length": float(np.clip(SHORTEST_LENGTH * cheapness, SHORTEST_LENGTH, LONGEST_LENGTH)),
-        }
+        } | ({"smooth": 1} if model.starts_smooth else {})
 
     def _transition(self, model: Model, tuning: Tuning, target: NetworkTarget) -> Hamiltonian:
         most = int(tuning["n_steps"])
@@ -114,7 +114,8 @@ class HMC(Sampler):
     def _windows(
         self, model: Model, tuning: Tuning, n_warmup: int, chain: int = 0, n_workers: int = 1
     ) -> list[Window]:
-        n_descents = int(n_warmup * DESCENT_SHARE) if len(model.rows) >= DESCENT_ROWS else 0
+        descends = len(model.rows) >= DESCENT_ROWS and "smooth" not in tuning
+        n_descents = int(n_warmup * DESCENT_SHARE) if descends else 0
         *warmup, draws = super()._windows(model, tuning, n_warmup - n_descents, chain, n_workers)
         transition = cast(Hamiltonian, draws.transition)
 
