@@ -42,7 +42,9 @@ class Link:
 
     def limit(self, y: Floats) -> Floats:
         """The greatest latent value that shows as at most y."""
-        return self.warp.latent(self.outcome._limit(y, including=True))
+        # Whatever rounds to a bound that cannot occur shows as the number before it.
+        is_last = y >= self.outcome._nearest(np.array(np.inf))
+        return np.where(is_last, np.inf, self.warp.latent(self.outcome._limit(y, including=True)))
 
     def cells(
         self, y: Floats, censored: Floats | None, furthest: float = FURTHEST
