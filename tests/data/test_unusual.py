@@ -8,7 +8,8 @@ import pytest
 
 import bnnmc
 from bnnmc import DataWarning
-from bnnmc.data.unusual import far_cells, warn_if_far, warn_of_sentinels
+from bnnmc.data.sentinels import warn_of_sentinels
+from bnnmc.data.unusual import far_cells, warn_if_far
 from tests.data.columns.reading import fit, fit_one, read
 
 pytestmark = pytest.mark.filterwarnings("error")

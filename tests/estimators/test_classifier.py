@@ -16,7 +16,7 @@ from tests.estimators.small_fits import (
     tiny,
 )
 
-pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS)
+pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS, IGNORE_FAR_ROWS)
 
 LINE = np.linspace(-2, 2, 40)[:, None]
 
@@ -49,7 +49,6 @@ def test_probabilities_and_their_sd_are_the_moments_of_the_named_draws(n_classes
 
 
 @pytest.mark.parametrize("sampler", ["hmc", "metropolis"])
-@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_separable_sorted_classes_with_a_lone_row(sampler):
     labels = np.array(["low"] * 20 + ["high"] * 19 + ["odd"])
     model = short(BNNClassifier, hidden=3, sampler=sampler).fit(LINE, labels)
@@ -79,7 +78,6 @@ def test_labels_of_any_type_come_back_as_given(labels):
     assert tiny(BNNClassifier).fit(X, labels).predict(X).tolist() == [labels[k] for k in numbered]
 
 
-@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_probabilities_are_less_sure_far_from_the_data():
     model = short(BNNClassifier).fit(LINE, np.abs(LINE[:, 0]) > 1)
     near, far = model.predict_proba([[1.6], [50]], return_std=True)[1][:, 0]

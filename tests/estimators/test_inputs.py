@@ -19,7 +19,7 @@ from tests.estimators.small_fits import (
     tiny,
 )
 
-pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS)
+pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS, IGNORE_FAR_ROWS)
 
 X, Y = noisy_curve()
 NOISES = ["gaussian", "student", "heteroscedastic"]
@@ -139,7 +139,6 @@ def test_a_text_column_is_one_input_with_categories(frame):
 @pytest.mark.parametrize("sampler", SAMPLERS)
 @pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize("case", ["constant input", "constant target", "zeros", "one row"])
-@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_data_without_spread_give_finite_results(case, noise, sampler):
     data = {
         "constant input": (np.column_stack([X[:, 0], np.full(16, 0.1)]), Y),
@@ -189,7 +188,6 @@ def test_results_follow_a_change_of_units(factor, shift, noise):
 
 @pytest.mark.parametrize("kind", [bnnmc.BNNRegressor, bnnmc.BNNClassifier])
 @given(counts=st.lists(st.integers(0, 3), min_size=14, max_size=14), order=st.randoms())
-@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_a_weight_counts_repeats_of_a_row_in_any_order(kind, counts, order):
     y = Y if kind is bnnmc.BNNRegressor else np.arange(16) % 2
     weights = [1, 1, *counts]

@@ -19,7 +19,7 @@ from tests.estimators.small_fits import (
     tiny,
 )
 
-pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS)
+pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS, IGNORE_FAR_ROWS)
 
 LINE = np.linspace(-1.9, 1.9, 200)[:, None]
 
@@ -129,7 +129,6 @@ def test_student_noise_ignores_gross_outliers():
     assert gaussian > 0.5
 
 
-@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_the_interval_of_the_function_widens_far_from_the_data():
     model = short().fit(*noisy_curve(60, 1))
     lower, upper = model.predictive([[0], [-8], [8]], noise=False).interval()

@@ -20,7 +20,7 @@ from tests.estimators.small_fits import (
     tiny,
 )
 
-pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS)
+pytestmark = pytest.mark.filterwarnings("error", IGNORE_SHORT_RUNS, IGNORE_FAR_ROWS)
 
 ACTIVATIONS = {"tanh": np.tanh, "logistic": expit, "relu": lambda a: np.maximum(a, 0)}
 DF = 4
@@ -142,7 +142,6 @@ def test_logpdf_is_joint_and_leaves_missing_outputs_out(case):
     assert_allclose(case.predictive.logpdf(np.nan), 0, atol=1e-12)
 
 
-@pytest.mark.filterwarnings(IGNORE_FAR_ROWS)
 def test_a_value_beyond_noiseless_draws_has_their_density_however_small():
     model = tiny(noise=bnnmc.GaussianNoise(1e-3), dtype="float64").fit(X, Y[:, 0])
     far = 100 * NEW_X

@@ -192,6 +192,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
             thin,
         )
         _warn_of_least_squares(model)
+        _warn_of_loose_signs(model)
         warn_of_output_prior(model, sampler)
         draft._fit = adjust(Fit(model, sampler, tuning, run))
         self.__dict__ = draft.__dict__
@@ -347,5 +348,15 @@ def _warn_of_least_squares(model: Model) -> None:
         warn_user(
             f"Least-squares output weights overfit with {n_units} hidden units on {n_rows} rows, "
             "and their intervals are too narrow: use output_weights='integrated', or fewer units.",
+            SamplingWarning,
+        )
+
+
+def _warn_of_loose_signs(model: Model) -> None:
+    signed = {c.group for c in model.prior_settings.constraints if c.lower >= 0 or c.upper <= 0}
+    if len(model.layout.hidden) > 1 and signed >= {"input", "output"} and "hidden" not in signed:
+        warn_user(
+            "The constraints fix the signs into and out of the network but not between its hidden "
+            "layers, so the response need not be monotone: use monotone= instead.",
             SamplingWarning,
         )

@@ -11,9 +11,9 @@ from sklearn.utils import Tags
 from bnnmc.data.checks import Floats, check_censored, check_errors, check_targets
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.rows import Rows
+from bnnmc.data.sentinels import warn_of_sentinels
 from bnnmc.data.settings import Seed, check_flag, resolve_setting
 from bnnmc.data.stored import require
-from bnnmc.data.unusual import warn_of_sentinels
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.updating import begin_update, joined_rows, like_targets
 from bnnmc.families.outcome import Outcome, Outcomes

@@ -231,10 +231,10 @@ cdef class Prior(SliceSampler):
     cdef void stretch(self, double* weights, Py_ssize_t index, double log_factor) noexcept nogil:
         """Multiply the weights under one scale by a factor."""
         cdef Group* group
-        cdef Py_ssize_t g, k
+        cdef Py_ssize_t g = self.scales[index].first_group, k
         cdef double factor = exp(log_factor)
-        for g in range(self.n_groups):
+        while g >= 0:
             group = self.groups + g
-            if group.scale == index:
-                for k in range(group.count):
-                    weights[group.first + k * group.step] *= factor
+            for k in range(group.count):
+                weights[group.first + k * group.step] *= factor
+            g = group.next

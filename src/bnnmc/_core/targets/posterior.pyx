@@ -19,7 +19,32 @@ import numpy as np
 
 cdef enum:
     BATCH_ROWS = 256
+    SHARED_STRETCHES = 3
     DRAFTED_SIGNAL = 200  # about the ratio of signal to noise up to which float32 steers well
+
+
+cdef double stretch_scale(
+    NetworkTarget target, Py_ssize_t index, double* state, double energy, Stream* stream
+) noexcept nogil:
+    """Try one factor on a scale, its children, and the weights under any of them."""
+    cdef Py_ssize_t n = target.n_weights, member = index, count = 0
+    cdef double log_factor = normal(stream) * exp(0.7 - 3 * uniform(stream))
+    memcpy(target.trial, state, target.noise_start * sizeof(double))
+    while member >= 0:
+        target.trial[n + member] += log_factor
+        target.prior.stretch(target.trial, member, log_factor)
+        count += target.prior.scales[member].count
+        if member == index:
+            member = target.prior.scales[index].first_child
+        else:
+            member = target.prior.scales[member].next_sibling
+    cdef double rise = -count * log_factor  # the Jacobian
+    rise -= target.prior.energy(state, n) + target.prior.hyper_energy(n)
+    target.prior.load(target.trial + n)
+    rise += target.prior.energy(target.trial, n) + target.prior.hyper_energy(n)
+    energy = target.try_trial(state, energy, rise, stream)
+    target.prior.load(state + n)
+    return energy
 
 
 cdef class NetworkTarget(Target):
@@ -118,7 +143,7 @@ cdef class NetworkTarget(Target):
         )
 
     cdef double refresh(self, double* state, Stream* stream) noexcept nogil:
-        cdef Py_ssize_t _move
+        cdef Py_ssize_t _move, index
         self.prior.load(state + self.n_weights)
         if self.readout is not None:
             self.readout.draw(state, stream)
@@ -131,6 +156,11 @@ cdef class NetworkTarget(Target):
             self.prior.refresh(state, state + self.n_weights, stream)
             for _move in range(self.n_stretches):
                 energy = self.stretch(state, energy, stream)
+            # The linear path and the hidden units compete for the signal by their shared scales.
+            for index in range(self.prior.n_scales if self.network.linear.n_out else 0):
+                if self.prior.scales[index].first_child >= 0:
+                    for _move in range(SHARED_STRETCHES):
+                        energy = stretch_scale(self, index, state, energy, stream)
         for _move in range(self.n_flips):
             energy = self.flip_signs(state, energy, stream)
         self.load(state)
@@ -147,24 +177,11 @@ cdef class NetworkTarget(Target):
         return proposed
 
     cdef double stretch(self, double* state, double energy, Stream* stream) noexcept nogil:
-        """Multiply a scale and its weights by one factor.
-
-        Given its weights a scale can barely move, so that of an irrelevant input would only creep.
-        """
-        cdef Py_ssize_t index = below(stream, self.prior.n_scales), n = self.n_weights
+        """Given its weights a scale can barely move, so an irrelevant input's would only creep."""
+        cdef Py_ssize_t index = below(stream, self.prior.n_scales)
         if self.prior.scales[index].width == 0 or self.prior.scales[index].count == 0:
             return energy
-        cdef double log_factor = normal(stream) * exp(0.7 - 3 * uniform(stream))
-        cdef double rise = -self.prior.scales[index].count * log_factor  # the Jacobian
-        rise -= self.prior.energy(state, n) + self.prior.hyper_energy(n)
-        memcpy(self.trial, state, self.noise_start * sizeof(double))
-        self.trial[n + index] += log_factor
-        self.prior.stretch(self.trial, index, log_factor)
-        self.prior.load(self.trial + n)
-        rise += self.prior.energy(self.trial, n) + self.prior.hyper_energy(n)
-        energy = self.try_trial(state, energy, rise, stream)
-        self.prior.load(state + n)
-        return energy
+        return stretch_scale(self, index, state, energy, stream)
 
     cdef double flip_signs(self, double* state, double energy, Stream* stream) noexcept nogil:
         """Negate some small Jeffreys weights: no trajectory crosses zero, where they have no mass.

@@ -20,7 +20,7 @@ from bnnmc.data.columns.detection import detect
 from bnnmc.data.columns.opening import open_table
 from bnnmc.data.columns.table import Columns
 from bnnmc.data.frames import TableLike
-from bnnmc.data.unusual import warn_of_sentinels
+from bnnmc.data.sentinels import warn_of_sentinels
 
 
 def grown_columns(

@@ -20,8 +20,8 @@ from bnnmc.data.columns.duration import Duration
 from bnnmc.data.columns.number import Number
 from bnnmc.data.columns.opening import open_table
 from bnnmc.data.frames import TableLike
+from bnnmc.data.sentinels import warn_of_sentinels
 from bnnmc.data.stored import Saved, require
-from bnnmc.data.unusual import warn_of_sentinels
 
 Categories = list[list[Label] | None]  # for each column; None where it has none
 Reference = str | int  # how the user names a column

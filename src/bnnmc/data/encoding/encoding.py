@@ -90,7 +90,9 @@ class Encoding:
                     first + np.nan_to_num(levels).astype(np.int64) * len(lines) + lines - lines[0]
                 )
                 if np.isnan(levels).any():  # a new level is the same in every row, unlike a gap
-                    new = np.where(np.isnan(own), made_up(cells, lines), made_up(own, lines))
+                    new = np.where(
+                        np.isnan(own), made_up(self._row_keys(cells), lines), made_up(own, lines)
+                    )
                     indices = np.where(np.isnan(levels), new, indices)
                 parts.append(Lookups.of(np.arange(len(cells)), lines, indices, len(lines) ** -0.5))
                 first += feature.n_effects
@@ -129,8 +131,12 @@ class Encoding:
             order = np.unique(which * len(columns) + numbers[lines], return_inverse=True)[1]
             indices = self.n_effects + order
         else:
-            indices = made_up(cells, numbers)[which, lines]
+            indices = made_up(self._row_keys(cells), numbers)[which, lines]
         return [Lookups(rows[which], lines, indices, sds[which, lines])]
+
+    def _row_keys(self, cells: Floats) -> Floats:
+        """What a row's made-up values follow from. They stay put as a monotone column moves."""
+        return np.delete(cells, [each.column for each in self.features if each.sign], axis=1)
 
     def describe(self, column: int, has_gaps: bool) -> str:
         """In words, for `inputs_`."""

@@ -24,6 +24,7 @@ RANDOM_UNITS, RIDGE = 100, 1.0
 LEAST_Z, LEAST_GAIN, MOST_STEPS = 3.5, 3.0, 6
 # The smooth curves tried: their lengths as shares of the range, and their sizes in bins' errors.
 LENGTHS, SIZES = (0.04, 0.08, 0.16, 0.32), (0, 1, 3, 10, 30, 100)
+EDGE_BINS = 3
 # A column of at most this many values, such as the hour, may be rough throughout. It is if its
 # values' own effects add this many nats to the best smooth curve, of a length of 2 values or more.
 MOST_ROUGH_VALUES, LEAST_ROUGHNESS = 32, 6.0
@@ -90,9 +91,12 @@ def _cuts(means: Floats, variances: Floats, is_discrete: bool) -> list[int]:
     trend = np.vander(places, 3)
     known, found = np.diag(variances) + 100 * trend @ trend.T, list[int]()
 
+    # At an end, a step cannot be told from a steep curve.
+    is_inside = np.abs(np.arange(1, n) - n / 2) <= n / 2 - EDGE_BINS + 2 * is_discrete
+
     def heights(covariance: Floats) -> Floats:
         solved = np.linalg.solve(covariance, steps)
-        return np.abs(means @ solved) / np.sqrt((steps * solved).sum(axis=0))
+        return is_inside * np.abs(means @ solved) / np.sqrt((steps * solved).sum(axis=0))
 
     def evidence(covariance: Floats) -> float:
         return (
