@@ -2,6 +2,7 @@
 
 The parts are the UCI sets by name, "slump", "classes", "small" and "variants"; the default is all.
 Figures go to output/accuracy.jsonl as they come, and `--resume` skips the fits already there.
+`--splits N` takes only the first N splits or seeds of each.
 """
 
 import argparse
@@ -15,18 +16,10 @@ import numpy as np
 
 import bnnmc
 from benchmarks import data, small_tables
+from benchmarks.data_sources import UCI_SETS
 
 RESULTS = Path("output/accuracy.jsonl")
-SPLITS = {
-    "yacht": 20,
-    "energy": 20,
-    "concrete": 20,
-    "wine": 20,
-    "kin8nm": 5,
-    "power": 5,
-    "naval": 5,
-    "protein": 2,
-}
+SPLITS = {name: table.splits for name, table in UCI_SETS.items()}
 # The default has two layers on concrete and wine.
 OTHER_DEPTH = {"yacht": (16, 16), "energy": (16, 16), "concrete": 50, "wine": 50}
 VARIANT_SPLITS = 3
@@ -71,7 +64,7 @@ def uci_fits(name, n_splits, label="", **settings):
 def variant_fits():
     """On the first splits of the small sets, beside the default on the same splits."""
     for name, hidden in OTHER_DEPTH.items():
-        yield from uci_fits(name, VARIANT_SPLITS, ", heteroscedastic", noise="heteroscedastic")
+        yield from uci_fits(name, VARIANT_SPLITS, ", plain", outcome="real", noise="gaussian")
         yield from uci_fits(name, VARIANT_SPLITS, f", hidden={hidden}", hidden=hidden)
 
 
@@ -108,7 +101,7 @@ def class_fits():
     for name in ("synth", "Pima"):
         tables = *data.ripley(f"{name}.tr"), *data.ripley(f"{name}.te")
         yield name, 0, lambda tables=tables: classification(*tables)
-    for noise in ("gaussian", "student"):
+    for noise in ("auto", "gaussian", "student"):
         yield (
             f"odata, {noise}",
             0,
@@ -153,6 +146,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--resume", action="store_true")
+    parser.add_argument("--splits", type=int, default=max(SPLITS.values()))
     arguments = parser.parse_args()
     RESULTS.parent.mkdir(exist_ok=True)
     found = defaultdict(dict)
@@ -163,7 +157,7 @@ def main():
         names = {}
         for name, split, fit in PARTS[part]():
             names[name] = None
-            if split not in found[name]:
+            if split < arguments.splits and split not in found[name]:
                 found[name][split] = fit()
                 with RESULTS.open("a") as results:
                     print(json.dumps([name, split, found[name][split]]), file=results)

@@ -23,7 +23,7 @@ MOST_ROWS, N_WARMUP, N_DRAWS, MOST_LEAPFROGS = 1500, 50, 8, 150
 # so a share of the rows is held out, on which a smooth start is compared with it.
 FEWEST_TO_HOLD_OUT, HELD_SHARE = 600, 0.25
 # The whole fit overfits from a rough start more than a trial does, so that must win clearly.
-ROUGH_ERROR = 0.96
+ROUGH_ERROR = 0.92
 # With this many rows for each weight, the whole table cannot be overfitted as a trial's rows can.
 SAFE_ROWS_FOR_EACH_WEIGHT = 5
 
