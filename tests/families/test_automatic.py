@@ -118,6 +118,24 @@ def test_half_censored_lives_keep_their_median(side):
     assert 0.83 < np.mean((lower < life[400:]) & (life[400:] < upper)) < 0.96
 
 
+def test_a_life_censored_at_its_start_says_nothing():
+    X, y = table("six decades", 60)
+    y[:3], censored = [0, 0, -1], np.arange(60) < 3
+    predictive = blink(outcome="positive").fit(X, y, censored=censored).predictive(X)
+    assert_allclose(predictive.logpdf(y, censored=censored)[:3], 0, atol=1e-6)
+    assert np.isfinite(predictive.logpdf(predictive.quantile(1e-4))).all()
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1, 1e100])
+def test_a_target_over_thirty_decades(unit):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (100, 1))
+    y = unit * np.exp(35 * X[:, 0] + rng.normal(0, 0.3, 100))
+    predictive = bnnmc.BNNRegressor(**QUICK).fit(X, y).predictive(X)
+    assert rms(np.log(predictive.median / y)) < 0.5
+    assert rms(np.log(predictive.mean / y)) < 0.5
+
+
 def test_a_noise_free_fit_has_a_density_beyond_its_draws():
     X = np.linspace(-2, 2, 30)[:, None]
     model = bnnmc.BNNRegressor(**QUICK, dtype="float64").fit(X, np.sin(X[:, 0]))

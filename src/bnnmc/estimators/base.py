@@ -33,7 +33,7 @@ from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.output_prior import warn_of_output_prior
 from bnnmc.families.family import Observations
-from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run
+from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run, check_memory
 from bnnmc.inference.mcmc.runner import complete_run
 from bnnmc.inference.model import Model
 from bnnmc.inference.progress import check_progress
@@ -176,8 +176,10 @@ class NetworkEstimator(Saveable, BaseEstimator):
             check_count("n_draws", self.n_draws)
         # Bad input must leave an earlier fit whole, so the checks work on a copy.
         draft = copy.copy(self)
-        model = draft._chosen(build(draft))
-        sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
+        model, sampler = build(draft), resolve_setting("sampler", self.sampler, SAMPLERS)
+        # Trial fits take time, which a run that is too large should not be given.
+        check_memory(n_chains * (self.n_draws or sampler._lengths(model)[1]) * model.state_size)
+        model = draft._chosen(model)
         tuning, (n_warmup, n_draws), target = (
             sampler._tuning(model),
             sampler._lengths(model),

@@ -66,7 +66,7 @@ class FamilyChoice:
             return self._gaussian(links)
         floors = trial.spreads * np.clip(FLOOR_GAIN * trial.leverages(len(self.rows)), *FLOOR_RANGE)
         sizes = trial.spreads, None, np.maximum(floors, NOISE_FLOOR)
-        return LatentMixture.of(self.targets, links, self.shape is None, shape, *sizes)
+        return LatentMixture.of(self._units(links), links, self.shape is None, shape, *sizes)
 
     @property
     def _is_small(self) -> bool:
@@ -82,8 +82,14 @@ class FamilyChoice:
     def _has_intervals(self, links: list[Link]) -> bool:
         return self.rows.censored is not None or any(link.outcome._has_atoms for link in links)
 
+    def _units(self, links: list[Link]) -> Scaling:
+        """Means near a lower bound are measured from it, or they would lose their digits."""
+        lowers = [None if link.keeps_means else link.outcome.lower for link in links]
+        pairs = zip(lowers, self.targets.center, strict=True)
+        return replace(self.targets, center=np.array([c if b is None else b for b, c in pairs]))
+
     def _gaussian(self, links: list[Link]) -> Linked:
-        shared = self.targets, links, self.shape is None
+        shared = self._units(links), links, self.shape is None
         if not self._has_intervals(links):
             return WarpedGaussian(*shared, self.noise)
         return LatentMixture.of(*shared, Shape(), np.ones(len(links)), self.noise.known_sd)

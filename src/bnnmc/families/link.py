@@ -37,6 +37,11 @@ class Link:
     def is_linear(self) -> bool:
         return self.outcome == REAL and self.warp.is_straight
 
+    @property
+    def keeps_means(self) -> bool:
+        """Whether, within the training values, the target is the latent in other units."""
+        return not (self.is_bent or self.outcome._has_atoms)
+
     def values(self, latent: Floats) -> Floats:
         return self.outcome._nearest(self.warp.values(latent))
 

@@ -78,7 +78,7 @@ class LinkChoice:
         # One draw's residuals are as large as the noise; the mean's would be too small.
         twice, latent = values.take(np.tile(np.arange(len(values.y)), 2)), fitted[[0, -1]].ravel()
         twice = replace(twice, weights=twice.weights / 2)
-        inside = np.clip(tried.warp.values(latent), values.y.min(), values.y.max())
+        inside = np.clip(tried.warp.values(latent), self.values.y.min(), self.values.y.max())
 
         def score(bend: Bend) -> float:
             link = self.link(bend)

@@ -56,7 +56,7 @@ class Linked(Regression):
 
     @property
     def outputs_are_means(self) -> bool:
-        return not any(link.is_bent or link.outcome._has_atoms for link in self.links)
+        return all(link.keeps_means for link in self.links)
 
     def standardized(self, rows: Rows) -> Rows:
         """On the latent scale. An interval's `y` is its middle, or its only end."""

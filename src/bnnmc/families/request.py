@@ -77,6 +77,16 @@ class Request:
         for k, stated in enumerate(request.outcomes):
             values = Values.of(*rows.target(k), rows.weights)
             outcomes = read_outcome(values) if stated is None else (stated, stated)
+            # A value that is censored at or beyond a bound says nothing.
+            values = values.take(
+                np.flatnonzero(
+                    replace(outcomes[1], step=None)._holds(values.y) | outcomes[1]._holds(values.y)
+                )
+            )
+            if len(values.y) == 0:
+                raise ValueError(
+                    f"y, column {k}: every value is censored at a bound, and so says nothing"
+                )
             choices.append(LinkChoice(values, *outcomes, stated is not None, may_bend, standardize))
         return FamilyChoice(rows, first.targets, first.noise, choices, shape, may_vary).family(
             try_out

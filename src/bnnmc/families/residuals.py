@@ -5,7 +5,7 @@ from scipy import special
 
 from bnnmc.data.checks import Floats
 from bnnmc.families.bends import Values
-from bnnmc.families.link import Link
+from bnnmc.families.link import Link, middles
 
 NEWTON_STEPS, NEWTON_TOLERANCE = 30, 0.01
 # Residuals' sizes are compared between this many ranges of each column.
@@ -22,8 +22,9 @@ def fit_score(link: Link, values: Values, basis: Floats) -> float:
     y, censored, weights = values.y, values.censored, values.weights
     start, end = link.cells(y, censored)
     has_start, has_end = np.isfinite(start), np.isfinite(end)
-    low, high = np.where(has_start, start, end), np.where(has_end, end, start)
-    middle, widths = (low + high) / 2, high - low
+    middle = middles(np.column_stack([start, end]))
+    low, high = np.where(has_start, start, middle), np.where(has_end, end, middle)
+    widths = high - low
     gram = np.einsum("r,ri,rj->ij", weights, basis, basis)
     fitted = np.linalg.lstsq(gram, np.einsum("r,ri,r->i", weights, basis, middle), rcond=1e-12)[0]
     fitted = np.einsum("ri,i->r", basis, fitted)

@@ -74,7 +74,7 @@ class Run:
     def resized(self, n_draws: int) -> "Run":
         """A copy with room for `n_draws`, which is no fewer than now."""
         n_chains, width = len(self.draws), self.draws.shape[2] + self.stats.shape[2]
-        _check_memory(8e-9 * n_chains * n_draws * width)
+        check_memory(n_chains * n_draws * width)
         draws, stats = (np.zeros((n_chains, n_draws, a.shape[2])) for a in (self.draws, self.stats))
         draws[:, : self.n_draws], stats[:, : self.n_draws] = self.draws, self.stats
         return replace(self, chains=list(self.chains), draws=draws, stats=stats)
@@ -117,7 +117,8 @@ class Run:
         return run
 
 
-def _check_memory(gigabytes: float) -> None:
+def check_memory(n_values: int) -> None:
+    gigabytes = 8e-9 * n_values
     text = os.environ.get(LIMIT_VARIABLE)
     try:
         limit = float(text) if text else MAX_DRAWS_GB
