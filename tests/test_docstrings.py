@@ -17,6 +17,7 @@ from bnnmc.results.tables import Table
 
 DOCUMENTED = (
     "bnnmc.classical",
+    "bnnmc.decisions",
     "bnnmc.plot",
     "bnnmc.selection",
     "bnnmc.results.diagnostics",
@@ -55,6 +56,7 @@ RETURNED = {
     Table,
     bnnmc.Comparison,
     bnnmc.Diagnostics,
+    bnnmc.Effect,
     bnnmc.GridPosterior,
     bnnmc.ImportanceSample,
     bnnmc.IndependenceChain,
@@ -62,6 +64,7 @@ RETURNED = {
     bnnmc.Posterior,
     bnnmc.Predictive,
     bnnmc.PriorPredictive,
+    bnnmc.Sensitivity,
 }
 PUBLIC = public_objects()
 CALLED = [name for name, item in PUBLIC.items() if not isinstance(item, property | cached_property)]

@@ -13,6 +13,11 @@ from .classical.spins.thermodynamics import BoltzmannDistribution as BoltzmannDi
 from .classical.spins.thermodynamics import Estimate as Estimate
 from .classical.spins.thermodynamics import Thermodynamics as Thermodynamics
 from .data.checks import DataWarning as DataWarning
+from .decisions.effects import Effect as Effect
+from .decisions.effects import effect as effect
+from .decisions.sensitivities import Sensitivity as Sensitivity
+from .decisions.sensitivities import sensitivity as sensitivity
+from .decisions.suggesting import suggest as suggest
 from .estimators.classifier import BNNClassifier as BNNClassifier
 from .estimators.regressor import BNNRegressor as BNNRegressor
 from .estimators.sampling import sample as sample

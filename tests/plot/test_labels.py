@@ -5,7 +5,8 @@ from matplotlib.cbook import is_math_text
 from matplotlib.text import Text
 
 from bnnmc import plot
-from bnnmc.plot._labels import literal, position, width
+from bnnmc.decisions.names import position
+from bnnmc.plot._labels import literal, width
 
 
 def test_no_name_is_read_as_mathematics(regressor, classifier, one_input, X, Y, labels, ax):

@@ -1,6 +1,7 @@
 """The commands, their options and their help. Nothing heavy may be imported here."""
 
 from argparse import ArgumentParser, RawDescriptionHelpFormatter, _SubParsersAction
+from functools import partial
 from textwrap import dedent, fill
 from typing import Any, NoReturn, TypeAlias
 
@@ -43,7 +44,17 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"bnnmc {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for add_command in (_fit, _predict, _cv, _compare, _report, _resume, _update):
+    for add_command in (
+        _fit,
+        _predict,
+        _cv,
+        _compare,
+        _report,
+        _resume,
+        _explain,
+        _suggest,
+        _update,
+    ):
         add_command(commands)
     return parser
 
@@ -182,6 +193,60 @@ def _resume(commands: Commands) -> None:
         "--draws", type=options.whole_number(1), metavar="N", help="draws to add, per chain"
     )
     options.add_running(parser, checkpoints=True)
+
+
+def _explain(commands: Commands) -> None:
+    parser = _command(
+        commands,
+        "explain MODEL",
+        "say which inputs drive the predictions, and how",
+        "It prints each input's share of the variance (Sobol indices), alone and with its "
+        "interactions, and then the effects of the leading inputs, all with intervals.",
+        """
+        bnnmc explain mixes.bnn
+        bnnmc explain mixes.bnn --range water=160..200 --set age=28 -o shares.csv
+        bnnmc explain mixes.bnn --effect water --effect water cement -o figures.html
+        """,
+    )
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a file from `bnnmc fit`")
+    add("-o", "--output", metavar="FILE", help=".html for figures; .csv, .tsv or .xlsx for shares")
+    add("--effect", action="append", nargs="+", metavar="COL", help="show one input, or a pair")
+    options.add_level(parser)
+    options.add_bounds(parser)
+
+
+def _suggest(commands: Commands) -> None:
+    parser = _command(
+        commands,
+        "suggest MODEL [TABLE] {--maximize COL | --minimize COL | --aim COL=VALUE | --learn}",
+        "propose the next experiments",
+        "They are rows of a table of candidates, or else new ones within bounds. Each has empty "
+        "targets, to be filled in and handed to `bnnmc update`. For classes, COL is a class.",
+        """
+        bnnmc suggest mixes.bnn candidates.csv --maximize strength -n 4 -o next.csv
+        bnnmc suggest mixes.bnn --maximize strength --above slump=15 --range water=160..200
+        bnnmc suggest blend.bnn --learn --constraint "a + b + c = 1" -n 8
+        """,
+    )
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a file from `bnnmc fit`")
+    add("table", metavar="TABLE", nargs="?", help=f"the candidates: {TABLE_HELP}")
+    add("-o", "--output", metavar="FILE", help=".csv, .tsv or .xlsx; else stdout")
+    add("-n", type=options.whole_number(1), default=1, metavar="N", help="how many; default: 1")
+    add("--pending", metavar="TABLE", help="experiments under way, not to be repeated")
+    add("--seed", type=options.whole_number(0), metavar="N", help="default: 0")
+    add = parser.add_argument_group("goal").add_mutually_exclusive_group(required=True).add_argument
+    add("--maximize", metavar="COL", help="make this target as high as possible")
+    add("--minimize", metavar="COL", help="or as low")
+    add("--aim", metavar="COL=VALUE", help="or as near a value")
+    add("--learn", action="store_true", help="reduce the model's uncertainty everywhere")
+    add = partial(parser.add_argument_group("limits").add_argument, action="append", default=[])
+    add("--above", metavar="COL=VALUE", help="a target's mean must be above this")
+    add("--below", metavar="COL=VALUE", help="or below this")
+    add("--constraint", metavar="TEXT", help="linear in the inputs, as in 'a + 2 b <= 1'")
+    options.add_bounds(parser)
+    options.add_reading(parser)
 
 
 def _update(commands: Commands) -> None:

@@ -165,3 +165,13 @@ def add_folds(parser: ArgumentParser) -> None:
         metavar="FOLDER",
         help="where to keep finished fits; default: a hidden folder here, until the command ends",
     )
+
+
+def add_bounds(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("inputs (the others cover their training range or levels)")
+    add = partial(group.add_argument, action="append", default=[])
+    add(
+        "--range", metavar="COL=LOW..HIGH", help="1..8 keeps whole numbers whole; 1.0..8.0 does not"
+    )
+    add("--choices", metavar="COL=A,B,...", help="only these values")
+    add("--set", metavar="COL=VALUE", help="hold an input at one value")

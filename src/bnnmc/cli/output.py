@@ -35,10 +35,10 @@ def check_output(path: str | None, *inputs: str) -> None:
         require("openpyxl", "writing xlsx")
 
 
-def write_table(frame: pd.DataFrame, path: str | None) -> None:
+def write_table(frame: pd.DataFrame, path: str | None, sheet: str = PREDICTION_SHEET) -> None:
     """As the path's extension says; CSV by default, and on stdout without a path."""
     separator = "\t" if path and Path(path).suffix.lower() == ".tsv" else ","
-    content = _as_workbook(frame) if is_workbook(path) else _as_text(frame, separator)
+    content = _as_workbook(frame, sheet) if is_workbook(path) else _as_text(frame, separator)
     if path is not None:
         back_up_unless_predictions(path)
         with atomic_write(path) as file:
@@ -74,12 +74,12 @@ def _as_text(frame: pd.DataFrame, separator: str) -> bytes:
     return safe.to_csv(sep=separator, index=False, lineterminator="\n").encode()
 
 
-def _as_workbook(frame: pd.DataFrame) -> bytes:
+def _as_workbook(frame: pd.DataFrame, title: str) -> bytes:
     if len(frame) > MAX_SHEET_ROWS:
         raise ValueError(f"{len(frame):,} rows do not fit in a sheet: write a .csv file")
     openpyxl = require("openpyxl", "writing xlsx")
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet(PREDICTION_SHEET)
+    sheet = book.create_sheet(title)
 
     def typed(value: object) -> object:
         if isinstance(value, Percentage):

@@ -2,15 +2,18 @@
 
 from bnnmc.plot._curves import fit, response
 from bnnmc.plot._draws import histogram, pairs, trace
+from bnnmc.plot._effect import effect
 from bnnmc.plot._errors import calibration, predicted_vs_observed, residuals
 from bnnmc.plot._gtm import gtm_map
 from bnnmc.plot._prior import prior
 from bnnmc.plot._relevance import relevance
 from bnnmc.plot._selection import comparison, grid
+from bnnmc.plot._sensitivity import sensitivity
 
 __all__ = [
     "calibration",
     "comparison",
+    "effect",
     "fit",
     "grid",
     "gtm_map",
@@ -21,5 +24,6 @@ __all__ = [
     "relevance",
     "residuals",
     "response",
+    "sensitivity",
     "trace",
 ]

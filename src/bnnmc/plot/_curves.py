@@ -1,32 +1,31 @@
 """Predictions as a function of one input."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats, as_numbers, check_table_shape, check_targets
+from bnnmc.data.columns import Column
 from bnnmc.data.settings import check_flag, check_fraction
+from bnnmc.decisions.effects import DRAWS, effect
+from bnnmc.decisions.names import input_names, position
+from bnnmc.decisions.subject import network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import choose_output, input_names, literal, position, width
+from bnnmc.plot._effect import draw_curves, places, shown_outputs
+from bnnmc.plot._labels import choose_output, literal
 from bnnmc.plot._models import (
     Model,
     as_fitted,
     check_regressor,
     estimator_of,
-    is_classifier,
-    network_fit,
 )
 from bnnmc.plot._style import DATA, MODEL, band, central, dots, legend_on_top, percent
-from bnnmc.results.ensemble import Ensemble
 
 FIT_POINTS, MARGIN = 200, 0.1  # the margin shows the bands widen beyond the data
-RESPONSE_POINTS, RESPONSE_ROWS, RESPONSE_DRAWS = 50, 100, 400  # their product is the cost
 SCALE_ROWS = 2000  # enough to find the range of the predictions, at less cost than one curve
 SCALE_LEVEL = 0.99  # above the usual levels, so that a band seldom widens the shared scale
-CROWDED_LETTERS = 40  # more do not fit side by side under a small figure
 
 
 def fit(
@@ -162,52 +161,24 @@ def response(
     fitted, level = network_fit(model), check_fraction("level", level)
     names = input_names(model, model.n_features_in_)
     index = position("column", column, names)
-    categories = model.categories_[index]
-    if categories is None:
-        low, high = model.input_range_[index]
-        x = np.linspace(low, high, RESPONSE_POINTS)
-    else:
-        x = np.arange(len(categories), dtype=float)
-    draws = _averaged_draws(model, index, x)
-    k, label = choose_output(model, output, draws.shape[2])
-    curves = {k: label}
-    if output is None and is_classifier(model) and draws.shape[2] > 2:
-        curves, label = dict(enumerate(map(literal, model.classes_))), "probability"
-
-    ax, marks = axes_or_new(ax), []
-    for order, k in enumerate(curves):
-        mean, ends, color = draws[..., k].mean(axis=0), central(draws[..., k], level), f"C{order}"
-        if categories is None:
-            marks += ax.plot(x, mean, color=color)
-            band(ax, x, ends, 0.25, "", color)
-        else:
-            beside = x + 0.5 * (order - (len(curves) - 1) / 2) / len(curves)
-            marks += ax.plot(beside, mean, "o", color=color)
-            ax.vlines(beside, *ends, color=color)
-    if categories is None:
-        _rug(ax, fitted.model.given.X[:, index])
-    else:
-        _name_categories(ax, categories)
-    if not check_flag("zoom", zoom):
-        low, high = _prediction_range(model, list(curves))
-        ax.update_datalim([(0, low), (0, high)], updatex=False)
-        ax.autoscale_view(scalex=False)
-    ax.set(xlabel=literal(names[index]), ylabel=label)
-    if len(curves) > 1:
-        legend_on_top(ax, marks, list(curves.values()), n_columns=3)
-    else:
-        legend_on_top(ax, [(ax.collections[-1], marks[0])], [f"mean, {percent(level)} interval"])
+    known, zoom = fitted.model.columns[index], check_flag("zoom", zoom)
+    if known.kind == "unused":
+        ax = axes_or_new(ax)
+        ax.text(0.5, 0.5, "left out of the model", ha="center", transform=ax.transAxes)
+        ax.set(xlabel=literal(names[index]), xticks=[], yticks=[])
+        return ax
+    curve = effect(model, index)
+    outputs = shown_outputs(curve, output)
+    scale = None if zoom else _prediction_range(model, outputs)
+    ax = axes_or_new(ax)
+    draw_curves(ax, curve, outputs, level, scale)
+    if known.categories is None:
+        _rug(ax, known, fitted.model.given.X[:, index])
     return ax
 
 
-def _thinned(model: NetworkEstimator) -> Ensemble:
-    states = model._ensemble().states
-    every = -(-len(states) // RESPONSE_DRAWS)
-    return Ensemble.of_draws(network_fit(model).model, states[::every], model.n_jobs)
-
-
 def _prediction_range(model: NetworkEstimator, outputs: list[int]) -> tuple[float, float]:
-    ensemble = _thinned(model)
+    ensemble = thinned(model, DRAWS[1])
     rows = ensemble.model.given.X[ensemble.model.given.weights > 0]
     if len(rows) > SCALE_ROWS:
         rows = np.random.default_rng(0).choice(rows, SCALE_ROWS, replace=False)
@@ -215,31 +186,8 @@ def _prediction_range(model: NetworkEstimator, outputs: list[int]) -> tuple[floa
     return ends.min(), ends.max()
 
 
-def _averaged_draws(model: NetworkEstimator, index: int, settings: Floats) -> Floats:
-    """(draw, setting, output), where each setting fills one column."""
-    ensemble = _thinned(model)
-    given = ensemble.model.given
-    rows, shares = given.X, given.weights / given.weights.sum()
-    if len(rows) > RESPONSE_ROWS:
-        rows = rows[np.random.default_rng(0).choice(len(rows), RESPONSE_ROWS, p=shares)]
-        shares = np.full(RESPONSE_ROWS, 1 / RESPONSE_ROWS)
-    rows, averages = rows.copy(), []
-    for setting in settings:
-        rows[:, index] = setting
-        averages.append(np.einsum("r,dro->do", shares, ensemble.function_draws(rows)))
-    return np.stack(averages, axis=1)
-
-
-def _rug(ax: Axes, values: Floats) -> None:
+def _rug(ax: Axes, column: Column, cells: Floats) -> None:
     """Ticks where the training data lie, since the curve means little elsewhere."""
-    ticks = np.unique(np.quantile(values, np.linspace(0, 1, 101), method="nearest"))
-    place = ax.get_xaxis_transform()
-    ax.plot(ticks, np.zeros(len(ticks)), "|", color=DATA, alpha=0.5, ms=10, transform=place)
-
-
-def _name_categories(ax: Axes, categories: Sequence[Hashable]) -> None:
-    labels = [literal(category) for category in categories]
-    is_crowded = len(labels) * max(map(width, labels)) > CROWDED_LETTERS
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(len(labels)), labels, **(slant if is_crowded else {}))
-    ax.set_xlim(-0.5, len(labels) - 0.5)
+    ticks = np.unique(np.nanquantile(cells, np.linspace(0, 1, 101), method="nearest"))
+    x, place = places(column, ticks), ax.get_xaxis_transform()
+    ax.plot(x, np.zeros(len(x)), "|", color=DATA, alpha=0.5, ms=10, transform=place, scaley=False)

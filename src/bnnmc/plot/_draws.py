@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator
 
 from bnnmc.data.checks import Floats, as_array
 from bnnmc.data.settings import check_fraction
+from bnnmc.decisions.subject import network_fit
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import choose_output
-from bnnmc.plot._models import as_fitted, network_fit
+from bnnmc.plot._models import as_fitted
 from bnnmc.plot._style import DATA, LEGEND, MODEL, central, dots, legend_on_top, percent
 from bnnmc.results.posterior import Posterior
 

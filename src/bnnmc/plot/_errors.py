@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from pandas import isna
 from scipy.stats import beta, binom
 
-from bnnmc.data.checks import Floats, as_array, check_censored, check_length, check_targets
+from bnnmc.data.checks import Floats, as_array, check_censored, check_length, check_targets, listed
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import choose_output, listed
+from bnnmc.plot._labels import choose_output
 from bnnmc.plot._models import Model, check_regressor, estimator_of, is_classifier
 from bnnmc.plot._style import DATA, GUIDE, LEGEND, MODEL, band, dots, legend_on_top, percent
 from bnnmc.results.pit import Pit

@@ -5,21 +5,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.fit import Fit
 from bnnmc.selection.comparison import Comparison
 from bnnmc.selection.networks import Networks
 
 # An estimator, or a result that predicts like one: a comparison, a grid, a point estimate.
 Model = Any
-
-
-def network_fit(model: object) -> Fit:
-    if not isinstance(model, NetworkEstimator):
-        raise TypeError(
-            f"model must be a fitted BNNRegressor or BNNClassifier, not a {type(model).__name__}"
-        )
-    return model._fitted
 
 
 def estimator_of(model: Model) -> BaseEstimator:

@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import resolve_setting
+from bnnmc.decisions.names import input_names
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.network.priors import PRIORS, GaussianPrior, JeffreysPrior
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._curves import check_span, input_grid
-from bnnmc.plot._labels import choose_output, input_names, literal
+from bnnmc.plot._labels import choose_output, literal
 from bnnmc.plot._models import as_fitted, estimator_of, is_classifier
 from bnnmc.plot._style import DATA, MODEL, central, dots, legend_on_top
 from bnnmc.selection.prior_draws import prior_predictive

@@ -3,10 +3,12 @@
 import numpy as np
 
 from bnnmc.data.settings import check_count
+from bnnmc.decisions.names import input_names
+from bnnmc.decisions.subject import network_fit
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import input_names, literal
-from bnnmc.plot._models import is_classifier, network_fit
+from bnnmc.plot._labels import literal
+from bnnmc.plot._models import is_classifier
 from bnnmc.plot._style import MODEL
 
 

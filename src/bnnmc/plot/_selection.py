@@ -6,8 +6,9 @@ import numpy as np
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import check_choice
+from bnnmc.decisions.names import position
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import literal, position
+from bnnmc.plot._labels import literal
 from bnnmc.plot._style import GUIDE, MODEL, legend_on_top
 from bnnmc.selection.comparison import Comparison
 from bnnmc.selection.grid import GridPosterior

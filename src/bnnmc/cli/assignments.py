@@ -1,0 +1,96 @@
+"""Options of the form COL=VALUE, about the columns of a fitted model."""
+
+import math
+from argparse import Namespace
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import pandas as pd
+
+from bnnmc.cli.messages import listed
+from bnnmc.cli.predictions import Network, input_names
+from bnnmc.cli.reading.cells import loosely
+from bnnmc.cli.reading.new_rows import read_as
+from bnnmc.cli.reading.table import Table
+from bnnmc.cli.reading.values import ValueReader
+from bnnmc.cli.saved_network import input_columns, table_notes
+
+
+def find_name(flag: str, name: str, names: Sequence[str]) -> int:
+    """Spaces and letter case count only if they tell two names apart."""
+    if (found := _matching(name, names)) is not None:
+        return found
+    close = get_close_matches(name, names, n=1)
+    hint = f"; did you mean {close[0]!r}?" if close else ""
+    raise ValueError(f"{flag} names {name!r}, which is not one of {listed(names, 12)}{hint}")
+
+
+def _matching(name: str, names: Sequence[str]) -> int | None:
+    for key in (str, loosely):
+        if len(found := [j for j, own in enumerate(names) if key(own) == key(name)]) == 1:
+            return found[0]
+    return None
+
+
+def split_assignment(flag: str, text: str, names: Sequence[str]) -> tuple[int, str]:
+    """The position of the name, and the text of the value. Either may hold an equals sign."""
+    cuts = [place for place, letter in enumerate(text) if letter == "="]
+    if not cuts:
+        raise ValueError(f"{flag} needs COL=VALUE, not {text!r}")
+    cut = max((c for c in cuts if _matching(text[:c], names) is not None), default=cuts[0])
+    return find_name(flag, text[:cut], names), text[cut + 1 :].strip()
+
+
+def assigned_number(flag: str, text: str, names: Sequence[str]) -> tuple[int, float]:
+    position, written = split_assignment(flag, text, names)
+    value = float(_reader(flag, names[position], [written]).numbers(0).iloc[0])
+    if not math.isfinite(value):
+        raise ValueError(f"{flag} {text}: {written!r} is not a number")
+    return position, value
+
+
+def typed_values(model: Network, position: int, texts: Sequence[str], flag: str) -> list[object]:
+    """Values of one input, read as the cells of a file would be."""
+    column, name = input_columns(model)[position], input_names(model)[position]
+    if column.kind == "unused":
+        raise ValueError(f"{flag} names {name!r}, which the model leaves out")
+    values = read_as(_reader(flag, name, texts), 0, column, table_notes(model).day_first)
+    for text, value in zip(texts, values, strict=True):
+        if pd.isna(value):
+            kind = "category" if column.categories else column.kind
+            raise ValueError(f"{flag}, column {name!r}: {text!r} is not a {kind}")
+    return list(values)
+
+
+def _reader(flag: str, name: str, texts: Sequence[str]) -> ValueReader:
+    cells = pd.DataFrame({0: [text.strip() for text in texts]}, dtype=object)
+    return ValueReader(Table(flag, [name], cells, {}, ",", ".", None))
+
+
+def requested_bounds(args: Namespace, model: Network) -> dict[str | int, object]:
+    """From --range, --choices and --set, by position."""
+    names, bounds = input_names(model), dict[str | int, object]()
+    for flag, given in ("--range", args.range), ("--choices", args.choices), ("--set", args.set):
+        for text in given:
+            j, written = split_assignment(flag, text, names)
+            if j in bounds:
+                raise ValueError(f"{flag} {text}: the values of {names[j]!r} were already given")
+            if flag == "--range":
+                bounds[j] = _ends(model, j, written)
+            else:
+                parts = written.split(",") if flag == "--choices" else [written]
+                bounds[j] = set(typed_values(model, j, parts, flag))
+    return bounds
+
+
+def _ends(model: Network, position: int, written: str) -> tuple[object, ...]:
+    name, texts = input_names(model)[position], written.split("..")
+    if input_columns(model)[position].categories is not None:
+        raise ValueError(f"--range names {name!r}, which holds categories: use --choices")
+    if len(texts) != 2:
+        raise ValueError(f"--range needs COL=LOW..HIGH, not {written!r} for {name!r}")
+    low, high = typed_values(model, position, texts, "--range")
+    if low > high:  # type: ignore[operator]
+        raise ValueError(f"--range {name}={written}: the lower end comes first")
+    is_whole = isinstance(low, float) and all(t.strip().lstrip("-").isdecimal() for t in texts)
+    return tuple(map(int, texts)) if is_whole else (low, high)

@@ -1,0 +1,118 @@
+"""`bnnmc explain`."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Hashable
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+import bnnmc
+from bnnmc import plot
+from bnnmc.cli.assignments import find_name, requested_bounds
+from bnnmc.cli.extras import require
+from bnnmc.cli.messages import show
+from bnnmc.cli.output import check_output, write_table
+from bnnmc.cli.overwriting import check_page_output
+from bnnmc.cli.predictions import Network, input_names
+from bnnmc.cli.report.markup import document, element, figure, gallery, table
+from bnnmc.cli.saved_network import input_columns, load_to_predict
+from bnnmc.decisions.effects import POINTS, Effect
+from bnnmc.decisions.sensitivities import Sensitivity
+from bnnmc.decisions.spans import read_bounds
+from bnnmc.results.tables import Table
+from bnnmc.storage.atomic import atomic_write
+
+PAGES, TABLES = (".html", ".htm"), (".csv", ".tsv", ".xlsx")
+LEADING, NOTABLE = 3, 0.01  # the inputs whose effects are shown unasked, and their least share
+PRINTED_POINTS = 5
+DECIMALS = 4
+
+
+def run(args: Namespace) -> None:
+    suffix = _checked_suffix(args)
+    model = load_to_predict(args.model)
+    names, bounds = input_names(model), requested_bounds(args, model)
+    asked = [[find_name("--effect", name, names) for name in each] for each in args.effect or []]
+    if any(len(set(columns)) != len(columns) or len(columns) > 2 for columns in asked):
+        raise ValueError("--effect takes one input, or two different ones: repeat it for more")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Some inputs are correlated")  # the tables say so
+        shares = bnnmc.sensitivity(model, bounds)
+
+    printed, sections = [], []
+    for k, output in _outputs(shares):
+        options, summary = (
+            {"output": output, "level": args.level},
+            shares.summary(output, args.level),
+        )
+        chosen = asked or _leading(shares, k)
+        curves = [_effect(model, columns, bounds, PRINTED_POINTS) for columns in chosen]
+        printed += [summary, *(_effect_table(curve, k, args.level) for curve in curves)]
+        if suffix in PAGES:
+            figures = [figure("Shares of the variance", plot.sensitivity, shares, **options)]
+            for curve in (_effect(model, columns, bounds, None) for columns in chosen):
+                words = f"The effect of {' and '.join(curve.columns)}"
+                figures.append(figure(words, plot.effect, curve, **options))
+            heading = element("h2", shares._names.label(k))
+            sections.append(element("section", heading, table(summary), gallery(figures)))
+    if suffix in PAGES:
+        title = f"What drives {Path(args.model).name}"
+        with atomic_write(args.output) as file:
+            file.write(document(title, element("h1", title), *sections).encode(errors="replace"))
+    elif suffix:
+        write_table(
+            shares.to_frame(args.level).round(DECIMALS).reset_index(), args.output, "shares"
+        )
+    show("\n\n".join(printed))
+
+
+def _checked_suffix(args: Namespace) -> str | None:
+    if args.output is None:
+        return None
+    suffix = Path(args.output).suffix.lower()
+    if suffix in PAGES:
+        check_page_output(args.output, args.model)
+        require("matplotlib", "a page of figures")
+    elif suffix in TABLES:
+        check_output(args.output, args.model)
+    else:
+        raise ValueError(f"-o {args.output} must end in .html, .csv, .tsv or .xlsx")
+    return suffix
+
+
+def _outputs(shares: Sensitivity) -> list[tuple[int, Hashable]]:
+    """Of two classes, the second says it all."""
+    outputs = list(enumerate(shares._names.outputs))
+    return outputs[1:] if shares._names.are_classes and len(outputs) == 2 else outputs
+
+
+def _leading(shares: Sensitivity, output: int) -> list[list[int]]:
+    total = shares.total.reshape(len(shares.inputs), -1)[:, output]
+    return [[int(j)] for j in np.argsort(-total, kind="stable")[:LEADING] if total[j] >= NOTABLE]
+
+
+def _effect(
+    model: Network, columns: list[int], bounds: dict[str | int, object], n_points: int | None
+) -> Effect:
+    """Over any bounds of its own columns, with the inputs that were given one value held there."""
+    held = {j: min(each) for j, each in bounds.items() if isinstance(each, set) and len(each) == 1}
+    spans = read_bounds(model._fitted, {j: bounds[j] for j in columns if j in bounds})
+    grids: list[object] = []
+    for j in columns:
+        cells = spans[j].grid(n_points or POINTS[len(columns)])
+        grids.append(input_columns(model)[j].values(cells) if j in bounds else n_points)
+    at = {j: value for j, value in held.items() if j not in columns}
+    return bnnmc.effect(model, columns, grid=grids if len(grids) > 1 else grids[0], at=at)
+
+
+def _effect_table(curve: Effect, output: int, level: float) -> Table:
+    words = [c.words(cells) for c, cells in zip(curve._varied.values(), curve._cells, strict=True)]
+    labels = [", ".join(each) for each in product(*words)]
+    figures = np.reshape([curve.mean, *curve.interval(level)], (3, len(labels), -1))[..., output]
+    return Table.of(
+        f"Effect on {curve._names.label(output)}, with {100 * level:g}% intervals",
+        [", ".join(curve.columns), "mean", "lower", "upper"],
+        [[label, *row] for label, row in zip(labels, figures.T.tolist(), strict=True)],
+    )

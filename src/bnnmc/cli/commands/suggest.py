@@ -1,0 +1,118 @@
+"""`bnnmc suggest`."""
+
+import warnings
+from argparse import Namespace
+
+import numpy as np
+import pandas as pd
+
+import bnnmc
+from bnnmc.cli.assignments import assigned_number, find_name, requested_bounds
+from bnnmc.cli.kept_columns import kept_columns
+from bnnmc.cli.messages import say
+from bnnmc.cli.output import check_output, is_workbook, write_table
+from bnnmc.cli.predictions import Network, input_names, target_names
+from bnnmc.cli.reading.cells import loosely
+from bnnmc.cli.reading.new_rows import new_rows
+from bnnmc.cli.request import requested_seed, requested_skip, requested_table
+from bnnmc.cli.saved_network import input_columns, load_to_predict, table_notes
+from bnnmc.data.notices import muted
+from bnnmc.estimators.classifier import BNNClassifier
+
+# Not that of predictions, which a later run may replace: this sheet is there to be filled in.
+SHEET = "suggestions"
+LEVEL = 0.9
+
+
+def run(args: Namespace) -> None:
+    check_output(args.output, *filter(None, [args.model, args.table, args.pending]))
+    model = load_to_predict(args.model)
+    targets = target_names(model, model._fitted.model.given.y.shape[1])
+    outputs = model.classes_.tolist() if isinstance(model, BNNClassifier) else range(len(targets))
+    words = list(map(str, outputs)) if isinstance(model, BNNClassifier) else targets
+    goal, k = _goal(args, words)
+    bounds = requested_bounds(args, model)
+    if bounds and args.table:
+        raise ValueError("--range, --choices and --set are for use without a table of candidates")
+    candidates, kept = _read(args, model, args.table) if args.table else (None, None)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X has (feature names|categories)")
+        chosen = bnnmc.suggest(
+            model,
+            candidates,
+            bounds=bounds or None,
+            n=args.n,
+            goal=goal,
+            output=None if k is None else outputs[k],
+            limits={outputs[j]: ends for j, ends in _limits(args, words).items()},
+            constraints=args.constraint,
+            pending=_read(args, model, args.pending)[0] if args.pending else None,
+            random_state=requested_seed(args),
+        ).set_axis(input_names(model), axis=1)
+        with muted():
+            expectations = _expectations(model, chosen, words)
+    rows = _as_written(chosen[_used_names(model)]) if kept is None else kept.loc[chosen.index]
+    present = set(map(loosely, rows.columns))
+    blanks = pd.DataFrame("", rows.index, [t for t in targets if loosely(t) not in present])
+    write_table(pd.concat([rows, blanks], axis=1), args.output, SHEET)
+    for number, text in enumerate(expectations, 1):
+        say(f"suggestion {number}: {text}")
+
+
+def _goal(args: Namespace, names: list[str]) -> tuple[str | float, int | None]:
+    if args.aim is not None:
+        k, value = assigned_number("--aim", args.aim, names)
+        return value, k
+    if args.maximize is not None:
+        return "max", find_name("--maximize", args.maximize, names)
+    if args.minimize is not None:
+        return "min", find_name("--minimize", args.minimize, names)
+    return "learn", None
+
+
+def _limits(args: Namespace, names: list[str]) -> dict[int, tuple[float | None, float | None]]:
+    lows = dict(assigned_number("--above", text, names) for text in args.above)
+    highs = dict(assigned_number("--below", text, names) for text in args.below)
+    for k in lows.keys() & highs.keys():
+        if lows[k] >= highs[k]:
+            raise ValueError(
+                f"no {names[k]!r} is both --above {lows[k]:g} and --below {highs[k]:g}"
+            )
+    return {k: (lows.get(k), highs.get(k)) for k in sorted(lows | highs)}
+
+
+def _read(args: Namespace, model: Network, path: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The model's inputs, and the whole table as it would be written, both by line."""
+    names, columns = input_names(model), input_columns(model)
+    table = requested_table(Namespace(**vars(args) | {"table": path}), names)
+    by_name = hasattr(model, "feature_names_in_") and not args.no_header
+    rows = new_rows(table, columns, by_name, table_notes(model).day_first, requested_skip(args))
+    kept = kept_columns(table, rows.select_dtypes(float), is_workbook(args.output))
+    return rows.set_axis(_used_names(model), axis=1).reindex(columns=names), kept
+
+
+def _used_names(model: Network) -> list[str]:
+    pairs = zip(input_names(model), input_columns(model), strict=True)
+    return [name for name, column in pairs if column.kind != "unused"]
+
+
+def _as_written(rows: pd.DataFrame) -> pd.DataFrame:
+    """Times go as text, which holds a zone or a duration alike in any kind of file."""
+    return rows.astype({name: str for name in rows if rows[name].dtype.kind in "mM"})
+
+
+def _expectations(model: Network, rows: pd.DataFrame, names: list[str]) -> list[str]:
+    if isinstance(model, BNNClassifier):
+        return [
+            ", ".join(f"{name} {p:.0%}" for name, p in zip(names, row, strict=True))
+            for row in np.asarray(model.predict_proba(rows))
+        ]
+    found = model.predictive(rows)
+    figures = np.reshape([found.mean, *found.interval(LEVEL)], (3, len(rows), -1))
+    return [
+        ", ".join(
+            f"{name} {mean:.4g} ({LEVEL:.0%}: {lower:.4g} to {upper:.4g})"
+            for name, (mean, lower, upper) in zip(names, row, strict=True)
+        )
+        for row in figures.transpose(1, 2, 0)
+    ]

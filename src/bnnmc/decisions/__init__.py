@@ -1,0 +1,1 @@
+"""Functions of a fitted network: what drives it, and which experiment to run next."""

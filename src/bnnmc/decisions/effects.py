@@ -1,0 +1,214 @@
+"""The prediction as one or two inputs vary, with error bars (partial dependence)."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from itertools import product
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.columns import Column
+from bnnmc.data.columns.table import Reference
+from bnnmc.data.rows import Rows
+from bnnmc.data.settings import check_count, check_fraction
+from bnnmc.data.unusual import warn_if_far
+from bnnmc.decisions.spans import by_position, read_values, training_span
+from bnnmc.decisions.subject import Names, network_fit, thinned
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.results.ensemble import Ensemble
+from bnnmc.results.memory import check_room
+
+# By the number of columns that vary. The product of these is the cost.
+POINTS, DRAWS, ROWS = {1: 50, 2: 20}, {1: 400, 2: 200}, 100
+MOST_LEVELS = 50  # the commonest; more could not be read from a figure
+MOST_POINTS = 10_000  # along one column
+
+
+class Effect:
+    """What `bnnmc.effect` returns: a curve for one column, or a surface for two.
+
+    Attributes
+    ----------
+    columns : list of str
+    grid : array of shape (point,), or a pair of them
+        The values of each column, as the user would write them.
+    mean : array of shape (point,) or (point, point)
+        Then an axis of outputs if `y` had columns, or of classes for a classifier.
+    draws : array
+        A first axis of posterior draws, then as `mean`. Differences within a draw give the
+        uncertainty of a change.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((30, 2))
+    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20, random_state=0).fit(X, X[:, 1])
+    >>> bnnmc.effect(model, 1, grid=[0.2, 0.7]).mean.round(1)
+    array([0.2, 0.7])
+    """
+
+    def __init__(
+        self, names: Names, varied: dict[int, Column], cells: list[Floats], draws: Floats
+    ) -> None:
+        self._names, self._varied, self._cells, self._draws = names, varied, cells, draws
+        self.columns = [names.inputs[j] for j in varied]
+        self._values = [c.values(own) for c, own in zip(varied.values(), cells, strict=True)]
+        grids = tuple(values.to_numpy() for values in self._values)
+        self.grid = grids[0] if len(grids) == 1 else grids
+        self.draws = names.shaped(draws)
+        self.mean = self.draws.mean(axis=0)
+
+    def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The ends of the central interval at each point. It is of the mean, without noise.
+
+        Parameters
+        ----------
+        level : float
+
+        Returns
+        -------
+        two arrays, shaped as `mean`
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).random((30, 2))
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
+        >>> lower, upper = bnnmc.effect(model, 1).interval(0.9)
+        """
+        tail = (1 - check_fraction("level", level)) / 2
+        lower, upper = np.quantile(self.draws, [tail, 1 - tail], axis=0)
+        return lower, upper
+
+    def to_frame(self, level: float = 0.9) -> pd.DataFrame:
+        """The mean and the interval, indexed by the grid and by any outputs.
+
+        Parameters
+        ----------
+        level : float
+
+        Returns
+        -------
+        pandas.DataFrame
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).random((30, 2))
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
+        >>> bnnmc.effect(model, 0, 1, grid=5).to_frame().shape
+        (25, 3)
+        """
+        rows = pd.MultiIndex.from_product(
+            [*self._values, self._names.outputs], names=[*self.columns, "output"]
+        )
+        figures = np.reshape([self.mean, *self.interval(level)], (3, -1)).T
+        rows = rows.droplevel(-1) if self._names.flat else rows
+        return pd.DataFrame(figures, rows, ["mean", "lower", "upper"])
+
+    def __repr__(self) -> str:
+        return f"Effect of {' and '.join(self.columns)}, with 90% intervals\n{self.to_frame()!r}"
+
+
+def effect(
+    model: NetworkEstimator,
+    column: Reference | Sequence[Reference],
+    second: Reference | None = None,
+    *,
+    grid: object = None,
+    at: Mapping[str | int, object] | None = None,
+) -> Effect:
+    """Each draw's mean prediction as a column varies, averaged over up to 100 training rows.
+
+    Parameters
+    ----------
+    model : BNNRegressor or BNNClassifier
+        A fitted network.
+    column, second : str or int
+        One input or two, by name or position. `column` may also be a pair.
+    grid : int or list, optional
+        The number of points over the training range, or the values; for two columns, a number or
+        a pair of either. By default 50, or 20 by 20. Of categories, the 50 commonest.
+    at : dict, optional
+        Values at which to hold other columns, instead of averaging over them.
+
+    Returns
+    -------
+    Effect
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((30, 3))
+    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
+    >>> bnnmc.effect(model, 0, 1, at={2: 0.5}).mean.shape
+    (20, 20)
+    """
+    fit, names = network_fit(model), Names.of(model)
+    columns, training = fit.model.columns, fit.model.distinct
+    chosen = [*column] if isinstance(column, list | tuple) else [column]
+    chosen += [] if second is None else [second]
+    varied = {(j := columns.position(each, "column")): columns[j] for each in chosen}
+    if len(varied) != len(chosen) or len(varied) not in POINTS:
+        raise ValueError(f"an effect is of one column or of two different ones, not {chosen!r}")
+    axes = [
+        _axis(columns[j], training.X[:, j], wanted, POINTS[len(varied)])
+        for j, wanted in zip(varied, _grids(grid, len(varied)), strict=True)
+    ]
+    rows, shares = _background(training)
+    for j, value in by_position(columns, at, "at").items():
+        if j in varied:
+            raise ValueError(f"at holds {names.inputs[j]!r}, which is the column that varies")
+        rows[:, j] = read_values(columns[j], [value], "at")
+    ends = np.tile(rows[0], (2, 1))
+    ends[:, list(varied)] = np.transpose([(axis.min(), axis.max()) for axis in axes])
+    warn_if_far(columns, fit.extremes, ends)
+
+    ensemble, shape = thinned(model, DRAWS[len(varied)]), [len(axis) for axis in axes]
+    check_room(
+        math.prod(shape) * len(ensemble.states) * len(names.outputs) * 2,
+        f"an effect at {math.prod(shape):,} points",
+        "use a smaller grid",
+    )
+    draws = _averaged(ensemble, rows, shares, list(varied), np.array([*product(*axes)]))
+    return Effect(names, varied, axes, draws.reshape(len(draws), *shape, -1))
+
+
+def _grids(grid: object, n_columns: int) -> list[object]:
+    if n_columns == 1 or grid is None or isinstance(grid, Integral):
+        return [grid] * n_columns
+    if not isinstance(grid, list | tuple) or len(grid) != 2:
+        raise ValueError(f"for two columns, grid must be a number or a pair, not {grid!r}")
+    return list(grid)
+
+
+def _axis(column: Column, training: Floats, wanted: object, usual: int) -> Floats:
+    if isinstance(wanted, Collection) and not isinstance(wanted, str):
+        return read_values(column, wanted, "grid")
+    n = usual if wanted is None else check_count("grid", wanted, 2, MOST_POINTS)
+    span = training_span(column, training)
+    if np.isnan(span.low):
+        raise ValueError(f"column {column.name!r} has no effect: the model leaves it out")
+    if column.categories is not None:
+        levels, counts = np.unique(training[~np.isnan(training)], return_counts=True)
+        return np.sort(levels[np.argsort(-counts, kind="stable")[: max(n, MOST_LEVELS)]])
+    return span.grid(n)
+
+
+def _background(training: Rows) -> tuple[Floats, Floats]:
+    """The rows to average over, and their shares."""
+    shares = training.weights / training.weights.sum()
+    if len(training) <= ROWS:
+        return training.X.copy(), shares
+    # Systematic sampling takes no row twice unless its weight calls for that.
+    picks = np.searchsorted(np.cumsum(shares), (np.arange(ROWS) + 0.5) / ROWS)
+    return training.X[picks], np.full(ROWS, 1 / ROWS)
+
+
+def _averaged(
+    ensemble: Ensemble, rows: Floats, shares: Floats, varied: list[int], settings: Floats
+) -> Floats:
+    """(draw, setting, output), where each setting fills the varied columns."""
+    averages = []
+    for setting in settings:
+        rows[:, varied] = setting
+        averages.append(np.einsum("r,dro->do", shares, ensemble.function_draws(rows)))
+    return np.stack(averages, axis=1)

@@ -1,0 +1,130 @@
+"""The points that may be proposed: within each input's span, and meeting linear constraints."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from bnnmc.data.checks import Floats
+from bnnmc.decisions.constraints import Linear
+from bnnmc.decisions.spans import Span, even_points, spread, varying
+
+Mask = NDArray[np.bool_]
+
+TOLERANCE = 1e-9  # of a constraint's own scale
+DIGITS = 4  # of a span's width: few enough to weigh out, and too many to cost anything
+# Repairs move an inequality's slack this much more readily than the inputs, so that only a
+# constraint that is broken moves them.
+SLACK_WIDTH = 1000
+
+
+def meets(linear: Linear, cells: Floats) -> Mask:
+    """For each row. A missing cell meets no constraint that it is part of."""
+    used = linear.coefficients.any(axis=0)
+    cells, coefficients = cells[:, used], linear.coefficients[:, used]
+    excess = cells @ coefficients.T - linear.values
+    allowed = TOLERANCE * (np.abs(cells) @ np.abs(coefficients.T) + np.abs(linear.values))
+    return np.all(np.where(linear.is_equality, np.abs(excess), excess) <= allowed, axis=1)
+
+
+@dataclass(frozen=True)
+class Region:
+    spans: list[Span]
+    linear: Linear
+
+    @cached_property
+    def widths(self) -> Floats:
+        return np.array([span.high - span.low if span.varies else 0 for span in self.spans], float)
+
+    def covers(self, cells: Floats) -> Mask:
+        """Whether rows are within the bounds. Measured rows seldom meet an equality exactly."""
+        inside = [span.covers(own) for span, own in zip(self.spans, cells.T, strict=True)]
+        inequalities = Linear(*(each[~self.linear.is_equality] for each in self.linear))
+        return np.all(inside, axis=0) & meets(inequalities, cells)
+
+    def points(self, n: int, rng: np.random.Generator) -> Floats:
+        """Up to `n`, spread over the region."""
+        unit = even_points(n, len(varying(self.spans)), rng)
+        return self.allowed(spread(self.spans, unit))
+
+    def near(self, cells: Floats, scale: float, rng: np.random.Generator) -> Floats:
+        """Up to one point for each row. Only some inputs move, so that faces can be followed."""
+        moved, n = cells.copy(), len(cells)
+        shares = rng.uniform(1 / max(len(varying(self.spans)), 1), 1, n)
+        for j in varying(self.spans):
+            span, moves = self.spans[j], rng.random(n) < shares
+            # However small the scale, a neighbouring whole number or level stays in reach.
+            jumps = rng.random(n) < (max(scale, 0.1) if span.count < math.inf else 0)
+            size = max(scale * self.widths[j], span.step / 2) * span.is_ordered
+            moved[:, j] += moves * size * rng.standard_normal(n)
+            moved[jumps & moves, j] = span.spread(rng.random((jumps & moves).sum()))
+        return self.allowed(moved)
+
+    def allowed(self, cells: Floats) -> Floats:
+        """Points of the region close to the rows, leaving out those for which none was found."""
+        cells, bound = cells.copy(), np.abs(self.linear.coefficients).sum(axis=0) > 0
+        for j, span in enumerate(self.spans):
+            own = np.nan_to_num(cells[:, j], nan=span.low)
+            cells[:, j] = np.clip(own, span.low, span.high) if bound[j] else span.nearest(own)
+        free = bound & (self.widths > 0)
+        cells = self._repaired(cells, free)
+        for j in np.flatnonzero(free).tolist():
+            if self.spans[j].count < math.inf:
+                cells[:, j], free[j] = self.spans[j].nearest(cells[:, j]), False
+                cells = self._repaired(cells, free)
+        return cells[meets(self.linear, cells)]
+
+    def rounded(self, point: Floats) -> Floats:
+        """With no more digits than matter, as far as the constraints allow."""
+        free = np.array([span.count == math.inf for span in self.spans])
+        for j in sorted(np.flatnonzero(free).tolist(), key=lambda j: -self.widths[j]):
+            decimals = DIGITS - 1 - math.floor(math.log10(self.widths[j]))
+            free[j] = False
+            for places in decimals, decimals + DIGITS:
+                tried = point.copy()
+                tried[j] = self.spans[j].nearest(np.array(round(float(point[j]), places)))
+                if not meets(self.linear, tried[None]).all():
+                    tried = self._repaired(tried[None], free)[0]
+                if meets(self.linear, tried[None]).all():
+                    point = tried
+                    break
+        return point
+
+    def distances(self, cells: Floats, others: Floats) -> Floats:
+        """To the nearest other: the most that an input differs, as a share of its span, up to 1."""
+        varied = varying(self.spans)
+        units = [self.widths[j] if self.spans[j].is_ordered else 1 for j in varied]
+        mine, theirs = (np.nan_to_num(each[:, varied] / units) for each in (cells, others))
+        return cdist(mine, theirs, "chebyshev").min(axis=1, initial=1)
+
+    def _repaired(self, cells: Floats, free: Mask) -> Floats:
+        """Projects on the constraints, pins whatever leaves its span, and repeats with the rest."""
+        used = np.flatnonzero(self.linear.coefficients.any(axis=0))
+        if not free[used].any():
+            return cells
+        matrix, values, is_equality = self.linear
+        matrix, slack = matrix[:, used], np.eye(len(values))[:, ~is_equality]
+        scales = np.abs(matrix) @ self.widths[used]
+        scales[scales == 0] = 1
+        matrix, values, n_slacks = matrix / scales[:, None], values / scales, slack.shape[1]
+        x = np.hstack([cells[:, used], np.maximum((values - cells[:, used] @ matrix.T) @ slack, 0)])
+        low, high = np.transpose(
+            [(self.spans[j].low, self.spans[j].high) for j in used] + [(0, np.inf)] * n_slacks
+        )
+        matrix = np.hstack([matrix, slack])
+        widths = np.append(self.widths[used] * free[used], [SLACK_WIDTH] * n_slacks)
+        weights, rows = np.tile(widths**2, (len(x), 1)), np.arange(len(x))
+        while len(rows):
+            weighted = weights[rows, None] * matrix
+            errors = (values - x[rows] @ matrix.T)[:, None]
+            moved = x[rows] + (errors @ np.linalg.pinv(weighted @ matrix.T) @ weighted)[:, 0]
+            x[rows] = np.clip(moved, low, high)
+            pinned = x[rows] != moved
+            weights[rows] *= ~pinned
+            rows = rows[pinned.any(axis=1)]
+        cells = cells.copy()
+        cells[:, used] = x[:, : len(used)]
+        return cells

@@ -1,0 +1,249 @@
+"""How much of a prediction's variance each input causes, with error bars."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from bnnmc.data.checks import Floats, listed, warn_of_data
+from bnnmc.data.settings import Seed, check_choice, check_count, check_fraction, seed_sequence
+from bnnmc.decisions.dependence import dependent_inputs
+from bnnmc.decisions.sobol import Indices, sobol_indices
+from bnnmc.decisions.spans import Bounds, even_points, read_bounds, spread, varying
+from bnnmc.decisions.subject import Names, network_fit, thinned
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.inference.threads import map_threads, thread_count
+from bnnmc.results.ensemble import MOST_THREADS, Ensemble
+from bnnmc.results.memory import check_room
+from bnnmc.results.tables import Number, PrintsAsTable, Table
+
+DRAWS = 200
+# Each group of draws gets its own points, so that their error averages out of the means, and
+# shows in the intervals.
+GROUPS = 10
+# By default, as many points as keep a draw's evaluations within the budget.
+FEWEST_POINTS, MOST_POINTS, EVALUATIONS = 128, 4096, 2**16
+MOST_INPUTS = 300  # time and memory grow with the square of their number
+NOTABLE_PAIR, PAIRS_SHOWN = 0.01, 5
+
+
+class Sensitivity(PrintsAsTable):
+    """What `bnnmc.sensitivity` returns: Sobol indices, as shares of the variance of the mean.
+
+    Each array ends in an axis of outputs if `y` had columns, or of classes for a classifier.
+
+    Attributes
+    ----------
+    inputs : list of str
+        The columns, in order.
+    first, total : array of shape (input,)
+        Posterior means of the share due to an input alone, and with all its interactions.
+    pairs : array of shape (input, input)
+        The same for the interaction of two inputs alone. It is symmetric, with a diagonal of 0.
+    correlated : list of str
+        Inputs that depend on the others in the training rows, which makes the indices mislead.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((30, 2))
+    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20, random_state=0).fit(X, X[:, 1])
+    >>> bnnmc.sensitivity(model, n_points=256).total.round(1)
+    array([0., 1.])
+    """
+
+    def __init__(
+        self, names: Names, varied: list[int], draws: Indices, correlated: list[int]
+    ) -> None:
+        self._names, self._varied, self._draws = names, varied, draws
+        self.inputs, self.correlated = names.inputs, [names.inputs[j] for j in correlated]
+        self.first, self.total, self.pairs = (
+            names.shaped(self._of_all_inputs(each.mean(axis=0))) for each in draws
+        )
+
+    def _of_all_inputs(self, values: Floats) -> Floats:
+        """With 0 for those that were held fixed."""
+        n_axes = values.ndim - 1
+        whole = np.zeros((len(self.inputs),) * n_axes + values.shape[-1:])
+        whole[np.ix_(*[self._varied] * n_axes)] = values
+        return whole
+
+    def _figures(self, index: str, level: float) -> Floats:
+        """The mean and the interval's ends, along a first axis, with an axis of outputs."""
+        draws = getattr(self._draws, check_choice("index", index, Indices._fields))
+        tail = (1 - check_fraction("level", level)) / 2
+        figures = draws.mean(axis=0), *np.quantile(draws, [tail, 1 - tail], axis=0)
+        return np.array([self._of_all_inputs(each) for each in figures])
+
+    def interval(self, level: float = 0.9, index: str = "total") -> tuple[Floats, Floats]:
+        """The lower and upper ends of each index's central interval.
+
+        Parameters
+        ----------
+        level : float
+        index : {"total", "first", "pairs"}
+
+        Returns
+        -------
+        two arrays, shaped as that attribute
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).random((30, 2))
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
+        >>> lower, upper = bnnmc.sensitivity(model, n_points=64).interval(0.9, "first")
+        """
+        _, lower, upper = self._names.shaped(self._figures(index, level))
+        return lower, upper
+
+    def to_frame(self, level: float = 0.9) -> pd.DataFrame:
+        """A row for each input, or each output and input: both indices and their intervals.
+
+        Parameters
+        ----------
+        level : float
+
+        Returns
+        -------
+        pandas.DataFrame
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).random((30, 2))
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
+        >>> list(bnnmc.sensitivity(model, n_points=64).to_frame())
+        ['first', 'first_lower', 'first_upper', 'total', 'total_lower', 'total_upper']
+        """
+        figures = {
+            index + end: values.T.ravel()
+            for index in ("first", "total")
+            for end, values in zip(
+                ("", "_lower", "_upper"), self._figures(index, level), strict=True
+            )
+        }
+        rows = pd.MultiIndex.from_product(
+            [self._names.outputs, self.inputs], names=["output", "input"]
+        )
+        return pd.DataFrame(figures, rows.droplevel(0) if self._names.flat else rows)
+
+    def summary(self, output: Hashable = None, level: float = 0.9) -> Table:
+        """The inputs, the most important first, with the strongest interactions.
+
+        Parameters
+        ----------
+        output : int or str, optional
+            A target or a class. By default the first target, or the last class.
+        level : float
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).random((30, 2))
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20, random_state=0).fit(X, X[:, 1])
+        >>> bnnmc.sensitivity(model, n_points=64).summary().to_frame().index[0]
+        'x1'
+        """
+        k = self._names.output(output)
+        first, total, pairs = (self._figures(index, level)[..., k] for index in Indices._fields)
+        shares = np.maximum(np.vstack([first, total]), 0)
+        ranked = sorted(self._varied, key=lambda j: -total[0, j])
+        rows = [[self.inputs[j], *(Number(s, "{:.1%}") for s in shares[:, j])] for j in ranked]
+        ends = [f" {100 * (1 + side * level) / 2:g}%" for side in (-1, 1)]
+        header = ["", *(kind + end for kind in ("first", "total") for end in ("", *ends))]
+        notes = [*self._interactions(pairs), *self._cautions()]
+        title = f"Shares of the variance of {self._names.label(k)}"
+        return Table.of(title, header, rows, notes)
+
+    def _interactions(self, figures: Floats) -> list[str]:
+        mean, lower, upper = np.maximum(figures, 0)
+        notable = np.argwhere(np.triu(mean) >= NOTABLE_PAIR).tolist()
+        return [
+            f"{self.inputs[i]!r} with {self.inputs[j]!r}: {mean[i, j]:.1%} "
+            f"({lower[i, j]:.1%} to {upper[i, j]:.1%})"
+            for i, j in sorted(notable, key=lambda pair: -mean[*pair])[:PAIRS_SHOWN]
+        ]
+
+    def _cautions(self) -> list[str]:
+        if not self.correlated:
+            return []
+        return [
+            f"Some inputs are correlated in the training rows: {listed(self.correlated, 12)}. "
+            "Sobol indices vary each input on its own, so these rest on combinations unlike any "
+            "that were seen, and may mislead."
+        ]
+
+
+def sensitivity(
+    model: NetworkEstimator,
+    bounds: Bounds = None,
+    *,
+    n_points: int | None = None,
+    random_state: Seed = 0,
+) -> Sensitivity:
+    """First-order, total and pairwise Sobol indices of each of up to 200 posterior draws.
+
+    The inputs vary independently and evenly. A `DataWarning` says if the training rows' do not.
+
+    Parameters
+    ----------
+    model : BNNRegressor or BNNClassifier
+        A fitted network. A classifier's indices are those of each class's probability.
+    bounds : dict, optional
+        By column: `(low, high)`, a `range`, a list or set of values, or one value at which to
+        hold it. Other columns cover their training range or levels.
+    n_points : int, optional
+        The base sample, rounded up to a power of 2. A draw is evaluated at 2 (inputs + 1) times as
+        many points. By default 4,096 for a few inputs, down to 128 for hundreds.
+    random_state : int, Generator or None
+        For the points.
+
+    Returns
+    -------
+    Sensitivity
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((30, 2))
+    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20, random_state=0).fit(X, X.sum(axis=1))
+    >>> bnnmc.sensitivity(model, bounds={0: 0.5}).first.round(2)
+    array([0., 1.])
+    """
+    fit, names = network_fit(model), Names.of(model)
+    spans = read_bounds(fit, bounds)
+    varied = varying(spans)
+    if not 0 < len(varied) <= MOST_INPUTS:
+        raise ValueError(
+            f"Sobol indices need from 1 to {MOST_INPUTS} inputs that vary, not {len(varied):,}: "
+            "choose them with bounds"
+        )
+    size, ensemble = _sample_size(n_points, len(varied)), thinned(model, DRAWS)
+    n_draws, n_threads = len(ensemble.states), min(thread_count(model.n_jobs), MOST_THREADS)
+    each_draw = len(names.outputs) * len(varied)
+    check_room(
+        n_draws * each_draw * (2 * len(varied) + 2 * size * n_threads // GROUPS),
+        f"Sobol indices of {len(varied)} inputs and {len(names.outputs)} outputs",
+        "lower n_points, or hold some inputs fixed with bounds",
+    )
+    groups = np.array_split(ensemble.states, min(GROUPS, n_draws))
+
+    def of_group(job: tuple[Floats, np.random.SeedSequence]) -> Indices:
+        unit = even_points(size, 2 * len(varied), np.random.default_rng(job[1]))
+        A, B = spread(spans, unit[:, ::2]), spread(spans, unit[:, 1::2])
+        return sobol_indices(Ensemble.of_draws(fit.model, job[0]).functions, A, B, varied)
+
+    jobs = zip(groups, seed_sequence(random_state).spawn(len(groups)), strict=True)
+    draws = Indices(*map(np.concatenate, zip(*map_threads(of_group, jobs, n_threads), strict=True)))
+    dependent = dependent_inputs(fit.model.columns, fit.model.distinct.X, varied)
+    result = Sensitivity(names, varied, draws, dependent)
+    for caution in result._cautions():
+        warn_of_data(caution)
+    return result
+
+
+def _sample_size(n_points: int | None, n_inputs: int) -> int:
+    if n_points is not None:
+        return 1 << (check_count("n_points", n_points, 2, 2**24) - 1).bit_length()
+    affordable = 1 << (EVALUATIONS // (2 * n_inputs + 2)).bit_length() - 1
+    return min(max(affordable, FEWEST_POINTS), MOST_POINTS)

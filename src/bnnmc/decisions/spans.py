@@ -1,0 +1,168 @@
+"""The values that each input may take: the user's `bounds`, or else those of the training rows."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.stats import qmc
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.columns import Column, Columns
+from bnnmc.data.columns.category import unseen
+from bnnmc.data.columns.time_text import DAY
+from bnnmc.data.unusual import warn_if_far
+from bnnmc.estimators.fit import Fit
+
+Bounds: TypeAlias = Mapping[str | int, object] | Sequence[object] | np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Span:
+    """Cells from `low` to `high`: all of them, those a `step` apart, or just the `choices`."""
+
+    low: float
+    high: float
+    step: float = 0
+    choices: Floats | None = None  # sorted
+    is_ordered: bool = True  # whether close cells mean similar values
+
+    @classmethod
+    def among(cls, cells: Floats, is_ordered: bool = True) -> "Span":
+        choices = np.unique(cells)
+        return cls(choices[0], choices[-1], 0, choices, is_ordered)
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.low < self.high)
+
+    @property
+    def count(self) -> float:
+        if self.choices is not None:
+            return len(self.choices)
+        if not self.varies:
+            return 1
+        return round((self.high - self.low) / self.step) + 1 if self.step else math.inf
+
+    def spread(self, unit: Floats) -> Floats:
+        """Cells that are as evenly spread as the values from 0 to 1 are."""
+        if self.count == math.inf:
+            return np.minimum(self.low + unit * (self.high - self.low), self.high)
+        places = np.minimum(np.floor(unit * self.count), self.count - 1)
+        if self.choices is None:
+            return self.low + places * self.step
+        return self.choices[places.astype(int)]
+
+    def grid(self, n: int) -> Floats:
+        """Up to `n` cells from end to end; or all the choices."""
+        cells = np.linspace(self.low, self.high, n) if self.choices is None else self.choices
+        return np.unique(self.nearest(cells))
+
+    def nearest(self, cells: Floats) -> Floats:
+        if self.choices is not None:
+            return self.choices[np.searchsorted((self.choices[1:] + self.choices[:-1]) / 2, cells)]
+        if self.step:
+            cells = self.low + np.round((cells - self.low) / self.step) * self.step
+        return np.clip(cells, self.low, self.high)
+
+    def covers(self, cells: Floats) -> NDArray[np.bool_]:
+        if np.isnan(self.low):
+            return np.ones(len(cells), bool)
+        if self.choices is not None:
+            return np.isin(cells, self.choices)
+        return (self.low <= cells) & (cells <= self.high)
+
+
+def even_points(n: int, n_axes: int, rng: np.random.Generator) -> Floats:
+    """(n, axis) in the unit cube. `n` is a power of 2."""
+    return qmc.Sobol(n_axes, seed=rng).random(n)
+
+
+def spread(spans: Sequence[Span], unit: Floats) -> Floats:
+    """(row, column) cells, from an axis of the unit cube for each span that varies."""
+    cells = np.tile([float(span.low) for span in spans], (len(unit), 1))
+    for axis, j in enumerate(varying(spans)):
+        cells[:, j] = spans[j].spread(unit[:, axis])
+    return cells
+
+
+def varying(spans: Sequence[Span]) -> list[int]:
+    return [j for j, span in enumerate(spans) if span.varies]
+
+
+def read_bounds(fit: Fit, bounds: Bounds) -> list[Span]:
+    columns, training = fit.model.columns, fit.model.distinct.X
+    spans = [training_span(column, own) for column, own in zip(columns, training.T, strict=True)]
+    for j, given in by_position(columns, bounds, "bounds").items():
+        if given is not None:
+            spans[j] = _given_span(columns[j], given, spans[j])
+    warn_if_far(columns, fit.extremes, np.array([(span.low, span.high) for span in spans]).T)
+    return spans
+
+
+def by_position(columns: Columns, given: Bounds, setting: str) -> dict[int, object]:
+    """From entries by name or position, or one for each column in order."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping | pd.Series):
+        found = {columns.position(name, setting): entry for name, entry in given.items()}
+        if len(found) < len(given):
+            raise ValueError(f"{setting} gives a column twice, by its name and by its position")
+        return found
+    is_list = isinstance(given, list | tuple | np.ndarray)
+    if not is_list or len(given) != len(columns):
+        raise ValueError(
+            f"{setting} must be a dict by column, or a list with an entry for each of the "
+            f"{len(columns)} columns, not {given!r}"
+        )
+    return dict(enumerate(given))
+
+
+def training_span(column: Column, cells: Floats) -> Span:
+    seen = cells[~np.isnan(cells)]
+    if len(seen) == 0:
+        return Span(np.nan, np.nan)
+    if column.categories is not None:
+        return Span.among(seen, is_ordered=False)
+    steps = [1.0] if column.kind == "number" else [DAY, 60.0, 1.0]
+    step = next((step for step in steps if not (seen % step).any()), 0)
+    return Span(seen.min(), seen.max(), step)
+
+
+def read_values(column: Column, values: Collection[object], setting: str) -> Floats:
+    """The cells of values that the user gave for one column, all known and none missing."""
+    where, listed = f"{setting}[{column.name!r}]", list(values)
+    if column.kind == "unused":
+        raise ValueError(f"{where}: the model leaves this column out")
+    try:
+        cells = column.read(pd.Series(listed, name=column.name, dtype=object).infer_objects())
+    except (TypeError, ValueError):
+        cells = np.full(1, np.nan)
+    if len(cells) == 0 or np.isnan(cells).any():
+        kind = {"ordered": "category", "number": "finite number"}.get(column.kind, column.kind)
+        raise ValueError(f"{where} must give a {kind} for every value, not {values!r}")
+    if column.categories is not None and cells.max() >= len(column.categories):
+        raise ValueError(f"{where}: {unseen(listed[cells.argmax()], column.categories)}")
+    return cells
+
+
+def _given_span(column: Column, given: object, usual: Span) -> Span:
+    has_order = column.categories is None
+    if isinstance(given, range) and column.kind == "number" and given:
+        low, high = sorted([given[0], given[-1]])
+        return Span(low, high, abs(given.step))
+    if isinstance(given, str) or not isinstance(given, Collection):
+        return Span.among(read_values(column, [given], "bounds"), has_order)
+    cells = read_values(column, given, "bounds")
+    if not has_order or len(cells) != 2 or isinstance(given, set | frozenset):
+        return Span.among(cells, has_order)
+    low, high = cells.tolist()
+    if low > high or math.isinf(high - low):
+        raise ValueError(f"bounds[{column.name!r}] must be (low, high), not {given!r}")
+    is_exact = column.kind != "number" or all(isinstance(end, Integral) for end in given)
+    keeps_step = is_exact and usual.step and not (cells % usual.step).any()
+    return Span(low, high, usual.step if keeps_step else 0)

@@ -1,0 +1,149 @@
+"""The effect of one input as a curve, and of two as several curves or a map."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.columns import Column
+from bnnmc.data.columns.date import EPOCH
+from bnnmc.data.columns.duration import from_seconds
+from bnnmc.data.settings import check_fraction
+from bnnmc.decisions.effects import Effect
+from bnnmc.plot._axes import Axes, axes_or_new
+from bnnmc.plot._labels import literal, width
+from bnnmc.plot._style import band, central, legend_on_top, percent
+
+CROWDED_LETTERS = 40  # more do not fit side by side under a small figure
+MOST_CURVES = 10  # the colours repeat after these
+HOUR = 3600
+
+
+def effect(
+    result: Effect, *, output: Hashable = None, level: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    """What `bnnmc.effect` found, with the uncertainty of the mean.
+
+    Of two columns, one with few values gives a curve for each. Otherwise colour is the mean, and
+    contours are half the width of its interval.
+
+    Parameters
+    ----------
+    result : Effect
+    output : int or str, optional
+        A target, or a class. By default the first target, or the last class; for one column, every
+        class if there are over two.
+    level : float
+        The probability in each interval.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((30, 2))
+    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X.prod(axis=1))
+    >>> ax = bnnmc.plot.effect(bnnmc.effect(model, 0, 1))
+    """
+    if not isinstance(result, Effect):
+        raise TypeError(f"result must come from bnnmc.effect, not be a {type(result).__name__}")
+    level, outputs = check_fraction("level", level), shown_outputs(result, output)
+    ax = axes_or_new(ax)
+    if len(result.columns) == 1 or min(map(len, result._cells)) <= MOST_CURVES:
+        draw_curves(ax, result, outputs, level)
+    else:
+        _draw_map(ax, result, outputs[0], level)
+    return ax
+
+
+def shown_outputs(result: Effect, output: Hashable) -> list[int]:
+    names = result._names
+    has_many = names.are_classes and len(names.outputs) > 2 and len(result.columns) == 1
+    return (
+        list(range(len(names.outputs))) if has_many and output is None else [names.output(output)]
+    )
+
+
+def places(column: Column, cells: Floats) -> np.ndarray:
+    """Where cells go on an axis."""
+    if column.categories is not None:
+        return np.arange(len(cells), dtype=float)
+    if column.time_of_day or column.kind == "duration":
+        return cells / HOUR
+    return EPOCH + from_seconds(cells, "us") if column.kind == "date" else cells
+
+
+def draw_curves(
+    ax: Axes,
+    result: Effect,
+    outputs: list[int],
+    level: float,
+    scale: tuple[float, float] | None = None,
+) -> None:
+    """The vertical axis spans at least `scale`."""
+    names, columns, along = result._names, list(result._varied.values()), 0
+    if len(columns) == 1:
+        curves = [(str(names.outputs[k]), result._draws[..., k]) for k in outputs]
+    else:
+        sizes = [len(cells) for cells in result._cells]
+        ranks = [
+            (n > MOST_CURVES, c.categories is None, n) for c, n in zip(columns, sizes, strict=True)
+        ]
+        along = int(ranks[1] > ranks[0])
+        words = columns[1 - along].words(result._cells[1 - along])
+        draws = np.moveaxis(result._draws[..., outputs[0]], 2 - along, 0)
+        labels = [f"{result.columns[1 - along]} = {word}" for word in words]
+        curves = list(zip(labels, draws, strict=True))
+    x, marks = places(columns[along], result._cells[along]), []
+    for order, (_, draws) in enumerate(curves):
+        mean, ends, color = draws.mean(axis=0), central(draws, level), f"C{order}"
+        if columns[along].categories is None and len(x) > 1:
+            marks += ax.plot(x, mean, color=color)
+            band(ax, x, ends, 0.25, "", color)
+        else:
+            shift = 0.5 * (order - (len(curves) - 1) / 2) / len(curves)
+            beside = x if columns[along].categories is None else x + shift
+            marks += ax.plot(beside, mean, "o", color=color)
+            ax.vlines(beside, *ends, color=color)
+    _name_axis(ax, "x", result, along)
+    if scale is not None:
+        ax.update_datalim([(0, scale[0]), (0, scale[1])], updatex=False)
+        ax.autoscale_view(scalex=False)
+    ax.set_ylabel("probability" if len(outputs) > 1 else names.label(outputs[0], literal))
+    if len(curves) > 1:
+        labels = [literal(label) for label, _ in curves]
+        legend_on_top(ax, marks, labels, n_columns=4 - len(columns))
+    else:
+        legend_on_top(ax, [(ax.collections[-1], marks[0])], [f"mean, {percent(level)} interval"])
+
+
+def _draw_map(ax: Axes, result: Effect, output: int, level: float) -> None:
+    x, y = map(places, result._varied.values(), result._cells)
+    draws = result._draws[..., output]
+    mesh = ax.pcolormesh(x, y, draws.mean(axis=0).T, shading="nearest", rasterized=True)
+    ax.figure.colorbar(mesh, ax=ax, label=result._names.label(output, literal))
+    lower, upper = central(draws, level)
+    lines = ax.contour(x, y, (upper - lower).T / 2, levels=4, colors="white", linewidths=0.8)
+    ax.clabel(lines, fmt="±%.2g", fontsize="small")
+    _name_axis(ax, "x", result, 0)
+    _name_axis(ax, "y", result, 1)
+
+
+def _name_axis(ax: Axes, side: str, result: Effect, place: int) -> None:
+    column, cells = list(result._varied.values())[place], result._cells[place]
+    axis, in_hours = getattr(ax, f"{side}axis"), column.time_of_day or column.kind == "duration"
+    axis.set_label_text(literal(result.columns[place]) + " (hours)" * in_hours)
+    if column.categories is not None:
+        labels = [literal(word) for word in column.words(cells)]
+        is_crowded = side == "x" and len(labels) * max(map(width, labels)) > CROWDED_LETTERS
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        axis.set_ticks(range(len(labels)), labels, **(slant if is_crowded else {}))
+        ax.set(**{f"{side}lim": (-0.5, len(labels) - 0.5)})
+    elif column.kind == "date" and not in_hours:
+        from matplotlib.dates import ConciseDateFormatter
+
+        axis.set_major_formatter(ConciseDateFormatter(axis.get_major_locator()))
