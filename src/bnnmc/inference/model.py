@@ -76,7 +76,8 @@ class Model:
         family = observations._family(rows, standardize, prior)
         encoding = Encoding.of(columns, rows, standardize, inputs)
         if isinstance(hidden, str) and hidden == "auto":
-            hidden = default_hidden(len(rows))
+            sizes = encoding.sizes(rows.X) if inputs.auto else (len(rows), 0)
+            hidden = default_hidden(*sizes)
         layout = _layout(encoding, family, hidden, activation, dtype)
         model = cls(
             columns, given.take(np.arange(len(given))), standardize, encoding, family, layout, prior

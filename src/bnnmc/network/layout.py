@@ -16,12 +16,18 @@ from bnnmc.data.settings import check_choice, check_count
 
 MAX_WEIGHTS = 5_000_000
 MAX_UNITS = 4096
+WIDE_INPUTS = 100
 
 Number = TypeVar("Number", np.float64, np.intp)
 
 
-def default_hidden(n_rows: int) -> tuple[int, ...]:
-    """Depth pays once there are rows to support it. One layer samples better when noise is tiny."""
+def default_hidden(n_rows: int, n_inputs: int = 0) -> tuple[int, ...]:
+    """Depth pays once there are rows to support it. One layer samples better when noise is tiny.
+
+    An input's scale moves the slower the more weights it has, so a wide table gets few units.
+    """
+    if n_inputs > max(n_rows, WIDE_INPUTS):
+        return (12,)
     return (50,) if n_rows < 800 else (16, 16) if n_rows < 2000 else (32, 32)
 
 

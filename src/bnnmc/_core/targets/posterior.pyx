@@ -38,12 +38,21 @@ cdef double stretch_scale(
             member = target.prior.scales[index].first_child
         else:
             member = target.prior.scales[member].next_sibling
-    cdef double rise = -count * log_factor  # the Jacobian
-    rise -= target.prior.energy(state, n) + target.prior.hyper_energy(n)
-    target.prior.load(target.trial + n)
-    rise += target.prior.energy(target.trial, n) + target.prior.hyper_energy(n)
-    energy = target.try_trial(state, energy, rise, stream)
-    target.prior.load(state + n)
+    cdef double rise
+    if target.prior.bounded or target.prior.has_jeffreys:
+        rise = -count * log_factor  # the Jacobian
+        rise -= target.prior.energy(state, n) + target.prior.hyper_energy(n)
+        target.prior.load(target.trial + n)
+        rise += target.prior.energy(target.trial, n) + target.prior.hyper_energy(n)
+        energy = target.try_trial(state, energy, rise, stream)
+        target.prior.load(state + n)
+        return energy
+    # For free Gaussian weights all else cancels, which spares a wide table a sum over its inputs.
+    # Their precisions are left stale, for `refresh` to load.
+    rise = -target.prior.own_energy(index)
+    target.prior.log_scale[index] = target.trial[n + index]
+    energy = target.try_trial(state, energy, rise + target.prior.own_energy(index), stream)
+    memcpy(target.prior.log_scale, state + n, target.prior.n_scales * sizeof(double))
     return energy
 
 

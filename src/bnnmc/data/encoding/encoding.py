@@ -69,6 +69,10 @@ class Encoding:
     def n_effects(self) -> int:
         return sum(feature.n_effects for feature in self.features)
 
+    def sizes(self, cells: Floats) -> tuple[int, int]:
+        """The different rows among these, since repeats show no more detail; and the inputs."""
+        return len(np.unique(np.nan_to_num(cells, nan=np.inf), axis=0)), len(self.scaling.scale)
+
     def encode(self, cells: Floats, training: bool = False) -> tuple[Floats, Lookups | None]:
         """The inputs' means, and what is added to them. `training` rows have sampled values."""
         inputs = self.scaling.standardize(_raw_inputs(self.features, cells))
