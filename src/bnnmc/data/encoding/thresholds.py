@@ -26,8 +26,9 @@ LEAST_Z, LEAST_GAIN, MOST_STEPS = 3.5, 3.0, 6
 LENGTHS, SIZES = (0.04, 0.08, 0.16, 0.32), (0, 1, 3, 10, 30, 100)
 EDGE_BINS = 3
 # A column of at most this many values, such as the hour, may be rough throughout. It is if its
-# values' own effects add this many nats to the best smooth curve, of a length of 2 values or more.
-MOST_ROUGH_VALUES, LEAST_ROUGHNESS = 32, 6.0
+# values' own effects add this many nats to the best smooth curve, of a length of 2 values or more
+# and no shorter than smooth units learn with ease.
+MOST_ROUGH_VALUES, LEAST_ROUGHNESS, EASY_LENGTH = 32, 6.0, 0.15
 
 
 def find_steps(inputs: Floats, cells: Floats, columns: list[int], y: Floats) -> list[Steps]:
@@ -106,7 +107,7 @@ def _cuts(means: Floats, variances: Floats, is_discrete: bool) -> list[int]:
 
     if heights(known).max() < LEAST_Z:
         return []
-    lengths = [max(length, 2 * is_discrete / (n - 1)) for length in LENGTHS]
+    lengths = [max(length, is_discrete * max(2 / (n - 1), EASY_LENGTH)) for length in LENGTHS]
     distances = (places[:, None] - places) ** 2 / 8
     curves = [
         unit * size**2 * np.exp(-distances / length**2) for size, length in product(SIZES, lengths)
