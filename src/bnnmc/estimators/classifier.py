@@ -17,9 +17,14 @@ from bnnmc.data.stored import require
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.updating import begin_update, joined_rows
 from bnnmc.families.categorical import Categorical
+from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.sampler import Sampler
 from bnnmc.network.priors import Prior
 from bnnmc.storage.atomic import FilePath
+
+# A large table gets a short warm-up. With fewer rows than this for each weight of the first layer,
+# that is too short to lose what a rough start overfits.
+LARGE_ROWS, SAFE_ROWS = 2000, 5
 
 
 class BNNClassifier(ClassifierMixin, NetworkEstimator):
@@ -175,6 +180,11 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         if self.monotone and len(self.classes_) > 2:
             raise ValueError(f"monotone needs two classes, and y has {len(self.classes_)}")
         return Categorical(len(self.classes_))
+
+    def _chosen(self, model: Model, automatic: bool = True) -> Model:
+        n_rows, n_first = len(model.rows), model.layout.matrices[0].end
+        model.starts_smooth = model.encoding.auto and LARGE_ROWS <= n_rows < SAFE_ROWS * n_first
+        return model
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
