@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 import bnnmc
 from bnnmc import plot
+from tests.estimators.small_fits import IGNORE_SHORT_RUNS, tiny
 
 COST = r"$\cost$"
 
@@ -97,3 +98,11 @@ def test_responses_share_a_scale_on_which_an_idle_input_is_flat(fixture, request
     assert np.ptp(ax.lines[0].get_ydata()) < 0.2 * height
     ax.clear()
     assert np.ptp(plot.response(model, "idle", zoom=True, ax=ax).get_ylim()) < 0.6 * height
+
+
+@pytest.mark.filterwarnings(IGNORE_SHORT_RUNS)
+def test_fit_passes_over_missing_inputs_and_sends_dates_to_response():
+    x, y = np.array([[0], [1], [np.nan], [4]]), [0, 1, 2, 3]
+    assert bnnmc.plot.fit(tiny().fit(x, y)).get_xlim() == pytest.approx((-0.4, 4.4))
+    with pytest.raises(ValueError, match=r"use plot\.response"):
+        bnnmc.plot.fit(tiny().fit(np.arange(4).astype("datetime64[D]")[:, None], y))

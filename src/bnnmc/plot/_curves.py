@@ -22,6 +22,7 @@ from bnnmc.plot._models import (
     estimator_of,
 )
 from bnnmc.plot._style import DATA, MODEL, band, central, dots, legend_on_top, percent
+from bnnmc.selection.networks import Networks
 
 FIT_POINTS, MARGIN = 200, 0.1  # the margin shows the bands widen beyond the data
 SCALE_ROWS = 2000  # enough to find the range of the predictions, at less cost than one curve
@@ -89,14 +90,18 @@ def _points(model: Model, X: ArrayLike | None, y: ArrayLike | None) -> tuple[Flo
     if (X is None) != (y is None):
         raise ValueError("give both X and y, or neither")
     named = estimator_of(model)
-    if any(getattr(named, "categories_", ())) or getattr(named, "n_features_in_", 1) != 1:
+    kinds = ["number"] * getattr(named, "n_features_in_", 1)
+    if isinstance(named, NetworkEstimator):
+        network = model._model if isinstance(model, Networks) else named._fitted.model
+        kinds = [column.kind for column in network.columns]
+    if kinds != ["number"]:
         raise ValueError("plot.fit needs a model of one numeric input: use plot.response")
     if X is None or y is None:
         if not hasattr(type(model), "_fitted"):
             raise ValueError(f"give X and y: a {type(model).__name__} does not keep its data")
         given = network_fit(model).model.given
         return given.X[:, 0], given.y
-    table = as_numbers("X", X)
+    table = as_numbers("X", X, allow_nan=True)
     check_table_shape(table.shape)
     if table.shape[1] != 1:
         raise ValueError(f"plot.fit needs X with one column, not {table.shape[1]}")
@@ -105,6 +110,7 @@ def _points(model: Model, X: ArrayLike | None, y: ArrayLike | None) -> tuple[Flo
 
 def input_grid(x: Floats, span: tuple[float, float] | None) -> Floats:
     if span is None:
+        x = x[~np.isnan(x)]
         margin = MARGIN * (np.ptp(x) or 1)
         span = x.min() - margin, x.max() + margin
     return np.linspace(*check_span(span), FIT_POINTS)

@@ -110,7 +110,7 @@ def _functions(
 ) -> Axes:
     drawn = prior_predictive(estimator, X, y, n_draws=n_draws)
     model, given = estimator_of(drawn), drawn._model.given
-    if drawn._model.columns.categories != [None]:
+    if [column.kind for column in drawn._model.columns] != ["number"]:
         raise ValueError("plot.prior needs one numeric input: use bnnmc.prior_predictive")
     grid = input_grid(given.X[:, 0], span)
     values = drawn.function_draws(as_fitted(model, grid[:, None])).reshape(n_draws, len(grid), -1)
