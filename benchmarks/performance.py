@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-from benchmarks.speed import answers, growth, steps
+from benchmarks.speed import after_fit, answers, growth, steps
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 TABLES = {
@@ -17,6 +17,8 @@ TABLES = {
     "threads": steps.thread_gains,
     "growth": growth.growth,
     "prediction": growth.prediction,
+    "updates": after_fit.updates,
+    "one_row": after_fit.one_row,
 }
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from bnnmc.estimators.slim import SlimFit
 from tests.storage.released import NETWORKS
 
 PAGE = Path(__file__).parents[2] / "docs" / "model-file.md"
@@ -20,5 +21,7 @@ def keys(value):
 @pytest.mark.parametrize("name", ["hmc", "grades"])
 def test_the_page_names_every_stored_entry(name):
     model = NETWORKS[name]()
-    stored = keys(model._saved_state()) - set(model.get_params())
+    stored = keys([model._saved_state(), SlimFit.of(model._fit).to_saved()]) - set(
+        model.get_params()
+    )
     assert stored - set(re.findall(r"`(\w+)`", PAGE.read_text(encoding="utf-8"))) == set()

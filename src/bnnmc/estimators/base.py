@@ -32,6 +32,7 @@ from bnnmc.data.unusual import warn_if_far, warn_of_weights
 from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.output_prior import warn_of_output_prior
+from bnnmc.estimators.slim import SlimFit
 from bnnmc.families.family import Observations
 from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run, check_memory
 from bnnmc.inference.mcmc.runner import complete_run
@@ -321,6 +322,22 @@ class NetworkEstimator(Saveable, BaseEstimator):
         values = values.reshape(len(self._fit.run.chains), -1, *values.shape[1:])
         return values[..., 0] if self._fit.model.flat else values
 
+    def save(self, path: FilePath, slim: bool = False) -> None:
+        """Write a model file for `bnnmc.load`. A failed write leaves an older file whole.
+
+        Parameters
+        ----------
+        path : str or path-like
+            By custom, it ends in ".bnn".
+        slim : bool
+            Leave out the training rows, which an ordinary file holds, and keep as few draws as
+            hold predictions within their Monte Carlo error. Such a file can only predict.
+        """
+        model = copy.copy(self)
+        if check_flag("slim", slim):
+            model._fit = SlimFit.of(self._fitted)
+        Saveable.save(model, path)
+
     def _saved_state(self) -> Saved:
         state = super()._saved_state()
         if "_fit" in state:
@@ -329,7 +346,8 @@ class NetworkEstimator(Saveable, BaseEstimator):
 
     def _restore(self, state: Saved) -> None:
         if "fit_" in state:
-            state["_fit"] = Fit.from_saved(state.pop("fit_"))
+            saved = state.pop("fit_")
+            state["_fit"] = (SlimFit if "slim" in saved else Fit).from_saved(saved)
         super()._restore(state)
 
     @classmethod

@@ -1,6 +1,6 @@
 """The predictive distribution of an ensemble of networks, computed on demand a chunk at a time."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -16,6 +16,8 @@ from bnnmc.results.predictive import Predictive
 
 # Of one row's outputs, while a family turns them into an observation.
 WORKING_COPIES = 16
+# The outputs at this many rows are kept, so that a mean and an interval share one pass.
+FEW_ROWS = 16
 
 
 class NetworkPredictive(Predictive):
@@ -47,9 +49,14 @@ class NetworkPredictive(Predictive):
         return None if self._errors is None else self._errors[rows] / self._family.targets.scale
 
     def _draws(self, rows: slice) -> Draws:
-        ensemble = self._ensemble
-        outputs = ensemble.outputs(self._X[rows])
+        ensemble, cells = self._ensemble, self._X[rows]
+        is_kept = len(cells) == self._n_rows <= FEW_ROWS
+        outputs = self._all_outputs if is_kept else ensemble.outputs(cells)
         return Draws(outputs, ensemble.parameters, ensemble.shares, self._errors_at(rows))
+
+    @cached_property
+    def _all_outputs(self) -> Floats:
+        return self._ensemble.outputs(self._X)
 
     def _moments(self) -> tuple[Floats, Floats]:
         def mean_and_covariance(rows: slice) -> Floats:

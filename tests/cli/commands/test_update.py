@@ -60,3 +60,11 @@ def test_a_model_without_names_takes_its_targets_last(run):
     Path("new.csv").write_text("0.5,1,2\n0.25,1,3\n")
     assert run("update plain.bnn new.csv --no-header").code == 0
     assert stored_rows("plain.bnn").y[16:, 0].tolist() == [2, 3]
+
+
+def test_a_slim_file_only_predicts(run):
+    bnnmc.load("numbers.bnn").save("slim.bnn", slim=True)
+    assert run("predict slim.bnn parts.csv").out == run("predict numbers.bnn parts.csv").out
+    for command in ("update slim.bnn parts.csv", "resume slim.bnn", "report slim.bnn -o r.html"):
+        outcome = run(command)
+        assert (outcome.code, "slim=True" in outcome.err) == (1, True)

@@ -49,7 +49,7 @@ def run(args: Namespace) -> None:
 def _warn_of_far_rows(table: Table, inputs: pd.DataFrame, model: Network) -> None:
     columns, training, cells = (
         input_columns(model),
-        model._fitted.model.given.X,
+        model._fitted.extremes,
         model._cells(inputs),
     )
     far = far_cells(columns, training, cells, FAR)

@@ -96,11 +96,18 @@ class Columns:
 
     def read(self, estimator: BaseEstimator, X: TableLike) -> Floats:
         """The cells of new rows, which must have the columns of the training rows."""
+        if type(X) is np.ndarray and self._are_cells(X):
+            return np.ascontiguousarray(as_numbers("X", X, allow_nan=True))
         frame = open_table(X)
         validate_data(estimator, frame, reset=False, skip_check_array=True)
         cells = self._cells(frame)
         self._warn_of_new_levels(frame, cells)
         return cells
+
+    def _are_cells(self, X: np.ndarray) -> bool:
+        """Whether an array needs no reading, which for one row costs more than its prediction."""
+        fits = X.dtype.kind == "f" and X.shape[1:] == (len(self),) and len(X) > 0
+        return fits and all(c.kind == "number" and isinstance(c.name, int) for c in self)
 
     def _cells(self, frame: pd.DataFrame) -> Floats:
         # Plain numbers are taken together: a table may have thousands of such columns.

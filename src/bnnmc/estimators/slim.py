@@ -1,0 +1,156 @@
+"""A fit that can only predict: no training rows, and no more draws than predictions need."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import NoReturn
+
+import numpy as np
+
+from bnnmc._core.samplers.chain import STATS
+from bnnmc.data.checks import Floats
+from bnnmc.data.rows import Rows
+from bnnmc.data.settings import check_count
+from bnnmc.data.stored import Saved, require, stored_floats
+from bnnmc.estimators.fit import Fit
+from bnnmc.families.regression import MAX_TARGETS, Regression
+from bnnmc.inference.mcmc.run import MAX_CHAINS, Run, Snapshot
+from bnnmc.inference.model import Model
+from bnnmc.inference.samplers.sampler import Sampler
+from bnnmc.results.diagnostics import rhat_and_ess
+from bnnmc.results.ensemble import Ensemble
+
+# Draws are judged at this many training rows, and as many rows with their columns shuffled; and
+# by at most this many of the values that they give there.
+PROBE_ROWS, MOST_PROBES = 32, 128
+# Chains that disagree have a large Monte Carlo error, but an interval still needs this many draws.
+FEWEST_DRAWS = 100
+# Each number of draws that is tried is this many times the last.
+GROWTH = 1.15
+
+
+class SlimModelError(ValueError, AttributeError):
+    """Also an AttributeError, so that dir() and a notebook can look the model over."""
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise SlimModelError(
+        "this model was saved with slim=True, so it can only predict: it has neither the training "
+        "rows nor the chains that this needs. Use the model that it was made from"
+    )
+
+
+class SlimModel(Model):
+    given = property(_refuse)
+
+    @classmethod
+    def like(cls, model: Model) -> "SlimModel":
+        slim = object.__new__(cls)
+        vars(slim).update({f.name: vars(model)[f.name] for f in fields(model) if f.name != "given"})
+        return slim
+
+    def __repr__(self) -> str:
+        return f"<{self.layout}, without its rows>"
+
+
+@dataclass(frozen=True)
+class SlimFit(Fit):
+    """Its run holds draws and nothing else. `saved` is all that it was made from."""
+
+    saved: Saved
+
+    posterior = property(_refuse)
+
+    @property
+    def extremes(self) -> Floats:
+        return np.asarray(self.saved["extremes"])
+
+    @property
+    def relevance(self) -> Floats:
+        return np.asarray(self.saved["relevance"])
+
+    def ensemble(self, n_jobs: int | None, rejected: bool = False) -> Ensemble:
+        return _refuse() if rejected else super().ensemble(n_jobs)
+
+    def extended(self, n_draws: int) -> Fit:
+        _refuse()
+
+    def to_saved(self) -> Saved:
+        return self.saved
+
+    @classmethod
+    def of(cls, fit: Fit) -> "SlimFit":
+        if isinstance(fit, SlimFit):
+            return fit
+        model, states = fit.model, fit.states()
+        kept = states[:, _enough_draws(model, states)]
+        saved = {
+            "slim": True,
+            "model": {name: part for name, part in model.to_saved().items() if name != "rows"},
+            "n_y_columns": model.given.y.shape[1],
+            "sampler": fit.sampler,
+            # The values sampled for the rows' missing cells are as private as the rows.
+            "draws": np.delete(kept, model.layout.missing_cells, axis=2),
+            "extremes": fit.extremes,
+            "relevance": fit.relevance,
+        }
+        return cls.from_saved(saved)
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> "SlimFit":
+        n_columns, draws = len(saved["model"]["columns"]), saved["draws"]
+        width = check_count("the number of targets", saved["n_y_columns"], maximum=MAX_TARGETS)
+        # A model checks its parts against its rows, so it is lent one.
+        blank = Rows(np.zeros((1, n_columns)), np.zeros((1, width)), np.ones(1))
+        model = SlimModel.like(Model.from_saved(saved["model"] | {"rows": blank.to_saved()}))
+        n_chains = check_count("the number of chains", len(draws), maximum=MAX_CHAINS)
+        n_draws, missing = check_count("n_draws", draws.shape[1]), model.layout.missing_cells
+        stored_floats(draws, (n_chains, n_draws, model.state_size - len(missing)), "draws")
+        stored_floats(saved["relevance"], (n_columns,), "relevance")
+        stored_floats(np.nan_to_num(saved["extremes"]), (2, n_columns), "ranges")
+        require(isinstance(saved["sampler"], Sampler), "sampler")
+
+        ended = Snapshot(np.zeros(0), np.zeros(0, np.uint64), np.zeros(0), n_draws)
+        empty = (np.zeros((n_chains, 0, size)) for size in (model.state_size, len(STATS)))
+        run = Run(0, 1, [ended] * n_chains, *empty).resized(n_draws)
+        run.draws[..., : missing.start] = draws[..., : missing.start]
+        run.draws[..., missing.stop :] = draws[..., missing.start :]
+        return cls(model, saved["sampler"], {}, run, saved)
+
+
+def _enough_draws(model: Model, states: Floats) -> np.ndarray:
+    """The fewest evenly spaced draws of each chain whose means and variances of predictions differ
+    from those of all draws by no more than the Monte Carlo error of these, in root mean square.
+    """
+    n_chains, n_draws = states.shape[:2]
+    count = math.ceil(FEWEST_DRAWS / n_chains)
+    if n_draws <= count:
+        return np.arange(n_draws)
+    series = [_in_standard_errors(each) for each in _monitored(model, states)]
+    while count < n_draws:
+        picks = ((np.arange(count) + 0.5) * n_draws / count).astype(np.intp)
+        if all(np.mean(each[:, picks].mean(axis=(0, 1)) ** 2) <= 1 for each in series):
+            return picks
+        count = math.ceil(GROWTH * count)
+    return np.arange(n_draws)
+
+
+def _monitored(model: Model, states: Floats) -> list[Floats]:
+    """(chain, draw, value) series whose averages are predictive means, and variances."""
+    rows, family = model.distinct.X[:PROBE_ROWS], model.family
+    cells = np.vstack([rows, np.random.default_rng(0).permuted(rows, axis=0)])
+    ensemble = Ensemble.of_draws(model, states, n_jobs=1)
+    step = math.ceil(len(cells) * family.n_targets / MOST_PROBES)
+    outputs = ensemble.outputs(cells[::step])
+    if isinstance(family, Regression):
+        means, noise = family.latent_moments(outputs, ensemble.parameters)
+    else:
+        means, noise = family.functions(outputs, ensemble.parameters), np.zeros(())
+    found = means, (means - means.mean(axis=0)) ** 2 + noise
+    return [each.reshape(*states.shape[:2], -1) for each in found]
+
+
+def _in_standard_errors(series: Floats) -> Floats:
+    """Less its average, and over that average's Monte Carlo error."""
+    ess = np.nan_to_num(rhat_and_ess(series)[1], nan=series[..., 0].size)
+    errors = series.std(axis=(0, 1)) / np.sqrt(ess)
+    return (series - series.mean(axis=(0, 1))) / np.where(errors > 0, errors, np.inf)
