@@ -59,7 +59,8 @@ def test_a_browser_shows_every_figure_and_awkward_text_stays_text(run, parts):
     page = report(run, f"awkward.csv --target '{AWKWARD}' {{tiny}} --warmup 60 --draws 40")
     assert "This fit can be trusted" in page.text
     assert f"Predicting {AWKWARD}" in page.text
-    assert not page.tags & {"b", "i", "u", "script"}
+    assert not page.tags & {"b", "i", "u"}
+    assert "What if?" in page.text
     images = [source.removeprefix("data:image/svg+xml;base64,") for source in page.sources]
     drawn = [ElementTree.fromstring(base64.b64decode(image, validate=True)) for image in images]
     assert any("<u>$^$" in "".join(svg.itertext()) for svg in drawn)

@@ -1,7 +1,9 @@
 """The pieces of the page. Plain strings are escaped; only `Html` goes in as it is."""
 
 import base64
+import hashlib
 import io
+import json
 import re
 import warnings
 from collections.abc import Callable, Iterable
@@ -10,8 +12,11 @@ from importlib.resources import files
 
 from bnnmc.results.tables import Table
 
-# Whatever got into the page, it could neither run a script nor fetch anything.
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+SCRIPT = (files(__package__) / "what_if.js").read_text(encoding="utf-8")
+SCRIPT_HASH = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
+# Whatever got into the page, it could neither run any other script nor fetch anything.
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
+POLICY += f"script-src 'sha256-{SCRIPT_HASH}'"
 FIGURE_INCHES = (4.4, 3.3)
 # Text stays text, so the reader's fonts show any script; a fixed salt makes reruns identical.
 SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "bnnmc", "font.family": "sans-serif"}
@@ -49,6 +54,12 @@ def figure(description: str, plot: Callable[..., object], *args: object, **optio
 
 def gallery(figures: Iterable[Html], *, wide: bool = False) -> Html:
     return element("div", *figures, kind="gallery wide" if wide else "gallery")
+
+
+def script_with(data: object) -> Html:
+    """The page's one script, after its data. Without a "<", no text in those can end a tag."""
+    text = json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", r"\u003c")
+    return Html(f'<script type="application/json">{text}</script>\n<script>{SCRIPT}</script>\n')
 
 
 def document(title: str, *body: Html) -> str:

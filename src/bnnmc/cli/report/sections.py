@@ -11,6 +11,7 @@ from bnnmc.cli.cross_validation import Validation
 from bnnmc.cli.messages import counted
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.report.markup import Html, document, element, figure, gallery, table
+from bnnmc.cli.report.what_if import what_if_section
 from bnnmc.cli.scores import class_score, number_scores, score_table
 from bnnmc.data.notices import muted
 from bnnmc.results.tables import Table
@@ -25,6 +26,7 @@ def report_page(model: Network, found: Validation, source: str) -> str:
     size = f"{counted(len(data.inputs), 'row')} and {counted(data.inputs.shape[1], 'input')}"
     with muted():  # the figures predict held-out rows, where new levels are to be expected
         sections = [_verdict(found), _errors(found), _inputs(model, found)]
+    sections.append(what_if_section(model, found.level))
     sections.append(_confusion(found) if data.has_classes else _noise(model, found))
     return document(
         title,
