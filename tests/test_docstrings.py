@@ -37,7 +37,11 @@ def public_objects():
         for member in [item, *(member for name, member in members if not name.startswith("_"))]:
             code = getattr(member, "fget", None) or getattr(member, "func", member)
             if callable(inspect.unwrap(code)) and is_documented(code) and member is not OWN_USE:
-                found[code.__qualname__] = member
+                # A plot may have the name of the function whose result it draws.
+                is_twin = (
+                    code.__module__.startswith("bnnmc.plot") and code.__name__ in bnnmc.__all__
+                )
+                found["plot." * is_twin + code.__qualname__] = member
     return found
 
 

@@ -43,7 +43,8 @@ class Effect:
     Examples
     --------
     >>> X = np.random.default_rng(0).random((30, 2))
-    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20, random_state=0).fit(X, X[:, 1])
+    >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+    >>> model = bnnmc.BNNRegressor(**quick, random_state=0).fit(X, X[:, 1])
     >>> bnnmc.effect(model, 1, grid=[0.2, 0.7]).mean.round(1)
     array([0.2, 0.7])
     """
@@ -73,7 +74,8 @@ class Effect:
         Examples
         --------
         >>> X = np.random.default_rng(0).random((30, 2))
-        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
+        >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+        >>> model = bnnmc.BNNRegressor(**quick).fit(X, X[:, 1])
         >>> lower, upper = bnnmc.effect(model, 1).interval(0.9)
         """
         tail = (1 - check_fraction("level", level)) / 2
@@ -94,7 +96,8 @@ class Effect:
         Examples
         --------
         >>> X = np.random.default_rng(0).random((30, 2))
-        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
+        >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+        >>> model = bnnmc.BNNRegressor(**quick).fit(X, X[:, 1])
         >>> bnnmc.effect(model, 0, 1, grid=5).to_frame().shape
         (25, 3)
         """
@@ -138,9 +141,10 @@ def effect(
     Examples
     --------
     >>> X = np.random.default_rng(0).random((30, 3))
-    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
-    >>> bnnmc.effect(model, 0, 1, at={2: 0.5}).mean.shape
-    (20, 20)
+    >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+    >>> model = bnnmc.BNNRegressor(**quick).fit(X, X[:, 1])
+    >>> bnnmc.effect(model, 0, 1, grid=(4, 5), at={2: 0.5}).mean.shape
+    (4, 5)
     """
     fit, names = network_fit(model), Names.of(model)
     columns, training = fit.model.columns, fit.model.distinct

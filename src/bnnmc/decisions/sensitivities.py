@@ -46,7 +46,8 @@ class Sensitivity(PrintsAsTable):
     Examples
     --------
     >>> X = np.random.default_rng(0).random((30, 2))
-    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20, random_state=0).fit(X, X[:, 1])
+    >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+    >>> model = bnnmc.BNNRegressor(**quick, random_state=0).fit(X, X[:, 1])
     >>> bnnmc.sensitivity(model, n_points=256).total.round(1)
     array([0., 1.])
     """
@@ -89,7 +90,8 @@ class Sensitivity(PrintsAsTable):
         Examples
         --------
         >>> X = np.random.default_rng(0).random((30, 2))
-        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
+        >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+        >>> model = bnnmc.BNNRegressor(**quick).fit(X, X[:, 1])
         >>> lower, upper = bnnmc.sensitivity(model, n_points=64).interval(0.9, "first")
         """
         _, lower, upper = self._names.shaped(self._figures(index, level))
@@ -109,7 +111,8 @@ class Sensitivity(PrintsAsTable):
         Examples
         --------
         >>> X = np.random.default_rng(0).random((30, 2))
-        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X[:, 1])
+        >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+        >>> model = bnnmc.BNNRegressor(**quick).fit(X, X[:, 1])
         >>> list(bnnmc.sensitivity(model, n_points=64).to_frame())
         ['first', 'first_lower', 'first_upper', 'total', 'total_lower', 'total_upper']
         """
@@ -141,7 +144,8 @@ class Sensitivity(PrintsAsTable):
         Examples
         --------
         >>> X = np.random.default_rng(0).random((30, 2))
-        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20, random_state=0).fit(X, X[:, 1])
+        >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+        >>> model = bnnmc.BNNRegressor(**quick, random_state=0).fit(X, X[:, 1])
         >>> bnnmc.sensitivity(model, n_points=64).summary().to_frame().index[0]
         'x1'
         """
@@ -206,8 +210,9 @@ def sensitivity(
     Examples
     --------
     >>> X = np.random.default_rng(0).random((30, 2))
-    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20, random_state=0).fit(X, X.sum(axis=1))
-    >>> bnnmc.sensitivity(model, bounds={0: 0.5}).first.round(2)
+    >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+    >>> model = bnnmc.BNNRegressor(**quick, random_state=0).fit(X, X.sum(axis=1))
+    >>> bnnmc.sensitivity(model, bounds={0: 0.5}, n_points=64).first.round(2)
     array([0., 1.])
     """
     fit, names = network_fit(model), Names.of(model)

@@ -76,7 +76,8 @@ def suggest(
     Examples
     --------
     >>> X = np.linspace(0, 1, 12)[:, None]
-    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50, random_state=0).fit(X, X[:, 0])
+    >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+    >>> model = bnnmc.BNNRegressor(**quick, random_state=0).fit(X, X[:, 0])
     >>> bnnmc.suggest(model, [[0.1], [1.2], [0.5]]).index.tolist()
     [1]
     >>> bnnmc.suggest(model, bounds={0: (0, 1.5)}, n=3, goal="learn").shape

@@ -46,8 +46,9 @@ def effect(
     Examples
     --------
     >>> X = np.random.default_rng(0).random((30, 2))
-    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X.prod(axis=1))
-    >>> ax = bnnmc.plot.effect(bnnmc.effect(model, 0, 1))
+    >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+    >>> model = bnnmc.BNNRegressor(**quick).fit(X, X.prod(axis=1))
+    >>> ax = bnnmc.plot.effect(bnnmc.effect(model, 0, 1, grid=(9, 3)))
     """
     if not isinstance(result, Effect):
         raise TypeError(f"result must come from bnnmc.effect, not be a {type(result).__name__}")

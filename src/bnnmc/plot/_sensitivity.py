@@ -42,7 +42,8 @@ def sensitivity(
     Examples
     --------
     >>> X = np.random.default_rng(0).random((30, 2))
-    >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit(X, X.prod(axis=1))
+    >>> quick = dict(hidden=2, noise="gaussian", n_chains=1, n_warmup=60, n_draws=20)
+    >>> model = bnnmc.BNNRegressor(**quick).fit(X, X.prod(axis=1))
     >>> ax = bnnmc.plot.sensitivity(bnnmc.sensitivity(model, n_points=256))
     """
     if not isinstance(result, Sensitivity):
