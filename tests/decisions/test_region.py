@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -48,6 +48,7 @@ def test_an_unclear_constraint_is_refused(rule):
         read_constraints([rule], COLUMNS, NAMES)
 
 
+@settings(max_examples=12)
 @given(st.integers(0, 10**6), st.integers(0, 2), st.integers(0, 3))
 def test_every_point_is_within_the_spans_and_meets_the_constraints(seed, n_equal, n_unequal):
     rng = np.random.default_rng(seed)

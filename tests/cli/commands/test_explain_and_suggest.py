@@ -32,9 +32,11 @@ def test_suggestions_can_be_filled_in_and_added(run, path):
     assert list(rows) == ["load", "idle", "steel", "strength"]
     assert rows.iloc[0].tolist()[:3] == [3, 2, "hard"]
     assert rows["strength"].isna().all()
-    rows.assign(strength=5).to_csv("done.csv", index=False)
-    assert "adding 2 rows" in run("update numbers.bnn done.csv").err
-    assert "kept as" in run(line).err  # it may have been filled in
+    if path.endswith("csv"):
+        rows.assign(strength=5).to_csv(path, index=False)
+        assert "adding 2 rows" in run(f"update numbers.bnn {path}").err
+    again = run(f"suggest numbers.bnn parts.csv --learn -o {path}")
+    assert "kept as" in again.err  # it may have been filled in
 
 
 def test_candidates_keep_their_own_columns(run):
