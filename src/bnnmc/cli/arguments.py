@@ -242,7 +242,7 @@ def _suggest(commands: Commands) -> None:
     add("--aim", metavar="COL=VALUE", help="or as near a value")
     add("--learn", action="store_true", help="reduce the model's uncertainty everywhere")
     add = partial(parser.add_argument_group("limits").add_argument, action="append", default=[])
-    add("--above", metavar="COL=VALUE", help="a gain counts only if this target's mean is above VALUE")
+    add("--above", metavar="COL=VALUE", help="count gains only where COL's mean is above VALUE")
     add("--below", metavar="COL=VALUE", help="or below it")
     add("--constraint", metavar="TEXT", help="linear in the inputs, as in 'a + 2 b <= 1'")
     options.add_bounds(parser)
