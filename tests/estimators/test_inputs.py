@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bnnmc
+from bnnmc.inference.model import PRECISE_ROWS
 from tests.estimators.small_fits import (
     IGNORE_FAR_ROWS,
     IGNORE_SHORT_RUNS,
@@ -52,6 +53,9 @@ def test_any_number_of_rows_can_be_predicted(model, n_rows):
 @given(rows=st.lists(st.integers(0, 99), min_size=1, max_size=80))
 def test_a_prediction_does_not_depend_on_the_other_rows(model, rows):
     new = noisy_curve(100, seed=1)[0]
+    if len(rows) <= PRECISE_ROWS:  # in float64, so equal only to another short request
+        assert_allclose(model.predict(new[rows]), model.predict(new)[rows], atol=1e-6)
+        new, rows = new[:PRECISE_ROWS], [row % PRECISE_ROWS for row in rows]
     assert_array_equal(model.function_draws(new[rows]), model.function_draws(new)[..., rows])
     together, alone = every_result(model, new)[:-1], every_result(model, new[rows])[:-1]
     assert_allclose(alone, np.array(together)[:, rows], rtol=1e-9, atol=1e-12)

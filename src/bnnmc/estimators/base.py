@@ -46,6 +46,7 @@ from bnnmc.migrations import format1
 from bnnmc.network.priors import PRIORS, Prior
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.ensemble import Ensemble
+from bnnmc.results.gradients import gradient_draws
 from bnnmc.results.posterior import Posterior
 from bnnmc.storage.atomic import FilePath, check_writable
 from bnnmc.storage.old_classes import old_class
@@ -318,7 +319,32 @@ class NetworkEstimator(Saveable, BaseEstimator):
         >>> model.function_draws([[0.5]]).shape
         (4, 50, 1)
         """
-        values = self._ensemble().function_draws(self._cells(X))
+        return self._by_chain(self._ensemble().function_draws(self._cells(X)))
+
+    def gradient_draws(self, X: TableLike) -> Floats:
+        """The derivatives of `function_draws` in each column of `X`, in the user's units.
+
+        Those in a date or a duration are per second. A category or a missing cell has none, and
+        gets NaN; a column that was left out gets 0.
+
+        Parameters
+        ----------
+        X : table of shape (row, column)
+
+        Returns
+        -------
+        array of shape (chain, draw, row, column), then any outputs or classes
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0, 1, 2])
+        >>> model.gradient_draws([[0.5], [1.5]]).shape
+        (4, 50, 2, 1)
+        """
+        return self._by_chain(gradient_draws(self._ensemble(), self._cells(X)))
+
+    def _by_chain(self, values: Floats) -> Floats:
+        """From (draw, ..., output), without that last axis if `y` had none."""
         values = values.reshape(len(self._fit.run.chains), -1, *values.shape[1:])
         return values[..., 0] if self._fit.model.flat else values
 

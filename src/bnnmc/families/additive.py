@@ -36,6 +36,11 @@ class Additive(Regression):
     def functions(self, outputs: Floats, parameters: Floats) -> Floats:
         return outputs[:, : self.n_targets]
 
+    def function_slopes(self, outputs: Floats, parameters: Floats, which: int) -> Floats:
+        slopes = np.zeros(outputs.shape)
+        slopes[:, which] = 1
+        return slopes
+
     def latent_moments(self, outputs: Floats, parameters: Floats) -> tuple[Floats, Floats]:
         """The variances are averages over the draws."""
         shares = np.full(len(outputs), 1 / len(outputs))

@@ -43,6 +43,11 @@ class Categorical(Family):
         odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
+    def function_slopes(self, outputs: Floats, parameters: Floats, which: int) -> Floats:
+        chances = self.functions(outputs, parameters)
+        slopes = chances[:, [which]] * ((np.arange(self.n_classes) == which)[:, None] - chances)
+        return np.ascontiguousarray(slopes[:, -self.n_outputs :])
+
     def to_saved(self) -> Saved:
         return {"n_classes": self.n_classes}
 

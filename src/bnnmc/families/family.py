@@ -57,6 +57,10 @@ class Family(ABC):
         """Standardised means or class probabilities, from outputs; all (draw, ..., row)."""
 
     @abstractmethod
+    def function_slopes(self, outputs: Floats, parameters: Floats, which: int) -> Floats:
+        """The derivatives of one of the `functions` in the outputs, shaped as those are."""
+
+    @abstractmethod
     def to_saved(self) -> Saved: ...
 
     @classmethod

@@ -24,6 +24,8 @@ from bnnmc.families.warp import Warp
 SLICE_SD, N_SLICES = 0.5, 11
 # A sample is made in blocks of at most this many rows and values, since its tails need every draw.
 SAMPLED_ROWS, SAMPLED_VALUES = 128, 2**15
+# In a network's output. It is far below the least noise, over which a mean can bend.
+SLOPE_STEP = 1e-6
 
 
 @dataclass
@@ -73,6 +75,17 @@ class Linked(Regression):
     def functions(self, outputs: Floats, parameters: Floats) -> Floats:
         draws = Draws(outputs, parameters, np.zeros(0))
         return np.stack([self._moments(draws, k, False)[0] for k in range(self.n_targets)], axis=1)
+
+    def function_slopes(self, outputs: Floats, parameters: Floats, which: int) -> Floats:
+        """By central differences of the mean, which is in closed form and in float64."""
+        slopes = np.zeros(outputs.shape)
+        for k in range(which, self.n_outputs, self.n_targets):
+            step = np.zeros(outputs.shape)
+            step[:, k] = SLOPE_STEP * np.maximum(1, np.abs(outputs[:, k]))
+            moved = (Draws(outputs + each, parameters, np.zeros(0)) for each in (step, -step))
+            after, before = (self._moments(each, which, False)[0] for each in moved)
+            slopes[:, k] = (after - before) / (2 * step[:, k])
+        return slopes
 
     def latent_moments(self, outputs: Floats, parameters: Floats) -> tuple[Floats, Floats]:
         each = (self._parts(outputs, parameters, k).moments(None) for k in range(self.n_targets))

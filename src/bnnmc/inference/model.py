@@ -37,6 +37,9 @@ TARGETS = {
 # An activation costs about as much as this many multiplications.
 ACTIVATION_COST = 6
 PLAIN_INPUTS = InputSettings()
+# Up to this many new rows go through in float64, so that an optimiser's tiny differences are not
+# lost in rounding. For one row that is as quick as float32; for many it takes 2.7 times as long.
+PRECISE_ROWS = 32
 # Starting sds of the weights outside the layers, which should begin by saying little.
 STARTING_LOOKUP, STARTING_SLOPE = 0.3, 0.01
 
@@ -110,7 +113,12 @@ class Model:
 
     def network(self, cells: Floats) -> Network:
         """On new rows."""
-        return self.layout.network(*self.encoding.encode(cells))
+        layout = self._precise_layout if len(cells) <= PRECISE_ROWS else self.layout
+        return layout.network(*self.encoding.encode(cells))
+
+    @cached_property
+    def _precise_layout(self) -> Layout:
+        return replace(self.layout, dtype="float64")
 
     @property
     def noise_start(self) -> int:

@@ -112,7 +112,6 @@ cdef class Network:
         cdef char* below = self.inputs + index * (self.n_inputs + 1) * self.line_bytes
         cdef char* above
         cdef char* weights
-        cdef char* line
         cdef Layer* layer
         cdef Py_ssize_t k
         if self.lookups is not None:
@@ -130,9 +129,7 @@ cdef class Network:
         if depth == self.n_layers and self.linear.n_out:
             above = self.linear_outputs(index, workspace)
             for k in range(self.linear.n_out):
-                line = above + k * self.line_bytes
-                self.kernels.residual(line, NULL, NULL, -1, tile.columns)
-                self.kernels.residual(below + k * self.line_bytes, line, NULL, 1, tile.columns)
+                add_line(self, tile, below + k * self.line_bytes, above + k * self.line_bytes)
         return below
 
     cdef char* linear_outputs(self, Py_ssize_t index, char* workspace) noexcept nogil:
@@ -247,3 +244,63 @@ cdef class Network:
                         )
                 out += self.n_outputs * self.n_rows
         return result
+
+    def input_gradients(self, states, slopes):
+        """(draw, input, row), of a function with these (draw, output, row) slopes."""
+        cdef Py_ssize_t count = states.shape[0], width = states.shape[1], draw, index, k, first
+        if width < self.n_weights:
+            raise ValueError(f"the network has {self.n_weights} weights, not {width}")
+        result = np.empty((count, self.n_inputs, self.n_rows))
+        cdef const double* state = read_doubles(states, count * width)
+        cdef const double* slope = read_doubles(slopes, count * self.n_outputs * self.n_rows)
+        cdef double* out = write_doubles(result, count * self.n_inputs * self.n_rows)
+        cdef char* workspace = self.new_workspace()
+        cdef char* found = <char*>self.memory.zeros(2 * self.n_inputs, self.line_bytes)
+        cdef char* lines
+        with nogil:
+            for draw in range(count):
+                self.set_weights(state + draw * width, self.n_weights)
+                for index in range(self.n_tiles):
+                    first = index * self.tile_rows
+                    lines = self.forward(index, workspace, self.n_layers)
+                    for k in range(self.n_outputs):
+                        self.kernels.from_double(
+                            lines + k * self.line_bytes, slope + k * self.n_rows + first,
+                            self.rows_in(index),
+                        )
+                    backward_to_inputs(self, self.tile(index), workspace, found)
+                    for k in range(self.n_inputs):
+                        self.kernels.to_double(
+                            out + k * self.n_rows + first, found + k * self.line_bytes,
+                            self.rows_in(index),
+                        )
+                slope += self.n_outputs * self.n_rows
+                out += self.n_inputs * self.n_rows
+        return result
+
+
+cdef void backward_to_inputs(Network net, Tile tile, char* workspace, char* found) noexcept nogil:
+    """From derivatives in the output lines. `found` has a line an input, and as many spare."""
+    cdef Py_ssize_t k, size = net.kernels.itemsize, step = net.line_bytes
+    cdef char* direct = found + net.n_inputs * step
+    cdef Layer* layer
+    for k in range(net.n_layers - 1, -1, -1):
+        layer = net.layers + k
+        net.kernels.backward(
+            tile, workspace + net.layers[k - 1].first_line * step if k else found,
+            workspace + layer.first_line * step, net.weights + layer.first_weight * size,
+            layer.n_in, layer.n_out, net.activation if k else LINEAR,
+        )
+    if net.linear.n_out:
+        net.kernels.backward(
+            tile, direct, workspace + net.layers[net.n_layers - 1].first_line * step,
+            net.weights + net.linear.first_weight * size, net.n_inputs, net.linear.n_out, LINEAR,
+        )
+        for k in range(net.n_inputs):
+            add_line(net, tile, found + k * step, direct + k * step)
+
+
+cdef inline void add_line(Network net, Tile tile, char* total, char* line) noexcept nogil:
+    """Leaves `line` negated, since the kernel only subtracts."""
+    net.kernels.residual(line, NULL, NULL, -1, tile.columns)
+    net.kernels.residual(total, line, NULL, 1, tile.columns)

@@ -44,6 +44,10 @@ class Feature(ABC):
     def inputs(self, cells: Floats) -> Floats:
         """(row, width) from (row, 1), before scaling. NaN where they are not known."""
 
+    def slopes(self, cells: Floats) -> Floats:
+        """The derivatives of `inputs`. This suits a feature that only tells cases apart."""
+        return np.zeros((len(cells), self.width))
+
     @abstractmethod
     def __str__(self) -> str:
         """A few words for `inputs_`."""
@@ -79,6 +83,9 @@ class Value(Feature):
         beyond = cells - inside
         return inside + np.copysign(self.reach * np.log1p(np.abs(beyond) / self.reach), beyond)
 
+    def slopes(self, cells: Floats) -> Floats:
+        return 1 / (1 + np.abs(cells - np.clip(cells, self.low, self.high)) / self.reach)
+
     def __str__(self) -> str:
         return "scaled" + ", wild values drawn in" * (self.low > -math.inf or self.high < math.inf)
 
@@ -94,6 +101,9 @@ class Logarithm(Feature):
 
     def inputs(self, cells: Floats) -> Floats:
         return np.arcsinh((cells - self.center) / self.knee)
+
+    def slopes(self, cells: Floats) -> Floats:
+        return 1 / np.hypot(cells - self.center, self.knee)
 
     def __str__(self) -> str:
         return "logarithm"
@@ -115,6 +125,9 @@ class Steps(Feature):
 
     def inputs(self, cells: Floats) -> Floats:
         return np.tanh((cells - self.thresholds) / self.widths)
+
+    def slopes(self, cells: Floats) -> Floats:
+        return (1 - self.inputs(cells) ** 2) / self.widths
 
     def __str__(self) -> str:
         return f"{self.width} step{'s' * (self.width > 1)}"
@@ -138,6 +151,11 @@ class Cycle(Feature):
         harmonics, period = np.arange(1, self.n_harmonics + 1), PERIODS[self.name]
         angles = 2 * np.pi * (cells % period / period) * harmonics
         return np.hstack([np.sin(angles), np.cos(angles)]) / np.sqrt(np.tile(harmonics, 2))
+
+    def slopes(self, cells: Floats) -> Floats:
+        sines, cosines = np.hsplit(self.inputs(cells), 2)
+        rates = 2 * np.pi * np.arange(1, self.n_harmonics + 1) / PERIODS[self.name]
+        return np.hstack([cosines * rates, -sines * rates])
 
     def __str__(self) -> str:
         return f"{self.name} cycle"

@@ -51,6 +51,17 @@ class Imputation:
                 sds[rows, lines] = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))
         return np.where(unknown, self.spread.restore(shifts), inputs), sds * self.spread.scale
 
+    def through_guesses(self, inputs: Floats, gradients: Floats) -> Floats:
+        """What (draw, row, input) derivatives in the means of `conditional` add to the others'."""
+        found = np.zeros(gradients.shape)
+        if self.precision is not None:
+            z = self.spread.standardize(inputs)
+            for rows, lines, _, covariances in _conditionals(z, self.precision):
+                slopes = -np.einsum("rmn,rni->rmi", covariances, self.precision[lines])
+                of_guesses = gradients[:, rows, lines] * self.spread.scale[lines]
+                found[:, rows[:, 0]] = np.einsum("drm,rmi->dri", of_guesses, slopes)
+        return found / self.spread.scale
+
     def to_saved(self) -> Saved:
         return {"spread": self.spread.to_saved(), "precision": self.precision}
 

@@ -1,0 +1,44 @@
+"""Each draw's derivatives in the user's columns, by the chain rule from the family to the cells."""
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.encoding.slopes import cell_gradients
+from bnnmc.inference.threads import map_threads, thread_count
+from bnnmc.results.ensemble import CHUNK_VALUES, MOST_THREADS, Ensemble
+from bnnmc.results.memory import check_room
+
+# The core's vectors hold up to this many rows, so fewer would save no time.
+FEWEST_ROWS = 16
+
+
+def gradient_draws(ensemble: Ensemble, cells: Floats) -> Floats:
+    """(draw, row, column, target or class), in the user's units."""
+    model, states, n_functions = (
+        ensemble.model,
+        ensemble.states,
+        ensemble.functions(cells[:1]).shape[1],
+    )
+    check_room(
+        len(states) * cells.size * n_functions,
+        f"the gradients of {len(states):,} draws at {len(cells):,} rows",
+        "pass fewer rows at a time",
+    )
+    found = np.empty((len(states), *cells.shape, n_functions))
+
+    def fill(rows: slice) -> None:
+        network = model.network(cells[rows])
+        outputs = network.outputs(states)
+        for k in range(n_functions):
+            slopes = model.family.function_slopes(outputs, ensemble.parameters, k)
+            of_inputs = network.input_gradients(states, slopes)
+            found[:, rows, :, k] = cell_gradients(model.encoding, cells[rows], of_inputs)
+
+    per_row = len(states) * (model.layout.widths[0] + model.layout.n_outputs)
+    chunks = list(
+        gen_batches(len(cells), FEWEST_ROWS * (1 + CHUNK_VALUES // per_row // FEWEST_ROWS))
+    )
+    map_threads(fill, chunks, min(thread_count(ensemble.n_jobs), MOST_THREADS))
+    found *= model.family.targets.scale
+    return found
