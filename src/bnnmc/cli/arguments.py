@@ -96,19 +96,21 @@ def _fit(commands: Commands) -> None:
 def _predict(commands: Commands) -> None:
     parser = _command(
         commands,
-        "predict MODEL TABLE",
+        "predict MODEL [TABLE]",
         "predict new rows, with intervals",
         "Columns are matched by name. For each target COL it writes COL_mean, COL_sd, COL_lower "
         "and COL_upper; for classes, COL_predicted and each class's probability.",
         """
         bnnmc predict mixes.bnn new.csv
         bnnmc predict mixes.bnn new.xlsx --keep-columns --level 0.95 -o predictions.xlsx
+        bnnmc predict mixes.bnn --set cement=300 --set water=180 --above strength=35
         """,
     )
     parser.add_argument("model", metavar="MODEL", help="a file from `bnnmc fit`")
-    parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
+    table = parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
     parser.add_argument("-o", "--output", metavar="FILE", help=".csv, .tsv or .xlsx; else stdout")
     parser.add_argument("--keep-columns", action="store_true", help="copy the table's columns too")
+    options.add_questions(parser, table)
     options.add_level(parser)
     options.add_reading(parser)
 

@@ -37,6 +37,11 @@ def with_supported_digits(
     return result
 
 
+def rounded_chances(chances: Floats, n_draws: int) -> Floats:
+    """One that is nearly 1 keeps the digits of what it lacks."""
+    return _rounded_probabilities(np.column_stack([chances, 1 - chances]), n_draws)[:, 0]
+
+
 def _rounded_probabilities(probabilities: Floats, n_draws: int) -> Floats:
     errors = np.sqrt(probabilities * np.abs(1 - probabilities) / n_draws)
     rounded = _rounded(probabilities, errors)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pandas as pd
 
-from bnnmc.cli.reading.cells import UNCALCULATED, Cell, is_missing_label, readings
+from bnnmc.cli.reading.cells import UNCALCULATED, Cell, is_missing_label, loosely, readings
 from bnnmc.cli.reading.table import Table
 
 EXACT_DIGITS = 15  # a spreadsheet rounds longer numbers, which are identifiers
@@ -27,6 +27,14 @@ def kept_columns(table: Table, numbers: pd.DataFrame, for_workbook: bool) -> pd.
         if name or any(cell != "" for cell in cells):
             kept[column] = pd.Series(cells, index=table.cells.index, dtype=object)
     return pd.DataFrame(kept, dtype=object).set_axis([table.names[c] for c in kept], axis=1)
+
+
+def set_column(kept: pd.DataFrame, name: str, value: object, lines: pd.Index) -> None:
+    """Gives every line this value, in the table's own column of that name if it has one."""
+    if name not in kept:
+        name = next((own for own in kept.columns if loosely(own) == loosely(name)), name)
+    cell = _plain(value) if isinstance(value, float) else "" if value is None else str(value)
+    kept[name] = pd.Series(cell, lines, object)
 
 
 def _plain(number: float) -> float:

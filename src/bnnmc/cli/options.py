@@ -2,7 +2,7 @@
 
 import math
 import re
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -141,6 +141,20 @@ def add_running(parser: ArgumentParser, *, checkpoints: bool = False) -> None:
     if checkpoints:
         seconds = number_between(0, math.inf, "a positive number")
         add("--checkpoint-seconds", type=seconds, metavar="S", help="between saves; default: 30")
+
+
+def add_questions(parser: ArgumentParser, table: Action) -> None:
+    """--set makes the `table` optional. With nargs="?", it could not come after an option."""
+
+    class SetInput(Action):
+        def __call__(self, _: ArgumentParser, args: Namespace, text: object, *__: object) -> None:
+            args.set, table.required = [*args.set, text], False
+
+    group = parser.add_argument_group("questions (repeat an option to name several columns)")
+    add = partial(group.add_argument, action="append", default=[], metavar="COL=VALUE")
+    add("--set", action=SetInput, help="an input's value in every row; with all set, omit TABLE")
+    add("--above", help="add the probability that the target COL is above VALUE")
+    add("--below", help="or at most VALUE; with several bounds, that all hold at once")
 
 
 def add_level(parser: ArgumentParser) -> None:

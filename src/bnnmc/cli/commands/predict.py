@@ -2,51 +2,84 @@
 
 import warnings
 from argparse import Namespace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from bnnmc.cli.digits import with_supported_digits
-from bnnmc.cli.kept_columns import kept_columns
-from bnnmc.cli.messages import counted, in_table_terms, warn
+from bnnmc.cli.digits import rounded_chances, with_supported_digits
+from bnnmc.cli.kept_columns import kept_columns, set_column
+from bnnmc.cli.messages import counted, in_table_terms, listed, warn
 from bnnmc.cli.output import check_output, is_workbook, write_table
 from bnnmc.cli.predictions import Network, input_names, outcomes, prediction_columns
+from bnnmc.cli.questions import requested_event, set_inputs
 from bnnmc.cli.reading.new_rows import new_rows
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.request import requested_skip, requested_table
 from bnnmc.cli.saved_network import input_columns, load_to_predict, table_notes, total_draws
+from bnnmc.data.columns.column import Unused
 from bnnmc.data.unusual import far_cells
+from bnnmc.estimators.regressor import BNNRegressor
 
 FAR = 0.25  # of the training range, beyond either end of it
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.model, args.table)
+    check_output(args.output, *filter(None, [args.model, args.table]))
     model = load_to_predict(args.model)
-    columns, names = input_columns(model), input_names(model)
-    by_name = hasattr(model, "feature_names_in_") and not args.no_header
-    table = requested_table(args, names)
-    rows = new_rows(table, columns, by_name, table_notes(model).day_first, requested_skip(args))
-    used = [name for name, column in zip(names, columns, strict=True) if column.kind != "unused"]
-    inputs = rows.set_axis(used, axis=1).reindex(columns=names)
+    fixed, event = set_inputs(args.set, model), requested_event(args, model)
+    table, rows, inputs = _read_inputs(args, model, fixed)
     with warnings.catch_warnings(), in_table_terms(table.line_words, rows.index):
         # These are said here instead, by line.
         warnings.filterwarnings("ignore", "X has (feature names|categories|.* far outside)")
-        _warn_of_far_rows(table, inputs, model)
+        _warn_of_far_rows(table, inputs, model, fixed)
         predictions = prediction_columns(model, inputs, args.level)
+        predictions = with_supported_digits(predictions, total_draws(model), outcomes(model))
+        if event is not None:
+            chances = cast(BNNRegressor, model).predictive(inputs).probability(*event)
+            predictions["probability"] = rounded_chances(chances, total_draws(model))
     # A skipped row keeps its place, so that the output still lines up with the table.
-    predictions = with_supported_digits(predictions, total_draws(model), outcomes(model)).reindex(
-        table.cells.index
-    )
+    predictions = predictions.reindex(table.cells.index)
     if args.keep_columns:
         kept = kept_columns(table, rows.select_dtypes(float), is_workbook(args.output))
+        for j, value in fixed.items():
+            set_column(kept, inputs.columns[j], value, table.cells.index)
         if clashes := kept.columns.intersection(predictions.columns).tolist():
             warn(f"{table.source} already has predictions, such as {clashes[0]!r}: replaced them")
         predictions = pd.concat([kept.drop(columns=clashes), predictions], axis=1)
     write_table(predictions, args.output)
 
 
-def _warn_of_far_rows(table: Table, inputs: pd.DataFrame, model: Network) -> None:
+def _read_inputs(
+    args: Namespace, model: Network, fixed: dict[int, object]
+) -> tuple[Table, pd.DataFrame, pd.DataFrame]:
+    """The table, the columns that were read from it, and all the model's inputs."""
+    names = input_names(model)
+    columns = [
+        Unused(column.name, "it is set", 0) if j in fixed else column
+        for j, column in enumerate(input_columns(model))
+    ]
+    used = [name for name, column in zip(names, columns, strict=True) if column.kind != "unused"]
+    if args.table is not None:
+        table = requested_table(args, names)
+        by_name = hasattr(model, "feature_names_in_") and not args.no_header
+        rows = new_rows(table, columns, by_name, table_notes(model).day_first, requested_skip(args))
+    elif used:
+        raise ValueError(
+            f"without a table, --set must also give {listed(used, 12)}; COL= leaves one unknown"
+        )
+    else:
+        rows = pd.DataFrame(index=[1])
+        table = Table("--set", [], rows, {}, ",", ".", None)
+    inputs = rows.set_axis(used, axis=1).reindex(columns=names)
+    for j, value in fixed.items():
+        inputs[names[j]] = value
+    return table, rows, inputs
+
+
+def _warn_of_far_rows(
+    table: Table, inputs: pd.DataFrame, model: Network, fixed: dict[int, object]
+) -> None:
     columns, training, cells = (
         input_columns(model),
         model._fitted.extremes,
@@ -55,9 +88,10 @@ def _warn_of_far_rows(table: Table, inputs: pd.DataFrame, model: Network) -> Non
     far = far_cells(columns, training, cells, FAR)
     if far.any():
         row, j = np.argwhere(far)[0]
+        place = "--set" if j in fixed else table.place(inputs.index[row])
         warn(
             f"{counted(int(far.any(axis=1).sum()), 'row')} far outside the training data, where "
-            f"predictions are guesses; {table.place(inputs.index[row])}, column "
+            f"predictions are guesses; {place}, column "
             f"{inputs.columns[j]!r} is {columns[j].words(cells[[row], j])[0]}, but training saw "
             f"{columns[j].describe(training[:, j])}"
         )

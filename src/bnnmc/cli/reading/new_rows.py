@@ -12,7 +12,11 @@ from bnnmc.data.columns import Column, Columns
 
 
 def new_rows(
-    table: Table, inputs: Columns, by_name: bool, day_first: Mapping[str, bool], skip: Skip
+    table: Table,
+    inputs: Columns | Sequence[Column],
+    by_name: bool,
+    day_first: Mapping[str, bool],
+    skip: Skip,
 ) -> pd.DataFrame:
     """The inputs that the model uses, in its order, labelled by their position in the table."""
     used = [known for known in inputs if known.kind != "unused"]
@@ -25,7 +29,7 @@ def new_rows(
     values = {
         c: read_as(reader, c, known, day_first) for c, known in zip(columns, used, strict=True)
     }
-    return pd.DataFrame(values).loc[reader.good_lines(skip)]
+    return pd.DataFrame(values, table.cells.index).loc[reader.good_lines(skip)]
 
 
 def read_as(

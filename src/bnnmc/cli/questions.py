@@ -1,0 +1,60 @@
+"""What `predict` is asked besides its table: inputs that are --set, and an event's chance."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bnnmc.cli.assignments import assigned_number, split_assignment, typed_values
+from bnnmc.cli.messages import warn
+from bnnmc.cli.predictions import Network, input_names, outcomes, target_names
+from bnnmc.cli.saved_network import input_columns
+from bnnmc.data.columns import unseen
+
+
+class Event(NamedTuple):
+    """The bounds on the targets, by position."""
+
+    above: dict[int, float]
+    below: dict[int, float]
+
+
+def requested_event(args: Namespace, model: Network) -> Event | None:
+    if not (args.above or args.below):
+        return None
+    if not (n_targets := len(outcomes(model))):
+        raise ValueError(
+            "--above and --below are for numbers: each class already has a probability"
+        )
+    names = target_names(model, n_targets)
+    event = Event(_bounds("--above", args.above, names), _bounds("--below", args.below, names))
+    for k in event.above.keys() & event.below.keys():
+        if event.above[k] >= event.below[k]:
+            raise ValueError(
+                f"no value of {names[k]!r} is above {event.above[k]:g} and at most "
+                f"{event.below[k]:g}: give --above the smaller number"
+            )
+    return event
+
+
+def _bounds(flag: str, given: Sequence[str], names: Sequence[str]) -> dict[int, float]:
+    bounds: dict[int, float] = {}
+    for text in given:
+        k, value = assigned_number(flag, text, names)
+        if k in bounds:
+            raise ValueError(f"{flag} names {names[k]!r} twice")
+        bounds[k] = value
+    return bounds
+
+
+def set_inputs(given: Sequence[str], model: Network) -> dict[int, object]:
+    """By position. One that is given with no value is unknown: None."""
+    names, values = input_names(model), dict[int, object]()
+    for text in given:
+        j, written = split_assignment("--set", text, names)
+        if j in values:
+            raise ValueError(f"--set names {names[j]!r} twice")
+        values[j] = typed_values(model, j, [written], "--set")[0] if written else None
+        known = input_columns(model)[j].categories
+        if written and known is not None and values[j] not in known:
+            warn(f"--set, column {names[j]!r}: {unseen(values[j], known)}")
+    return values
