@@ -19,6 +19,8 @@ DOCUMENTED = (
     "bnnmc.classical",
     "bnnmc.decisions",
     "bnnmc.plot",
+    "bnnmc.estimators.pipelines",
+    "bnnmc.scorers",
     "bnnmc.selection",
     "bnnmc.results.diagnostics",
     "bnnmc.results.posterior",
@@ -30,7 +32,8 @@ DOCUMENTED = (
 
 def public_objects():
     """By qualified name, so that a method that several classes inherit comes once."""
-    exported = [getattr(module, name) for module in (bnnmc, bnnmc.plot) for name in module.__all__]
+    modules = bnnmc, bnnmc.plot, bnnmc.scorers
+    exported = [getattr(module, name) for module in modules for name in module.__all__]
     found = {}
     for item in filter(callable, [*exported, Table]):
         members = inspect.getmembers_static(item) if inspect.isclass(item) else []

@@ -1,7 +1,7 @@
 """Bayesian neural networks by Markov chain Monte Carlo.
 
-The public interface is what this module and `bnnmc.plot` export. Names load on first use, so
-that `bnnmc --help` does not wait for NumPy and scikit-learn.
+The public interface is what this module, `bnnmc.plot` and `bnnmc.scorers` export. Names load on
+first use, so that `bnnmc --help` does not wait for NumPy and scikit-learn.
 """
 
 import sys

@@ -1,4 +1,5 @@
 from . import plot as plot
+from . import scorers as scorers
 from .classical.belief.boltzmann.machine import BoltzmannMachine as BoltzmannMachine
 from .classical.belief.dbn import DBN as DBN
 from .classical.belief.rbm import RBM as RBM
@@ -19,6 +20,7 @@ from .decisions.sensitivities import Sensitivity as Sensitivity
 from .decisions.sensitivities import sensitivity as sensitivity
 from .decisions.suggesting import suggest as suggest
 from .estimators.classifier import BNNClassifier as BNNClassifier
+from .estimators.pipelines import predictive as predictive
 from .estimators.regressor import BNNRegressor as BNNRegressor
 from .estimators.sampling import sample as sample
 from .families.elliptical import GaussianNoise as GaussianNoise

@@ -2,6 +2,7 @@
 
 import sys
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,3 +119,29 @@ def test_a_missing_arviz_is_named(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "arviz", None)
     with pytest.raises(ImportError, match="pip install arviz"):
         model.posterior_.to_arviz()
+
+
+def test_arviz_gets_each_draws_own_replicate_of_the_targets(model, az):
+    again = model.posterior_.to_arviz().posterior_predictive["y"].to_numpy()
+    noise = (again - model.function_draws(X)) / model.posterior_.draws["noise_sd"]
+    assert stats.kstest(noise.ravel(), "norm").pvalue > 1e-6
+    assert_array_equal(model.posterior_.to_arviz().posterior_predictive["y"], again)
+
+
+def test_arviz_gets_classes_as_often_as_they_are_predicted(az):
+    model = tiny(bnnmc.BNNClassifier).fit(X, np.digitize(X[:, 0], [-1.5, 0]))
+    again = model.posterior_.to_arviz().posterior_predictive["y"].to_numpy()
+    assert again.dtype.kind == "i"
+    misses = (again[..., None] == np.arange(3)) - model.function_draws(X)
+    assert np.abs(misses.mean(axis=(0, 1, 2))).max() < 0.07
+
+
+def test_arviz_plots_a_predictive_check(two_outputs, az):
+    plt.switch_backend("agg")
+    data = two_outputs.posterior_.to_arviz()
+    assert data.posterior_predictive["y_observed"].shape == (2, 10, 40, 2)
+    if not az.__version__.startswith("0."):
+        pytest.skip("ArviZ 1 has other plots")
+    labels = az.plot_ppc(data, num_pp_samples=2).get_legend_handles_labels()[1]
+    plt.close("all")
+    assert {"Observed", "Posterior predictive"} <= set(labels)

@@ -10,8 +10,7 @@ from bnnmc.data.checks import as_array, check_given, check_length, refuse_cells
 from bnnmc.data.frames import TableLike
 
 
-def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.intp]]:
-    """The sorted classes, and each row's position among them."""
+def check_labels(y: TableLike, n_rows: int) -> np.ndarray:
     check_given(y)
     labels = column_or_1d(as_array("y", y), warn=True)
     check_length("y", labels, n_rows)
@@ -23,7 +22,12 @@ def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.int
     if labels.dtype.kind == "f":
         refuse_cells("y", np.isinf(labels), "infinity is not allowed")
     check_classification_targets(labels)
-    classes, numbers = np.unique(labels, return_inverse=True)
+    return labels
+
+
+def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.intp]]:
+    """The sorted classes, and each row's position among them."""
+    classes, numbers = np.unique(check_labels(y, n_rows), return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}: at least two are needed")
     return classes, numbers

@@ -23,6 +23,7 @@ from bnnmc.results.problems import (
     width_error,
     width_problems,
 )
+from bnnmc.results.replicates import replicates
 from bnnmc.results.weights import name_weights, user_weights
 
 # Predictions are monitored at this many training rows and as many points between rows, over at
@@ -176,8 +177,14 @@ class NetworkPosterior(Posterior):
         pointwise = ensemble.by_chunks(
             len(given), lambda rows: ensemble.log_densities(given.take(rows)).T
         )
-        observed = given.y[:, 0] if given.y.shape[1] == 1 else given.y
+        observed, again = given.y, self._by_chain(replicates(ensemble))
+        # ArviZ draws integers as bars.
+        if all((abs(each) < 2**53).all() and not (each % 1).any() for each in (observed, again)):
+            observed, again = observed.astype(np.int64), again.astype(np.int64)
+        # Several outputs have an axis that the log-likelihood lacks, and so another name.
+        name, outputs = ("y", 0) if observed.shape[1] == 1 else ("y_observed", slice(None))
         return {
             "log_likelihood": {"y": self._by_chain(pointwise.T * given.weights)},
-            "observed_data": {"y_observed" if observed.ndim > 1 else "y": observed},
+            "observed_data": {name: observed[..., outputs]},
+            "posterior_predictive": {name: again[..., outputs]},
         }
