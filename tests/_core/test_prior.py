@@ -38,7 +38,10 @@ def scales_log_prior(model, states):
 
 
 def noise_log_prior(model, states):
-    size, jeffreys = model.family.n_targets, model.family.jeffreys
+    size, jeffreys = (
+        model.family.n_targets,
+        model.prior_settings if model.family.noise.jeffreys else None,
+    )
     parameters = states[:, model.noise_start :]
     variances, cutoff = np.exp(2 * parameters[:, :size]), np.exp(parameters[:, -1:])
     if jeffreys:
