@@ -194,3 +194,33 @@ def test_a_wide_sparse_table_finds_the_few_inputs_that_matter():
     model = fitted(sparse.csr_array(X[:60]), truth[:60] + rng.normal(0, 0.2, 60), hidden=3)
     assert rms(model.predict(sparse.csc_matrix(X[60:])) - truth[60:]) < 0.4
     assert set(np.argsort(model.relevance_)[-2:]) == {0, 1}
+
+
+@pytest.mark.parametrize("repeats", [1, 1000])
+def test_repeats_of_an_incomplete_row_do_not_share_its_missing_value(repeats):
+    X, labels = np.repeat([[0], [1], [np.nan]], 2, axis=0), [0, 1] * 3
+    weights = repeats * np.array([80, 20, 20, 80, 6, 54])
+    model = short(bnnmc.BNNClassifier, hidden=3, n_warmup=80, n_draws=80).fit(X, labels, weights)
+    assert_allclose(model.predict_proba(X[::2])[:, 1], [0.2, 0.8, 0.9], atol=0.08)
+
+
+@pytest.mark.parametrize(("n_levels", "monotone"), [(3, None), (40, None), (3, {"grade": 1})])
+def test_a_new_level_of_an_ordered_category_has_no_rank(n_levels, monotone):
+    grades = pd.Categorical(np.arange(120) % n_levels, ordered=True)
+    X = pd.DataFrame({"grade": grades, "x": np.arange(120.0)})
+    model = tiny(monotone=monotone).fit(X, np.random.default_rng(0).normal(size=120))
+    for x in 5, np.nan:
+        assert abs(model.predict(pd.DataFrame({"grade": [99], "x": [x]}))[0]) < 5
+
+
+def test_gaps_in_one_column_lend_no_relevance_to_another():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=75).repeat(2), np.tile([-1, 1], 75)])  # uncorrelated
+    y = X[:, 0] + 0.05 * rng.normal(size=150)
+    X[:50, 0] = np.nan
+    assert fitted(X, y, hidden=3).relevance_[1] < 0.03
+
+
+def test_the_largest_float_is_only_a_wild_value():
+    X = np.r_[np.linspace(0, 1, 59), 1.7e308][:, None]
+    assert np.isfinite(tiny().fit(X, np.arange(60.0) % 7).predict(X)).all()

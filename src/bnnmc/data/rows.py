@@ -18,6 +18,8 @@ from bnnmc.data.stored import Saved, require
 # Standardised data are rounded to this grid. A chain is chaotic, so without it the rounding error
 # of a change of units would give different draws.
 GRID = 2.0**-24
+# Beyond this many, their missing cells could not be sampled anyway.
+MOST_REPEATS_APART = 20_000
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,18 @@ class Rows:
         _, first, same = np.unique(table, axis=0, return_index=True, return_inverse=True)
         merged = rows.take(first)
         merged.weights[:] = np.bincount(same.ravel(), rows.weights)
+        merged = merged._with_incomplete_apart()
         return merged.take(np.argsort(np.arange(len(merged)) * 0.6180339887498949 % 1))
+
+    def _with_incomplete_apart(self) -> "Rows":
+        """Each repeat of an incomplete row lacks a value of its own, so it stays a row."""
+        gaps = np.isnan(self.X)
+        is_incomplete = gaps[:, ~gaps.all(axis=0)].any(axis=1)
+        copies = np.where(is_incomplete, np.maximum(np.round(self.weights), 1), 1)
+        if not 0 < (copies - 1).sum() <= MOST_REPEATS_APART:
+            return self
+        shared = replace(self, weights=self.weights / copies)
+        return shared.take(np.repeat(np.arange(len(self)), copies.astype(np.intp)))
 
     def rounded(self) -> "Rows":
         X, y = (np.round(values / GRID) * GRID for values in (self.X, self.y))

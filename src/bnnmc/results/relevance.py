@@ -1,5 +1,8 @@
 """How much each input matters to the predictions, under any prior."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 
 from bnnmc.data.checks import Floats
@@ -14,7 +17,9 @@ def input_relevance(posterior: Ensemble) -> Floats:
     For an input with an effect of its own, that is the sd of the effect: in units of the target's
     spread, or of probability. It is Sobol's total effect, by Jansen's estimator.
     """
-    model = posterior.model
+    # Missing cells stay at their means, since a shuffled row would have them drawn anew.
+    model = copy(posterior.model)
+    model.encoding = replace(model.encoding, filled=list(range(len(model.columns))))
     picks = np.unique(np.linspace(0, len(posterior.states) - 1, PROBE_DRAWS).astype(int))
     ensemble = Ensemble.of_draws(model, posterior.states[picks])
     rng = np.random.default_rng(0)

@@ -21,6 +21,7 @@ from bnnmc.data.encoding.features import (
     Logarithm,
     Value,
 )
+from bnnmc.data.rows import Rows
 
 # A column's shape is judged on this many rows, which are a fair sample.
 SHAPE_ROWS = 4000
@@ -67,14 +68,12 @@ def monotone_signs(monotone: object, columns: Columns) -> dict[int, int]:
     return {position: sign for position, sign in signs.items() if sign}
 
 
-def choose_features(
-    columns: Columns, cells: Floats, settings: InputSettings
-) -> list[list[Feature]]:
+def choose_features(columns: Columns, rows: Rows, settings: InputSettings) -> list[list[Feature]]:
     """For each column, its main feature and then any others. None if it has no values."""
     chosen = []
-    for j, (column, own) in enumerate(zip(columns, np.ascontiguousarray(cells.T), strict=True)):
+    for j, (column, own) in enumerate(zip(columns, np.ascontiguousarray(rows.X.T), strict=True)):
         seen, sign = own[~np.isnan(own)], settings.signs.get(j, 0)
-        n_missing, n_levels = len(own) - len(seen), len(column.categories or ())
+        n_missing, n_levels = float(rows.weights[np.isnan(own)].sum()), len(column.categories or ())
         if len(seen) == 0:
             features: list[Feature] = []
         elif n_levels and sign:
@@ -88,7 +87,7 @@ def choose_features(
         if settings.auto and features and not sign:
             features += [Value(j)] * (column.kind == "ordered") + _cycles(j, column, seen)
         features = [replace(each, sign=sign) for each in features] if sign else features
-        is_flagged = features and n_missing >= FEWEST_FLAGGED
+        is_flagged = features and max(n_missing, len(own) - len(seen)) >= FEWEST_FLAGGED
         chosen.append(features + [Flag(j)] * bool(is_flagged))
     return chosen
 

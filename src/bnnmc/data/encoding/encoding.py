@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Columns
 from bnnmc.data.encoding.choosing import InputSettings, choose_features
-from bnnmc.data.encoding.features import Embedding, Feature
+from bnnmc.data.encoding.features import Embedding, Feature, Value
 from bnnmc.data.encoding.imputation import Imputation
 from bnnmc.data.encoding.lookups import Indices, Lookups, made_up
 from bnnmc.data.encoding.thresholds import find_steps
@@ -41,7 +41,7 @@ class Encoding:
     def of(
         cls, columns: Columns, rows: Rows, standardize: bool, settings: InputSettings
     ) -> "Encoding":
-        chosen = choose_features(columns, rows.X, settings)
+        chosen = choose_features(columns, rows, settings)
         features, scaling, inputs = _scaled(chosen, rows, standardize, settings.auto)
         if settings.auto:
             numeric = [j for j, own in enumerate(chosen) if own and not columns[j].categories]
@@ -55,7 +55,7 @@ class Encoding:
         is_linked = np.repeat([not f.sign for f in features], [f.width for f in features])
         is_linked &= settings.auto or np.isnan(inputs).any()
         imputation = Imputation.of(inputs, rows.weights, is_linked)
-        filled, n_missing = _budget(chosen, rows.X, MOST_SAMPLED_CELLS * settings.auto)
+        filled, n_missing = _budget(chosen, rows, MOST_SAMPLED_CELLS * settings.auto)
         parts = features, scaling, imputation, filled, n_missing
         return cls(count_levels(columns), *parts, settings.auto)
 
@@ -64,6 +64,13 @@ class Encoding:
         """Each feature's inputs."""
         ends = accumulate((feature.width for feature in self.features), initial=0)
         return [np.arange(*pair) for pair in pairwise(ends)]
+
+    @cached_property
+    def _ranks(self) -> list[tuple[Feature, Indices]]:
+        pairs = zip(self.features, self.spans, strict=True)
+        return [
+            (f, lines) for f, lines in pairs if isinstance(f, Value) and self.n_levels[f.column]
+        ]
 
     @property
     def n_effects(self) -> int:
@@ -76,6 +83,8 @@ class Encoding:
     def encode(self, cells: Floats, training: bool = False) -> tuple[Floats, Lookups | None]:
         """The inputs' means, and what is added to them. `training` rows have sampled values."""
         inputs = self.scaling.standardize(_raw_inputs(self.features, cells))
+        for feature, lines in self._ranks:  # a new level's code is no rank
+            inputs[cells[:, feature.column] >= self.n_levels[feature.column], lines[0]] = np.nan
         unknown, parts = np.isnan(inputs), self._effects(cells)
         if unknown.any():
             rows = np.flatnonzero(unknown.any(axis=1))
@@ -227,16 +236,19 @@ def _robust_scales(features: list[Feature], raw: Floats, sds: Floats) -> Floats:
     return scales
 
 
-def _budget(chosen: list[list[Feature]], cells: Floats, most: int) -> tuple[list[int], int]:
+def _budget(chosen: list[list[Feature]], rows: Rows, most: int) -> tuple[list[int], int]:
     """The columns that are filled, and the values sampled for the rest: the cheapest first."""
-    counts, needs = np.isnan(cells).sum(axis=0), {}
+    gaps, needs = np.isnan(rows.X), {}
+    # One value cannot stand for the gaps of several rows.
+    counts, is_shared = gaps.sum(axis=0), gaps[np.round(rows.weights) > 1].any(axis=0)
     for column in np.flatnonzero(counts).tolist():
         own = [f for f in chosen[column] if np.isnan(f.inputs(np.full((1, 1), np.nan))).any()]
         each = sum(f.width for f in own if not f.is_numeric) + any(f.is_numeric for f in own)
         needs[column] = each * int(counts[column])
     filled, total = [], 0
     for column in sorted(needs, key=needs.__getitem__):
-        if total + needs[column] > most or counts[column] > MOST_MISSING_SHARE * len(cells):
+        is_sparse = counts[column] > MOST_MISSING_SHARE * len(rows)
+        if total + needs[column] > most or is_sparse or is_shared[column]:
             filled.append(column)
         else:
             total += needs[column]

@@ -10,6 +10,7 @@ import numpy as np
 from bnnmc.data.checks import Floats
 from bnnmc.data.stored import Saved, require
 
+LARGEST = float(np.finfo(float).max)
 DAY = 86_400.0
 PERIODS = {"yearly": 365.2425 * DAY, "weekly": 7 * DAY, "daily": DAY}
 FEATURES: dict[str, type["Feature"]] = {}
@@ -81,7 +82,8 @@ class Value(Feature):
             return cells
         inside = np.clip(cells, self.low, self.high)
         beyond = cells - inside
-        return inside + np.copysign(self.reach * np.log1p(np.abs(beyond) / self.reach), beyond)
+        steps = np.minimum(np.abs(beyond) / self.reach, LARGEST)
+        return inside + np.copysign(self.reach * np.log1p(steps), beyond)
 
     def slopes(self, cells: Floats) -> Floats:
         return 1 / (1 + np.abs(cells - np.clip(cells, self.low, self.high)) / self.reach)
@@ -100,7 +102,7 @@ class Logarithm(Feature):
     kind = "logarithm"
 
     def inputs(self, cells: Floats) -> Floats:
-        return np.arcsinh((cells - self.center) / self.knee)
+        return np.arcsinh(np.clip((cells - self.center) / self.knee, -LARGEST, LARGEST))
 
     def slopes(self, cells: Floats) -> Floats:
         return 1 / np.hypot(cells - self.center, self.knee)
