@@ -94,7 +94,7 @@ REFUSALS = {
     "narrow draws": (lambda: run(draws=11), "24 values"),
     "narrow statistics": (lambda: run(stats=1), "values"),
     "no iterations": (lambda: run(thin=0), "at least one"),
-    "too few mixture means": (lambda: normal_mixture(ONES, X, ONES, ONES), "25 values"),
+    "too few mixture means": (lambda: normal_mixture(ONES, X[:4], X, X), "10 values"),
 }
 
 

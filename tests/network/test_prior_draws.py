@@ -71,7 +71,7 @@ def test_noise_has_gamma_variances_and_a_uniform_correlation_matrix():
     # Each entry of a uniform n x n correlation matrix is Beta(n / 2, n / 2) on (-1, 1).
     for entry in correlations[:, *np.tril_indices(4, -1)].T:
         assert_follows(entry, stats.beta(2, 2, -1, 2).cdf)
-    found = model.family.covariance().matrices(parameters.copy())
+    found = model.family.noise.core().matrices(parameters.copy())
     np.testing.assert_allclose(found, reference.noise_matrices(model, states), atol=1e-12)
 
 
