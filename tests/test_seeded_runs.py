@@ -11,9 +11,7 @@ CASES = dict(seeded_runs.cases())
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_seeded_run_gives_the_recorded_bits(name, monkeypatch):
-    # The record's few rows were predicted in the fit's dtype, as longer requests still are.
-    monkeypatch.setattr("bnnmc.inference.model.PRECISE_ROWS", 0)
+def test_a_seeded_run_gives_the_recorded_bits(name):
     # A chain is chaotic, so another machine's rounding leaves nothing to compare.
     if other := seeded_runs.other_arithmetic():
         pytest.skip(f"the record was made with other arithmetic: {', '.join(other)}")

@@ -39,6 +39,7 @@ ACTIVATION_COST = 6
 PLAIN_INPUTS = InputSettings()
 # Up to this many new rows go through in float64, so that an optimiser's tiny differences are not
 # lost in rounding. For one row that is as quick as float32; for many it takes 2.7 times as long.
+# Standard inputs keep the fit's own arithmetic, so that stored models predict the very same.
 PRECISE_ROWS = 32
 # Starting sds of the weights outside the layers, which should begin by saying little.
 STARTING_LOOKUP, STARTING_SLOPE = 0.3, 0.01
@@ -113,7 +114,8 @@ class Model:
 
     def network(self, cells: Floats) -> Network:
         """On new rows."""
-        layout = self._precise_layout if len(cells) <= PRECISE_ROWS else self.layout
+        is_precise = self.encoding.auto and len(cells) <= PRECISE_ROWS
+        layout = self._precise_layout if is_precise else self.layout
         return layout.network(*self.encoding.encode(cells))
 
     @cached_property
