@@ -18,6 +18,7 @@ from bnnmc.inference.carrying import carried_states, obstacle_to_carrying
 from bnnmc.inference.mcmc.run import Snapshot
 from bnnmc.inference.model import Model
 from bnnmc.results.diagnostics import SamplingWarning
+from bnnmc.results.ensemble import Ensemble
 
 if TYPE_CHECKING:
     from bnnmc.estimators.base import NetworkEstimator
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 WARMUP_SHARE, DRAWS_SHARE, FEWEST_WARMUP, FEWEST_DRAWS = 0.15, 0.2, 10, 25
 # Beyond this many times the rows, the old chains know too little to shorten the run.
 LARGEST_GROWTH = 2
+# A chain goes on from the best of this many of its draws. One that is far off at the new rows
+# would take them for noise, and may then lose what it had learnt.
+CANDIDATES = 24
 # Rows seem to be given twice if this share of the smaller table is in the other, unless the
 # earlier rows already repeat each other more than the second share.
 REPEATED_SHARE, USUAL_REPEATS = 0.5, 0.05
@@ -103,13 +107,24 @@ def _continued(before: Fit, fresh: Fit, estimator: "NetworkEstimator") -> Fit:
         return fresh
     run, chains = fresh.run, before.run.chains
     rng = np.random.default_rng(seed_sequence(estimator.random_state))
-    states = carried_states(before.model, fresh.model, np.array([c.state for c in chains]), rng)
+    states = _starts(before, fresh.model, rng)
     done = run.n_warmup - _shortened(run.n_warmup, WARMUP_SHARE, FEWEST_WARMUP)
     carried = [
         Snapshot(s, c.stream, c.log_steps, done) for s, c in zip(states, chains, strict=True)
     ]
     empty = replace(run, chains=carried, draws=run.draws[:, :0], stats=run.stats[:, :0])
     return replace(fresh, run=empty.resized(_shortened(run.n_draws, DRAWS_SHARE, FEWEST_DRAWS)))
+
+
+def _starts(before: Fit, model: Model, rng: np.random.Generator) -> Floats:
+    """(chain, state): of each chain's later draws, the one that best fits all the rows."""
+    draws, rows = before.states(), model.distinct
+    picks = np.linspace(draws.shape[1] // 2, draws.shape[1] - 1, CANDIDATES).astype(np.intp)
+    states = carried_states(before.model, model, np.vstack(list(draws[:, picks])), rng)
+    ensemble = Ensemble.of_draws(model, states, n_jobs=1)
+    fits = ensemble.by_chunks(len(rows), lambda some: ensemble.log_densities(rows.take(some)).T)
+    best = np.einsum("r,rd->d", rows.weights, fits).reshape(-1, CANDIDATES).argmax(axis=1)
+    return states[best + CANDIDATES * np.arange(len(draws))]
 
 
 def _shortened(length: int, share: float, fewest: int) -> int:
