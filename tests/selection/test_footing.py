@@ -78,3 +78,12 @@ def test_censored_values_reach_every_fit_and_score():
     assert np.isfinite(found.evidence["net"].log_evidence)
     with pytest.raises(ValueError, match="BayesianLinearRegression takes no censored"):
         bnnmc.compare({"line": BayesianLinearRegression()}, X, y, censored=censored)
+
+
+def test_small_default_networks_are_compared_as_plain_models_by_their_evidence():
+    models = {n: bnnmc.BNNRegressor(n, n_jobs=1, progress=False, random_state=0) for n in (1, 2)}
+    x = np.linspace(-3, 3, 40)
+    y = np.sin(x) + np.random.default_rng(0).normal(0, 0.2, 40)
+    found = bnnmc.compare(models, x[:, None], y, effort=0.15)
+    assert (found.criterion, found.best) == ("evidence", 2)
+    assert found.models[2].inputs == "standard"

@@ -29,6 +29,7 @@ from bnnmc.data.settings import (
 )
 from bnnmc.data.stored import Saved
 from bnnmc.data.unusual import warn_if_far, warn_of_weights
+from bnnmc.estimators.cautions import warn_of_least_squares, warn_of_loose_signs
 from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.output_prior import warn_of_output_prior
@@ -53,9 +54,6 @@ from bnnmc.storage.old_classes import old_class
 from bnnmc.storage.saveable import Saveable
 
 __getattr__ = old_class
-
-# Least-squares output weights overfit once there are fewer rows than this for each unit.
-ROWS_FOR_EACH_UNIT = 10
 
 
 class NetworkEstimator(Saveable, BaseEstimator):
@@ -195,8 +193,8 @@ class NetworkEstimator(Saveable, BaseEstimator):
             self.n_draws or n_draws,
             thin,
         )
-        _warn_of_least_squares(model)
-        _warn_of_loose_signs(model)
+        warn_of_least_squares(model)
+        warn_of_loose_signs(model)
         warn_of_output_prior(model, sampler)
         draft._fit = adjust(Fit(model, sampler, tuning, run))
         self.__dict__ = draft.__dict__
@@ -385,24 +383,3 @@ class NetworkEstimator(Saveable, BaseEstimator):
         names = getattr(self, "feature_names_in_", range(n_inputs))
         if not self.n_features_in_ == len(names) == n_inputs:
             raise ValueError("its column names do not fit its network")
-
-
-def _warn_of_least_squares(model: Model) -> None:
-    n_units, n_rows = model.layout.hidden[-1], len(model.rows)
-    is_wide = n_rows < ROWS_FOR_EACH_UNIT * n_units
-    if model.is_least_squares and is_wide:
-        warn_user(
-            f"Least-squares output weights overfit with {n_units} hidden units on {n_rows} rows, "
-            "and their intervals are too narrow: use output_weights='integrated', or fewer units.",
-            SamplingWarning,
-        )
-
-
-def _warn_of_loose_signs(model: Model) -> None:
-    signed = {c.group for c in model.prior_settings.constraints if c.lower >= 0 or c.upper <= 0}
-    if len(model.layout.hidden) > 1 and signed >= {"input", "output"} and "hidden" not in signed:
-        warn_user(
-            "The constraints fix the signs into and out of the network but not between its hidden "
-            "layers, so the response need not be monotone: use monotone= instead.",
-            SamplingWarning,
-        )

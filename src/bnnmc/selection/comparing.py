@@ -26,7 +26,7 @@ from bnnmc.selection.folds import fit_fold, fit_quietly, for_folds, held_rows, p
 from bnnmc.selection.footing import Footing, common_footing
 from bnnmc.selection.jobs import checkpoint_folder, run_jobs
 from bnnmc.selection.leave_one_out import leave_one_out
-from bnnmc.selection.model_evidence import Evidence, check_model, evidence_of
+from bnnmc.selection.model_evidence import OF_COUNTERPART, Evidence, check_model, evidence_of
 from bnnmc.selection.splitting import Fold, Pairs, Positions, Splitter, group_numbers, make_folds
 from bnnmc.storage.atomic import FilePath
 
@@ -36,6 +36,7 @@ TOLERANCE = 0.1
 DOUBTFUL_SHARE = 0.01
 
 Name = TypeVar("Name", bound=Hashable)
+PLAIN = {"inputs": "standard", "outcome": "real", "noise": "gaussian"}
 
 
 def compare(
@@ -117,6 +118,11 @@ def compare(
 
     jobs = [(name, model, data, *limits) for name, model in copies.items()]
     fits, evidences = zip(*run(_assess, jobs, label="Comparing"), strict=True)
+    if not is_asked and (plain := _plain_counterparts(copies, evidences, networks)):
+        jobs = [(name, model, data, *limits) for name, model in plain.items()]
+        plain_fits, own = zip(*run(_assess, jobs, label="Comparing plain models"), strict=True)
+        if all(each.reliable for each in own):
+            fits, evidences = plain_fits, own
     fitted: dict[Hashable, Comparable] = dict(zip(models, fits, strict=True))
     footing = None if has_classes else common_footing(fits, data)
     scores, doubts = None, list[str]()
@@ -185,6 +191,23 @@ def _assess(
             return model, evidence_of(model, data, tolerance, effort)
         except ValueError as refusal:  # the plain counterpart does not take all that "auto" does
             return model, Evidence(math.nan, math.nan, math.nan, str(refusal))
+
+
+def _plain_counterparts(
+    models: dict[Hashable, Comparable], evidences: Sequence[Evidence], networks: Sequence[Model]
+) -> dict[Hashable, Comparable] | None:
+    """With every "auto" turned off, if that is all that keeps the evidence from deciding."""
+    if {each.reason for each in evidences} - {None} != {OF_COUNTERPART}:
+        return None
+    if any(np.isnan(each.given.X).any() or each.given.censored is not None for each in networks):
+        return None
+    plain = {}
+    for name, model in models.items():
+        automatic = [key for key, value in model.get_params().items() if str(value) == "auto"]
+        plain[name] = configured(model, **{key: PLAIN[key] for key in automatic if key in PLAIN})
+    # Otherwise it is "auto" itself that is being compared.
+    are_distinct = len({repr(each.get_params()) for each in plain.values()}) == len(plain)
+    return plain if are_distinct else None
 
 
 def _leave_one_out(

@@ -28,6 +28,7 @@ TOLERANCE = 0.03
 LARGEST_SHORTFALL = 2.0
 # In nats: above rounding error, and too little to change any odds.
 SAME_DENSITY = 0.01
+OF_COUNTERPART = 'it is that of the plain counterpart, and not of the model that "auto" chose'
 
 
 @dataclass(frozen=True, repr=False)
@@ -162,7 +163,7 @@ def evidence_of(model: Comparable, data: Data, tolerance: float, effort: float) 
     warn_of_output_prior(network, estimator.sampler)
     limits = tolerance, effort, model.n_jobs, model.progress
     runs, units = temper(SMCSampler(network), own_seed(estimator), *limits), network.log_jacobian
-    reason = _other_model(model, network) or _disagreement(runs)
+    reason = _disagreement(runs) or _other_model(model, network)
     reason = reason or _shortfall(runs, _chain_fits(model, network, data) - units)
     return Evidence(
         runs.log_evidence + units, runs.stderr, runs.log_likelihood()[0] + units, reason
@@ -182,7 +183,7 @@ def _other_model(estimator: NetworkEstimator, plain: Model) -> str | None:
     is_alike = fitted.layout == plain.layout and fitted.state_size == plain.state_size
     if is_alike and np.allclose(log_densities(fitted), log_densities(plain), 0, SAME_DENSITY):
         return None
-    return 'it is that of the plain counterpart, and not of the model that "auto" chose'
+    return OF_COUNTERPART
 
 
 def _disagreement(runs: Runs) -> str | None:

@@ -240,7 +240,7 @@ def _budget(chosen: list[list[Feature]], rows: Rows, most: int) -> tuple[list[in
     """The columns that are filled, and the values sampled for the rest: the cheapest first."""
     gaps, needs = np.isnan(rows.X), {}
     # One value cannot stand for the gaps of several rows.
-    counts, is_shared = gaps.sum(axis=0), gaps[np.round(rows.weights) > 1].any(axis=0)
+    counts, is_shared = gaps.sum(axis=0), gaps[np.round(rows.weights) > 1].sum(axis=0) > 0
     for column in np.flatnonzero(counts).tolist():
         own = [f for f in chosen[column] if np.isnan(f.inputs(np.full((1, 1), np.nan))).any()]
         each = sum(f.width for f in own if not f.is_numeric) + any(f.is_numeric for f in own)
