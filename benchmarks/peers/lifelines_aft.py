@@ -1,6 +1,7 @@
 """lifelines' accelerated failure time models on the folds of the censored tables.
 
 `python -m benchmarks.peers.lifelines_aft` prints each one's held-out log-likelihood for a row.
+lifelines needs a pandas before 3, so install it in an environment of its own; bnnmc is not needed.
 """
 
 import pandas as pd

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bnnmc
+from benchmarks import small_tables
 from bnnmc import Outcome
 from tests.estimators.small_fits import IGNORE_SHORT_RUNS, rms
 
@@ -94,6 +95,13 @@ def test_a_start_that_would_overfit_is_not_used_even_after_resuming(tmp_path):
     blink(hidden=10).fit(X, y).save(tmp_path / "noisy.bnn")
     assert "smooth" in bnnmc.load(tmp_path / "noisy.bnn")._fit.tuning
     assert "smooth" not in blink(hidden=10, **PLAIN).fit(X, y)._fit.tuning
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_skewed_function_without_noise_is_not_warped(seed):
+    X, y, *_ = small_tables.TABLES["Branin, no noise"][0](np.random.default_rng(seed))
+    model = blink(hidden=50).fit(X, y)
+    assert str(model.outcome_) == "positive numbers, with Gaussian noise"
 
 
 def test_a_skewed_input_is_not_taken_for_skewed_noise():

@@ -7,6 +7,7 @@ import numpy as np
 
 from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
+from bnnmc.families.bends import Bend
 from bnnmc.families.covariance import NOISE_FLOOR, CovariancePrior
 from bnnmc.families.latent import LatentMixture
 from bnnmc.families.link import Link
@@ -18,6 +19,9 @@ from bnnmc.families.warped import WarpedGaussian
 
 # A trial leans towards its own warp, so one that changes the choice is followed by another.
 MOST_TRIALS = 3
+# Residuals under this share of the latent's sd may be nothing but the misfit that a warp caused.
+# Then a trial without the warp is compared with the last.
+MISFIT = 0.06
 # Fewer rows cannot show the noise's shape.
 FEWEST_FOR_SHAPE = 40
 # Where the noise is small and the function uncertain, residuals are mostly misfit, which a mixture
@@ -44,24 +48,25 @@ class FamilyChoice:
     may_vary: bool
 
     def family(self, try_out: Callable[[Linked], Trial]) -> Linked:
-        choices, bends = self.choices, [choice.first_bend() for choice in self.choices]
+        bends = [choice.first_bend() for choice in self.choices]
         is_gaussian = self.shape == Shape() or (self.shape is None and self._is_small)
+        if is_gaussian and all(choice.is_settled for choice in self.choices):
+            return self._tried(bends)
         for _ in range(MOST_TRIALS):
-            tried = [choice.link(bend) for choice, bend in zip(choices, bends, strict=True)]
-            if is_gaussian and all(choice.is_settled for choice in choices):
-                return self._gaussian(tried)
-            trial, earlier, bends, links = try_out(self._gaussian(tried)), bends, [], []
+            tried = self._tried(bends)
+            trial, earlier = try_out(tried), bends
             if self._may_drop_atoms and trial.correlation > STRONG_CORRELATION:
-                return replace(self, choices=[c.without_atoms() for c in choices]).family(try_out)
-            for k, choice in enumerate(choices):
-                values, fitted = trial.fairest.of_target(k)
-                is_seen = len(values.y) > 0
-                bends.append(choice.best_bend(tried[k], values, fitted) if is_seen else earlier[k])
-                values, fitted = trial.of_target(k)
-                held = choice.held_bounds(tried[k], values.weights, fitted, trial.sds[:, k])
-                links.append(choice.link(bends[k], held))
+                choices = [choice.without_atoms() for choice in self.choices]
+                return replace(self, choices=choices).family(try_out)
+            bends = [self._best_bend(k, tried, trial) or bend for k, bend in enumerate(bends)]
             if bends == earlier:
                 break
+        pairs = zip(bends, trial.spreads, strict=True)
+        if (others := [Bend() if spread < MISFIT else bend for bend, spread in pairs]) != bends:
+            other = try_out(straight := self._tried(others))
+            if other.log_likelihood(straight) > trial.log_likelihood(tried):
+                bends, tried, trial = others, straight, other
+        links = [self._link(k, bend, tried, trial) for k, bend in enumerate(bends)]
         if (shape := self.shape or self._shape(trial, links)) == Shape():
             return self._gaussian(links)
         floors = trial.spreads * np.clip(FLOOR_GAIN * trial.leverages(len(self.rows)), *FLOOR_RANGE)
@@ -81,6 +86,19 @@ class FamilyChoice:
 
     def _has_intervals(self, links: list[Link]) -> bool:
         return self.rows.censored is not None or any(link.outcome._has_atoms for link in links)
+
+    def _tried(self, bends: list[Bend]) -> Linked:
+        return self._gaussian([c.link(bend) for c, bend in zip(self.choices, bends, strict=True)])
+
+    def _best_bend(self, k: int, tried: Linked, trial: Trial) -> Bend | None:
+        """None if the trial's rows all lack this target."""
+        values, fitted = trial.fairest.of_target(k)
+        return self.choices[k].best_bend(tried.links[k], values, fitted) if len(values.y) else None
+
+    def _link(self, k: int, bend: Bend, tried: Linked, trial: Trial) -> Link:
+        choice, (values, fitted) = self.choices[k], trial.of_target(k)
+        held = choice.held_bounds(tried.links[k], values.weights, fitted, trial.sds[:, k])
+        return choice.link(bend, held)
 
     def _units(self, links: list[Link]) -> Scaling:
         """Means near a lower bound are measured from it, or they would lose their digits."""

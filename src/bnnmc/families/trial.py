@@ -8,6 +8,8 @@ from scipy import special
 from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
 from bnnmc.families.bends import Values
+from bnnmc.families.linked import Linked
+from bnnmc.families.parts import Parts
 from bnnmc.families.residuals import expected_residuals, plainness, strongest_correlation
 
 # Residuals pass for a constant normal's unless a test of them has a p-value under this.
@@ -51,6 +53,14 @@ class Trial:
     @property
     def correlation(self) -> float:
         return strongest_correlation(self.residuals, self.rows.weights)
+
+    def log_likelihood(self, family: Linked) -> float:
+        """Of its rows in the user's units, averaged over the draws. `family` is the one tried."""
+        total = family.log_jacobians(self.rows)
+        for k, (start, end) in enumerate(self.ends.transpose(1, 2, 0)):
+            parts = Parts(self.means[:, [k]], self.sds[:, [k]], np.ones((1, 1, 1)))
+            total = total + parts.log_densities(start, end).mean(axis=0)
+        return float((self.rows.weights * total).sum())
 
     def of_target(self, k: int) -> tuple[Values, Floats]:
         """Its values, and the (draw, row) means for those."""
