@@ -12,7 +12,8 @@ from benchmarks.data import slump
 
 
 def network(seed: int = 0, **settings) -> bnnmc.BNNRegressor:
-    return bnnmc.BNNRegressor(random_state=seed, n_jobs=1, progress=False, **settings)
+    plain = {"inputs": "standard", "outcome": "real", "noise": "gaussian"}
+    return bnnmc.BNNRegressor(random_state=seed, n_jobs=1, progress=False, **plain | settings)
 
 
 def exponential(n_rows: int = 100, noise: float = 0.05) -> tuple[np.ndarray, np.ndarray]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 from scipy.special import logsumexp, softmax
-from sklearn.base import clone
 
 from bnnmc import BNNRegressor
 from bnnmc.families.covariance import NOISE_FLOOR, VARIANCE_PRIOR, CovariancePrior
 from bnnmc.network.weight_prior import WeightPrior
+from bnnmc.selection.arguments import Data, model_of
 
 # Cells grow beyond the knee. Each is cut into parts, to find its centre of prior mass.
 KNEE, PARTS, SCALE_NODES = 0.5, 16, 2048
@@ -43,7 +43,7 @@ def integrate(
 
     The row `without` is left out of the likelihood, though not of the standardisation.
     """
-    model = clone(estimator)._model(X, y)
+    model = model_of(estimator, Data(X, y))[1]
     assert model.layout.widths == (1, 1, 1)
     x, t, at = stats.zscore(X[:, 0]), stats.zscore(y), (np.ravel(probes) - X.mean()) / X.std()
     if without is not None:

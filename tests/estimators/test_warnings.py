@@ -6,7 +6,7 @@ import pytest
 import bnnmc
 from bnnmc import Metropolis, SamplingWarning
 from bnnmc.results.network_posterior import NetworkPosterior
-from bnnmc.results.problems import fit_problems
+from bnnmc.results.problems import fit_problems, start_problems
 from tests.estimators.small_fits import noisy_curve, short, tiny
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -97,3 +97,23 @@ def test_a_few_divergences_are_mentioned_without_a_warning():
     diagnostics = bnnmc.Diagnostics({}, stats, [])
     assert diagnostics.converged
     assert str(diagnostics).splitlines()[-1].startswith("9% of the draws had a divergence")
+
+
+@pytest.mark.parametrize(
+    ("n_warmup", "rise", "rate", "apart", "words"),
+    [
+        (0, 20, 0.7, 0, "on their way from the start"),
+        (100, 20, 0.7, 0, ""),
+        (0, 0, 0.7, 0, ""),
+        (100, 0, 0.999, 3, "steps are too short"),
+        (100, 0, 0.999, 0, ""),
+        (100, 0, 0.7, 3, ""),
+    ],
+)
+def test_chains_that_have_not_left_their_start_are_reported(n_warmup, rise, rate, apart, words):
+    rng = np.random.default_rng(0)
+    fits = rng.normal(size=(2, 100)) - rise * np.exp(-np.arange(100) / 5)
+    predictions = rng.normal(size=(2, 100, 3)) + np.reshape([0, apart], (2, 1, 1))
+    stats = {"log_likelihood": fits, "accept_rate": np.full((2, 100), rate)}
+    found = start_problems(stats, n_warmup, predictions)
+    assert [words in problem for problem in found] == [True] * bool(words)

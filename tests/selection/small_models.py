@@ -19,6 +19,7 @@ MODELS = {
     "jeffreys": {"prior": JEFFREYS},
     "jeffreys, integrated": {"prior": JEFFREYS, "sampler": "metropolis"},
 }
+PLAIN = {"inputs": "standard", "outcome": "real", "noise": "gaussian"}
 QUIET = {"n_jobs": 1, "progress": False, "random_state": 0}
 
 

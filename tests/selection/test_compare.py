@@ -16,6 +16,7 @@ from bnnmc.selection.splitting import deal_folds
 from tests.selection.small_models import (
     LABELS,
     MODELS,
+    PLAIN,
     PROBES,
     X,
     Y,
@@ -69,13 +70,14 @@ def test_classifiers_are_compared_and_averaged():
 
 
 def test_one_unit_is_rejected_for_a_sine():
-    result = bnnmc.compare({1: regressor(1), 2: regressor(2)}, *sine(40, 0.2), effort=0.15)
+    models = {units: regressor(units, **PLAIN) for units in (1, 2)}
+    result = bnnmc.compare(models, *sine(40, 0.2), effort=0.15)
     assert (result.criterion, result.best, result.tied) == ("evidence", 2, [])
     assert result.probabilities[1] < 1e-4
 
 
 def test_a_much_larger_network_than_the_true_one_is_not_preferred():
-    models = {units: regressor(units, n_chains=2, n_draws=100) for units in (24, 2, 1)}
+    models = {units: regressor(units, n_chains=2, n_draws=100, **PLAIN) for units in (24, 2, 1)}
     assert bnnmc.compare(models, *two_units(60), effort=0.02, n_folds=3).best == 2
 
 

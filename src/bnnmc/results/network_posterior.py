@@ -20,6 +20,7 @@ from bnnmc.results.problems import (
     fit_problems,
     prediction_error,
     sampler_problems,
+    start_problems,
     width_error,
     width_problems,
 )
@@ -150,6 +151,7 @@ class NetworkPosterior(Posterior):
         consequence = f"Another run would move predictions by only {shift:.0%} of their error bars"
         consequence += f", and change those by {stretch:.0%}." if self._noise else "."
         problems = problems or width_problems(stretch)
+        problems = problems or start_problems(self.stats, self._run.n_warmup, predictions)
         return Diagnostics(monitored, self.stats, problems, consequence)
 
     def _subject(self) -> str:

@@ -8,9 +8,12 @@ sound. So each check asks whether a fault is large enough to matter to a predict
 import numpy as np
 
 from bnnmc.data.checks import Floats
+from bnnmc.results.diagnostics import LARGEST_RHAT, rhat_and_ess
 
 FEWEST_DRAWS = 40
-LOWEST_ACCEPTANCE = 0.05
+LOWEST_ACCEPTANCE, HIGHEST_ACCEPTANCE = 0.05, 0.98
+# After a longer warm-up a slow rise in the log-likelihood is usual, and only its size matters.
+SHORTEST_WARMUP, START_SDS = 10, 4
 MOST_DIVERGENT = 0.25
 # The Monte Carlo error of a prediction, as a share of its predictive sd.
 LARGEST_ERROR = 0.2
@@ -75,6 +78,23 @@ def fit_problems(
             f"The chains disagree: another run would move predictions by about {share:.0%} of "
             "their error bars. Raise n_warmup and n_draws, or n_chains."
         )
+    return problems
+
+
+def start_problems(stats: dict[str, Floats], n_warmup: int, predictions: Floats) -> list[str]:
+    """Chains that are still near where they began. Predictions are (chain, draw, value)."""
+    fits, problems = stats["log_likelihood"], []
+    first, late = fits[:, : -(-fits.shape[1] // 10)], fits[:, fits.shape[1] // 2 :]
+    if n_warmup < SHORTEST_WARMUP and late.mean() - first.mean() > START_SDS * late.std(1).mean():
+        problems.append("The first draws are still on their way from the start: raise n_warmup.")
+    # The output weights are drawn exactly, so even frozen chains can predict tolerably.
+    if (rate := stats["accept_rate"].mean()) > HIGHEST_ACCEPTANCE:
+        rhat = np.median(np.nan_to_num(rhat_and_ess(predictions)[0], nan=1))
+        if rhat > LARGEST_RHAT:
+            problems.append(
+                f"The steps are too short for the chains to meet ({rate:.1%} accepted, R-hat "
+                f"{rhat:.2f}): use a longer step, or adapt=True."
+            )
     return problems
 
 

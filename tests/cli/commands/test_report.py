@@ -134,3 +134,5 @@ def test_censored_cells_are_scored_as_bounds(run, parts):
     text = report(run, "capped.csv {numbers} --warmup 60 --draws 40").text
     assert "leave out the censored values" in text
     assert "The intervals for" not in text
+    run("cv capped.csv {numbers} --folds 2 -o held.csv")
+    assert pd.read_csv("held.csv")["strength_censored"].eq(parts["strength"] > 3.5).all()

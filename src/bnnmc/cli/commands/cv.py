@@ -32,4 +32,9 @@ def _rows(found: Validation) -> pd.DataFrame:
     places = pd.DataFrame({"line": lines, "fold": found.folds + 1}, lines)
     model = found.held_out.models[0]
     predictions = with_supported_digits(found.predictions, total_draws(model), outcomes(model))
-    return pd.concat([places, found.targets.astype(object), predictions], axis=1)
+    observed = found.targets.astype(object)
+    if (sides := found.held_out.data.sides) is not None:
+        names = [f"{name}_censored" for name in observed]
+        flags = pd.DataFrame(sides.astype(int), found.data.inputs.index, names).loc[lines]
+        observed = pd.concat([observed, flags], axis=1)
+    return pd.concat([places, observed, predictions], axis=1)
