@@ -26,17 +26,18 @@ def timed(work, *arguments):
 
 
 def updates():
-    yield "rows", "update", "fresh fit", "log density, update", "fresh", "gap between means"
+    yield "rows", "update", "fresh fit", "log density, update", "fresh", "gap", "between two fits"
     for n_rows in (100, 1250):
         X, y, X_test, y_test = synthetic(n_rows, 8, 1)
         n = round((1 - NEW_SHARE) * n_rows)
         updated, seconds = timed(default_model(0).fit(X[:n], y[:n]).update, X[n:], y[n:])
         fresh, fresh_seconds = timed(default_model(1).fit, X, y)
         found, wanted = updated.predictive(X_test), fresh.predictive(X_test)
-        gap = np.sqrt(np.mean(((found.mean - wanted.mean) / wanted.std) ** 2))
+        means = found.mean, default_model(2).fit(X, y).predict(X_test)
+        gaps = (np.sqrt(np.mean(((mean - wanted.mean) / wanted.std) ** 2)) for mean in means)
         scores = (f"{each.logpdf(y_test).mean():.3f}" for each in (found, wanted))
         times = f"{seconds:.1f} s", f"{fresh_seconds:.1f} s"
-        yield f"{n:,} + {n_rows - n}", *times, *scores, f"{gap:.2f} sd"
+        yield f"{n:,} + {n_rows - n}", *times, *scores, *(f"{gap:.2f} sd" for gap in gaps)
 
 
 def milliseconds(model, row):
