@@ -194,8 +194,8 @@ def _assess(
 
 
 def _plain_counterparts(
-    models: dict[Hashable, Comparable], evidences: Sequence[Evidence], networks: Sequence[Model]
-) -> dict[Hashable, Comparable] | None:
+    models: dict[Name, Comparable], evidences: Sequence[Evidence], networks: Sequence[Model]
+) -> dict[Name, Comparable] | None:
     """With every "auto" turned off, if that is all that keeps the evidence from deciding."""
     if {each.reason for each in evidences} - {None} != {OF_COUNTERPART}:
         return None
