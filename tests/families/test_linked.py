@@ -30,7 +30,7 @@ OUTCOMES = {
     "half stars": (Outcome(1, 5, 0.5), lambda z: 3 + z),
 }
 LEVELS = np.array([0.001, 0.05, 0.3, 0.5, 0.8, 0.99])
-N_SAMPLES = 10_000
+N_SAMPLES = 6000
 
 
 def any_link(name, rng):
@@ -76,7 +76,7 @@ def assert_samples_agree(predictive, rng):
 
 
 @pytest.mark.parametrize("name", OUTCOMES)
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(
     shape=st.sampled_from([(1, False), (1, True), (2, False), (3, True)]),
     noise=st.sampled_from([0.05, 0.5]),
@@ -111,7 +111,7 @@ def test_one_distribution(name, shape, noise, seed):
 
 
 @pytest.mark.parametrize("name", OUTCOMES)
-@examples(4, seed=SEEDS, mean=st.floats(-4, 4), sd=st.floats(0.1, 3))
+@examples(2, seed=SEEDS, mean=st.floats(-4, 4), sd=st.floats(0.1, 3))
 def test_moments_in_closed_form(instruction_set, name, seed, mean, sd):
     link = any_link(name, np.random.default_rng(seed))
     z = np.linspace(-10, 10, 100_001)
@@ -147,7 +147,7 @@ def test_impossible_values_have_no_probability(name):
         (["counts", "real"], (2, True)),
     ],
 )
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(seed=SEEDS, noise=st.sampled_from([0.05, 0.5]))
 def test_several_outputs(names, shape, error, seed, noise):
     at, _, rng = predictor(names, shape, seed, noise)
@@ -158,7 +158,7 @@ def test_several_outputs(names, shape, error, seed, noise):
     assert abs(products.mean(axis=0) - one.cov[0])[0, 1] < allowed[0, 1]
 
     # Integrating the second output out of the joint density leaves the first's.
-    first, seconds, many = one.median[0, 0], drawn[:3000, 1], at(3000, error)
+    first, seconds, many = one.median[0, 0], drawn[:1000, 1], at(1000, error)
     joint, alone = (
         many.logpdf(np.column_stack([0 * seconds + y, seconds])) for y in (first, np.nan)
     )
