@@ -41,7 +41,8 @@ def exact_moments(model, output_weights):
 def fit(model, sampler):
     prior, noise = MODELS[model]
     lengths = {"n_warmup": 300, "n_draws": 5000, "n_jobs": 1, "random_state": 0}
-    return BNNRegressor(1, prior=prior, noise=noise, sampler=sampler, **lengths).fit(X[:, None], Y)
+    plain = {"prior": prior, "noise": noise, "inputs": "standard", "outcome": "real"}
+    return BNNRegressor(1, sampler=sampler, **plain, **lengths).fit(X[:, None], Y)
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)

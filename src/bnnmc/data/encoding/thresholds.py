@@ -25,6 +25,8 @@ LEAST_Z, LEAST_GAIN, MOST_STEPS = 3.5, 3.0, 6
 # The smooth curves tried: their lengths as shares of the range, and their sizes in bins' errors.
 LENGTHS, SIZES = (0.04, 0.08, 0.16, 0.32), (0, 1, 3, 10, 30, 100)
 EDGE_BINS = 3
+# Every step makes a pass dearer, so a table gets at most these.
+MOST_COLUMNS, MOST_STEPS_IN_ALL = 8, 32
 # A column of at most this many values, such as the hour, may be rough throughout. It is if its
 # values' own effects add this many nats to the best smooth curve, of a length of 2 values or more
 # and no shorter than smooth units learn with ease.
@@ -41,9 +43,28 @@ def find_steps(inputs: Floats, cells: Floats, columns: list[int], y: Floats) -> 
     if inputs.shape[1] > min(MOST_INPUTS, len(y) // 4) or len(y) < FEWEST_BINS * ROWS_FOR_EACH_BIN:
         return []
     with threadpool_limits(1):
-        signals = _signals(np.nan_to_num(inputs), y)
-        found = [_steps_of(j, cells[:, j], signals) for j in columns]
-    return [steps for steps in found if steps]
+        signals = _signals(inputs := np.nan_to_num(inputs), y)
+        offered = [steps for j in columns if (steps := _steps_of(j, cells[:, j], signals))]
+        # Correlated columns show the same jump, so the clearest goes first and the rest are
+        # searched again for what it leaves.
+        offered.sort(key=lambda steps: -_clarity(_inputs_of(steps, cells), signals))
+        found = list[Steps]()
+        for first in offered[:MOST_COLUMNS]:
+            steps = _steps_of(first.column, cells[:, first.column], signals) if found else first
+            if steps and sum(each.width for each in [*found, steps]) <= MOST_STEPS_IN_ALL:
+                found.append(steps)
+                signals = _signals(inputs := np.hstack([inputs, _inputs_of(steps, cells)]), y)
+    return sorted(found, key=lambda steps: steps.column)
+
+
+def _inputs_of(steps: Steps, cells: Floats) -> Floats:
+    return np.nan_to_num(steps.inputs(cells[:, [steps.column]]))
+
+
+def _clarity(steps: Floats, signals: Floats) -> float:
+    """The sum of squares that they explain. Rounded, so that equals keep their order."""
+    centred = steps - steps.mean(axis=0)
+    return float(np.float32(((centred @ np.linalg.lstsq(centred, signals)[0]) ** 2).sum()))
 
 
 def _signals(inputs: Floats, y: Floats) -> Floats:
