@@ -87,7 +87,7 @@ def test_a_level_of_one_row_shrinks():
 
 def test_a_weekly_cycle_carries_on_past_the_data():
     days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=154)})
-    truth = 2.0 * (days["day"].dt.dayofweek >= 5) + np.arange(154) / 100
+    truth = 2.0 * (days["day"].dt.day_of_week >= 5) + np.arange(154) / 100
     model = fitted(days[:140], truth[:140] + np.random.default_rng(0).normal(0, 0.1, 140))
     assert rms(model.predict(days[140:]) - truth[140:]) < 0.15
 

@@ -113,7 +113,7 @@ def test_rows_that_decide_the_fit_send_every_model_to_the_same_folds():
 @pytest.mark.filterwarnings("ignore::bnnmc.SamplingWarning")
 def test_folds_skip_empty_rows_and_take_their_own_errors_and_weights():
     y, errors = np.where(np.arange(8) == 2, np.nan, Y), np.linspace(1, 4, 8)
-    weights, model = np.array([1, 2, 1, 0, 1, 1, 3, 1]), regressor(**BRIEF)
+    weights, model = np.array([1, 2, 1, 0, 1, 1, 3, 1]), regressor(**BRIEF | PLAIN)
     data = {"sample_weight": weights, "y_err": errors}
     result = bnnmc.compare({"net": model}, X, y, **data, n_folds=99, effort=0.005)
     total = 0

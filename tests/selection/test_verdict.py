@@ -88,7 +88,7 @@ def test_counts_and_zeros_are_not_taken_for_miscalibration():
 def test_a_censored_value_is_judged_as_a_bound():
     ends = np.random.default_rng(1).normal(0.5, 1, 600)
     y, censored = np.minimum(Y, ends), ends < Y
-    fitted = regressor(2, **BRIEF).fit(X[FIT], y[FIT], censored=censored[FIT])
+    fitted = regressor(2, noise="gaussian", **BRIEF).fit(X[FIT], y[FIT], censored=censored[FIT])
     assert bnnmc.verdict(fitted, cv=2).trusted
     assert bnnmc.verdict(fitted, X[TEST], y[TEST], censored=censored[TEST]).trusted
     assert "lie too high" in bnnmc.verdict(fitted, X[TEST], y[TEST]).problems[0]
