@@ -33,3 +33,7 @@ def steps_for(shape, multiplications):
     """As many steps as make about this much arithmetic in forward passes."""
     n_rows, n_inputs, hidden, n_outputs = SHAPES[shape]
     return round(multiplications / (n_rows * hidden * (n_inputs + n_outputs + 6) + 3000))
+
+
+# The model that the peers are given too.
+PLAIN = {"inputs": "standard", "outcome": "real", "noise": "gaussian"}

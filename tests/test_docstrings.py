@@ -15,19 +15,7 @@ import pytest
 import bnnmc
 from bnnmc.results.tables import Table
 
-DOCUMENTED = (
-    "bnnmc.classical",
-    "bnnmc.decisions",
-    "bnnmc.plot",
-    "bnnmc.estimators.pipelines",
-    "bnnmc.scorers",
-    "bnnmc.selection",
-    "bnnmc.results.diagnostics",
-    "bnnmc.results.posterior",
-    "bnnmc.results.predictive",
-    "bnnmc.results.tables",
-    "bnnmc.results.verdict",
-)
+DOCUMENTED = "bnnmc"
 
 
 def public_objects():

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 import bnnmc
-from benchmarks.shapes import problem
+from benchmarks.shapes import PLAIN, problem
 from benchmarks.speed.processes import run_python
 from bnnmc.results.diagnostics import rhat_and_ess
 
@@ -21,9 +21,9 @@ WARMUP, DRAWS = 150, 300
 
 COLD_FIT = """
 import bnnmc
-from benchmarks.shapes import problem
+from benchmarks.shapes import PLAIN, problem
 hidden, X, y, _, _ = problem("A")
-bnnmc.BNNRegressor(hidden, n_warmup=200, n_draws=200, random_state=0).fit(X, y)
+bnnmc.BNNRegressor(hidden, n_warmup=200, n_draws=200, random_state=0, **PLAIN).fit(X, y)
 """
 
 
@@ -53,7 +53,7 @@ def effective_draws():
     yield "", "seconds", "compiling", "ESS", "ESS/s", "with compiling", "log-lik.", "bnnmc's lead"
     for shape in "BC":
         hidden, X, y, X_test, y_test = problem(shape)
-        model = bnnmc.BNNRegressor(hidden, n_jobs=1, progress=False, random_state=0)
+        model = bnnmc.BNNRegressor(hidden, n_jobs=1, progress=False, random_state=0, **PLAIN)
         started = time.process_time()
         model.fit(X, y)
         seconds = time.process_time() - started

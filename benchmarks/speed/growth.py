@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 
 import bnnmc
-from benchmarks.shapes import problem, synthetic
+from benchmarks.shapes import PLAIN, problem, synthetic
 from benchmarks.speed.processes import best_time
 
 BASE = {"rows": 1000, "units": 20, "outputs": 1, "draws": 100}
@@ -26,7 +26,14 @@ def fit_cost(rows, units, outputs, draws):
     X, y, _, _ = synthetic(rows, 8, outputs)
     sampler = bnnmc.HMC(100, step=0.1, adapt=False)
     model = bnnmc.BNNRegressor(
-        units, sampler=sampler, n_chains=1, n_warmup=0, n_draws=draws, n_jobs=1, random_state=0
+        units,
+        sampler=sampler,
+        n_chains=1,
+        n_warmup=0,
+        n_draws=draws,
+        n_jobs=1,
+        random_state=0,
+        **PLAIN,
     )
     with warnings.catch_warnings(action="ignore"):
         seconds = best_time(lambda: model.fit(X, y), rounds=2)
@@ -48,7 +55,9 @@ def prediction():
     yield "100,000 rows from 4,000 draws, shape C", "seconds", "MiB, with the result"
     hidden, X, y, _, _ = problem("C")
     with warnings.catch_warnings(action="ignore"):
-        model = bnnmc.BNNRegressor(hidden, sampler=bnnmc.HMC(20), n_draws=1000, random_state=0)
+        model = bnnmc.BNNRegressor(
+            hidden, sampler=bnnmc.HMC(20), n_draws=1000, random_state=0, **PLAIN
+        )
         model.fit(X, y)
     rows = np.random.default_rng(0).standard_normal((100_000, X.shape[1]))
     for name, work in {

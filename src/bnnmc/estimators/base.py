@@ -356,6 +356,11 @@ class NetworkEstimator(Saveable, BaseEstimator):
         slim : bool
             Leave out the training rows, which an ordinary file holds, and keep as few draws as
             hold predictions within their Monte Carlo error. Such a file can only predict.
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0.1, 1.2, 1.9])
+        >>> model.save("model.bnn", slim=True)
         """
         model = copy.copy(self)
         if check_flag("slim", slim):

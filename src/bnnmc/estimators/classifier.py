@@ -89,6 +89,12 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNClassifier(hidden=2, n_draws=50).fit([[0], [1], [2]], ["a", "a", "b"])
+        >>> model.classes_.tolist()
+        ['a', 'b']
         """
         return self._start(X, y, sample_weight)
 
@@ -126,6 +132,12 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         Returns
         -------
         array of shape (row,)
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNClassifier(hidden=2, n_draws=50).fit([[0], [1], [2]], ["a", "a", "b"])
+        >>> model.predict([[0.5], [1.5]]).shape
+        (2,)
         """
         best = np.argmax(self.predict_proba(X), axis=1)
         return self.classes_[best]
@@ -144,6 +156,12 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         Returns
         -------
         array of shape (row, class), or two such
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNClassifier(hidden=2, n_draws=50).fit([[0], [1], [2]], ["a", "a", "b"])
+        >>> model.predict_proba([[0.5]]).shape
+        (1, 2)
         """
         mean, sd = self._ensemble().function_moments(self._cells(X))
         return (mean, sd) if return_std else mean

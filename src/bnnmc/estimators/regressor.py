@@ -139,6 +139,12 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0.1, 1.2, 1.9])
+        >>> model.n_features_in_
+        1
         """
         return self._start(X, y, sample_weight, y_err, censored)
 
@@ -185,6 +191,12 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         Returns
         -------
         array shaped as `y` was, or two such
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0.1, 1.2, 1.9])
+        >>> model.predict([[0.5], [1.5]]).shape
+        (2,)
         """
         predictive = self.predictive(X, noise=bool(return_std))
         return (predictive.mean, np.array(predictive.std)) if return_std else predictive.mean
@@ -211,6 +223,12 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         Returns
         -------
         Predictive
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0.1, 1.2, 1.9])
+        >>> model.predictive([[0.5]]).quantile([0.1, 0.9]).shape
+        (2, 1)
         """
         if y_err is not None and not noise:
             raise ValueError("y_err needs noise=True: the function itself has no measurement error")

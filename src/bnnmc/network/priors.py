@@ -2,10 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
+from bnnmc.data.checks import Floats
 from bnnmc.data.settings import check_flag, check_positive
 from bnnmc.network.constraints import Constraint
 from bnnmc.network.layout import Block, Layout
@@ -44,6 +47,18 @@ class Belief(NamedTuple):
 STANDARD = Belief([Scale("lookup", -1, 0, 0)])
 
 
+# The Jeffreys density is drawn out to this many cut-offs, so that its dip at zero can be seen.
+CUTOFFS_SHOWN, SDS_SHOWN = 20, 4
+
+
+class Density(NamedTuple):
+    """Of one weight, before any constraints, for a plot."""
+
+    pdf: Callable[[Floats], Floats]
+    reach: float
+    label: str
+
+
 class Prior(ABC):
     """What the public priors share. A new one says what it believes of each block of weights."""
 
@@ -67,6 +82,12 @@ class Prior(ABC):
     def _noise_terms(self, hyper: Hyperprior) -> tuple[float, float, float] | None:
         """The log cut-off, its width and the maximum, if noise variances have Jeffreys' prior."""
         return None
+
+    def _density(self) -> Density:
+        raise ValueError(
+            "a prior with inferred scales has no one density: draw its functions, with "
+            "plot.prior(estimator, X, y)"
+        )
 
     def _lay_out(self, layout: Layout, integrated: bool, hyper: Hyperprior) -> WeightPrior:
         blocks = list(layout.blocks())
@@ -176,6 +197,14 @@ class GaussianPrior(Prior):
     def _belief(self, block: Block, layout: Layout, integrated: bool, hyper: Hyperprior) -> Belief:
         return Belief([Scale("scale", -1, math.log(self.scale), 0)])
 
+    def _density(self) -> Density:
+        def pdf(weights: Floats) -> Floats:
+            return np.exp(-((weights / self.scale) ** 2) / 2) / (
+                self.scale * math.sqrt(2 * math.pi)
+            )
+
+        return Density(pdf, SDS_SHOWN * self.scale, f"Gaussian, sd {self.scale:g}")
+
 
 @dataclass(frozen=True)
 class JeffreysPrior(Prior):
@@ -231,6 +260,18 @@ class JeffreysPrior(Prior):
     def _noise_terms(self, hyper: Hyperprior) -> tuple[float, float, float]:
         width = hyper.cutoff_width * self.infer_cutoffs
         return math.log(self.noise_cutoff), width, self.noise_maximum
+
+    def _density(self) -> Density:
+        if self.infer_cutoffs:
+            return super()._density()
+        cutoff, maximum = self.cutoff, self.maximum
+
+        def pdf(weights: Floats) -> Floats:
+            shape = (np.abs(weights) <= maximum) * np.abs(weights) / (weights**2 + cutoff**2)
+            return shape / np.log1p((maximum / cutoff) ** 2)
+
+        label = f"Jeffreys, cut-off {cutoff:g}, out to ±{maximum:g}"
+        return Density(pdf, min(maximum, CUTOFFS_SHOWN * cutoff), label)
 
 
 def _check_scale(name: str, value: float) -> float:

@@ -5,7 +5,6 @@ from collections.abc import Hashable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnnmc.data.checks import Floats
 from bnnmc.data.settings import resolve_setting
 from bnnmc.decisions.names import input_names
 from bnnmc.estimators.base import NetworkEstimator
@@ -18,8 +17,6 @@ from bnnmc.plot._style import DATA, MODEL, central, dots, legend_on_top
 from bnnmc.selection.prior_draws import prior_predictive
 
 DENSITY_POINTS = 801  # odd, so that zero is one of them
-# The Jeffreys density is drawn out to this many cut-offs, so that its dip at zero can be seen.
-CUTOFFS_SHOWN, SDS_SHOWN = 20, 4
 # Under a heavy-tailed prior, one wild function would flatten all the others.
 SHARE_IN_VIEW = 0.9
 
@@ -68,35 +65,15 @@ def prior(
         return _functions(subject, X, y, output, n_draws, span, ax)
     if X is not None or y is not None:
         raise ValueError("to draw functions, give an estimator, such as BNNRegressor(prior=...)")
-    weights, density, label = _density(resolve_setting("prior", subject, PRIORS), span)
+    pdf, reach, label = resolve_setting("prior", subject, PRIORS)._density()
+    weights = np.linspace(*check_span((-reach, reach) if span is None else span), DENSITY_POINTS)
     ax = axes_or_new(ax)
-    ax.plot(weights, density, label=label)
+    ax.plot(weights, pdf(weights), label=label)
     ax.set(xlabel="weight, in standardised units", ylabel="prior density")
     ax.margins(x=0)
     ax.set_ylim(bottom=0, auto=None)
     legend_on_top(ax, *ax.get_legend_handles_labels())
     return ax
-
-
-def _density(prior: object, span: tuple[float, float] | None) -> tuple[Floats, Floats, str]:
-    def across(reach: float) -> Floats:
-        return np.linspace(*check_span((-reach, reach) if span is None else span), DENSITY_POINTS)
-
-    if isinstance(prior, GaussianPrior):
-        from scipy.stats import norm
-
-        weights = across(SDS_SHOWN * prior.scale)
-        return weights, norm.pdf(weights, scale=prior.scale), f"Gaussian, sd {prior.scale:g}"
-    if isinstance(prior, JeffreysPrior) and not prior.infer_cutoffs:
-        cutoff, maximum = prior.cutoff, prior.maximum
-        weights = across(min(maximum, CUTOFFS_SHOWN * cutoff))
-        shape = (np.abs(weights) <= maximum) * np.abs(weights) / (weights**2 + cutoff**2)
-        label = f"Jeffreys, cut-off {cutoff:g}, out to ±{maximum:g}"
-        return weights, shape / np.log1p((maximum / cutoff) ** 2), label
-    raise ValueError(
-        "a prior with inferred scales has no one density: draw its functions, with "
-        "plot.prior(estimator, X, y)"
-    )
 
 
 def _functions(

@@ -34,6 +34,12 @@ class Saveable:
         ----------
         path : str or path-like
             By custom, it ends in ".bnn".
+
+        Examples
+        --------
+        >>> bnnmc.MarkovChain([[0.9, 0.1], [0.5, 0.5]]).save("chain.bnn")
+        >>> type(bnnmc.load("chain.bnn")).__name__
+        'MarkovChain'
         """
         if hasattr(self, "get_params"):
             from sklearn.utils.validation import check_is_fitted

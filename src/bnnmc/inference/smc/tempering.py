@@ -13,7 +13,20 @@ MIN_EFFECTIVE_RUNS = 20.0
 
 @dataclass(frozen=True)
 class LogNormalizer:
-    """An estimate of log Z. `ess` is the effective number of runs behind it: infinite if exact."""
+    """An estimate of log Z.
+
+    Parameters
+    ----------
+    value, stderr : float
+    ess : float
+        The effective number of runs behind it: infinite if exact.
+    reliable : bool
+
+    Examples
+    --------
+    >>> print(bnnmc.LogNormalizer(1.5))
+    1.5 (exact)
+    """
 
     value: float
     stderr: float = 0.0
