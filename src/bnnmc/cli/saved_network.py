@@ -90,10 +90,7 @@ def table_notes(model: Network) -> TableNotes:
 def training_rows(model: Network) -> TrainingData:
     given = model._fitted.model.given
     given = given.take((given.weights > 0) & ~np.isnan(given.y).all(axis=1))
-    inputs = input_columns(model).frame(given.X).set_axis(input_names(model), axis=1)
-    for name, column in zip(list(inputs), input_columns(model), strict=True):
-        if column.categories is not None:
-            inputs[name] = pd.Categorical(inputs[name], column.categories, column.kind == "ordered")
+    inputs = input_columns(model).typed_frame(given.X).set_axis(input_names(model), axis=1)
     targets = pd.DataFrame(given.y, columns=target_names(model, given.y.shape[1]))
     if is_classifier(model):
         classes = pd.Categorical.from_codes(given.y[:, 0].astype(int), model.classes_)

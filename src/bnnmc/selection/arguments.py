@@ -48,11 +48,7 @@ class Data:
         """All the rows that a fitted estimator was given."""
         model = estimator._fitted.model
         given, names = model.given, model.target_names
-        X = model.columns.frame(given.X)
-        for j, column in enumerate(model.columns):
-            if column.categories is not None:  # or codes would come back as amounts
-                is_ordered = column.kind == "ordered"
-                X.isetitem(j, pd.Categorical(X.iloc[:, j], column.categories, is_ordered))
+        X = model.columns.typed_frame(given.X)
         y = pd.DataFrame(given.y, columns=names)
         if is_classifier(estimator):
             labels = estimator.classes_[given.y[:, 0].astype(int)]

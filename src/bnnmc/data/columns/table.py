@@ -144,6 +144,15 @@ class Columns:
         values = {j: column.values(cells[:, j]) for j, column in enumerate(self)}
         return pd.DataFrame(values).set_axis(self.names, axis=1)
 
+    def typed_frame(self, cells: Floats) -> pd.DataFrame:
+        """The same, to fit again: without their dtype, codes would come back as amounts."""
+        frame = self.frame(cells)
+        for j, column in enumerate(self):
+            if column.categories is not None:
+                is_ordered = column.kind == "ordered"
+                frame.isetitem(j, pd.Categorical(frame.iloc[:, j], column.categories, is_ordered))
+        return frame
+
     def summary(self, cells: Floats) -> pd.DataFrame:
         """A row for each column: how it was read, its missing cells, and its range or levels."""
         rows = [
