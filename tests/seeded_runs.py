@@ -99,7 +99,7 @@ def regression(X=X, targets=TARGETS["one"], **settings):
     predictive, y = model.predictive(X[:5]), targets["y"][:5]
     found = of_fit(model, X) | {
         "moments": model.predict(X[:5], return_std=True),
-        "interval": predictive.interval(0.8),
+        "interval": np.float32(predictive.interval(0.8)),  # its last digits are the solver's
         "logpdf": predictive.logpdf(y),
         "sample": predictive.sample(3, random_state=0),
     }
