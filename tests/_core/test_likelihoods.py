@@ -21,6 +21,8 @@ LIKELIHOODS = {
     "measurement errors": {"n_targets": 2, "errors": True},
     "student": {"n_targets": 2, "noise": "student"},
     "student, incomplete": {"noise": StudentNoise(2.5), "errors": True, **INCOMPLETE},
+    "student, one target": {"noise": "student"},
+    "heteroscedastic, one target": {"noise": "heteroscedastic", "errors": True},
     "heteroscedastic": {"n_targets": 2, "noise": "heteroscedastic"},
     "heteroscedastic, incomplete": {"noise": "heteroscedastic", "errors": True, **INCOMPLETE},
     "a pile at zero": {"outcomes": [Outcome(0)]},
@@ -106,3 +108,46 @@ def test_the_reference_is_scipys_marginal_density(noise):
         for y, seen, mean, matrix in zip(rows.y, ~np.isnan(rows.y), means, matrices, strict=True)
     ]
     np.testing.assert_allclose(reference.log_densities(model, state, rows)[0], expected)
+
+
+def model_with_outputs(outputs, **settings):
+    """A model, and a state of it in which every row has these outputs."""
+    rng = np.random.default_rng(0)
+    model = make_model(rng, 21, prior=GaussianPrior(1e12), **settings)
+    state = model.start(rng)
+    state[: model.prior.n_weights] = 0
+    state[model.prior.n_weights - len(outputs) : model.prior.n_weights] = outputs
+    return model, state
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("size", [15, 90, 1e12])
+@pytest.mark.parametrize("logits", [[1], [-1], [1, 0, -1], [-1, -1, -2]])
+def test_logits_of_any_size(instruction_set, dtype, size, logits):
+    n = len(logits)
+    model, state = model_with_outputs(size * np.array(logits), n_classes=max(2, n), dtype=dtype)
+    (logs,) = reference.class_log_probabilities(model, state[None], model.rows)
+    is_label, target = model.rows.y == np.arange(max(2, n)), model.target()
+    assert target.evaluate(state[None])[1] == pytest.approx(
+        logs[is_label].sum(), rel=TOLERANCES[dtype]
+    )
+    slopes = (np.exp(logs) - is_label).sum(axis=0)[-n:]
+    found = target.energy_and_gradient(state)[1][-n:]
+    np.testing.assert_allclose(found, slopes, rtol=0, atol=21 * TOLERANCES[dtype])
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("likelihood", LIKELIHOODS)
+def test_any_output_that_is_nan_makes_the_likelihood_nan(instruction_set, dtype, likelihood):
+    model, sound = model_with_outputs([0], dtype=dtype, **LIKELIHOODS[likelihood])
+    target = model.target()
+    for bias in model.layout.layer_indices()[-1][-1]:
+        state = sound.copy()
+        state[bias] = np.nan
+        assert np.isnan(target.evaluate(state[None])[1]), bias
+
+
+@pytest.mark.parametrize("log_factor", [-1e6, 1e6])
+def test_extreme_noise_factors_are_unlikely(instruction_set, log_factor):
+    model, state = model_with_outputs([log_factor], noise="heteroscedastic")
+    assert model.target().evaluate(state[None])[1] < -5000

@@ -9,6 +9,7 @@ cdef extern from "simd/kernels.h" nogil:
         RELU "BNN_RELU"
         GENERATORS "BNN_GENERATORS"
         ROW_LINES "BNN_ROW_LINES"
+        NOISE_VECTORS "BNN_NOISE_VECTORS"
         MOST_PARTS "BNN_MOST_PARTS"
         LOGIT_GAIN "BNN_LOGIT_GAIN"
         LARGEST_LOG_SD "BNN_LARGEST_LOG_SD"
@@ -79,6 +80,24 @@ cdef extern from "simd/kernels.h" nogil:
             Tile, void*, const void*, const LatentShape*, double, void*
         ) noexcept nogil
 
+    ctypedef struct ClassKernels "bnn_class_kernels":
+        double (*energy)(Tile, void*, const void*, int, double, void*) noexcept nogil
+
+    ctypedef struct EllipticalShape "bnn_elliptical":
+        Py_ssize_t n_targets
+        int heteroscedastic, has_errors
+        double df, log_determinant
+        const double* matrix
+        const double* factor
+
+    ctypedef struct NoiseKernels "bnn_noise_kernels":
+        double (*elliptical)(
+            Tile, double*, const double*, const EllipticalShape*, double, double*, void*
+        ) noexcept nogil
+        double (*laplace)(
+            Tile, double*, const double*, Py_ssize_t, const double*, const double*, double, double*
+        ) noexcept nogil
+
     ctypedef struct Piece "bnn_piece":
         pass
 
@@ -97,6 +116,9 @@ cdef extern from "simd/kernels.h" nogil:
         const UnitKernels* units64
         const LatentKernels* latent32
         const LatentKernels* latent64
+        const ClassKernels* classes32
+        const ClassKernels* classes64
+        const NoiseKernels* noise
         const WarpKernels* warp
 
 

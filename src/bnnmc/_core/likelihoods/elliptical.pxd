@@ -1,3 +1,4 @@
+from bnnmc._core.base.kernels cimport NoiseKernels
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
 
 
@@ -5,6 +6,8 @@ cdef class Noise(Likelihood):
     cdef Py_ssize_t n_targets, sliced_at_once
     cdef bint heteroscedastic, factored
     cdef double df, log_determinant
+    cdef const NoiseKernels* kernels
+    cdef const double* rows  # packed for the kernel
     cdef const double* targets
     cdef const double* errors
     cdef const double* normalizer
@@ -14,7 +17,6 @@ cdef class Noise(Likelihood):
     cdef double* precision
 
     cdef void summarize(self) noexcept nogil
-    cdef double own_factor(self, Py_ssize_t row, double* scratch, Py_ssize_t seen) noexcept nogil
 
 
 cdef class PlainNoise(Noise):

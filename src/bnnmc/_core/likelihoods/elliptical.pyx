@@ -1,14 +1,12 @@
 """The likelihood of real targets (the paper's equations 9 and 10), and its covariance's update."""
 
-from libc.math cimport INFINITY, M_PI, exp, isnan, lgamma, log, log1p, sqrt
+from libc.math cimport INFINITY, M_PI, lgamma, log, sqrt
 from libc.string cimport memcpy, memset
 
 from bnnmc._core.likelihoods.covariance cimport Covariance
-from bnnmc._core.base.kernels cimport LINEAR, Tile
+from bnnmc._core.base.kernels cimport LINEAR, NOISE_VECTORS, EllipticalShape, Tile, active
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
-from bnnmc._core.base.linalg cimport (
-    cholesky, invert_factored, log_diagonal, solve_lower, solve_transposed
-)
+from bnnmc._core.base.linalg cimport cholesky, invert_factored, log_diagonal, solve_lower
 from bnnmc._core.network.perceptron cimport Network
 from bnnmc._core.base.random cimport Stream, below
 
@@ -20,7 +18,7 @@ cdef enum:
 
 
 cdef class Noise(Likelihood):
-    """Gaussian noise, or Student's if `df` is not zero, taken row by row.
+    """Gaussian noise, or Student's if `df` is not zero.
 
     Targets that are NaN are integrated out. `error_variances` add to the covariance's diagonal.
     A network with twice as many outputs as targets gives, in the second half, the log of a factor
@@ -36,7 +34,7 @@ cdef class Noise(Likelihood):
         if network.n_outputs not in (n, 2 * n):
             raise ValueError(f"{network.n_outputs} outputs cannot describe {n} targets")
         self.covariance, self.n_targets, self.df = covariance, n, df
-        self.reserve(covariance.n_parameters, n * (2 * n + 4))
+        self.reserve(covariance.n_parameters, 8 * n * (n + NOISE_VECTORS))
         self.learns = not covariance.known
         self.heteroscedastic = network.n_outputs == 2 * n
         self.sliced_at_once = 12
@@ -48,6 +46,14 @@ cdef class Noise(Likelihood):
             if df else seen * log(2 * M_PI) / 2
             for seen in range(n + 1)
         ], n + 1)
+        targets = np.reshape(targets, (-1, n))
+        missing = np.isnan(targets).sum(axis=1)
+        normalizers = np.array([self.normalizer[seen] for seen in range(n + 1)])
+        lines = [row_weights, normalizers[n - missing], missing, targets]
+        if error_variances is not None:
+            lines.append(np.reshape(error_variances, (-1, n)))
+        self.kernels = active.noise
+        self.rows = <double*>network.pack_as(np.column_stack(lines), sizeof(double))
         self.start = self.memory.doubles(n)
         self.matrix = self.memory.doubles(n * n)
         self.factor = self.memory.doubles(n * n)
@@ -79,81 +85,18 @@ cdef class Noise(Likelihood):
             if self.heteroscedastic:
                 out[n + k] = 2 * self.beta * self.total_weight
 
-    cdef double row_energy(
-        self, Py_ssize_t row, double* outputs, double* scratch, double scale
+    cdef double float64_energy(
+        self, Py_ssize_t index, double* outputs, double* scratch, double scale, double* each
     ) noexcept nogil:
-        cdef Py_ssize_t n = self.n_targets, stride = self.network.stride, k, seen = 0, i = 0
-        cdef const double* target = self.targets + row * n
-        cdef double* shrink = scratch
-        cdef double* residual = scratch + n
-        cdef double* solved = scratch + 2 * n
-        cdef double* error = scratch + 3 * n
-        cdef double* factor = self.factor
-        cdef double* inverse = scratch + n * (n + 4)
-        cdef double log_volume = 0, square = 0, pull = 1
-        for k in range(n):
-            if isnan(target[k]):
-                continue
-            shrink[seen] = 1
-            if self.heteroscedastic:
-                shrink[seen] = exp(-outputs[(n + k) * stride])
-                log_volume += outputs[(n + k) * stride]
-            solved[seen] = residual[seen] = (outputs[k * stride] - target[k]) * shrink[seen]
-            seen += 1
-        if seen < n or self.errors != NULL:
-            factor = scratch + 4 * n
-            log_volume += self.own_factor(row, scratch, seen)
-            if scale == 0:
-                log_volume += log_diagonal(factor, seen)
-        else:
-            log_volume += self.log_determinant / 2
-        solve_lower(factor, solved, seen)
-        for k in range(seen):
-            square += solved[k] * solved[k]
-        if scale == 0:
-            if self.df:
-                square = (self.df + seen) * log1p(square / self.df)
-            return square / 2 + log_volume + self.normalizer[seen]
-
-        if self.df:
-            pull = (self.df + seen) / (self.df + square)
-        solve_transposed(factor, solved, seen)
-        if self.heteroscedastic and self.errors != NULL:
-            invert_factored(factor, inverse, seen)
-        for k in range(n):
-            outputs[k * stride] = 0
-            if self.heteroscedastic:
-                outputs[(n + k) * stride] = 0
-            if isnan(target[k]):
-                continue
-            outputs[k * stride] = scale * pull * solved[i] * shrink[i]
-            if self.heteroscedastic:
-                square = 1 - pull * solved[i] * residual[i]
-                if self.errors != NULL:
-                    square += error[i] * (pull * solved[i] * solved[i] - inverse[i * seen + i])
-                outputs[(n + k) * stride] = scale * square
-            i += 1
-        return 0
-
-    cdef double own_factor(self, Py_ssize_t row, double* scratch, Py_ssize_t seen) noexcept nogil:
-        """Factor the covariance of a row's own targets into `scratch`. Infinity if that fails."""
-        cdef Py_ssize_t n = self.n_targets, k, m, i = 0, j
-        cdef const double* target = self.targets + row * n
-        cdef double* error = scratch + 3 * n
-        cdef double* factor = scratch + 4 * n
-        for k in range(n):
-            if isnan(target[k]):
-                continue
-            j = 0
-            for m in range(k + 1):
-                if not isnan(target[m]):
-                    factor[i * seen + j] = self.matrix[k * n + m]
-                    j += 1
-            if self.errors != NULL:
-                error[i] = self.errors[row * n + k] * scratch[i] * scratch[i]
-                factor[i * seen + i] += error[i]
-            i += 1
-        return 0 if cholesky(factor, seen) else INFINITY
+        cdef EllipticalShape shape = EllipticalShape(
+            self.n_targets, self.heteroscedastic, self.errors != NULL, self.df,
+            self.log_determinant, self.matrix, self.factor,
+        )
+        cdef Py_ssize_t lines = 3 + self.n_targets * (1 + shape.has_errors)
+        return self.kernels.elliptical(
+            self.network.tile(index), outputs, self.rows + index * lines * self.network.stride,
+            &shape, scale, each, scratch,
+        )
 
     cdef void summarize(self) noexcept nogil:
         """Prepare `fitted_energy` for new outputs."""
@@ -189,7 +132,7 @@ cdef class Noise(Likelihood):
 
 
 cdef class PlainNoise(Noise):
-    """Gaussian noise with one covariance for every row, which lets whole tiles go at once."""
+    """Gaussian noise with one covariance for every row, taken in the network's own precision."""
 
     def __cinit__(self, Network network, Covariance covariance, targets, row_weights):
         if self.heteroscedastic or np.isnan(targets).any():

@@ -1,18 +1,22 @@
 """The likelihood of real targets under Laplace noise, independent between outputs."""
 
-from libc.math cimport M_SQRT2, copysign, fabs, isnan, log, sqrt
+from libc.math cimport M_SQRT2, log, sqrt
 from libc.string cimport memcpy
 
+from bnnmc._core.base.kernels cimport NoiseKernels, active
 from bnnmc._core.base.random cimport Stream
 from bnnmc._core.likelihoods.covariance cimport Covariance
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
 from bnnmc._core.network.perceptron cimport Network
 
+import numpy as np
+
 
 cdef class Laplace(Likelihood):
     """Each target has its own two parameters of a 1 x 1 `covariance`. NaN is integrated out."""
 
-    cdef const double* targets
+    cdef const NoiseKernels* kernels
+    cdef const double* rows
     cdef double* rate  # of each target: root 2 over its sd
     cdef double* log_peak
 
@@ -22,7 +26,8 @@ cdef class Laplace(Likelihood):
             raise ValueError("Laplace noise has no correlations")
         self.covariance, self.learns = covariance, True
         self.reserve(2 * network.n_outputs, 0)
-        self.targets = self.memory.copy(targets, network.n_rows * network.n_outputs)
+        lines = np.column_stack([row_weights, np.reshape(targets, (-1, network.n_outputs))])
+        self.kernels, self.rows = active.noise, <double*>network.pack_as(lines, sizeof(double))
         self.rate = self.memory.doubles(network.n_outputs)
         self.log_peak = self.memory.doubles(network.n_outputs)
 
@@ -47,20 +52,14 @@ cdef class Laplace(Likelihood):
         for k in range(self.network.n_outputs):
             out[k] = self.beta * self.total_weight * self.rate[k] * self.rate[k]
 
-    cdef double row_energy(
-        self, Py_ssize_t row, double* outputs, double* scratch, double scale
+    cdef double float64_energy(
+        self, Py_ssize_t index, double* outputs, double* scratch, double scale, double* each
     ) noexcept nogil:
-        cdef Py_ssize_t n = self.network.n_outputs, stride = self.network.stride, k
-        cdef double total = 0, residual
-        cdef bint seen
-        for k in range(n):
-            seen = not isnan(self.targets[row * n + k])
-            residual = outputs[k * stride] - self.targets[row * n + k]
-            if scale:
-                outputs[k * stride] = copysign(scale * self.rate[k], residual) if seen else 0
-            elif seen:
-                total += self.rate[k] * fabs(residual) - self.log_peak[k]
-        return total
+        cdef Py_ssize_t n = self.network.n_outputs
+        return self.kernels.laplace(
+            self.network.tile(index), outputs, self.rows + index * (1 + n) * self.network.stride,
+            n, self.rate, self.log_peak, scale, each,
+        )
 
     cdef void refresh(self, double* parameters, double* fitted, Stream* stream) noexcept nogil:
         cdef Py_ssize_t k

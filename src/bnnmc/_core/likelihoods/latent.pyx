@@ -1,6 +1,6 @@
 """The likelihood of targets that show a latent mixture of normals exactly, or an interval of it."""
 
-from libc.math cimport M_PI, exp, fabs, fmax, log, sqrt
+from libc.math cimport M_PI, exp, fabs, log, sqrt
 from libc.string cimport memcpy
 
 from bnnmc._core.base.kernels cimport (
@@ -60,7 +60,7 @@ cdef class LatentMixture(Likelihood):
         self.kernels = active.latent32 if network.kernels.itemsize == 4 else active.latent64
         self.n_targets, self.n_parts, self.known_sd = n, n_parts, known_sd
         self.n_sampled, self.each, self.learns = 3 * n_parts - 2, 4 * n_parts - 2, True
-        self.reserve(n * self.each, network.stride)
+        self.reserve(n * self.each, 0)
         self.priors = self.memory.copy(priors, 2 * (self.n_sampled - 1))
         self.least_variance = self.memory.copy(1 / np.mean(1 / np.maximum(variances, 1e-30), 0), n)
         lower, upper = np.clip(lower, -FAR, FAR), np.clip(upper, -FAR, FAR)
@@ -139,8 +139,7 @@ cdef class LatentMixture(Likelihood):
     ) noexcept nogil:
         cdef Py_ssize_t target
         cdef double total = 0
-        # The kernel takes a scale of zero to mean that the energy is wanted.
-        cdef double scale = fmax(self.beta, 1e-30) if differentiate else 0
+        cdef double scale = self.slope_scale(differentiate)
         for target in range(self.n_targets):
             total += self.target_energy(index, target, outputs, scale, NULL)
         return total

@@ -24,8 +24,9 @@ cdef class Likelihood(SliceSampler):
     cdef void load(self, const double* parameters) noexcept nogil
     cdef double prior_energy(self) noexcept nogil
     cdef void fill_curvature(self, double* out) noexcept nogil
-    cdef double row_energy(
-        self, Py_ssize_t row, double* outputs, double* scratch, double scale
+    cdef double slope_scale(self, bint differentiate) noexcept nogil
+    cdef double float64_energy(
+        self, Py_ssize_t index, double* outputs, double* scratch, double scale, double* each
     ) noexcept nogil
     cdef void row_energies(
         self, Py_ssize_t index, double* fitted, double* scratch, double* out

@@ -1,6 +1,6 @@
 """What the network's outputs say of the targets."""
 
-from libc.math cimport fabs
+from libc.math cimport fmax
 from libc.string cimport memcpy
 
 from bnnmc._core.network.perceptron cimport Network
@@ -8,9 +8,6 @@ from bnnmc._core.base.random cimport Stream
 from bnnmc._core.base.slice_sampling cimport SliceSampler
 
 import numpy as np
-
-# Smaller derivatives steer nothing, and their products are subnormal, which is very slow on Intel.
-cdef double LEAST_SLOPE = 1e-14
 
 
 cdef class Likelihood(SliceSampler):
@@ -26,12 +23,12 @@ cdef class Likelihood(SliceSampler):
         self.network = network
         self.row_weight = self.memory.copy(row_weights, network.n_rows)
         self.total_weight = np.sum(row_weights)
-        self.scratch_size = network.n_outputs * network.stride
+        self.scratch_size = (network.n_outputs + 1) * network.stride
         self.beta = 1
         return 0
 
     cdef int reserve(self, Py_ssize_t n_parameters, Py_ssize_t more_scratch) except -1:
-        """Room for parameters of its own, and for what `row_energy` works out."""
+        """Room for parameters of its own, and for what `float64_energy` works out."""
         self.n_parameters, self.parameters = n_parameters, self.memory.doubles(n_parameters)
         self.scratch_size += more_scratch
         self.scratch = self.memory.doubles(self.scratch_size)
@@ -52,12 +49,16 @@ cdef class Likelihood(SliceSampler):
     cdef void fill_curvature(self, double* out) noexcept nogil:
         """The energy's typical second derivative in each output, summed over the rows."""
 
-    cdef double row_energy(
-        self, Py_ssize_t row, double* outputs, double* scratch, double scale
-    ) noexcept nogil:
-        """One row's energy; or, given a scale, that times its derivatives in place of the outputs.
+    cdef double slope_scale(self, bint differentiate) noexcept nogil:
+        """The kernels take a scale of zero to mean that the energy is wanted."""
+        return fmax(self.beta, 1e-30) if differentiate else 0
 
-        The outputs lie the network's stride apart.
+    cdef double float64_energy(
+        self, Py_ssize_t index, double* outputs, double* scratch, double scale, double* each
+    ) noexcept nogil:
+        """A tile's energy, with each row's in the line `each` unless that is NULL.
+
+        Given a scale, that times the derivatives in place of the outputs.
         """
         return 0
 
@@ -65,47 +66,28 @@ cdef class Likelihood(SliceSampler):
         self, Py_ssize_t index, double* fitted, double* scratch, double* out
     ) noexcept nogil:
         """Unweighted, for each row of a tile whose outputs are `fitted`."""
-        cdef Py_ssize_t column, first = index * self.network.tile_rows
-        for column in range(self.network.rows_in(index)):
-            out[column] = self.row_energy(first + column, fitted + column, scratch, 0)
+        self.float64_energy(index, fitted, scratch + self.network.stride, 0, scratch)
+        memcpy(out, scratch, self.network.rows_in(index) * sizeof(double))
 
     cdef double tile_energy(
         self, Py_ssize_t index, char* outputs, double* scratch, bint differentiate
     ) noexcept nogil:
         """A tile's energy, or its derivatives in place of the outputs. Either may spoil them."""
-        cdef Py_ssize_t stride = self.network.stride, size = self.network.n_outputs * stride
-        cdef Py_ssize_t first = index * self.network.tile_rows, rows = self.network.rows_in(index)
-        cdef Py_ssize_t column, k
-        cdef double total = 0, weight
+        cdef Py_ssize_t size = self.network.n_outputs * self.network.stride
         self.network.kernels.to_double(scratch, outputs, size)
-        if not differentiate:
-            for column in range(rows):
-                total += self.row_weight[first + column] * self.row_energy(
-                    first + column, scratch + column, scratch + size, 0
-                )
-            return total
-        for column in range(stride):
-            weight = self.beta * self.row_weight[first + column] if column < rows else 0
-            if weight > 0:
-                self.row_energy(first + column, scratch + column, scratch + size, weight)
-            else:
-                for k in range(self.network.n_outputs):
-                    scratch[k * stride + column] = 0
-        for k in range(size):
-            scratch[k] = 0 if fabs(scratch[k]) < LEAST_SLOPE else scratch[k]
-        self.network.kernels.from_double(outputs, scratch, size)
-        return 0
+        cdef double energy = self.float64_energy(
+            index, scratch, scratch + size, self.slope_scale(differentiate), NULL
+        )
+        if differentiate:
+            self.network.kernels.from_double(outputs, scratch, size)
+        return energy
 
     cdef double fitted_energy(self) noexcept nogil:
         """Of all rows, at the outputs in `fitted`."""
-        cdef Py_ssize_t size = self.network.n_outputs * self.network.stride, index, column, row = 0
+        cdef Py_ssize_t size = self.network.n_outputs * self.network.stride, index
         cdef double total = 0
         for index in range(self.network.n_tiles):
-            for column in range(self.network.rows_in(index)):
-                total += self.row_weight[row] * self.row_energy(
-                    row, self.fitted + index * size + column, self.scratch, 0
-                )
-                row += 1
+            total += self.float64_energy(index, self.fitted + index * size, self.scratch, 0, NULL)
         return total
 
     cdef double conditional_energy(self, Py_ssize_t index, double value) noexcept nogil:

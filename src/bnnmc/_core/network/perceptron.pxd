@@ -27,6 +27,7 @@ cdef class Network:
     cdef char* weights
 
     cdef char* pack(self, object table) except NULL
+    cdef char* pack_as(self, object table, Py_ssize_t itemsize) except NULL
     cdef char* new_workspace(self) except NULL
     cdef void set_weights(self, const double* weights, Py_ssize_t count) noexcept nogil
     cdef Tile tile(self, Py_ssize_t index) noexcept nogil

@@ -3,7 +3,7 @@
 from cython cimport final
 from libc.string cimport memcpy
 
-from bnnmc._core.base.buffers cimport Memory, address, read_doubles, write_doubles
+from bnnmc._core.base.buffers cimport Memory, read_doubles, write_doubles
 from bnnmc._core.base.kernels cimport LINEAR, LOGISTIC, RELU, TANH, Tile, tile_kernels
 from bnnmc._core.network.lookups cimport Lookup, Lookups, number_at
 
@@ -73,15 +73,24 @@ cdef class Network:
             self.lookups = Lookups(lookups, X, last, self.tile_rows, self.stride, itemsize == 4)
 
     cdef char* pack(self, object table) except NULL:
+        return self.pack_as(table, self.kernels.itemsize)
+
+    cdef char* pack_as(self, object table, Py_ssize_t itemsize) except NULL:
         """A (rows, lines) table as [tile][line][pattern], padded with zeros."""
-        cdef Py_ssize_t lines = table.shape[1], size = self.n_tiles * lines * self.stride
-        dtype = f"float{8 * self.kernels.itemsize}"
-        padded = np.zeros((self.n_tiles * self.tile_rows, lines), dtype)
-        padded[:self.n_rows] = table
-        tiles = np.zeros((self.n_tiles, lines, self.stride), dtype)
-        tiles[:, :, :self.tile_rows] = padded.reshape(self.n_tiles, -1, lines).transpose(0, 2, 1)
-        cdef void* packed = self.memory.zeros(size, self.kernels.itemsize)
-        return <char*>memcpy(packed, address(tiles, dtype, size, False), tiles.nbytes)
+        table = np.ascontiguousarray(table, dtype=np.float64)
+        cdef Py_ssize_t lines = table.shape[1], index, line, column, cell = 0
+        cdef const double* values = read_doubles(table, self.n_rows * lines)
+        cdef void* packed = self.memory.zeros(self.n_tiles * lines * self.stride, itemsize)
+        for index in range(self.n_tiles):
+            for line in range(lines):
+                for column in range(self.rows_in(index)):
+                    if itemsize == 4:
+                        (<float*>packed)[cell + column] = <float>values[column * lines + line]
+                    else:
+                        (<double*>packed)[cell + column] = values[column * lines + line]
+                cell += self.stride
+            values += self.rows_in(index) * lines
+        return <char*>packed
 
     cdef char* new_workspace(self) except NULL:
         cdef Py_ssize_t lines = self.linear.first_line + max(2, self.linear.n_out), depth

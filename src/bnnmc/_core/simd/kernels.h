@@ -107,12 +107,39 @@ typedef struct {
     double offset[BNN_MOST_PARTS], log_sd[BNN_MOST_PARTS], logit[BNN_MOST_PARTS];
 } bnn_latent;
 
+/* With a scale of 0, a likelihood's kernel gives the weighted -log likelihood, and each row's own
+   unless each is NULL. Otherwise it puts scale times the derivatives in place of the outputs. */
 typedef struct {
-    /* With a scale of 0, the weighted -log likelihood, and each row's own unless each is NULL.
-       Otherwise, scale times its derivatives in place of the outputs. */
     double (*energy)(bnn_tile tile, void *outputs, const void *rows, const bnn_latent *shape,
                      double scale, void *each);
 } bnn_latent_kernels;
+
+/* The rows' lines are their weight and their label. One output is the log-odds of label 1. */
+typedef struct {
+    double (*energy)(bnn_tile tile, void *outputs, const void *rows, int n_outputs, double scale,
+                     void *each);
+} bnn_class_kernels;
+
+/* Gaussian noise, or Student's if df is not zero, with a scale matrix and its Cholesky factor. */
+typedef struct {
+    ptrdiff_t n_targets;
+    int heteroscedastic, has_errors;
+    double df, log_determinant;
+    const double *matrix, *factor;
+} bnn_elliptical;
+
+enum { BNN_NOISE_VECTORS = 7 };
+
+/* Targets that are NaN are integrated out. */
+typedef struct {
+    /* The rows' lines are their weight, log normaliser, count of missing targets, targets, and any
+       error variances. Scratch is n_targets (n_targets + BNN_NOISE_VECTORS) aligned 64 bytes. */
+    double (*elliptical)(bnn_tile tile, double *outputs, const double *rows,
+                         const bnn_elliptical *shape, double scale, double *each, void *scratch);
+    /* The rows' lines are their weight and targets. */
+    double (*laplace)(bnn_tile tile, double *outputs, const double *rows, ptrdiff_t n_targets,
+                      const double *rate, const double *log_peak, double scale, double *each);
+} bnn_noise_kernels;
 
 /* Between two ends, base + size * exp(rate * (z - anchor)), or with no rate base + size * (z -
    anchor); plus independent noise of this variance. */
@@ -134,6 +161,8 @@ typedef struct {
     const bnn_random_kernels *random;
     const bnn_unit_kernels *units32, *units64;
     const bnn_latent_kernels *latent32, *latent64;
+    const bnn_class_kernels *classes32, *classes64;
+    const bnn_noise_kernels *noise;
     const bnn_warp_kernels *warp;
 } bnn_instruction_set;
 

@@ -1,11 +1,8 @@
 /* The likelihood of a latent mixture of normals, seen exactly or only within an interval. */
-#include "normal.h"
+#include "likelihood.h"
 
-/* Shares below exp(-FAINTEST) count as that, and sds from the mean beyond FURTHEST as that.
-   Derivatives below LEAST_SLOPE are dropped. All three keep numbers normal, and so fast. */
-#define FAINTEST 50
+/* Sds from the mean beyond this count as this, so that float32 can square them. */
 #define FURTHEST 1e9
-#define LEAST_SLOPE 1e-14
 /* Below this width in sds, a series gives an interval's mass better than a difference does. */
 #define NARROW (BNN_BITS == 32 ? 0.1 : 0.01)
 
@@ -15,10 +12,6 @@
 typedef struct {
     vec exponent, factor, by_mean, by_log_sd;
 } term;
-
-INLINE vec fading(vec x) { return exponential(larger(x, splat(-FAINTEST))); }
-INLINE vec unless(words mask, vec x) { return (vec)(~mask & (words)x); }
-INLINE vec flushed(vec x) { return unless((words)(absolute(x) < (real)LEAST_SLOPE), x); }
 
 INLINE term at_point(vec z, vec precision)
 {
@@ -62,12 +55,12 @@ INLINE double latent_pass(bnn_tile tile, real *outputs, const real *rows, const 
     const int varying = shape->varying;
     vec total = splat(0);
     for (ptrdiff_t i = 0; i < tile.columns; i += LANES) {
-#define ROW(line) load(rows + (line) * tile.stride + i)
 #define OUTPUT(line) (outputs + (line) * gap + i)
 #define OF_PART(k, which) OUTPUT(3 * (k) - 1 + (which))
         term terms[BNN_MOST_PARTS];
         vec logit[BNN_MOST_PARTS], share[BNN_MOST_PARTS], own[BNN_MOST_PARTS];
         vec common = varying ? gain * load(OUTPUT(1)) : splat(0);
+        vec unsound = {0}; /* NaN if any output is, which the cut-offs would hide */
         PARTS {
             vec mean = load(OUTPUT(0)) + (real)shape->offset[k];
             vec log_sd = common + (real)shape->log_sd[k];
@@ -77,6 +70,7 @@ INLINE double latent_pass(bnn_tile tile, real *outputs, const real *rows, const 
                 log_sd += gain * load(OF_PART(k, 1));
                 logit[k] += BNN_LOGIT_GAIN * gain * load(OF_PART(k, 2));
             }
+            unsound += 0 * (mean + log_sd + logit[k]);
             words capped = (words)(log_sd > BNN_LARGEST_LOG_SD);
             vec variance = fading(2 * smaller(log_sd, splat(BNN_LARGEST_LOG_SD)));
             vec precision = quotient(splat(1), square_root(variance + ROW(BNN_VARIANCE)));
@@ -99,7 +93,7 @@ INLINE double latent_pass(bnn_tile tile, real *outputs, const real *rows, const 
             sum += share[k], odds += logit[k];
         }
         if (scale == 0) {
-            vec energy = top - best - logarithm(quotient(sum, odds));
+            vec energy = top - best - logarithm(quotient(sum, odds)) + unsound;
             total += ROW(BNN_WEIGHT) * energy;
             if (each) store(each + i, energy);
             continue;
