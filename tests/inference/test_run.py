@@ -38,7 +38,7 @@ def fit_case(name, **more):
 
 
 def press_ctrl_c():
-    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    signal.raise_signal(signal.SIGINT)
 
 
 @pytest.fixture

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
-from bnnmc.storage.atomic import atomic_write, check_writable
+from bnnmc.storage.atomic import atomic_write, check_writable, is_stream
+
+on_windows = pytest.mark.skipif(os.name != "nt", reason="only Windows refuses this")
 
 
 @pytest.fixture
@@ -78,6 +80,37 @@ def test_a_file_that_cannot_be_replaced_does_not_cost_the_result(old, monkeypatc
         "model.new.bnn": "model.new.bnn",
         "model.new2.bnn": "model.new2.bnn",
     }
+
+
+def test_a_file_that_is_held_for_a_moment_is_waited_for(old, monkeypatch):
+    def refuse_once(*_):
+        monkeypatch.undo()
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr(os, "replace", refuse_once)
+    with atomic_write(old) as file:
+        file.write(b"new")
+    assert {path.name: path.read_text() for path in old.parent.iterdir()} == {"model.bnn": "new"}
+
+
+@on_windows
+def test_a_file_that_stays_open_does_not_cost_the_result(old):
+    with open(old), pytest.raises(OSError, match="another program"), atomic_write(old) as file:
+        file.write(b"new")
+    assert old.read_bytes() == b"old"
+    assert old.with_name("model.new.bnn").read_bytes() == b"new"
+
+
+@on_windows
+@pytest.mark.parametrize(("name", "sign"), [("at 12:30.bnn", ":"), ("long" * 20 + "?.bnn", r"\?")])
+def test_a_forbidden_name_is_refused_before_the_work(tmp_path, name, sign):
+    with pytest.raises(OSError, match=f"Windows allows no {sign}"):
+        check_writable(tmp_path / name)
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_null_device_is_not_a_file_to_replace():
+    assert is_stream(os.devnull)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")

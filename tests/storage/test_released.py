@@ -4,6 +4,7 @@ import json
 import pickle
 import subprocess
 import sys
+import sys
 import tarfile
 from pathlib import Path
 
@@ -50,7 +51,13 @@ def folder(tmp_path_factory):
 @pytest.fixture
 def opened(folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # a pickle keeps its checkpoint
-    return lambda file: OPENERS[Path(file).suffix](folder / file)
+
+    def open_(file):
+        if sys.platform == "win32" and str(file) in ("used.pickle", "used.joblib"):
+            pytest.skip("its checkpoint is a PosixPath, which Windows cannot unpickle")
+        return OPENERS[Path(file).suffix](folder / file)
+
+    return open_
 
 
 def assert_answers(thing, name):

@@ -72,7 +72,8 @@ def _interrupt_on_termination() -> Iterator[list[int]]:
         if len(received) == 1:  # a repeat must not break off the saving
             raise KeyboardInterrupt
 
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    names = "SIGTERM", "SIGHUP", "SIGBREAK"  # the last is Ctrl-Break, on Windows
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     if threading.current_thread() is not threading.main_thread():
         numbers = []
     # A signal that is ignored, as under nohup, stays so.

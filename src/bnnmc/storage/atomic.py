@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -15,6 +16,10 @@ from typing import BinaryIO
 FilePath = str | os.PathLike[str]
 
 STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+# Windows cannot rename a file that is open, and its virus scanners open each new one for a moment.
+RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5)
+# Windows would accept a colon for the draft, as a stream within a file, and fail only to rename it.
+FORBIDDEN_IN_NAMES = '<>:"|?*' if os.name == "nt" else ""
 
 
 class KeptElsewhereError(PermissionError):
@@ -82,9 +87,13 @@ def _descriptor(path: FilePath) -> int | None:
 
 
 def _replace(draft: Path, target: Path) -> None:
+    for pause in RETRY_SECONDS:
+        with suppress(OSError):
+            return os.replace(draft, target)
+        time.sleep(pause)
     try:
         os.replace(draft, target)
-    except OSError as error:  # Windows refuses while another program has the file open
+    except OSError as error:
         kept = draft.rename(unused_name(target, "new"))
         refusal = KeptElsewhereError(
             f"cannot replace {target}, which may be open in another program "
@@ -99,6 +108,8 @@ def _draft_beside(path: FilePath) -> Iterator[tuple[Path, Path]]:
     target = Path(os.path.realpath(path))
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise IsADirectoryError(errno.EISDIR, "it is a folder; give a file name")
+    if forbidden := sorted(set(target.name) & set(FORBIDDEN_IN_NAMES)):
+        raise OSError(errno.EINVAL, f"Windows allows no {' or '.join(forbidden)} in a file's name")
     if not target.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, f"there is no folder {Path(path).parent}")
     if target.exists() and not os.access(target, os.W_OK):

@@ -70,8 +70,9 @@ def test_a_model_file_remembers_its_dropped_rows(run, parts):
     assert training_rows(bnnmc.load("m.bnn")).n_dropped == 3
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_signal_saves_the_work(run, number, code):
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGBREAK", 149)])
+def test_a_signal_saves_the_work(run, name, code):
+    number = getattr(signal, name, None) or pytest.skip(f"this system has no {name}")
     stopped = run_until_signal(run, "fit parts.csv {numbers} -o stopped.bnn", number)
     assert stopped.code == code
     assert "bnnmc resume stopped.bnn" in stopped.err
