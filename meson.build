@@ -5,9 +5,22 @@ project(
 )
 
 cc = meson.get_compiler('c')
-if not cc.compiles('typedef float four __attribute__((vector_size(16)));', name: 'vector types')
+# It is linked, since the test of the processor needs the compiler's own library.
+extensions = '''
+typedef int whole __attribute__((vector_size(16)));
+typedef float real __attribute__((vector_size(16)));
+int main(void)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2")) return 0;
+#endif
+    return __builtin_convertvector((whole){0}, real)[0];
+}
+'''
+if not cc.links(extensions, name: 'vector extensions')
   error(
-    'bnnmc needs the vector extensions of GCC or Clang, which ' + cc.get_id() + ' lacks. '
+    'bnnmc needs the vector extensions of GCC 9 or later, or of Clang, which '
+    + '@0@ @1@ lacks. '.format(cc.get_id(), cc.version())
     + 'On Windows, install MinGW-w64 and set CC=gcc, or install a wheel: see docs/install.md.',
   )
 endif

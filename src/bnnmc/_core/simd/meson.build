@@ -1,10 +1,18 @@
 # One source, built for each instruction set and precision. Strict C11 turns FMA off by itself.
-simd_args = cc.get_supported_arguments('-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi')
+# Left free, Clang fuses other operations in each copy of a loop, so a row's last bit depends on its place.
+fusing = cc.get_id() == 'gcc' ? '-ffp-contract=fast' : '-ffp-contract=on'
+simd_args = cc.get_supported_arguments(fusing, '-fno-math-errno', '-Wno-psabi')
 instruction_sets = {'baseline': ['-DBNN_BYTES=16']}
 dispatch_args = []
 if host_machine.cpu_family() == 'x86_64'
-  # Windows aligns the stack to 16 bytes only, and MinGW's gcc would spill wide vectors as if to more.
-  wide_args = host_machine.system() == 'windows' ? cc.get_supported_arguments('-Wa,-muse-unaligned-vector-move') : []
+  wide_args = []
+  if host_machine.system() == 'windows' and cc.get_id() == 'gcc'
+    # Windows aligns the stack to 16 bytes only, and gcc spills wide vectors as if to more (bug 54412).
+    wide_args = ['-Wa,-muse-unaligned-vector-move']
+    if not cc.has_multi_arguments(wide_args)
+      error('bnnmc needs a MinGW-w64 with binutils 2.38 or later: with this one, AVX code would crash.')
+    endif
+  endif
   instruction_sets += {
     'avx2': ['-DBNN_BYTES=32', '-mavx2', '-mfma'] + wide_args
       + cc.get_supported_arguments('-mno-avx256-split-unaligned-load', '-mno-avx256-split-unaligned-store'),
