@@ -87,6 +87,7 @@ def parse_dates(texts: pd.Series, day_first: bool | None = None) -> pd.Series:
 
     dates = parse(clean, "ISO8601")
     if (others := dates.isna() & clean.notna()).any():  # a hundred times slower
+        dates = dates.copy()  # pandas 2 warns of a change to what `.dt` returns
         dates[others] = parse(clean[others], "mixed")
     zone = pd.Timestamp(clean[dates.idxmin()]).tz if dates.notna().any() else None
     dates = dates.dt.tz_convert(zone)
