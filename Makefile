@@ -1,17 +1,21 @@
-# Every target creates .venv and installs the project into it first.
+# Every target creates .venv and installs what it needs first.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
 SOURCES := meson.build meson.options pyproject.toml $(shell find src -type f -not -name '*.pyc')
 
+# The arguments of pytest, as in: make test-lowest TESTS="tests/cli -k fit"
+TESTS ?= -n auto --dist worksteal
+
 .PHONY: demo test lint bench performance accuracy sanitize check-install clean
+.PHONY: test-lowest test-newest test-arm test-windows
 
 demo: .venv/installed .venv/extra-plot
 	python examples/demo.py
 
 test: .venv/installed .venv/extra-test
-	pytest -n auto --dist worksteal
+	pytest $(TESTS)
 
 # mypy reads the types of the optional libraries too.
 lint: .venv/installed .venv/extra-lint .venv/extra-test
@@ -43,6 +47,25 @@ PYTHONS ?= $(PYTHON)
 check-install: .venv/extra-packaging
 	python tests/packaging/check_install.py $(PYTHONS)
 
+# The oldest libraries that pyproject.toml allows, and the newest Python with its newest libraries.
+OLDEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.15
+test-lowest: INTERPRETER = $(OLDEST_PYTHON)
+test-lowest: RESOLUTION = lowest-direct
+test-newest: INTERPRETER = $(NEWEST_PYTHON)
+test-newest: RESOLUTION = highest
+test-lowest test-newest: build/wheel .venv/uv
+	uv venv --quiet --clear --python $(INTERPRETER) build/$@
+	uv pip install --python build/$@ --resolution $(RESOLUTION) -r pyproject.toml --extra test build/wheel/*.whl
+	build/$@/bin/pytest $(TESTS)
+
+# A test that takes the fixture instruction_set compares a kernel with the plain calculation.
+KERNEL_TESTS = $(shell grep -rlw instruction_set tests --include='test_*.py')
+test-arm: TESTS = $(KERNEL_TESTS) -k baseline
+test-windows: TESTS = $(KERNEL_TESTS) -k 'baseline or avx'
+test-arm test-windows: test-%: .venv/uv
+	python tests/packaging/cross/emulate.py $* $(TESTS)
+
 clean:
 	rm -rf .venv build dist output
 
@@ -51,8 +74,17 @@ clean:
 	$(BIN)/pip install --quiet meson-python cython ninja
 	touch $@
 
+.venv/uv: | .venv/tools
+	$(BIN)/pip install --quiet uv
+	touch $@
+
 # The build folder is kept, so that a change compiles only what it touches.
-INSTALL := $(BIN)/pip install --quiet --no-build-isolation --config-settings=build-dir=build/make
+BUILD := --quiet --no-build-isolation --config-settings=build-dir=build/make
+INSTALL := $(BIN)/pip install $(BUILD)
+
+build/wheel: .venv/tools $(SOURCES)
+	rm -rf $@
+	$(BIN)/pip wheel $(BUILD) --no-deps --wheel-dir $@ . || { rm -rf $@; false; }
 
 .venv/installed: .venv/tools $(SOURCES)
 	$(INSTALL) .
