@@ -4,7 +4,6 @@ import json
 import pickle
 import subprocess
 import sys
-import sys
 import tarfile
 from pathlib import Path
 

@@ -1,5 +1,5 @@
 # One source, built for each instruction set and precision. Strict C11 turns FMA off by itself.
-# Left free, Clang fuses other operations in each copy of a loop, so a row's last bit depends on its place.
+# Left free, Clang fuses each copy of a loop differently, and a row's last bit depends on its place.
 fusing = cc.get_id() == 'gcc' ? '-ffp-contract=fast' : '-ffp-contract=on'
 simd_args = cc.get_supported_arguments(fusing, '-fno-math-errno', '-Wno-psabi')
 instruction_sets = {'baseline': ['-DBNN_BYTES=16']}
