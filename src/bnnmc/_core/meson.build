@@ -12,6 +12,7 @@ core_modules = {
   ],
   'network': [
     'lookups',
+    'one_row',
     'perceptron',
     'prior',
   ],
@@ -23,6 +24,7 @@ core_modules = {
     'latent',
     'likelihood',
     'mixtures',
+    'quantiles',
   ],
   'targets': [
     'curvature',

@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
+from bnnmc.families.mixtures import spread
 from bnnmc.families.regression import Draws, Marginal, Regression
 
 
@@ -25,6 +26,10 @@ class Additive(Regression):
     @abstractmethod
     def _draw_noise(self, draws: Draws, rng: np.random.Generator) -> Floats:
         """(row, draw, target)."""
+
+    def _noise_variances(self, draws: Draws) -> Floats:
+        """(row or 1, target), averaged over the draws."""
+        return np.einsum("rii->ri", self._noise_covariance(draws))
 
     def standardized(self, rows: Rows) -> Rows:
         errors = None if rows.errors is None else rows.errors / self.targets.scale
@@ -44,8 +49,8 @@ class Additive(Regression):
     def latent_moments(self, outputs: Floats, parameters: Floats) -> tuple[Floats, Floats]:
         """The variances are averages over the draws."""
         shares = np.full(len(outputs), 1 / len(outputs))
-        cov = self._noise_covariance(Draws(outputs, parameters, shares))
-        return self.functions(outputs, parameters), np.einsum("rii->ir", cov)[None]
+        variances = self._noise_variances(Draws(outputs, parameters, shares))
+        return self.functions(outputs, parameters), variances.T[None]
 
     def logpdf(self, draws: Draws, rows: Rows, by_draw: Callable[[], Floats]) -> Floats:
         if rows.censored is not None and self.n_targets > 1:
@@ -57,7 +62,7 @@ class Additive(Regression):
         # Mirrored, an upper tail is a lower one, which keeps its digits.
         signs, outputs = np.where(sides > 0, -1, 1), draws.outputs.copy()
         outputs[:, 0] *= signs
-        mirrored = self._marginal(draws._replace(outputs=outputs), 0)
+        mirrored = self._marginal(replace(draws, outputs=outputs), 0)
         with np.errstate(divide="ignore"):
             tails = np.log(mirrored.cdf(signs * self.targets.standardize(y)))
         return np.where(sides == 0, found, tails)
@@ -69,8 +74,12 @@ class Additive(Regression):
         return self.targets.restore(means + self._draw_noise(draws, rng)).transpose(1, 0, 2)
 
     def _noisy_moments(self, draws: Draws) -> tuple[Floats, Floats]:
-        mean, cov = self._between(self.functions(draws.outputs, draws.parameters), draws.shares)
-        return mean, cov + self._noise_covariance(draws)
+        mean, between = spread(self.functions(draws.outputs, draws.parameters), draws.shares)
+        return mean.T, between.T + self._noise_variances(draws)
+
+    def _noisy_covariance(self, draws: Draws) -> Floats:
+        means = self.functions(draws.outputs, draws.parameters)
+        return self._between(means, draws.shares) + self._noise_covariance(draws)
 
     def _noisy_quantiles(self, draws: Draws, levels: Floats) -> Floats:
         return self._quantiles_of([self._marginal(draws, k) for k in range(self.n_targets)], levels)

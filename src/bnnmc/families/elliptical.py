@@ -179,12 +179,19 @@ class Elliptical(Additive):
             cov = cov + self._error_scales(draws.errors)[:, None] ** 2 * np.eye(self.n_targets)
         return self._variance_factor * cov
 
+    def _noise_variances(self, draws: Draws) -> Floats:
+        factors = self._factors(draws.outputs)
+        found = np.einsum("d,dii,dir,dir->ri", draws.shares, draws.parameters, factors, factors)
+        if draws.errors is not None:
+            found = found + self._error_scales(draws.errors) ** 2
+        return self._variance_factor * found
+
     def _marginal(self, draws: Draws, target: int) -> ScaleMixture:
         factors = self._factors(draws.outputs)[:, target].T
         variances = draws.parameters[:, target, target] * factors**2
         if draws.errors is not None:
             variances = variances + self._error_scales(draws.errors)[:, [target]] ** 2
-        scales, means = np.sqrt(variances, order="C"), draws.outputs[:, target].T.copy()
+        scales, means = np.sqrt(variances), draws.outputs[:, target].T
         return ScaleMixture(means, scales[0] if len(scales) == 1 else scales, draws.shares, self.df)
 
     def _noisy_probability(self, draws: Draws, lower: Floats, upper: Floats) -> Floats:

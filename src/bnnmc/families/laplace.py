@@ -105,7 +105,10 @@ class LaplaceMixture:
     def cdf(self, y: Floats) -> Floats:
         return np.clip(self._cdf_and_pdf(y, np.arange(len(y)))[0], 0, 1)
 
-    def quantile(self, level: float) -> Floats:
+    def quantiles(self, levels: Floats) -> Floats:
+        return np.array([self._quantile(level) for level in levels])
+
+    def _quantile(self, level: float) -> Floats:
         standard = np.copysign(np.log(2 * min(level, 1 - level)), level - 0.5)
         ends = self.means + standard * self.scales
         guess = np.einsum("rd,d->r", ends, self.shares)

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from bnnmc._core.likelihoods import latent
 from bnnmc._core.network.perceptron import Network
@@ -166,13 +165,27 @@ class LatentMixture(Linked):
         own, outputs = parameters[:, target, :, None], outputs[:, target :: self.n_targets]
         log_sd, shapes = own[:, :1], own[:, 1 : -self.n_parts]
         if self.varying:
-            gains = self.gain * np.tile([1, 1, latent.LOGIT_OUTPUT_GAIN], self.n_parts - 1)
-            log_sd = log_sd + self.gain * outputs[:, 1:2]
-            shapes = shapes + gains[:, None] * outputs[:, 2:]
-        shapes = np.pad(shapes, [(0, 0), (3, 0), (0, 0)])
-        log_sds = np.minimum(log_sd + shapes[:, 1::3], latent.MAX_LOG_SD)
-        return Parts(
-            outputs[:, :1] + self.spreads[target] * shapes[:, ::3],
-            np.sqrt(np.exp(2 * log_sds) + self.floors[target] ** 2),
-            special.softmax(shapes[:, 2::3], axis=1),
-        )
+            gains = self.gain * np.array([1, 1, latent.LOGIT_OUTPUT_GAIN] * (self.n_parts - 1))
+            log_sd, shapes = (
+                log_sd + self.gain * outputs[:, 1:2],
+                shapes + gains[:, None] * outputs[:, 2:],
+            )
+        means = _each_part(outputs[:, :1], self.spreads[target] * shapes[:, ::3])
+        # In place from here, since these arrays are too large for the cache.
+        sds = _each_part(log_sd, shapes[:, 1::3])
+        np.exp(np.minimum(sds, latent.MAX_LOG_SD, out=sds), out=sds)
+        sds *= sds
+        sds += self.floors[target] ** 2
+        logits = shapes[:, 2::3]
+        weights = _each_part(-logits.max(axis=1, keepdims=True, initial=0), logits)
+        np.exp(weights, out=weights)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return Parts(means, np.sqrt(sds, out=sds), weights)
+
+
+def _each_part(first: Floats, offsets: Floats) -> Floats:
+    """(draw, part, row): the first part's values, and those plus each further part's offsets."""
+    found = np.empty((len(first), 1 + offsets.shape[1], first.shape[2]))
+    found[:, :1] = first
+    np.add(first, offsets, out=found[:, 1:])
+    return found

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnnmc._core.likelihoods.mixtures import warped_moments
+from bnnmc._core.likelihoods.mixtures import centres_for_means, warped_moments
 from bnnmc.data.checks import Floats
 from bnnmc.data.scaling import FURTHEST
 from bnnmc.data.settings import check_flag
@@ -33,7 +33,7 @@ class Link:
     warp: Warp
     is_bent: bool = False  # within the training values, and not only between them and a bound
 
-    @property
+    @cached_property
     def is_linear(self) -> bool:
         return self.outcome == REAL and self.warp.is_straight
 
@@ -43,6 +43,8 @@ class Link:
         return not (self.is_bent or self.outcome._has_atoms)
 
     def values(self, latent: Floats) -> Floats:
+        if self.is_linear:
+            return self.warp.knots[0] + self.warp.slopes[0] * (latent - self.warp.origin)
         return self.outcome._nearest(self.warp.values(latent))
 
     def limit(self, y: Floats) -> Floats:
@@ -69,11 +71,21 @@ class Link:
         self, means: Floats, sds: Floats, unit: float, with_variances: bool
     ) -> tuple[Floats, Floats]:
         """Of the values that normal latents show as, in `unit`s. Unwanted variances are 0."""
-        table = self._pieces.copy()
-        table[:, [3, 4, 6]] /= unit
+        if sds.shape != means.shape:
+            means, sds = np.broadcast_arrays(means, sds)
+        means, sds = np.ascontiguousarray(means), np.ascontiguousarray(sds)
+        return warped_moments(means, sds, self._pieces_in(unit), with_variances)
+
+    def centres(
+        self, means: Floats, near: Floats, reach: Floats, sds: Floats, weights: Floats, unit: float
+    ) -> Floats:
+        """Where (row, part) `sds` with (part,) `weights` must be centred, to show these `means`."""
+        return centres_for_means(means, near, reach, sds, weights, self._pieces_in(unit))
+
+    def _pieces_in(self, unit: float) -> Floats:
+        table = self._pieces / np.array([1, 1, 1, unit, unit, 1, unit])
         table[:, 6] **= 2
-        means, sds = (np.ascontiguousarray(each) for each in np.broadcast_arrays(means, sds))
-        return warped_moments(means, sds, table, with_variances)
+        return table
 
     @cached_property
     def _pieces(self) -> Floats:

@@ -1,8 +1,10 @@
 """The predictive distribution of targets that show a latent mixture of normals through links."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import special
@@ -13,10 +15,11 @@ from bnnmc.data.scaling import FURTHEST, Scaling
 from bnnmc.data.settings import check_flag
 from bnnmc.data.stored import Saved, require
 from bnnmc.families.link import Link, middles
+from bnnmc.families.mixtures import ScaleMixture, blended_quantiles, spread
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.families.parts import Parts
 from bnnmc.families.regression import Draws, Regression
-from bnnmc.families.tails import tail_parts, tail_share
+from bnnmc.families.tails import Scatter, tail_parts
 from bnnmc.families.warp import Warp
 
 # To add a measurement error to a warped normal, it is cut into slices of this share of its sd, at
@@ -26,6 +29,16 @@ SLICE_SD, N_SLICES = 0.5, 11
 SAMPLED_ROWS, SAMPLED_VALUES = 128, 2**15
 # In a network's output. It is far below the least noise, over which a mean can bend.
 SLOPE_STEP = 1e-6
+
+View = tuple[Link, Parts]
+
+
+class Forecast(NamedTuple):
+    """Each target's draws, and its tails if these have a `share` of any row."""
+
+    views: list[View]
+    tails: list[Parts]
+    share: Floats
 
 
 @dataclass
@@ -74,7 +87,8 @@ class Linked(Regression):
 
     def functions(self, outputs: Floats, parameters: Floats) -> Floats:
         draws = Draws(outputs, parameters, np.zeros(0))
-        return np.stack([self._moments(draws, k, False)[0] for k in range(self.n_targets)], axis=1)
+        means = [self._moments(self._view(draws, k), k, False)[0] for k in range(self.n_targets)]
+        return np.stack(means, axis=1) if len(means) > 1 else means[0][:, None]
 
     def function_slopes(self, outputs: Floats, parameters: Floats, which: int) -> Floats:
         """By central differences of the mean, which is in closed form and in float64."""
@@ -83,7 +97,7 @@ class Linked(Regression):
             step = np.zeros(outputs.shape)
             step[:, k] = SLOPE_STEP * np.maximum(1, np.abs(outputs[:, k]))
             moved = (Draws(outputs + each, parameters, np.zeros(0)) for each in (step, -step))
-            after, before = (self._moments(each, which, False)[0] for each in moved)
+            after, before = (self._moments(self._view(d, which), which, False)[0] for d in moved)
             slopes[:, k] = (after - before) / (2 * step[:, k])
         return slopes
 
@@ -95,43 +109,55 @@ class Linked(Regression):
     def named_draws(self, values: Floats, outputs: Floats) -> dict[str, Floats]:
         """The noise in the targets' units, averaged over the rows."""
         draws = Draws(outputs, self.unpack(values), np.zeros(0))
-        return self._named_noise(self._noise_by_draw(draws)[1].mean(axis=3))
+        sds = self._by_draw([self._view(draws, k) for k in range(self.n_targets)])[1]
+        products = sds @ sds.mT / sds.shape[2]
+        return self._named_noise(products * self._correlations(draws).mean(axis=3))
 
     def _noisy_moments(self, draws: Draws) -> tuple[Floats, Floats]:
-        means, within = self._noise_by_draw(draws)
-        mean, cov = self._between(means, draws.shares)
-        cov += np.einsum("d,dijr->rij", draws.shares, within)
-        if (share := self._tail_share(draws)).any():
-            cov *= 1 - share[:, None, None]
-            for k, unit in enumerate(self.targets.scale):
-                link, parts = self._view(draws, k)
-                tails = tail_parts(parts, draws.shares, link, unit)
-                cov[:, k, k] += share * tails.moments(link, unit)[1][0]
-        return mean, cov
+        (views, tails, share), found = self._forecast(draws), []
+        for k, view in enumerate(views):
+            means, variances = self._moments(view, k, True)
+            mean, variance = spread(means, draws.shares)
+            variance += np.einsum("d,dr->r", draws.shares, variances)
+            if tails:
+                variance += share * (self._moments((view[0], tails[k]), k, True)[1][0] - variance)
+            found.append((mean, variance))
+        mean, variance = np.array(found).transpose(1, 2, 0)
+        return mean, variance
+
+    def _noisy_covariance(self, draws: Draws) -> Floats:
+        (views, _, share), targets = self._forecast(draws), np.arange(self.n_targets)
+        (means, sds), correlations = self._by_draw(views), self._correlations(draws)
+        within = np.einsum(
+            "dir,djr,dijr->rij", sds * draws.shares[:, None, None], sds, correlations
+        )
+        cov = self._between(means, draws.shares) + within
+        cov *= 1 - share[:, None, None]
+        cov[:, targets, targets] = self._noisy_moments(draws)[1]
+        return cov
 
     def _noisy_quantiles(self, draws: Draws, levels: Floats) -> Floats:
-        found = [
-            link.values(parts.marginal().quantiles(levels)) for link, parts in self._pools(draws)
-        ]
+        found = [link.values(blended_quantiles(levels, each)) for link, each in self._blends(draws)]
         return np.array(found).T
 
     def _noisy_cdf(self, draws: Draws, y: Floats) -> Floats:
         found = []
-        for (link, parts), values in zip(self._pools(draws), y.T, strict=True):
+        for (link, blend), values in zip(self._blends(draws), y.T, strict=True):
             limit = link.limit(values)
-            found.append(np.where(np.isinf(limit), limit > 0, parts.marginal().cdf(limit)))
+            cdf = np.minimum(sum(share * mixture.cdf(limit) for mixture, share in blend), 1)
+            found.append(np.where(np.isinf(limit), limit > 0, cdf))
         return np.array(found).T
 
     def _noisy_probability(self, draws: Draws, lower: Floats, upper: Floats) -> Floats:
-        share, bounded = self._tail_share(draws), dict[int, tuple[Parts, Floats, Floats]]()
+        views, tails, share = self._forecast(draws)
+        bounded = dict[int, tuple[Parts, Floats, Floats]]()
         in_tails = np.ones(len(share))
         for k in np.flatnonzero(((lower > -np.inf) | (upper < np.inf)).any(axis=0)).tolist():
-            link, parts = self._view(draws, k)
+            link, parts = views[k]
             start, end = link.limit(lower[:, k]), link.limit(upper[:, k])
             bounded[k] = parts, start, end
-            if share.any():
-                tails = tail_parts(parts, draws.shares, link, self.targets.scale[k])
-                in_tails *= tails.masses(start, end)[0]
+            if tails:
+                in_tails *= tails[k].masses(start, end)[0]
         found = self._latent_probability(draws, bounded) if bounded else 1
         return (1 - share) * found + share * in_tails
 
@@ -143,10 +169,10 @@ class Linked(Regression):
         return np.einsum("d,dr->r", draws.shares, np.prod(masses, axis=0))
 
     def logpdf(self, draws: Draws, rows: Rows, by_draw: Callable[[], Floats]) -> Floats:
+        views, tails, share = self._forecast(draws)
+
         def of_target(k: int, in_tails: bool) -> Floats:
-            link, parts = self._view(draws, k)
-            if in_tails:
-                parts = tail_parts(parts, draws.shares, link, self.targets.scale[k])
+            link, parts = views[k][0], tails[k] if in_tails else views[k][1]
             cells, jacobians = link.cells(*rows.target(k)), link.log_jacobians(*rows.target(k))
             return parts.log_densities(*cells) + jacobians
 
@@ -155,7 +181,7 @@ class Linked(Regression):
 
         found = of_all(False) if self._is_sliced(draws) else by_draw()
         found = special.logsumexp(found, 0, draws.shares[:, None])
-        if not (share := self._tail_share(draws)).any():
+        if not tails:
             return found
         with np.errstate(divide="ignore"):
             return np.logaddexp(found + np.log1p(-share), of_all(True)[0] + np.log(share))
@@ -168,15 +194,14 @@ class Linked(Regression):
         for start in range(0, found.shape[1], size):
             rows = slice(start, start + size)
             errors = None if draws.errors is None else draws.errors[rows]
-            some = draws._replace(outputs=draws.outputs[..., rows], errors=errors)
-            whole, normals = everyone(rows), self._normals(some, rng)
-            in_tails = rng.random(normals[:, 0].shape) < self._tail_share(whole)
-            for k, unit in enumerate(self.targets.scale):
+            some = replace(draws, outputs=draws.outputs[..., rows], errors=errors)
+            (_, tails, share), normals = self._forecast(everyone(rows)), self._normals(some, rng)
+            in_tails = rng.random(normals[:, 0].shape) < share
+            for k in range(self.n_targets):
                 link, parts = self._view(some, k)
                 latent = parts.sample(normals[:, k], rng)
                 if in_tails.any():
-                    tails = tail_parts(self._view(whole, k)[1], whole.shares, link, unit)
-                    drawn = tails.sample(rng.standard_normal(latent.shape), rng)
+                    drawn = tails[k].sample(rng.standard_normal(latent.shape), rng)
                     latent = np.where(in_tails, drawn, latent)
                 found[:, rows, k] = link.values(latent)
         return found
@@ -200,7 +225,7 @@ class Linked(Regression):
         is_straight = all(link.warp.is_straight for link in self.links)
         return not is_straight and draws.errors is not None and bool(draws.errors.any())
 
-    def _view(self, draws: Draws, target: int) -> tuple[Link, Parts]:
+    def _view(self, draws: Draws, target: int) -> View:
         """A target's link and latent mixture, with any known errors added."""
         link, parts = self.links[target], self._parts(draws.outputs, draws.parameters, target)
         if draws.errors is None or not draws.errors.any():
@@ -221,38 +246,46 @@ class Linked(Regression):
         sds = np.sqrt(variances + errors**2) + 1 / FURTHEST
         return Link(REAL, Warp.straight(0, unit)), Parts(means, sds, shares * weights)
 
-    def _moments(self, draws: Draws, target: int, spread: bool) -> tuple[Floats, Floats]:
-        """(draw, row), standardised as the target is."""
-        (link, parts), unit = self._view(draws, target), self.targets.scale[target]
+    def _moments(self, view: View, target: int, with_variances: bool) -> tuple[Floats, Floats]:
+        """(draw, row), standardised as the target is. Variances may have one column for all."""
+        (link, parts), unit = view, self.targets.scale[target]
         if link.is_linear:
-            ratio, (mean, variance) = link.warp.slopes[0] / unit, parts.moments(None, spread=spread)
-            shift = (link.warp.knots[0] - self.targets.center[target]) / unit
-            return (mean - link.warp.origin) * ratio + shift, variance * ratio**2
-        mean, variance = parts.moments(link, unit, spread)
-        return mean - self.targets.center[target] / unit, variance
+            ratio = link.warp.slopes[0] / unit
+            mean, variance = parts.moments(None, spread=with_variances)
+            mean = mean * ratio
+            mean += (
+                link.warp.knots[0] - self.targets.center[target]
+            ) / unit - link.warp.origin * ratio
+            return mean, variance * ratio**2
+        mean, variance = parts.moments(link, unit, with_variances)
+        mean -= self.targets.center[target] / unit
+        return mean, variance
 
-    def _noise_by_draw(self, draws: Draws) -> tuple[Floats, Floats]:
-        """Standardised means (draw, target, row) and covariances (draw, target, target, row)."""
-        means, variances = zip(
-            *(self._moments(draws, k, True) for k in range(self.n_targets)), strict=True
-        )
-        sds = np.sqrt(np.stack(np.broadcast_arrays(*variances), axis=1))
-        return np.stack(means, axis=1), sds[:, None] * sds[:, :, None] * self._correlations(draws)
+    def _by_draw(self, views: list[View]) -> tuple[Floats, Floats]:
+        """Standardised means and the noise's sds: (draw, target, row)."""
+        each = (self._moments(view, k, True) for k, view in enumerate(views))
+        means, variances = zip(*each, strict=True)
+        return np.stack(means, axis=1), np.sqrt(np.stack(np.broadcast_arrays(*variances), axis=1))
 
-    def _tail_share(self, draws: Draws) -> Floats:
-        """For each row: the most that any target calls for."""
-        if not self.has_tails:
-            return np.zeros(draws.outputs.shape[2])
-        found = [tail_share(self._view(draws, k)[1], draws.shares) for k in range(self.n_targets)]
-        return np.max(found, axis=0)
-
-    def _pools(self, draws: Draws) -> list[tuple[Link, Parts]]:
-        """Each target's whole predictive distribution, as a single draw."""
-        share, found = self._tail_share(draws), []
-        for k, unit in enumerate(self.targets.scale):
-            link, parts = self._view(draws, k)
-            pool = parts.pooled(draws.shares)
-            if share.any():
-                pool = pool.joined(tail_parts(parts, draws.shares, link, unit), share)
-            found.append((link, pool))
+    def _forecast(self, draws: Draws) -> Forecast:
+        """A row's tails have the greatest share that any target calls for."""
+        if "forecast" in draws.known:
+            return cast(Forecast, draws.known["forecast"])
+        views, shares = [self._view(draws, k) for k in range(self.n_targets)], draws.shares
+        scatters = [Scatter.of(parts, shares) for _, parts in views if self.has_tails]
+        none = np.zeros(draws.outputs.shape[2])
+        share, tails = reduce(np.maximum, (each.tail_share for each in scatters), none), []
+        if len(rows := share.nonzero()[0]):
+            for (link, parts), scatter, unit in zip(
+                views, scatters, self.targets.scale, strict=True
+            ):
+                tails.append(tail_parts(parts, shares, scatter, link, unit, rows))
+        draws.known["forecast"] = found = Forecast(views, tails, share)
         return found
+
+    def _blends(self, draws: Draws) -> Iterator[tuple[Link, list[tuple[ScaleMixture, Floats]]]]:
+        """Each target's latent distribution: the draws and any tails, with their shares of rows."""
+        views, tails, share = self._forecast(draws)
+        for k, (link, parts) in enumerate(views):
+            blend = [(parts.mixture(draws.shares), 1 - share)]
+            yield link, [*blend, (tails[k].mixture(np.ones(1)), share)] if tails else blend

@@ -9,10 +9,18 @@ from numpy.typing import NDArray
 from scipy import special
 
 from bnnmc._core.likelihoods.mixtures import normal_mixture
+from bnnmc._core.likelihoods.quantiles import normal_quantiles
 from bnnmc.data.checks import Floats
 
 MOST_ITERATIONS = 200
 TOLERANCE = 1e-7  # of the probability in the nearer tail; a last Newton step then squares it
+
+
+def spread(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The mean and the variance over a first axis of draws."""
+    mean = np.einsum("d,d...->...", shares, values)
+    gaps = values - mean
+    return mean, np.einsum("d,d...,d...->...", shares, gaps, gaps)
 
 
 def solve_quantile(
@@ -46,7 +54,10 @@ def solve_quantile(
 
 @dataclass(frozen=True)
 class ScaleMixture:
-    """For each row, a mixture of normals, or of Student's t if `df` is not 0."""
+    """For each row, a mixture of normals, or of Student's t if `df` is not 0.
+
+    Quantiles of normals are quickest if the arrays are transposed views of (draw, row) ones.
+    """
 
     means: Floats  # (row, draw)
     scales: Floats  # (row, draw), or (draw,) for all rows
@@ -65,17 +76,19 @@ class ScaleMixture:
         return solve_quantile(level, self._cdf_and_pdf, guess, ends.min(axis=1), ends.max(axis=1))
 
     def quantiles(self, levels: Floats) -> Floats:
-        """(level, row). Among many levels, each search starts from where the last two point."""
-        levels, places = np.unique(levels, return_inverse=True)
-        found = [self.quantile(level) for level in levels[:2]]
-        if len(levels) > 2:
-            standard, top = special.ndtri(levels), self.quantile(levels[-1])
-            for k, level in enumerate(levels[2:-1], 2):
-                ratio = (standard[k] - standard[k - 1]) / (standard[k - 1] - standard[k - 2] or 1)
-                guess = found[-1] + ratio * (found[-1] - found[-2])
-                found.append(solve_quantile(level, self._cdf_and_pdf, guess, found[-1], top))
-            found.append(top)
-        return np.reshape(found, (len(levels), len(self.means)))[places]
+        if self.df:
+            return np.array([self.quantile(level) for level in levels])
+        return blended_quantiles(levels, [(self, np.ones(len(self.means)))])
+
+    @cached_property
+    def _by_row(self) -> list[Floats]:
+        return [np.ascontiguousarray(each) for each in (self.means, self.scales, self.shares)]
+
+    @property
+    def _by_draw(self) -> tuple[Floats, Floats, Floats]:
+        arrays, n = (self.means, self.scales, self.shares), self.means.shape[1]
+        means, scales, shares = (np.ascontiguousarray(each.T).reshape(n, -1) for each in arrays)
+        return means, scales, shares
 
     @cached_property
     def _mean_and_spread(self) -> tuple[Floats, Floats]:
@@ -86,7 +99,7 @@ class ScaleMixture:
         return mean, np.sqrt(np.maximum(square - mean**2, 0) + noise)
 
     def _cdf_and_pdf(self, y: Floats, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
-        means, scales, shares = self.means, self.scales, self.shares
+        means, scales, shares = self._by_row
         if len(rows) < len(means):
             means, scales, shares = (a[rows] if a.ndim == 2 else a for a in (means, scales, shares))
         if not self.df:
@@ -96,6 +109,13 @@ class ScaleMixture:
         pdf = peak * (1 + z * z / self.df) ** (-(self.df + 1) / 2) / scales
         cdf = special.stdtr(self.df, z)
         return np.einsum("rd,d->r", cdf, self.shares), np.einsum("rd,d->r", pdf, self.shares)
+
+
+def blended_quantiles(levels: Floats, blend: list[tuple[ScaleMixture, Floats]]) -> Floats:
+    """(level, row), of mixtures of normals together. Each comes with its share of each row."""
+    order = levels.argsort()
+    found = normal_quantiles(levels[order], [(*each._by_draw, share) for each, share in blend])
+    return found[order.argsort()]
 
 
 @dataclass(frozen=True)
@@ -109,7 +129,7 @@ class PointMixture:
         cdf = np.einsum("rd,d->r", self.means <= y[:, None], self.shares)
         return np.where(np.isnan(y), np.nan, np.clip(cdf, 0, 1))
 
-    def quantile(self, level: float) -> Floats:
+    def quantiles(self, levels: Floats) -> Floats:
         if np.ptp(self.shares) == 0:
-            return np.quantile(self.means, level, axis=1)
-        return np.quantile(self.means, level, axis=1, weights=self.shares, method="inverted_cdf")
+            return np.quantile(self.means, levels, axis=1)
+        return np.quantile(self.means, levels, axis=1, weights=self.shares, method="inverted_cdf")

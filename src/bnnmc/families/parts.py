@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from bnnmc.data.checks import Floats
@@ -15,7 +16,10 @@ NARROW = 1e-5
 
 
 class Parts(NamedTuple):
-    """Each is (draw, part, row), or broadcasts to that. A draw's weights sum to 1."""
+    """Each is (draw, part, row), or broadcasts to that. A draw's weights sum to 1.
+
+    The means have every row, and the weights every part.
+    """
 
     means: Floats
     sds: Floats
@@ -25,29 +29,37 @@ class Parts(NamedTuple):
         self, link: Link | None, unit: float = 1, spread: bool = True
     ) -> tuple[Floats, Floats]:
         """Each draw's mean and, with `spread`, variance: of the latent, or the linked target."""
-        means, variances = self.means, self.sds**2
-        if link is not None:
+        if link is None:
+            means, variances = self.means, self.sds**2 if spread else np.zeros(())
+        else:
             means, variances = link.moments(self.means, self.sds, unit, spread)
-        mean = (self.weights * means).sum(axis=1)
+        if means.shape[1] == 1:
+            return means[:, 0], variances[:, 0] if spread else variances
+        mean = np.einsum("dpr,dpr->dr", self.weights, means)
         if not spread:
-            return mean, np.zeros(())
-        return mean, (self.weights * (variances + (means - mean[:, None]) ** 2)).sum(axis=1)
+            return mean, variances
+        squares = means - mean[:, None]
+        squares *= squares
+        squares += variances
+        return mean, np.einsum("dpr,dpr->dr", self.weights, squares)
 
-    def pooled(self, shares: Floats) -> "Parts":
-        """As one draw with all the parts."""
-        whole = np.broadcast_arrays(self.means, self.sds, self.weights * shares[:, None, None])
-        return Parts(*(each.reshape(1, -1, each.shape[2]) for each in whole))
+    def at(self, rows: NDArray[np.intp]) -> "Parts":
+        if len(rows) == self.means.shape[2]:
+            return self
+        return Parts(*(each.take(rows, axis=2) if each.shape[2] > 1 else each for each in self))
 
-    def joined(self, other: "Parts", share: Floats) -> "Parts":
-        """With the parts of `other` taking this share of each row's weight."""
-        own = np.broadcast_arrays(self.means, self.sds, self.weights * (1 - share))
-        others = np.broadcast_arrays(other.means, other.sds, other.weights * share)
-        return Parts(*(np.concatenate(pair, axis=1) for pair in zip(own, others, strict=True)))
+    def mixture(self, shares: Floats) -> ScaleMixture:
+        """All the draws' parts together."""
+        n_draws, n_parts, n_rows = len(shares), self.weights.shape[1], self.means.shape[2]
 
-    def marginal(self) -> ScaleMixture:
-        """Of a single draw."""
-        means, sds, weights = (np.ascontiguousarray(each[0].T) for each in self)
-        return ScaleMixture(means, sds, weights, df=0)
+        def by_row(values: Floats) -> Floats:
+            if values.shape[:2] != (n_draws, n_parts):
+                values = np.broadcast_to(values, (n_draws, n_parts, values.shape[2]))
+            return values.reshape(n_draws * n_parts, -1).T
+
+        sds, weights = by_row(self.sds), by_row(self.weights * shares[:, None, None])
+        sds, weights = (each if len(each) == n_rows else each[0] for each in (sds, weights))
+        return ScaleMixture(by_row(self.means), sds, weights, df=0)
 
     def masses(self, start: Floats, end: Floats) -> Floats:
         """(draw, row): the probability of each row's interval."""

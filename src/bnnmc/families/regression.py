@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
 from bnnmc.families.family import Family
-from bnnmc.families.mixtures import PointMixture
+from bnnmc.families.mixtures import PointMixture, spread
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.network.priors import Prior
 
@@ -59,13 +59,16 @@ class Noise(ABC):
         return family
 
 
-class Draws(NamedTuple):
+@dataclass(frozen=True)
+class Draws:
     """What weighted networks say of some rows."""
 
     outputs: Floats  # (draw, output, row)
     parameters: Floats  # as `unpack` gives them
     shares: Floats
     errors: Floats | None = None  # (row, target): known measurement sds, standardised
+    # What the family has worked out from these, for when it is asked about them again.
+    known: dict[str, object] = field(default_factory=dict, init=False)
 
     def picked(self, picks: NDArray[np.intp] | slice) -> "Draws":
         """Some of the networks, with equal shares."""
@@ -79,7 +82,8 @@ class Marginal(Protocol):
 
     def cdf(self, y: Floats) -> Floats: ...
 
-    def quantile(self, level: float) -> Floats: ...
+    def quantiles(self, levels: Floats) -> Floats:
+        """(level, row)."""
 
 
 class Regression(Family):
@@ -111,6 +115,10 @@ class Regression(Family):
         """As `moments`, but standardised."""
 
     @abstractmethod
+    def _noisy_covariance(self, draws: Draws) -> Floats:
+        """As `covariance`, but standardised."""
+
+    @abstractmethod
     def _noisy_quantiles(self, draws: Draws, levels: Floats) -> Floats: ...
 
     @abstractmethod
@@ -129,12 +137,21 @@ class Regression(Family):
         return [REAL] * self.n_targets
 
     def moments(self, draws: Draws, noise: bool) -> tuple[Floats, Floats]:
-        """The mean (row, target) and the covariance (row, target, target)."""
+        """The means and the variances, each (row, target)."""
         if noise:
-            mean, cov = self._noisy_moments(draws)
+            mean, variance = self._noisy_moments(draws)
         else:
-            mean, cov = self._between(self.functions(draws.outputs, draws.parameters), draws.shares)
-        return self.targets.restore(mean), cov * np.outer(self.targets.scale, self.targets.scale)
+            means = self.functions(draws.outputs, draws.parameters)
+            mean, variance = (each.T for each in spread(means, draws.shares))
+        return self.targets.restore(mean), variance * self.targets.scale**2
+
+    def covariance(self, draws: Draws, noise: bool) -> Floats:
+        """(row, target, target)."""
+        if noise:
+            cov = self._noisy_covariance(draws)
+        else:
+            cov = self._between(self.functions(draws.outputs, draws.parameters), draws.shares)
+        return cov * np.outer(self.targets.scale, self.targets.scale)
 
     def quantiles(self, draws: Draws, levels: Floats, noise: bool) -> Floats:
         """(row, level, target)."""
@@ -160,18 +177,18 @@ class Regression(Family):
         return start, end
 
     @staticmethod
-    def _between(means: Floats, shares: Floats) -> tuple[Floats, Floats]:
-        """The mean and covariance, over the draws, of (draw, target, row)."""
-        mean = np.einsum("d,dir->ir", shares, means)
-        means = means - mean
-        return mean.T, np.einsum("d,dir,djr->rij", shares, means, means)
+    def _between(means: Floats, shares: Floats) -> Floats:
+        """The covariance (row, target, target), over the draws, of (draw, target, row)."""
+        gaps = (means - np.einsum("d,dir->ir", shares, means)).T * np.sqrt(shares)
+        gaps = np.ascontiguousarray(gaps)
+        return gaps @ gaps.mT
 
     def _means(self, draws: Draws) -> list[Marginal]:
         means = self.functions(draws.outputs, draws.parameters).transpose(1, 2, 0)
         return [PointMixture(np.ascontiguousarray(each), draws.shares) for each in means]
 
     def _quantiles_of(self, marginals: list[Marginal], levels: Floats) -> Floats:
-        found = [[each.quantile(q) for q in levels] for each in marginals]
+        found = [each.quantiles(levels) for each in marginals]
         return self.targets.restore(np.array(found).T)
 
     def _cdf_of(self, marginals: list[Marginal], y: Floats) -> Floats:

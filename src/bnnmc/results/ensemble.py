@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bnnmc._core.network import one_row
 from bnnmc._core.targets.sweep import Sweep
 from bnnmc.data.checks import Floats
 from bnnmc.data.rows import Rows
@@ -17,6 +18,8 @@ from bnnmc.results.memory import check_room
 # threads, so that memory stays bounded however many rows, draws and cores there are.
 CHUNK_VALUES = 2**19
 MOST_THREADS = 8
+# Each network is loaded once a chunk. So that enough rows share that cost, a chunk may grow.
+WANTED_ROWS, MOST_GROWTH = 256, 2
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Ensemble:
 
     def outputs(self, cells: Floats) -> Floats:
         """(draw, network output, row), standardised."""
-        return self.model.network(cells).outputs(self.states)
+        return one_row.outputs(self.model.network(cells), self.states)
 
     def functions(self, cells: Floats) -> Floats:
         """(draw, target or class, row): standardised means, or class probabilities."""
@@ -55,10 +58,18 @@ class Ensemble:
         """Over a first axis of draws."""
         return np.einsum("d,d...->...", self.shares, values)
 
-    def by_chunks(self, n_rows: int, work: Callable[[slice], Floats]) -> Floats:
-        """`work` on slices of the rows, on threads. Each result has the rows first."""
-        per_row = len(self.states) * self.model.family.n_outputs
-        size = max(1, CHUNK_VALUES // per_row)
+    def by_chunks(
+        self, n_rows: int, work: Callable[[slice], Floats], by_pairs: bool = False
+    ) -> Floats:
+        """`work` on slices of the rows, on threads. Each result has the rows first.
+
+        `by_pairs` is for work that holds a value for each pair of targets.
+        """
+        family = self.model.family
+        per_row = len(self.states) * max(family.n_outputs, by_pairs * family.n_targets**2)
+        size = max(
+            1, CHUNK_VALUES // per_row, min(WANTED_ROWS, MOST_GROWTH * CHUNK_VALUES // per_row)
+        )
         size -= size % 16 if size > 16 else 0
         first = work(slice(0, size))
         if n_rows <= size:

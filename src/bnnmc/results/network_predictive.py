@@ -16,7 +16,7 @@ from bnnmc.results.predictive import Predictive
 
 # Of one row's outputs, while a family turns them into an observation.
 WORKING_COPIES = 16
-# The outputs at this many rows are kept, so that a mean and an interval share one pass.
+# What the draws say of this many rows is kept, so that a mean and an interval share one pass.
 FEW_ROWS = 16
 
 
@@ -49,22 +49,34 @@ class NetworkPredictive(Predictive):
         return None if self._errors is None else self._errors[rows] / self._family.targets.scale
 
     def _draws(self, rows: slice) -> Draws:
-        ensemble, cells = self._ensemble, self._X[rows]
-        is_kept = len(cells) == self._n_rows <= FEW_ROWS
-        outputs = self._all_outputs if is_kept else ensemble.outputs(cells)
+        is_kept = len(self._X[rows]) == self._n_rows <= FEW_ROWS
+        return self._all_draws if is_kept else self._new_draws(rows)
+
+    @cached_property
+    def _all_draws(self) -> Draws:
+        return self._new_draws(slice(None))
+
+    def _new_draws(self, rows: slice) -> Draws:
+        ensemble = self._ensemble
+        outputs = ensemble.outputs(self._X[rows])
         return Draws(outputs, ensemble.parameters, ensemble.shares, self._errors_at(rows))
 
     @cached_property
-    def _all_outputs(self) -> Floats:
-        return self._ensemble.outputs(self._X)
+    def _mean_and_variance(self) -> tuple[Floats, Floats]:
+        def moments(rows: slice) -> Floats:
+            return np.stack(self._family.moments(self._draws(rows), self._noise), axis=1)
+
+        both = self._ensemble.by_chunks(self._n_rows, moments)
+        return both[:, 0].copy(), both[:, 1].copy()
 
     def _moments(self) -> tuple[Floats, Floats]:
-        def mean_and_covariance(rows: slice) -> Floats:
-            mean, cov = self._family.moments(self._draws(rows), self._noise)
-            return np.concatenate([mean[:, None], cov], axis=1)
+        def covariance(rows: slice) -> Floats:
+            return self._family.covariance(self._draws(rows), self._noise)
 
-        both = self._ensemble.by_chunks(self._n_rows, mean_and_covariance)
-        return both[:, 0].copy(), both[:, 1:].copy()
+        mean, variance = self._mean_and_variance
+        if self._n_outputs == 1:
+            return mean, variance[..., None]
+        return mean, self._ensemble.by_chunks(self._n_rows, covariance, by_pairs=True)
 
     def _quantiles(self, levels: Floats) -> Floats:
         return self._ensemble.by_chunks(
@@ -82,7 +94,7 @@ class NetworkPredictive(Predictive):
             draws = self._draws(rows)
             return self._family.probability(draws, lower[rows], upper[rows], self._noise)
 
-        return self._ensemble.by_chunks(self._n_rows, within)
+        return self._ensemble.by_chunks(self._n_rows, within, by_pairs=True)
 
     def _logpdf(self, y: Floats) -> Floats:
         if not self._noise:

@@ -91,10 +91,16 @@ class Predictive(ABC):
     def _known_moments(self) -> tuple[Floats, Floats]:
         return self._moments()
 
+    @cached_property
+    def _mean_and_variance(self) -> tuple[Floats, Floats]:
+        """Each is (row, output). A subclass may find them without the covariances."""
+        mean, cov = self._known_moments
+        return mean, np.diagonal(cov, axis1=1, axis2=2)
+
     @property
     def mean(self) -> Floats:
         """Shaped as `y` was: (row,) or (row, output)."""
-        return self._shaped(self._known_moments[0])
+        return self._shaped(self._mean_and_variance[0])
 
     @property
     def median(self) -> Floats:
@@ -104,7 +110,7 @@ class Predictive(ABC):
     @property
     def std(self) -> Floats:
         """The standard deviation, shaped as `y` was."""
-        return self._shaped(np.sqrt(np.diagonal(self.cov, axis1=1, axis2=2)))
+        return self._shaped(np.sqrt(self._mean_and_variance[1]))
 
     @property
     def cov(self) -> Floats:

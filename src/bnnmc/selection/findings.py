@@ -63,7 +63,7 @@ def _judge_numbers(verdict: Verdict, held_out: HeldOut) -> None:
     model, targets = held_out.models[0], held_out.data.targets[held_out.rows]
     pits, sides = held_out.pits, held_out.data.sides
     sides = np.zeros(targets.shape) if sides is None else sides[held_out.rows]
-    means = held_out.gather(lambda p, _: p._known_moments[0])
+    means = held_out.gather(lambda p, _: p._mean_and_variance[0])
     sds = held_out.gather(lambda p, _: p.std.reshape(-1, targets.shape[1]))
     edges = [class_edges(column[~np.isnan(column)]) for column in targets.T]
     cumulative = _cumulative(held_out, edges)

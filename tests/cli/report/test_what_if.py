@@ -145,7 +145,7 @@ def test_the_cases_cover_every_feature_and_the_added_tails(panels):
     assert kinds >= {"value", "logarithm", "steps", "cycle", "dummies", "embedding", "flag"}
     model, views = panels["tails"]
     predictive = NetworkPredictive(what_if.panel_draws(model), cells_shown(model, views), True)
-    assert predictive._family._tail_share(predictive._draws(slice(None))).max() > 0.05
+    assert predictive._family._forecast(predictive._draws(slice(None))).share.max() > 0.05
 
 
 @pytest.mark.parametrize("name", ["binary", "classes"])

@@ -13,6 +13,9 @@ cdef extern from "simd/kernels.h" nogil:
         MOST_PARTS "BNN_MOST_PARTS"
         LOGIT_GAIN "BNN_LOGIT_GAIN"
         LARGEST_LOG_SD "BNN_LARGEST_LOG_SD"
+        FEW_TERMS "BNN_FEW_TERMS"
+        MANY_TERMS "BNN_MANY_TERMS"
+        PART_GRAIN "BNN_PART_GRAIN"
 
     ctypedef struct Tile "bnn_tile":
         Py_ssize_t columns
@@ -106,6 +109,19 @@ cdef extern from "simd/kernels.h" nogil:
             double*, double*, const double*, const double*, Py_ssize_t, const Piece*, Py_ssize_t
         ) noexcept nogil
 
+    ctypedef struct Parts "bnn_parts":
+        const double* mean
+        const double* sd
+        const double* weight
+        Py_ssize_t n
+
+    ctypedef struct Extent "bnn_extent":
+        double first, second, least, greatest, widest
+
+    ctypedef struct MixtureKernels "bnn_mixture_kernels":
+        void (*extent)(Extent*, Parts, double) noexcept nogil
+        void (*series)(double*, int, Parts, double, double, double) noexcept nogil
+
     ctypedef struct InstructionSet "bnn_instruction_set":
         const char* name
         const TileKernels* float32
@@ -120,6 +136,7 @@ cdef extern from "simd/kernels.h" nogil:
         const ClassKernels* classes64
         const NoiseKernels* noise
         const WarpKernels* warp
+        const MixtureKernels* mixture
 
 
 cdef const InstructionSet* active

@@ -6,6 +6,10 @@ from bnnmc._core.base.kernels cimport Piece, active, arrays
 import numpy as np
 
 
+cdef enum:
+    HALVINGS = 44
+
+
 def normal_mixture(values, means, sds, weights):
     """(cdf, pdf) at `values`. `means` is (row, draw); the others are that too, or (draw,)."""
     cdef Py_ssize_t rows = len(values), count = means.shape[1], row
@@ -32,9 +36,40 @@ def warped_moments(means, sds, pieces, bint with_variances):
     first, second = np.empty(means.shape), np.zeros(means.shape if with_variances else ())
     cdef const double* mean = read_doubles(means, count)
     cdef const double* sd = read_doubles(sds, count)
-    cdef const double* table = read_doubles(pieces, n_pieces * sizeof(Piece) // sizeof(double))
+    cdef const Piece* table = read_pieces(pieces)
     cdef double* out = write_doubles(first, count)
     cdef double* spread = write_doubles(second, count) if with_variances else NULL
     with nogil:
-        active.warp.moments(out, spread, mean, sd, count, <const Piece*>table, n_pieces)
+        active.warp.moments(out, spread, mean, sd, count, table, n_pieces)
     return first, second
+
+
+def centres_for_means(wanted, centres, reaches, sds, weights, pieces):
+    """Where to centre (row, part) `sds` with (part,) `weights`, for a rising function of that
+    mixture to have each row's `wanted` mean. Each centre moves by less than its reach.
+    """
+    cdef Py_ssize_t rows = len(wanted), count = len(weights), n_pieces = len(pieces), row, k, _
+    result, scratch = np.array(centres), np.empty(2 * count)
+    cdef const double* goal = read_doubles(wanted, rows)
+    cdef const double* reach = read_doubles(reaches, rows)
+    cdef const double* sd = read_doubles(sds, rows * count)
+    cdef const double* weight = read_doubles(weights, count)
+    cdef const Piece* table = read_pieces(pieces)
+    cdef double* centre = write_doubles(result, rows)
+    cdef double* latent = write_doubles(scratch, 2 * count)
+    cdef double* shown = latent + count
+    cdef double step, mean
+    with nogil:
+        for row in range(rows):
+            step = reach[row]
+            for _ in range(HALVINGS):
+                for k in range(count):
+                    latent[k] = centre[row]
+                active.warp.moments(shown, NULL, latent, sd + row * count, count, table, n_pieces)
+                mean, step = arrays.dot(shown, weight, count), step / 2
+                centre[row] += step * ((goal[row] > mean) - (goal[row] < mean))
+    return result
+
+
+cdef const Piece* read_pieces(object pieces) except NULL:
+    return <const Piece*>read_doubles(pieces, len(pieces) * sizeof(Piece) // sizeof(double))

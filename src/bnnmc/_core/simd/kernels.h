@@ -153,6 +153,28 @@ typedef struct {
                     ptrdiff_t n, const bnn_piece *pieces, ptrdiff_t n_pieces);
 } bnn_warp_kernels;
 
+/* A series has one of these numbers of terms. */
+enum { BNN_FEW_TERMS = 8, BNN_MANY_TERMS = 16 };
+enum { BNN_PART_GRAIN = 8 };
+
+/* Normals with weights. n is a multiple of BNN_PART_GRAIN. */
+typedef struct {
+    const double *mean, *sd, *weight;
+    ptrdiff_t n;
+} bnn_parts;
+
+/* Two moments about zero, the range of the means, and the largest sd. */
+typedef struct {
+    double first, second, least, greatest, widest;
+} bnn_extent;
+
+/* Both add to `out` the parts that make this share of a mixture. */
+typedef struct {
+    void (*extent)(bnn_extent *out, bnn_parts parts, double share);
+    /* The cdf at y + unit t is the sum of out[k] t^k for k < n, give or take out[n] t^n. */
+    void (*series)(double *out, int n, bnn_parts parts, double share, double y, double unit);
+} bnn_mixture_kernels;
+
 typedef struct {
     const char *name;
     const bnn_tile_kernels *float32;
@@ -164,6 +186,7 @@ typedef struct {
     const bnn_class_kernels *classes32, *classes64;
     const bnn_noise_kernels *noise;
     const bnn_warp_kernels *warp;
+    const bnn_mixture_kernels *mixture;
 } bnn_instruction_set;
 
 /* The sets that this processor runs, slowest first; NULL past the last. */

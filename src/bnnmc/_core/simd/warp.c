@@ -1,15 +1,16 @@
-/* Moments of a piecewise function of normal variables, in closed form. */
-#include "normal.h"
-
-/* The density counts as zero from this many sds out, where it is about to leave normal numbers. */
-#define VANISHING 37
+/* Moments of a rising, piecewise function of normal variables, in closed form. */
+#include "staged.h"
 
 INLINE vec bounded_exponential(vec x) { return exponential(clamp(x, 700)); }
-INLINE vec only(words mask, vec x) { return (vec)(mask & (words)x); }
+
+typedef struct {
+    vec mean[STAGED], sd[STAGED], precision[STAGED];
+    ptrdiff_t count;
+} normals;
 
 /* A piece's end, in sds from the mean; exp(-z^2 / 2); and the mass beyond it, negated if below. */
 typedef struct {
-    vec z, bell, tail;
+    vec z[STAGED], bell[STAGED], tail[STAGED];
 } edge;
 
 INLINE vec signed_tail(vec z, vec bell)
@@ -18,64 +19,114 @@ INLINE vec signed_tail(vec z, vec bell)
     return choose((words)(z > 0), tail, -tail);
 }
 
-INLINE edge edge_at(double place, vec mean, vec precision)
+static void set_edge(edge *out, double place, const normals *of)
 {
-    if (isinf(place)) return (edge){splat(copysign(1e100, place)), splat(0), splat(0)};
-    vec z = clamp((place - mean) * precision, 1e100);
-    vec bell = only((words)(absolute(z) < VANISHING), bounded_exponential(-z * z / 2));
-    return (edge){z, bell, signed_tail(z, bell)};
+    ptrdiff_t count = of->count;
+    if (isinf(place)) {
+        STAGE out->z[j] = splat(copysign(1e100, place)), out->bell[j] = out->tail[j] = splat(0);
+        return;
+    }
+    STAGE out->z[j] = clamp((place - of->mean[j]) * of->precision[j], 1e100);
+    STAGE out->bell[j] = bell_at(out->z[j]);
+    STAGE out->tail[j] = signed_tail(out->z[j], out->bell[j]);
 }
 
 /* Of exp(rate (Z - anchor)) over the piece. Tilting moves the normal by rate * sd sds, and each
    term is formed where it is bounded: at an end, or at a tilted mean that lies within. */
-INLINE vec tilted_mass(const bnn_piece *piece, double rate, edge from, edge to, vec mean, vec sd)
+static void tilted_masses(vec *out, const bnn_piece *piece, double rate, const edge *from,
+                          const edge *to, const normals *of)
 {
-    vec tilt = rate * sd, a = from.z - tilt, b = to.z - tilt;
-    vec whole = bounded_exponential(rate * (mean - piece->anchor) + tilt * tilt / 2);
-    vec total = only((words)(a <= 0) & (words)(b > 0), whole);
-    if (!isinf(piece->from)) total += exp(rate * (piece->from - piece->anchor)) * signed_tail(a, from.bell);
-    if (!isinf(piece->to)) total -= exp(rate * (piece->to - piece->anchor)) * signed_tail(b, to.bell);
-    return total;
+    ptrdiff_t count = of->count;
+    STAGE {
+        vec tilt = rate * of->sd[j];
+        vec whole = bounded_exponential(rate * (of->mean[j] - piece->anchor) + tilt * tilt / 2);
+        out[j] = only((words)(from->z[j] <= tilt) & (words)(to->z[j] > tilt), whole);
+    }
+    for (int side = 0; side < 2; side++) {
+        double place = side ? piece->to : piece->from;
+        if (isinf(place)) continue;
+        const edge *end = side ? to : from;
+        double height = (side ? -1 : 1) * exp(rate * (place - piece->anchor));
+        STAGE out[j] += height * signed_tail(end->z[j] - rate * of->sd[j], end->bell[j]);
+    }
 }
 
-INLINE vec moment(vec mean, vec sd, vec about, const bnn_piece *pieces, ptrdiff_t n_pieces,
-                  int second)
+/* The function at each mean. No median is more than an sd from the mean, so a variance that is
+   summed about it keeps its digits. */
+static void set_medians(vec *out, const normals *of, const bnn_piece *pieces, ptrdiff_t n_pieces)
 {
-    vec precision = 1 / sd, total = splat(0);
-    edge from = edge_at(-INFINITY, mean, precision);
+    ptrdiff_t count = of->count;
+    STAGE out[j] = splat(0);
     for (const bnn_piece *piece = pieces; piece < pieces + n_pieces; piece++) {
-        edge to = edge_at(piece->to, mean, precision);
-        vec mass = only((words)(from.z <= 0) & (words)(to.z > 0), splat(1)) + (from.tail - to.tail);
-        vec base = piece->base - about;
-        if (piece->rate != 0) {
-            vec once = piece->size * tilted_mass(piece, piece->rate, from, to, mean, sd);
-            total += second ? 2 * base * once : once;
-            if (second)
-                total += piece->size * piece->size
-                         * tilted_mass(piece, 2 * piece->rate, from, to, mean, sd);
-        } else if (piece->size != 0) {
-            vec slope = piece->size * sd, once = BELL_PEAK * slope * (from.bell - to.bell);
-            base += piece->size * (mean - piece->anchor);
-            total += second ? 2 * base * once : once;
-            if (second)
-                total += slope * slope * (mass + BELL_PEAK * (from.z * from.bell - to.z * to.bell));
+        STAGE {
+            vec run = of->mean[j] - piece->anchor;
+            if (piece->rate != 0) run = bounded_exponential(piece->rate * run);
+            words is_past = (words)(of->mean[j] > piece->from);
+            out[j] = choose(is_past, piece->base + piece->size * run, out[j]);
         }
-        total += mass * (second ? base * base + piece->variance : base);
-        from = to;
     }
-    return total;
+}
+
+/* The first moment, and unless `second` is NULL the second about `about`. */
+static void set_moments(vec *first, vec *second, const vec *about, const normals *of,
+                        const bnn_piece *pieces, ptrdiff_t n_pieces)
+{
+    ptrdiff_t count = of->count;
+    edge edges[2], *from = edges, *to = edges + 1;
+    vec once[STAGED], twice[STAGED];
+    set_edge(from, -INFINITY, of);
+    for (const bnn_piece *piece = pieces; piece < pieces + n_pieces; piece++) {
+        set_edge(to, piece->to, of);
+        if (piece->rate != 0) {
+            tilted_masses(once, piece, piece->rate, from, to, of);
+            if (second) tilted_masses(twice, piece, 2 * piece->rate, from, to, of);
+        }
+        STAGE {
+            vec mass = only((words)(from->z[j] <= 0) & (words)(to->z[j] > 0), splat(1));
+            mass += from->tail[j] - to->tail[j];
+            /* On the piece, the function is a base plus a rest, which is integrated and squared. */
+            vec base = splat(piece->base), rest = {0}, square = {0};
+            if (piece->rate != 0) {
+                rest = piece->size * once[j];
+                if (second) square = piece->size * piece->size * twice[j];
+            } else if (piece->size != 0) {
+                vec slope = piece->size * of->sd[j];
+                vec ends = from->z[j] * from->bell[j] - to->z[j] * to->bell[j];
+                base += piece->size * (of->mean[j] - piece->anchor);
+                rest = BELL_PEAK * slope * (from->bell[j] - to->bell[j]);
+                square = slope * slope * (mass + BELL_PEAK * ends);
+            }
+            first[j] += rest + mass * base;
+            if (!second) continue;
+            base -= about[j];
+            second[j] += square + 2 * base * rest + mass * (base * base + piece->variance);
+        }
+        edge *spare = from;
+        from = to, to = spare;
+    }
 }
 
 static void moments(double *means, double *variances, const double *mean, const double *sd,
                     ptrdiff_t n, const bnn_piece *pieces, ptrdiff_t n_pieces)
 {
-    for (ptrdiff_t i = 0; i < n; i += LANES) {
-        vec centre = load_some(mean + i, n - i, 0), spread = load_some(sd + i, n - i, 1);
-        vec first = moment(centre, spread, splat(0), pieces, n_pieces, 0);
-        store_some(means + i, n - i, first);
-        if (variances) {
-            vec second = moment(centre, spread, first, pieces, n_pieces, 1);
-            store_some(variances + i, n - i, larger(splat(0), second));
+    normals of;
+    vec first[STAGED], second[STAGED], medians[STAGED];
+    for (ptrdiff_t i = 0; i < n; i += STAGED * LANES) {
+        ptrdiff_t left = n - i;
+        ptrdiff_t count = of.count = left < STAGED * LANES ? (left + LANES - 1) / LANES : STAGED;
+        STAGE {
+            of.mean[j] = load_some(mean + i + j * LANES, left - j * LANES, 0);
+            of.sd[j] = load_some(sd + i + j * LANES, left - j * LANES, 1);
+            of.precision[j] = 1 / of.sd[j];
+            first[j] = second[j] = splat(0);
+        }
+        if (variances) set_medians(medians, &of, pieces, n_pieces);
+        set_moments(first, variances ? second : NULL, medians, &of, pieces, n_pieces);
+        STAGE store_some(means + i + j * LANES, left - j * LANES, first[j]);
+        if (!variances) continue;
+        STAGE {
+            vec gap = first[j] - medians[j], variance = larger(splat(0), second[j] - gap * gap);
+            store_some(variances + i + j * LANES, left - j * LANES, variance);
         }
     }
 }

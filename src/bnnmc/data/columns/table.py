@@ -96,26 +96,32 @@ class Columns:
 
     def read(self, estimator: BaseEstimator, X: TableLike) -> Floats:
         """The cells of new rows, which must have the columns of the training rows."""
+        # For one row, the usual way of reading would cost more than its prediction.
         if type(X) is np.ndarray and self._are_cells(X):
             return np.ascontiguousarray(as_numbers("X", X, allow_nan=True))
+        is_known = isinstance(X, pd.DataFrame) and self._are_its_names(X.columns.tolist())
         frame = open_table(X)
-        validate_data(estimator, frame, reset=False, skip_check_array=True)
+        if not is_known:
+            validate_data(estimator, frame, reset=False, skip_check_array=True)
         cells = self._cells(frame)
         self._warn_of_new_levels(frame, cells)
         return cells
 
     def _are_cells(self, X: np.ndarray) -> bool:
-        """Whether an array needs no reading, which for one row costs more than its prediction."""
+        """Whether an array needs no reading."""
         fits = X.dtype.kind == "f" and X.shape[1:] == (len(self),) and len(X) > 0
         return fits and all(c.kind == "number" and isinstance(c.name, int) for c in self)
+
+    def _are_its_names(self, names: list[object]) -> bool:
+        return all(isinstance(name, str | int) for name in names) and names == self.names
 
     def _cells(self, frame: pd.DataFrame) -> Floats:
         # Plain numbers are taken together: a table may have thousands of such columns.
         plain = _is_numeric(frame) & [column.kind == "number" for column in self]
         if plain.all():
-            return np.ascontiguousarray(as_numbers("X", frame, allow_nan=True))
+            return _numbers(frame)
         cells = np.empty(frame.shape)
-        cells[:, plain] = as_numbers("X", frame.iloc[:, plain], allow_nan=True)
+        cells[:, plain] = _numbers(frame.take(np.flatnonzero(plain), axis=1))
         for j in np.flatnonzero(~plain).tolist():
             cells[:, j] = self[j].read(frame.iloc[:, j])
         return cells
@@ -226,6 +232,14 @@ def _restore(entry: Saved) -> Column:
     names = [field.name for field in fields(kind)]
     require(entry.keys() == {"type", *names}, f"{entry['type']} columns")
     return kind(**{name: entry[name] for name in names})
+
+
+def _numbers(frame: pd.DataFrame) -> Floats:
+    """Of numeric columns. The slower way is taken only to name what is wrong."""
+    values = frame.to_numpy()
+    if values.dtype.kind not in "fiu" or np.isinf(values).any():
+        values = as_numbers("X", frame, allow_nan=True)
+    return np.ascontiguousarray(values, dtype=np.float64)
 
 
 def _is_numeric(frame: pd.DataFrame) -> np.ndarray:
