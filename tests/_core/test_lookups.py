@@ -118,11 +118,11 @@ def test_hmc_keeps_the_posterior(case):
 
 def test_unit_jumps_keep_the_posterior():
     rng, sampler = np.random.default_rng(0), HMC(step=1e-2, adapt=False)
-    model = auto_model(rng)
+    model, jumping = auto_model(rng), {"n_steps": 1, "jump_steps": 13}
     with plain_outputs(model):
         without = first_moves(model, replace(sampler, n_steps=1))
-        assert (first_moves(model, sampler, n_steps=1) != without).any(axis=1).mean() > 0.9
-        assert_invariant(model, sampler, rng, n_steps=1)
+        assert (first_moves(model, sampler, **jumping) != without).any(axis=1).mean() > 0.9
+        assert_invariant(model, sampler, rng, **jumping)
 
 
 def test_made_up_values_are_independent_standard_normals():

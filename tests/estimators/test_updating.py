@@ -79,7 +79,7 @@ def table(n_rows, levels, low, high, seed):
 def test_new_levels_gaps_and_a_wider_range_give_the_model_of_a_fresh_fit():
     (X, y), (X_new, y_new) = table(36, ["b", "c"], -2, 2, 0), table(24, ["a", "b"], 0, 4, 1)
     X_new.loc[:3, "x"] = np.nan
-    settings = {"noise": "gaussian", "outcome": "real", "n_chains": 4}
+    settings = {"noise": "gaussian", "outcome": "real", "n_chains": 4, "hidden": 16}
     model = continued(short(**settings).fit(X, y), X_new, y_new)
     X_all, y_all = pd.concat([X, X_new]), pd.concat([y, y_new])
     fresh = short(**settings, random_state=1).fit(X_all, y_all)

@@ -9,6 +9,7 @@ from bnnmc import HierarchicalPrior as Hierarchical
 from bnnmc import JeffreysPrior as Jeffreys
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
+from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc._core.samplers.population import Population
 from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc.inference.model import Model
@@ -81,6 +82,28 @@ def test_transitions_keep_the_posterior(case):
     sampler, settings, beta = CASES[case]
     rng = np.random.default_rng(list(case.encode()))
     assert_invariant(make_model(rng, **settings), sampler, rng, beta)
+
+
+@pytest.mark.parametrize("settings", [{}, {"prior": Hierarchical(BOUNDS)}], ids=["free", "bounds"])
+def test_persistent_momentum_keeps_the_posterior(settings):
+    rng = np.random.default_rng(len(settings))
+    model = make_model(rng, n_rows=12, n_classes=2, **settings)
+    assert_invariant(model, HMC(n_steps=2, step=1.1), rng, persistence=0.95)
+
+
+@pytest.mark.parametrize(("n_steps", "step"), [(1, 1.4), (3, 1.6)])
+def test_a_long_persistent_chain_has_the_exact_variance(n_steps, step):
+    """A fault in the momentum builds up over more moves than the invariance test makes."""
+    rng, n = np.random.default_rng(0), 200_000
+    model = make_model(rng, n_rows=2, n_inputs=1, hidden=1, n_classes=2, prior=Gaussian())
+    sampler, target = HMC(n_steps, step, adapt=False), model.target()
+    target.beta = 0
+    transition = sampler._transition(model, sampler._tuning(model) | {"persistence": 0.9}, target)
+    draws, notes = np.empty((n, model.state_size)), np.empty((n, len(STATS)))
+    stream, start = RandomStream(np.random.SeedSequence(0)), model.draw_prior(rng, 1)[0]
+    advance(transition, start, stream, np.zeros(n), 1, draws, notes, StopFlag())
+    assert 0.3 < notes[:, STATS.index("accept_rate")].mean() < 0.7
+    assert draws[:, : model.layout.n_weights].var() == pytest.approx(1, abs=0.05)
 
 
 # Units jump when the budget of steps falls far short, unless the user has set the number of steps.

@@ -152,6 +152,10 @@ class NetworkEstimator(Saveable, BaseEstimator):
         """With the family that the settings and the data call for, which may take trial fits."""
         return model
 
+    def _chosen_as(self, earlier: Model, model: Model) -> Model | None:
+        """With what trial fits chose for most of its rows, if that can stand."""
+        return None
+
     def _start(
         self,
         X: TableLike,
@@ -164,7 +168,10 @@ class NetworkEstimator(Saveable, BaseEstimator):
         return self._sample()
 
     def _begin(
-        self, build: Callable[[Self], Model], adjust: Callable[[Fit], Fit] = lambda fit: fit
+        self,
+        build: Callable[[Self], Model],
+        choose: Callable[[Self, Model], Model] = lambda draft, model: draft._chosen(model),
+        adjust: Callable[[Fit], Fit] = lambda fit: fit,
     ) -> None:
         """Take on a run that is yet to be made."""
         self._check_running_settings()
@@ -179,12 +186,14 @@ class NetworkEstimator(Saveable, BaseEstimator):
         model, sampler = build(draft), resolve_setting("sampler", self.sampler, SAMPLERS)
         # Trial fits take time, which a run that is too large should not be given.
         check_memory(n_chains * (self.n_draws or sampler._lengths(model)[1]) * model.state_size)
-        model = draft._chosen(model)
+        model = choose(draft, model)
         tuning, (n_warmup, n_draws), target = (
             sampler._tuning(model),
             sampler._lengths(model),
             model.target(),
         )
+        if self.n_draws is not None:
+            tuning.pop("check_every", None)
         run = Run.begin(
             sampler._transition(model, tuning, target),
             lambda _, rng: chain_start(model, target, rng),
@@ -220,7 +229,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         check_is_fitted(self)
         self._check_running_settings()
         extra = 0 if n_draws is None else check_count("n_draws", n_draws, 0)
-        self._fit = self._fit.extended(self._fit.run.n_draws + extra)
+        self._fit = self._fit.extended(extra)
         return self._sample()
 
     def _check_running_settings(self) -> None:
@@ -236,9 +245,8 @@ class NetworkEstimator(Saveable, BaseEstimator):
         fit = self._fit
         checkpoints = Checkpoints(self, fit.run, self.checkpoint, self.checkpoint_seconds)
         try:
-            complete_run(
-                fit.make_windows, fit.run, self.n_jobs, self.progress, checkpoints.save_if_due
-            )
+            running = self.n_jobs, self.progress, checkpoints.save_if_due
+            complete_run(fit.make_windows, fit.run, *running, fit.checks, fit.is_enough)
         finally:
             checkpoints.save()
         if problems := self.posterior_.diagnostics.problems:

@@ -13,6 +13,7 @@ from bnnmc.data.stored import Saved, require
 from bnnmc.inference.mcmc.chain import MakeWindows
 from bnnmc.inference.mcmc.run import Run
 from bnnmc.inference.model import Model
+from bnnmc.inference.samplers import brisk
 from bnnmc.inference.samplers.sampler import Sampler, Tuning
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_posterior import NetworkPosterior
@@ -61,8 +62,23 @@ class Fit:
     def relevance(self) -> Floats:
         return input_relevance(self.ensemble(1))
 
-    def extended(self, n_draws: int) -> "Fit":
-        return replace(self, run=self.run.resized(n_draws))
+    @property
+    def checks(self) -> range:
+        """The numbers of draws at which an open-ended run may stop."""
+        step = int(self.tuning.get("check_every", self.run.n_draws))
+        return range(step, self.run.n_draws, step)
+
+    def is_enough(self) -> bool:
+        """Whether more draws would hardly change a prediction."""
+        diagnostics, error = (posterior := NetworkPosterior(self.model, self.run))._diagnosis
+        if is_enough := brisk.is_enough(self.run, self.tuning, error, not diagnostics.problems):
+            vars(self)["posterior"] = posterior  # its diagnostics are a fair share of a quick fit
+        return is_enough
+
+    def extended(self, more: int) -> "Fit":
+        """Asking for more draws closes an open-ended run."""
+        tuning = {k: v for k, v in self.tuning.items() if not (more and k == "check_every")}
+        return replace(self, tuning=tuning, run=self.run.resized(self.run.n_draws + more))
 
     def to_saved(self) -> Saved:
         parts = {"model": self.model.to_saved(), "sampler": self.sampler, "tuning": self.tuning}

@@ -22,7 +22,7 @@ from bnnmc.families.request import OutcomeSetting, Request
 from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.choices import SAMPLERS
 from bnnmc.inference.samplers.sampler import Sampler
-from bnnmc.inference.trial import Trials
+from bnnmc.inference.trial import Trials, allowing_for_repeats, with_choices_of
 from bnnmc.network.priors import Prior
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
@@ -283,17 +283,28 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     def _chosen(self, model: Model, automatic: bool = True) -> Model:
         request = Request.of(self.outcome, self.noise, model.given, model.target_names)
         sampler, prior = resolve_setting("sampler", self.sampler, SAMPLERS), model.prior_settings
-        family = (request if automatic and not self._is_plain() else request.plain()).chosen(
+        if not automatic or self._is_plain():
+            request = request.plain()
+        if request.noise is None:
+            model = allowing_for_repeats(model)
+        family = request.chosen(
             cast(Regression, model.family),
             model.distinct,
             model.standardize,
             may_vary=not (prior.constraints or model.layout.is_monotone),
             try_out=(trials := Trials(model)),
         )
+        model.may_be_precise, model.n_tried_rows = trials.may_be_precise, len(model.distinct)
         if family is model.family:
             return model
         model.starts_smooth = trials.starts_smooth
         return model.with_family(family).with_output_weights(sampler._output_weights)
+
+    def _chosen_as(self, earlier: Model, model: Model) -> Model | None:
+        is_open = all(isinstance(s, str) and s == "auto" for s in (self.outcome, self.noise))
+        if not is_open or self._is_plain() or not (kept := with_choices_of(earlier, model)):
+            return None
+        return kept.with_output_weights(model.output_weights)
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

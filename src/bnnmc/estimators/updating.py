@@ -12,11 +12,11 @@ from bnnmc.data.columns.growing import grown_columns, recoded
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.notices import warn_user
 from bnnmc.data.rows import Rows
-from bnnmc.data.settings import seed_sequence
+from bnnmc.data.settings import resolve_setting, seed_sequence
 from bnnmc.estimators.fit import Fit
 from bnnmc.inference.carrying import carried_states, obstacle_to_carrying
-from bnnmc.inference.mcmc.run import Snapshot
 from bnnmc.inference.model import Model
+from bnnmc.inference.samplers.choices import SAMPLERS
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.ensemble import Ensemble
 
@@ -24,7 +24,10 @@ if TYPE_CHECKING:
     from bnnmc.estimators.base import NetworkEstimator
 
 # The shares of a fresh fit's warm-up and draws that an update makes, and the fewest of each.
-WARMUP_SHARE, DRAWS_SHARE, FEWEST_WARMUP, FEWEST_DRAWS = 0.15, 0.2, 10, 25
+WARMUP_SHARE, DRAWS_SHARE, FEWEST_WARMUP, FEWEST_DRAWS = 0.15, 0.2, 6, 20
+# If the new rows lower the mean log density of all rows by this many nats, the chains have far to
+# go, and make this share of a warm-up.
+SURPRISE, SURPRISED_SHARE = 1.0, 0.8
 # Beyond this many times the rows, the old chains know too little to shorten the run.
 LARGEST_GROWTH = 2
 # A chain goes on from the best of this many of its draws. One that is far off at the new rows
@@ -58,7 +61,11 @@ def begin_update(
         _warn_of_repeats(earlier, rows.take(slice(len(earlier), None)))
         return model
 
-    estimator._begin(model_of_all, lambda fresh: _continued(before, fresh, estimator))
+    def chosen(draft: "NetworkEstimator", model: Model) -> Model:
+        kept = draft._chosen_as(old, model)
+        return kept if kept and not _obstacle(before, kept, draft) else draft._chosen(model)
+
+    estimator._begin(model_of_all, chosen, lambda fresh: _continued(before, fresh, estimator))
 
 
 def like_targets(model: Model, y: TableLike, n_rows: int) -> TableLike:
@@ -102,45 +109,59 @@ def _warn_of_repeats(earlier: Rows, new: Rows) -> None:
 
 def _continued(before: Fit, fresh: Fit, estimator: "NetworkEstimator") -> Fit:
     """`fresh` has not begun. Its chains become the old ones, near the end of their warm-up."""
-    if reason := _obstacle(before, fresh):
+    run, chains = fresh.run, before.run.chains
+    reason = _obstacle(before, fresh.model, estimator)
+    if not reason and chains[0].log_steps.shape != run.chains[0].log_steps.shape:
+        reason = "the sampler now needs other moves"
+    if reason:
         warn_user(f"The update is a fresh fit, and takes as long: {reason}.", SamplingWarning)
         return fresh
-    run, chains = fresh.run, before.run.chains
     rng = np.random.default_rng(seed_sequence(estimator.random_state))
-    states = _starts(before, fresh.model, rng)
-    done = run.n_warmup - _shortened(run.n_warmup, WARMUP_SHARE, FEWEST_WARMUP)
+    states, surprise = _starts(before, fresh.model, rng)
+    share = WARMUP_SHARE if surprise < SURPRISE else SURPRISED_SHARE
+    done = run.n_warmup - _shortened(run.n_warmup, share, FEWEST_WARMUP)
     carried = [
-        Snapshot(s, c.stream, c.log_steps, done) for s, c in zip(states, chains, strict=True)
+        new._replace(state=state, stream=old.stream, log_steps=old.log_steps, done=done)
+        for new, old, state in zip(run.chains, chains, states, strict=True)
     ]
     empty = replace(run, chains=carried, draws=run.draws[:, :0], stats=run.stats[:, :0])
-    return replace(fresh, run=empty.resized(_shortened(run.n_draws, DRAWS_SHARE, FEWEST_DRAWS)))
+    # An open-ended run seldom makes all its draws.
+    n_draws = _shortened(run.n_draws, 0 if fresh.checks else DRAWS_SHARE, FEWEST_DRAWS)
+    return replace(fresh, run=empty.resized(n_draws))
 
 
-def _starts(before: Fit, model: Model, rng: np.random.Generator) -> Floats:
-    """(chain, state): of each chain's later draws, the one that best fits all the rows."""
+def _starts(before: Fit, model: Model, rng: np.random.Generator) -> tuple[Floats, float]:
+    """(chain, state): of each chain's later draws, the one that best fits all the rows.
+
+    Also by how much the new rows lower those states' mean log density.
+    """
     draws, rows = before.states(), model.distinct
     picks = np.linspace(draws.shape[1] // 2, draws.shape[1] - 1, CANDIDATES).astype(np.intp)
     states = carried_states(before.model, model, np.vstack(list(draws[:, picks])), rng)
+    fits = np.einsum("r,rd->d", rows.weights, _log_densities(model, states, rows))
+    best = fits.reshape(-1, CANDIDATES).argmax(axis=1) + CANDIDATES * np.arange(len(draws))
+    earlier = model.given.take(slice(len(before.model.given)))
+    earlier = earlier.take(earlier.weights > 0)
+    usual = np.average(_log_densities(model, states[best], earlier), 0, earlier.weights)
+    return states[best], float(np.mean(usual - fits[best] / rows.weights.sum()))
+
+
+def _log_densities(model: Model, states: Floats, rows: Rows) -> Floats:
+    """(row, state)."""
     ensemble = Ensemble.of_draws(model, states, n_jobs=1)
-    fits = ensemble.by_chunks(len(rows), lambda some: ensemble.log_densities(rows.take(some)).T)
-    best = np.einsum("r,rd->d", rows.weights, fits).reshape(-1, CANDIDATES).argmax(axis=1)
-    return states[best + CANDIDATES * np.arange(len(draws))]
+    return ensemble.by_chunks(len(rows), lambda some: ensemble.log_densities(rows.take(some)).T)
 
 
 def _shortened(length: int, share: float, fewest: int) -> int:
     return max(round(share * length), min(length, fewest))
 
 
-def _obstacle(before: Fit, fresh: Fit) -> str | None:
-    old, new = before.model, fresh.model
+def _obstacle(before: Fit, new: Model, estimator: "NetworkEstimator") -> str | None:
+    old, sampler = before.model, resolve_setting("sampler", estimator.sampler, SAMPLERS)
     if before.run.n_complete == 0:
         return "the last fit was stopped before its first draw"
     if new.distinct.weights.sum() > LARGEST_GROWTH * old.distinct.weights.sum():
         return "the new rows outnumber the earlier ones"
-    if (before.sampler, len(before.run.chains)) != (fresh.sampler, len(fresh.run.chains)):
+    if (before.sampler, len(before.run.chains)) != (sampler, estimator.n_chains):
         return "the settings have changed"
-    if reason := obstacle_to_carrying(old, new):
-        return reason
-    if before.run.chains[0].log_steps.shape != fresh.run.chains[0].log_steps.shape:
-        return "the sampler now needs other moves"
-    return None
+    return obstacle_to_carrying(old, new)

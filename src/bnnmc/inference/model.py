@@ -18,8 +18,9 @@ from bnnmc.data.columns import Columns
 from bnnmc.data.encoding.choosing import InputSettings
 from bnnmc.data.encoding.encoding import Encoding, count_levels
 from bnnmc.data.encoding.lookups import Lookups
+from bnnmc.data.repeats import Repeats
 from bnnmc.data.rows import GRID, Rows
-from bnnmc.data.settings import check_choice, check_dtype, check_flag
+from bnnmc.data.settings import check_choice, check_count, check_dtype, check_flag
 from bnnmc.data.stored import Saved, require
 from bnnmc.families.family import FAMILIES, Family, Observations
 from bnnmc.network.layout import InputGroup, Layout, default_hidden, hidden_widths
@@ -60,6 +61,9 @@ class Model:
     flat: bool = False  # y had one axis
     output_weights: str = "sampled"  # a key of TARGETS
     starts_smooth: bool = False  # new chains would overfit from a rough start
+    may_be_precise: bool = False  # no trial fit has shown that the noise is large
+    n_tried_rows: int = 0  # the distinct rows that there were when the family was chosen
+    repeat_correlation: float = 0.0  # between the errors of rows with the same inputs
     prior: WeightPrior = field(init=False)  # set by `with_output_weights`, on which it depends
 
     @classmethod
@@ -81,7 +85,7 @@ class Model:
         encoding = Encoding.of(columns, rows, standardize, inputs)
         if isinstance(hidden, str) and hidden == "auto":
             sizes = encoding.sizes(rows.X) if inputs.auto else (len(rows), 0)
-            hidden = default_hidden(*sizes)
+            hidden = default_hidden(*sizes, inputs.auto)
         layout = _layout(encoding, family, hidden, activation, dtype)
         model = cls(
             columns, given.take(np.arange(len(given))), standardize, encoding, family, layout, prior
@@ -92,7 +96,9 @@ class Model:
     @cached_property
     def distinct(self) -> Rows:
         """The rows that are fitted, in cells and the user's units."""
-        return self.given.distinct(self.encoding.n_levels > 0)
+        rows = self.given.distinct(self.encoding.n_levels > 0)
+        correlation = self.repeat_correlation
+        return Repeats.of(rows).discounted(correlation) if correlation else rows
 
     @cached_property
     def rows(self) -> Rows:
@@ -236,6 +242,9 @@ class Model:
             "prior_settings": self.prior_settings,
             "prior": self.prior.to_saved(),
             "output_weights": self.output_weights,
+            "may_be_precise": self.may_be_precise,
+            "n_tried_rows": self.n_tried_rows,
+            "repeat_correlation": self.repeat_correlation,
         }
 
     @classmethod
@@ -253,6 +262,10 @@ class Model:
         standardize = check_flag("standardize", saved["standardize"])
         parts = encoding, family, layout, saved["prior_settings"]
         model = cls(columns, rows, standardize, *parts, names, flat)
+        model.may_be_precise = check_flag("may_be_precise", saved["may_be_precise"])
+        model.n_tried_rows = check_count("n_tried_rows", saved["n_tried_rows"], 0)
+        model.repeat_correlation = float(saved["repeat_correlation"])
+        require(0 <= model.repeat_correlation <= 1, "correlation of repeats")
         model = model.with_output_weights(check_choice("mode", saved["output_weights"], TARGETS))
         model.prior = WeightPrior.from_saved(saved["prior"], layout.n_weights)
         return model

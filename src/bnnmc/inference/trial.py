@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -10,15 +11,19 @@ from bnnmc._core.base.random import RandomStream
 from bnnmc._core.network.perceptron import Network
 from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc.data.checks import Floats
+from bnnmc.data.repeats import Repeats
 from bnnmc.data.rows import Rows
 from bnnmc.families.linked import Linked
+from bnnmc.families.regression import Regression
 from bnnmc.families.trial import Trial
 from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.hmc import HMC
 from bnnmc.inference.starts import chain_start
 
 # These make a trial a few percent of a default run.
-MOST_ROWS, N_WARMUP, N_DRAWS, MOST_LEAPFROGS = 1500, 50, 8, 150
+MOST_ROWS, N_WARMUP, N_DRAWS, MOST_LEAPFROGS = 1500, 24, 8, 100
+# Noise under this share of a target's sd is small.
+PRECISE_NOISE = 0.1
 # On fewer rows than this, warm-up forgets its start. On more, a rough start can overfit for good,
 # so a share of the rows is held out, on which a smooth start is compared with it.
 FEWEST_TO_HOLD_OUT, HELD_SHARE = 600, 0.25
@@ -26,6 +31,11 @@ FEWEST_TO_HOLD_OUT, HELD_SHARE = 600, 0.25
 ROUGH_ERROR = 0.92
 # With this many rows for each weight, the whole table cannot be overfitted as a trial's rows can.
 SAFE_ROWS_FOR_EACH_WEIGHT = 5
+# A trial's lack of fit is rough, so a smaller correlation between repeats is taken for none.
+LEAST_CORRELATION = 0.1
+# Choices stand until the rows have grown by this factor, or a target lies this share of the
+# earlier ones' range outside it.
+GROWTH_FOR_NEW_TRIALS, FURTHEST_NEW_TARGET = 4 / 3, 0.25
 
 
 @dataclass
@@ -34,6 +44,7 @@ class Trials:
 
     model: Model
     is_smooth: bool | None = None  # which start did better, once that has been tried
+    may_be_precise: bool = True
 
     @property
     def starts_smooth(self) -> bool:
@@ -66,8 +77,47 @@ class Trials:
             return Trial(rows, ends, means, np.sqrt(variances[..., :1]))
 
         trial = at(model.distinct, model.training_network())
+        self.may_be_precise = bool(trial.spreads.min() < PRECISE_NOISE)
         held = self.model.distinct.take(slice(n_fitted, n_fitted + MOST_ROWS))
         return replace(trial, held_out=at(held, model.network(held.X))) if len(held) else trial
+
+
+def allowing_for_repeats(model: Model) -> Model:
+    """With the correlation of repeats' errors that a trial fit to their means shows."""
+    if not (repeats := Repeats.of(model.distinct)).are_of_scattered_designs:
+        return model
+    of_means = replace(model)
+    of_means.distinct = repeats.means().take(slice(MOST_ROWS))
+    of_means = of_means.with_output_weights("conditional")
+    errors = of_means.training_network().outputs(_short_chain(of_means)) - of_means.rows.y.T
+    scale = cast(Regression, model.family).targets.scale
+    correlation = repeats.correlation((errors**2).mean(axis=(0, 2)) * scale**2)
+    if correlation < LEAST_CORRELATION:
+        return model
+    # Rounded, so that other units give the same weights.
+    model = replace(model, repeat_correlation=round(correlation, 2))
+    return model.with_output_weights(model.output_weights)
+
+
+def with_choices_of(earlier: Model, model: Model) -> Model | None:
+    """`model`, whose rows are mostly `earlier`'s, with the family that was chosen for those.
+
+    None if its targets are of another kind, or it has enough new rows to choose again.
+    """
+    family, before, rows = earlier.family, earlier.distinct, model.distinct
+    if not (isinstance(family, Linked) and family.has_tails and rows.errors is None):
+        return None
+    is_alike = before.errors is None and (before.censored is None) == (rows.censored is None)
+    if not is_alike or len(rows) > GROWTH_FOR_NEW_TRIALS * earlier.n_tried_rows:
+        return None
+    for k, outcome in enumerate(family.outcomes):
+        (y, censored), known = rows.target(k), before.y[:, k]
+        reach = FURTHEST_NEW_TARGET * (np.nanmax(known) - np.nanmin(known))
+        is_far = (y < np.nanmin(known) - reach) | (y > np.nanmax(known) + reach)
+        if (is_far | ~(outcome._allows(y, censored) | np.isnan(y))).any():
+            return None
+    names = "may_be_precise", "n_tried_rows", "repeat_correlation"
+    return replace(model, **{name: getattr(earlier, name) for name in names}).with_family(family)
 
 
 def _short_chain(model: Model) -> Floats:

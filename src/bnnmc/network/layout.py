@@ -17,18 +17,23 @@ from bnnmc.data.settings import check_choice, check_count
 MAX_WEIGHTS = 5_000_000
 MAX_UNITS = 4096
 WIDE_INPUTS = 100
+# The default layers, from each number of rows.
+WIDTHS = {0: (50,), 800: (16, 16), 2000: (32, 32)}
+AUTO_WIDTHS = {0: (50,), 800: (16, 16), 8000: (32, 32), 25_000: (64, 64)}
 
 Number = TypeVar("Number", np.float64, np.intp)
 
 
-def default_hidden(n_rows: int, n_inputs: int = 0) -> tuple[int, ...]:
+def default_hidden(n_rows: int, n_inputs: int = 0, auto: bool = False) -> tuple[int, ...]:
     """Depth pays once there are rows to support it. One layer samples better when noise is tiny.
 
     An input's scale moves the slower the more weights it has, so a wide table gets few units.
+    With `auto` inputs, features and the linear path do part of the units' work.
     """
     if n_inputs > max(n_rows, WIDE_INPUTS):
         return (12,)
-    return (50,) if n_rows < 800 else (16, 16) if n_rows < 2000 else (32, 32)
+    steps = AUTO_WIDTHS if auto else WIDTHS
+    return steps[max(least for least in steps if least <= n_rows)]
 
 
 def hidden_widths(hidden: Any) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+from scipy import special
 from scipy.spatial.distance import cdist
 
 from bnnmc.data.checks import Floats
@@ -33,6 +34,8 @@ PROBE_ROWS, PROBE_DRAWS = 32, 1000
 CANDIDATE_ROWS, NEIGHBOUR_RANK = 2000, 4
 # Noise that depends on the inputs is averaged over this many training rows.
 NOISE_ROWS = 256
+# Bounds under the sizes that a Monte Carlo error is set against.
+LEAST_SD, LEAST_ENTROPY = 1e-4, 0.05
 
 
 def _between_neighbours(model: Model) -> Floats:
@@ -113,8 +116,13 @@ class NetworkPosterior(Posterior):
         )
         return {name: self._by_chain(draws) for name, draws in named.items()}
 
-    @cached_property
+    @property
     def diagnostics(self) -> Diagnostics:
+        return self._diagnosis[0]
+
+    @cached_property
+    def _diagnosis(self) -> tuple[Diagnostics, float]:
+        """Also the Monte Carlo error of a prediction or of its sd, as a share of that sd."""
         model, rows = self._model, self._model.rows
         probes = rows.take(slice(PROBE_ROWS))
         points = np.vstack([model.distinct.X[:PROBE_ROWS], _between_neighbours(model)])
@@ -136,11 +144,14 @@ class NetworkPosterior(Posterior):
                 variance += np.tile(probes.errors.T / spread, 2) ** 2
             errors = np.nan_to_num(predictions[..., : len(probes)] - probes.y.T) / spread
             misfit = np.sqrt((errors**2).mean(axis=(1, 2, 3)))
-            predictions = predictions / spread
+            predictions, doubt = predictions / spread, 1.0
         else:
             variance = (predictions * (1 - predictions)).mean(axis=(0, 1))
             variance = np.stack([variance, variance])  # a class has no noise to disagree on
             misfit = np.ones(len(predictions))
+            # A log loss is small where the classes are clear, and a smaller error then matters.
+            entropy = special.entr(predictions.mean(axis=(0, 1))).mean() * model.family.n_classes
+            doubt = max(entropy, LEAST_ENTROPY) ** 0.5
         n_values = (rows.weights[:, None] * ~np.isnan(rows.y)).sum()
         predictions = predictions.reshape(*predictions.shape[:2], -1)
         variance = variance.reshape(len(variance), -1)
@@ -152,7 +163,8 @@ class NetworkPosterior(Posterior):
         consequence += f", and change those by {stretch:.0%}." if self._noise else "."
         problems = problems or width_problems(stretch)
         problems = problems or start_problems(self.stats, self._run.n_warmup, predictions)
-        return Diagnostics(monitored, self.stats, problems, consequence)
+        error = max(prediction_error(predictions, noise, LEAST_SD**2), stretch) / doubt
+        return Diagnostics(monitored, self.stats, problems, consequence), error
 
     def _subject(self) -> str:
         return f"Posterior of {self._model.layout}"
@@ -172,7 +184,12 @@ class NetworkPosterior(Posterior):
     def _notes(self) -> list[str]:
         rhat, ess = self.diagnostics.rhat["predictions"], self.diagnostics.ess["predictions"]
         note = f"A typical prediction has R-hat {rhat:.2f} and ESS {ess:.0f}."
-        return [note] if np.isfinite(rhat) else []
+        notes = [note] if np.isfinite(rhat) else []
+        if shared := self._model.repeat_correlation:
+            notes.append(
+                f"Repeats of one design share {shared:.0%} of their noise's variance, so each counts for less."
+            )
+        return notes
 
     def _groups(self) -> dict[str, dict[str, Floats]]:
         ensemble, given = self._ensemble(), self._model.given

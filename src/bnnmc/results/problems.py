@@ -107,10 +107,12 @@ def width_problems(share: float) -> list[str]:
     return [problem] if share > LARGEST_WIDTH_ERROR else []
 
 
-def prediction_error(predictions: Floats, noise_variance: Floats) -> float:
+def prediction_error(
+    predictions: Floats, noise_variance: Floats, least: float = LEAST_VARIANCE
+) -> float:
     """The Monte Carlo error of a prediction, as a share of its sd, from the chains' halves."""
     halves = np.array([half.mean(axis=0) for half in chain_halves(predictions)])
-    variance = np.maximum(predictions.var(axis=(0, 1)) + noise_variance, LEAST_VARIANCE)
+    variance = np.maximum(predictions.var(axis=(0, 1)) + noise_variance, least)
     return float(np.sqrt(np.mean(halves.var(axis=0, ddof=1) / len(halves) / variance)))
 
 

@@ -16,10 +16,15 @@ class Hamiltonian(Transition):
         jitter: float,
         wanted_acceptance: float,
         fallback: Transition | None = None,
+        too_many_steps: float = 0,
     ) -> None: ...
     def leapfrog(
         self, state: NDArray[np.float64], velocity: NDArray[np.float64], step: float, steps: int
     ) -> float: ...
+
+class PersistentHamiltonian(Hamiltonian):
+    persistence: float
+    tolerance: float
 
 class GuardedHamiltonian(Hamiltonian):
     retries: bool

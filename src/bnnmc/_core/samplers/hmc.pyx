@@ -1,12 +1,12 @@
 """Hamiltonian Monte Carlo with the leapfrog integrator, reflecting off the target's bounds."""
 
-from libc.math cimport INFINITY, NAN, ceil, exp, fmax, fmin, fmod, isfinite, isnan
+from libc.math cimport INFINITY, NAN, ceil, exp, fabs, fmax, fmin, fmod, isfinite, isnan, sqrt
 from libc.string cimport memcpy
 
 from bnnmc._core.base.buffers cimport StopFlag, write_doubles
 from bnnmc._core.base.kernels cimport arrays
 from bnnmc._core.targets.metric cimport Metric
-from bnnmc._core.base.random cimport Stream, accept, acceptance, uniform
+from bnnmc._core.base.random cimport Stream, accept, acceptance, fill_normal, uniform
 from bnnmc._core.targets.target cimport Target
 from bnnmc._core.samplers.transition cimport Tally, Transition
 
@@ -16,8 +16,9 @@ import numpy as np
 cdef enum:
     DIVERGENT_RANGE = 1000
     STEPS_BETWEEN_CHECKS = 48
-    MOVES_A_RADIAN = 13
     REFINEMENT = 4
+
+cdef double LEVEL_DRIFT = 0.1
 
 
 cdef inline void reflect(double* x, double* velocity, double lower, double upper) noexcept nogil:
@@ -36,7 +37,7 @@ cdef class Hamiltonian(Transition):
 
     Its steps number between `min_steps` and `max_steps`. Their size is the tuned one, shortened
     by a random factor of up to exp(`jitter`), so that a stiff region cannot hold the chain.
-    When a radian would take over 13 x `max_steps`, a `fallback` transition moves too, untuned.
+    When a radian would take `too_many_steps`, a `fallback` transition moves too, untuned.
     That depends on the target's hints alone, which neither move changes.
     """
 
@@ -44,7 +45,7 @@ cdef class Hamiltonian(Transition):
     cdef Transition fallback
     cdef Py_ssize_t min_steps, max_steps
     cdef public double length
-    cdef double jitter, wanted
+    cdef double jitter, wanted, too_many_steps
     cdef double blocked  # the share of the last trajectory that its step size failed to carry
     cdef double* position
     cdef double* velocity
@@ -53,11 +54,12 @@ cdef class Hamiltonian(Transition):
     def __cinit__(
         self, Target target, Py_ssize_t min_steps, Py_ssize_t max_steps, double length,
         double step, double jitter, double wanted_acceptance, Transition fallback=None,
+        double too_many_steps=0,
     ):
         self.attach(target, np.log(step))
         if fallback is not None and fallback.target.state_size != target.state_size:
             raise ValueError("the fallback is for another state")
-        self.fallback = fallback
+        self.fallback, self.too_many_steps = fallback, too_many_steps
         self.min_steps, self.max_steps, self.length = min_steps, max_steps, length
         self.jitter, self.wanted = jitter, wanted_acceptance
         self.metric = Metric(target.size, target.dense_shapes)
@@ -71,7 +73,7 @@ cdef class Hamiltonian(Transition):
         self.target.begin_trajectory(state, stream)
         self.target.fill_metric(self.metric)
         self.metric.factor()
-        self.metric.draw_velocity(self.velocity, stream)
+        self.launch(stream)
         memcpy(self.position, state, self.target.size * sizeof(double))
 
         cdef double shortening = uniform(stream)
@@ -80,10 +82,10 @@ cdef class Hamiltonian(Transition):
         cdef double steps = ceil(self.length * steps_a_radian)
         steps = fmin(fmax(steps, self.min_steps), self.max_steps)
         cdef double rise = self.integrate(step, <Py_ssize_t>steps, stop, tally)
-        if accept(stream, rise):
+        if self.accepts(rise, stream):
             memcpy(state, self.position, self.target.size * sizeof(double))
         cdef Tally uncounted = Tally(0, 0, 0, 0)
-        if self.fallback is not None and steps_a_radian > MOVES_A_RADIAN * self.max_steps:
+        if self.fallback is not None and steps_a_radian > self.too_many_steps:
             self.fallback.move(state, 0, stream, stop, &uncounted)
 
         cdef double probability = acceptance(rise) * (1 - self.blocked)
@@ -91,6 +93,12 @@ cdef class Hamiltonian(Transition):
         tally.acceptance += probability
         tally.proposals += 1
         tally.divergences += isnan(rise)
+
+    cdef void launch(self, Stream* stream) noexcept nogil:
+        self.metric.draw_velocity(self.velocity, stream)
+
+    cdef bint accepts(self, double rise, Stream* stream) noexcept nogil:
+        return accept(stream, rise)
 
     cdef double integrate(
         self, double step, Py_ssize_t steps, StopFlag stop, Tally* tally
@@ -150,6 +158,56 @@ cdef class Hamiltonian(Transition):
         memcpy(position, self.position, size)
         memcpy(speed, self.velocity, size)
         return rise
+
+
+cdef class PersistentHamiltonian(Hamiltonian):
+    """Each trajectory goes on the way that the last was going (Horowitz 1991).
+
+    So short ones add up to a long one, with the target's own updates in between. The momentum is
+    kept in standard units, in which it is independent of the scales that those updates change.
+    A rejection reverses it. The uniform value that decides therefore drifts round a circle,
+    which gathers the rejections into bursts (Neal 2020, arXiv 2001.11950). That value ends the
+    `momentum`, and is zero until there is one.
+
+    With a `tolerance` the move is for warm-up only, and is not exact: it accepts any rise in
+    energy below that, and sheds the speed that the way down has given it.
+    """
+
+    cdef public double persistence, tolerance
+    cdef double* kept
+    cdef double* level
+
+    def __cinit__(self, *settings, **named):
+        self.momentum = np.zeros(self.target.size + 1)
+        self.kept = write_doubles(self.momentum, self.target.size + 1)
+        self.level = self.kept + self.target.size
+
+    cdef void launch(self, Stream* stream) noexcept nogil:
+        cdef Py_ssize_t i, size = self.target.size
+        cdef double old = self.persistence if self.level[0] else 0, new = sqrt(1 - old * old)
+        self.level[0] += LEVEL_DRIFT if self.level[0] else 2 * uniform(stream)
+        if self.level[0] > 1:
+            self.level[0] -= 2
+        if self.tolerance:
+            old /= sqrt(fmax(1, arrays.dot(self.kept, self.kept, size) / size))
+        fill_normal(stream, self.velocity, size)
+        for i in range(size):
+            self.velocity[i] = self.kept[i] = old * self.kept[i] + new * self.velocity[i]
+        self.metric.color(self.velocity)
+
+    cdef bint accepts(self, double rise, Stream* stream) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef bint accepted = fabs(self.level[0]) < exp(-rise)
+        if self.tolerance:
+            accepted = rise < self.tolerance
+        elif accepted:
+            self.level[0] *= exp(rise)
+        if accepted:
+            self.metric.whiten(self.velocity, self.kept)
+        else:
+            for i in range(self.target.size):
+                self.kept[i] = -self.kept[i]
+        return accepted
 
 
 cdef class GuardedHamiltonian(Hamiltonian):

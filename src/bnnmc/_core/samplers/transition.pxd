@@ -13,7 +13,7 @@ cdef struct Tally:
 cdef class Transition:
     cdef Memory memory
     cdef readonly Target target
-    cdef readonly object log_steps
+    cdef readonly object log_steps, momentum
     cdef double* log_step
     cdef readonly Py_ssize_t n_notes
     cdef double* notes

@@ -6,4 +6,5 @@ from bnnmc._core.targets.target import Target
 class Transition:
     target: Target
     log_steps: NDArray[np.float64]
+    momentum: NDArray[np.float64]
     n_notes: int

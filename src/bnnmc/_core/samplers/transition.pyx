@@ -12,15 +12,15 @@ import numpy as np
 cdef class Transition:
     """One kind of move on one target.
 
-    All that it remembers between moves is the array `log_steps`, which may be read and written
-    in place. Its `n_notes` notes on the last move are kept with each draw.
+    All that it remembers between moves is in the arrays `log_steps` and `momentum`, which may be
+    read and written in place. Its `n_notes` notes on the last move are kept with each draw.
     """
 
     cdef int attach(self, Target target, object log_steps) except -1:
         if target is None or target.size < 1:
             raise ValueError("a sampler needs a target with something to move")
         self.memory = Memory()
-        self.target = target
+        self.target, self.momentum = target, np.zeros(0)
         self.log_steps = np.array(log_steps, dtype=np.float64, ndmin=1)
         self.log_step = write_doubles(self.log_steps, len(self.log_steps))
         return 0

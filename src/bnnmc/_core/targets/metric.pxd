@@ -20,5 +20,7 @@ cdef class Metric:
 
     cdef void factor(self) noexcept nogil
     cdef void draw_velocity(self, double* velocity, Stream* stream) noexcept nogil
+    cdef void color(self, double* values) noexcept nogil
+    cdef void whiten(self, const double* velocity, double* out) noexcept nogil
     cdef double kinetic_energy(self, const double* velocity) noexcept nogil
     cdef void kick(self, double* velocity, double time, const double* gradient) noexcept nogil

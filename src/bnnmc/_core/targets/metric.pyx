@@ -57,12 +57,41 @@ cdef class Metric:
             block = self.blocks[k]
             for j in range(block.width):
                 fill_normal(stream, self.line, block.rows)
-                solve_transposed(block.matrix, self.line, block.rows)
                 for i in range(block.rows):
                     velocity[block.first + i * block.width + j] = self.line[i]
         fill_normal(stream, velocity + self.n_dense, self.size - self.n_dense)
+        self.color(velocity)
+
+    cdef void color(self, double* values) noexcept nogil:
+        """From independent standard normals to a velocity, in place."""
+        cdef Py_ssize_t i, j, k
+        cdef Block block
+        for k in range(self.n_blocks):
+            block = self.blocks[k]
+            for j in range(block.width):
+                for i in range(block.rows):
+                    self.line[i] = values[block.first + i * block.width + j]
+                solve_transposed(block.matrix, self.line, block.rows)
+                for i in range(block.rows):
+                    values[block.first + i * block.width + j] = self.line[i]
         for i in range(self.n_dense, self.size):
-            velocity[i] *= self.root_inverse[i]
+            values[i] *= self.root_inverse[i]
+
+    cdef void whiten(self, const double* velocity, double* out) noexcept nogil:
+        """The inverse of `color`."""
+        cdef Py_ssize_t i, j, k
+        cdef Block block
+        memset(out, 0, self.n_dense * sizeof(double))
+        for k in range(self.n_blocks):
+            block = self.blocks[k]
+            for i in range(block.rows):
+                for j in range(i, block.rows):
+                    arrays.add_scaled(
+                        out + block.first + i * block.width, block.matrix[j * block.rows + i],
+                        velocity + block.first + j * block.width, block.width,
+                    )
+        for i in range(self.n_dense, self.size):
+            out[i] = velocity[i] / self.root_inverse[i]
 
     cdef double kinetic_energy(self, const double* velocity) noexcept nogil:
         cdef Py_ssize_t i, j, k, dense = self.n_dense

@@ -19,7 +19,6 @@ import numpy as np
 
 cdef enum:
     BATCH_ROWS = 256
-    SHARED_STRETCHES = 3
     DRAFTED_SIGNAL = 200  # about the ratio of signal to noise up to which float32 steers well
 
 
@@ -168,8 +167,7 @@ cdef class NetworkTarget(Target):
             # The linear path and the hidden units compete for the signal by their shared scales.
             for index in range(self.prior.n_scales if self.network.linear.n_out else 0):
                 if self.prior.scales[index].first_child >= 0:
-                    for _move in range(SHARED_STRETCHES):
-                        energy = stretch_scale(self, index, state, energy, stream)
+                    energy = stretch_scale(self, index, state, energy, stream)
         for _move in range(self.n_flips):
             energy = self.flip_signs(state, energy, stream)
         self.load(state)

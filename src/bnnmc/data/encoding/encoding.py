@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Columns
 from bnnmc.data.encoding.choosing import InputSettings, choose_features
-from bnnmc.data.encoding.features import Embedding, Feature, Value
+from bnnmc.data.encoding.features import Embedding, Feature, Steps, Value
 from bnnmc.data.encoding.imputation import Imputation
 from bnnmc.data.encoding.lookups import Indices, Lookups, made_up
 from bnnmc.data.encoding.thresholds import find_steps
+from bnnmc.data.repeats import Repeats
 from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import check_count, check_flag
@@ -45,8 +46,7 @@ class Encoding:
         features, scaling, inputs = _scaled(chosen, rows, standardize, settings.auto)
         if settings.auto:
             numeric = [j for j, own in enumerate(chosen) if own and not columns[j].categories]
-            y = rows.y == np.unique(rows.y)[1:] if settings.labelled else rows.y
-            found = find_steps(inputs, rows.X, numeric, y.astype(float))
+            found = _steps(inputs, rows, numeric, settings.labelled)
             for steps in found:
                 chosen[steps.column].append(replace(steps, sign=chosen[steps.column][0].sign))
             if found:
@@ -219,6 +219,15 @@ def _scaled(
     if auto:
         scaling = Scaling(scaling.center, _robust_scales(features, raw, scaling.scale))
     return features, scaling, scaling.standardize(raw)
+
+
+def _steps(inputs: Floats, rows: Rows, columns: list[int], labelled: bool) -> list[Steps]:
+    if labelled:
+        return find_steps(inputs, rows.X, columns, (rows.y == np.unique(rows.y)[1:]).astype(float))
+    # An error that one design's repeats share would pass for a pair of steps.
+    if (repeats := Repeats.of(rows)).are_of_scattered_designs:
+        inputs, rows = inputs[repeats.first_rows], repeats.means()
+    return find_steps(inputs, rows.X, columns, rows.y)
 
 
 def _robust_scales(features: list[Feature], raw: Floats, sds: Floats) -> Floats:

@@ -5,11 +5,12 @@ column, and a step is offered to the network where they jump by more than a smoo
 The network then gives the steps a scale of their own, so one offered in vain costs little.
 """
 
+from functools import cache
 from itertools import product
 
 import numpy as np
 from scipy.stats import rankdata
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.encoding.features import Steps
@@ -42,7 +43,7 @@ def find_steps(inputs: Floats, cells: Floats, columns: list[int], y: Floats) -> 
     )
     if inputs.shape[1] > min(MOST_INPUTS, len(y) // 4) or len(y) < FEWEST_BINS * ROWS_FOR_EACH_BIN:
         return []
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         signals = _signals(inputs := np.nan_to_num(inputs), y)
         offered = [steps for j in columns if (steps := _steps_of(j, cells[:, j], signals))]
         # Correlated columns show the same jump, so the clearest goes first and the rest are
@@ -55,6 +56,12 @@ def find_steps(inputs: Floats, cells: Floats, columns: list[int], y: Floats) -> 
                 found.append(steps)
                 signals = _signals(inputs := np.hstack([inputs, _inputs_of(steps, cells)]), y)
     return sorted(found, key=lambda steps: steps.column)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than a small table's search."""
+    return ThreadpoolController()
 
 
 def _inputs_of(steps: Steps, cells: Floats) -> Floats:

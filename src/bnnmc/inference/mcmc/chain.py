@@ -41,8 +41,9 @@ def tuning_gains(n: int, first: float) -> Floats:
 class Chain:
     """The run sees whole chunks only, and their lengths change no draw."""
 
-    def __init__(self, windows: list[Window], run: Run, number: int) -> None:
-        self._windows, self._run, self._number = windows, run, number
+    def __init__(self, windows: list[Window], run: Run, number: int, goal: int) -> None:
+        """It is finished after `goal` iterations, which is at least the warm-up."""
+        self._windows, self._run, self._number, self._goal = windows, run, number, goal
         self._transition = windows[-1].transition
         self.work_queue = self._transition.target.work_queue
         saved = run.chains[number]
@@ -50,12 +51,13 @@ class Chain:
         self._stream = RandomStream(np.random.SeedSequence(0))
         self._stream.state = saved.stream
         self._transition.log_steps[:] = saved.log_steps
+        self._transition.momentum[:] = saved.momentum
         self.done = saved.done
         self._chunk = 1
 
     @property
     def finished(self) -> bool:
-        return self.done >= self._run.n_iterations
+        return self.done >= self._goal
 
     def advance(self, stop: StopFlag) -> bool:
         """Run one chunk. False if it was stopped, after which this object is of no more use."""
@@ -67,8 +69,8 @@ class Chain:
                 raise error
             return False
         self.done += count
-        steps = self._transition.log_steps.copy()
-        snapshot = Snapshot(self._state.copy(), self._stream.state, steps, self.done)
+        steps, momentum = self._transition.log_steps.copy(), self._transition.momentum.copy()
+        snapshot = Snapshot(self._state.copy(), self._stream.state, steps, self.done, momentum)
         self._run.chains[self._number] = snapshot
         fitting = count * CHUNK_SECONDS / max(time.perf_counter() - started, 1e-6)
         self._chunk = int(max(1, min(fitting, 8 * self._chunk, LONGEST_CHUNK)))
@@ -100,7 +102,7 @@ class Chain:
         run, first = self._run, self.done - self._run.n_warmup
         if first == 0:
             self._chunk = max(1, self._chunk // run.thin)
-        rows = self._number, slice(first, first + self._chunk)
+        rows = self._number, slice(first, first + min(self._chunk, self._goal - self.done))
         draws, stats = run.draws[rows], run.stats[rows]
         self._windows[-1].prepare()
         moves = self._transition, self._state, self._stream, np.zeros(len(draws))

@@ -27,6 +27,7 @@ class Snapshot(NamedTuple):
     stream: NDArray[np.uint64]
     log_steps: Floats
     done: int  # warm-up iterations and draws
+    momentum: Floats = np.zeros(0)
 
 
 @dataclass
@@ -53,8 +54,8 @@ class Run:
         run = cls(n_warmup, thin, [], draws, stats).resized(n_draws)
         for number, seed in enumerate(seeds):
             state = start(number, np.random.default_rng(seed.spawn(1)[0]))
-            steps = transition.log_steps.copy()
-            run.chains.append(Snapshot(state, RandomStream(seed).state, steps, 0))
+            steps, momentum = transition.log_steps.copy(), transition.momentum.copy()
+            run.chains.append(Snapshot(state, RandomStream(seed).state, steps, 0, momentum))
         return run
 
     @property
@@ -78,6 +79,11 @@ class Run:
         draws, stats = (np.zeros((n_chains, n_draws, a.shape[2])) for a in (self.draws, self.stats))
         draws[:, : self.n_draws], stats[:, : self.n_draws] = self.draws, self.stats
         return replace(self, chains=list(self.chains), draws=draws, stats=stats)
+
+    def end(self) -> None:
+        """Give up the draws still to come, when all chains have come equally far."""
+        made = self.n_complete
+        self.draws, self.stats = self.draws[:, :made].copy(), self.stats[:, :made].copy()
 
     def of_chain(self, number: int) -> "Run":
         one = slice(number, number + 1)
@@ -113,7 +119,9 @@ class Run:
             run.stats[k, :made] = chain["stats"]
             state = stored_floats(chain["state"], blank.shape, what)
             log_steps = stored_floats(chain["log_steps"], transition.log_steps.shape, what)
-            run.chains[k] = Snapshot(state, chain["stream"], log_steps, done)
+            momentum = chain.get("momentum", np.zeros(0))
+            momentum = stored_floats(momentum, transition.momentum.shape, what)
+            run.chains[k] = Snapshot(state, chain["stream"], log_steps, done, momentum)
         return run
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar, cast
 import numpy as np
 
 from bnnmc._core.samplers.descent import Descent
-from bnnmc._core.samplers.hmc import GuardedHamiltonian, Hamiltonian
+from bnnmc._core.samplers.hmc import GuardedHamiltonian, Hamiltonian, PersistentHamiltonian
 from bnnmc._core.samplers.metropolis import RandomWalk
 from bnnmc._core.targets.function import FunctionTarget
 from bnnmc._core.targets.posterior import NetworkTarget
@@ -16,6 +16,7 @@ from bnnmc._core.targets.unitwise import IntegratedTarget
 from bnnmc.data.settings import check_fraction
 from bnnmc.inference.mcmc.chain import Window
 from bnnmc.inference.model import Model
+from bnnmc.inference.samplers import brisk
 from bnnmc.inference.samplers.metropolis import ACCEPTANCE
 from bnnmc.inference.samplers.sampler import Sampler, Tuning, count_stretches
 
@@ -35,6 +36,8 @@ DESCENT_ROWS, DESCENT_SHARE, LEARNING_RATE, BATCH_ROWS = 2000, 0.4, 0.01, 256
 LEAPFROGS_FOR_EACH_EXTRA = 8
 # A round of jumps costs the cube of the number of units.
 MOST_JUMPING_UNITS = 100
+# Units jump once a radian takes this many times the usual budget of steps.
+TOO_MANY_BUDGETS = 13
 # On a user's density, this many radians suit a Gaussian of the measured spread.
 DENSITY_LENGTH, MOST_DENSITY_LEAPFROGS = 2.0, 256
 
@@ -82,15 +85,22 @@ class HMC(Sampler):
         return 0 if self._moves_as_given else JITTER
 
     def _lengths(self, model: Model) -> tuple[int, int]:
+        if model.encoding.auto:
+            return brisk.lengths(model)
         return (150, 300) if model.pass_cost < LARGE_COST else (70, 130)
 
     def _tuning(self, model: Model) -> Tuning:
         """The most leapfrogs in a trajectory, and its length in radians of the prior."""
         cheapness = (USUAL_COST / model.pass_cost) ** 0.3
-        return {
-            "n_steps": self.n_steps or round(np.clip(USUAL_LEAPFROGS * cheapness, 50, 1000)),
+        tuning: Tuning = {
+            "n_steps": round(np.clip(USUAL_LEAPFROGS * cheapness, 50, 1000)),
             "length": float(np.clip(SHORTEST_LENGTH * cheapness, SHORTEST_LENGTH, LONGEST_LENGTH)),
-        } | ({"smooth": 1} if model.starts_smooth else {})
+        }
+        if model.encoding.auto:
+            tuning = brisk.tuning(model) | {"jump_steps": TOO_MANY_BUDGETS * tuning["n_steps"]}
+        if self.n_steps:
+            tuning["n_steps"] = self.n_steps
+        return tuning | ({"smooth": 1} if model.starts_smooth else {})
 
     def _transition(self, model: Model, tuning: Tuning, target: NetworkTarget) -> Hamiltonian:
         most = int(tuning["n_steps"])
@@ -99,8 +109,13 @@ class HMC(Sampler):
             target.n_flips = 1 + min(most // LEAPFROGS_FOR_EACH_EXTRA, target.size)
         fewest = self.n_steps or min(FEWEST_LEAPFROGS, most)
         fallback = None if self.n_steps else _unit_jumps(model, target)
-        steps = fewest, most, tuning["length"], self.step or STEP, self._jitter
-        return Hamiltonian(target, *steps, self.target_accept, fallback)
+        steps = fewest, most, tuning["length"], self.step or STEP, self._jitter, self.target_accept
+        jump_steps = tuning.get("jump_steps", TOO_MANY_BUDGETS * most)
+        if "persistence" not in tuning:
+            return Hamiltonian(target, *steps, fallback, jump_steps)
+        transition = PersistentHamiltonian(target, *steps, fallback, jump_steps)
+        transition.persistence = tuning["persistence"]
+        return transition
 
     def _density_transition(
         self, target: FunctionTarget, seed: np.random.SeedSequence
@@ -119,16 +134,19 @@ class HMC(Sampler):
         *warmup, draws = super()._windows(model, tuning, n_warmup - n_descents, chain, n_workers)
         transition = cast(Hamiltonian, draws.transition)
 
-        def prepare(window: Window, share: float) -> None:
+        def prepare(window: Window) -> None:
             window.prepare()
-            transition.length = share * tuning["length"]
+            if isinstance(transition, PersistentHamiltonian):
+                transition.tolerance = 0 if window is draws else brisk.TOLERANCE
+            else:
+                transition.length = tuning["length"] * (1 if window is draws else WARMUP_LENGTH)
 
         rates = LEARNING_RATE * np.cos(np.linspace(0, 1.5, n_descents)) ** 2
         steps = math.ceil(tuning["n_steps"] * len(model.rows) / BATCH_ROWS)
         return [
             Window(Descent(transition.target, steps), rates, warmup[0].prepare),
-            *(replace(each, prepare=partial(prepare, each, WARMUP_LENGTH)) for each in warmup),
-            replace(draws, prepare=partial(prepare, draws, 1)),
+            *(replace(each, prepare=partial(prepare, each)) for each in warmup),
+            replace(draws, prepare=partial(prepare, draws)),
         ]
 
 

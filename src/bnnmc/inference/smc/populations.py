@@ -83,6 +83,7 @@ class SMCSampler:
         self._sampler = Metropolis() if walks else HMC()
         n_steps = PROPOSALS_FOR_EACH_UNIT if walks else MOST_LEAPFROGS
         self._tuning = self._sampler._tuning(self.model) | {"n_steps": n_steps}
+        self._tuning.pop("persistence", None)  # one transition moves all the states in turn
 
     @property
     def move_cost(self) -> float:

@@ -1,0 +1,39 @@
+"""The short, open-ended run of HMC that a model with inputs="auto" gets by default."""
+
+import numpy as np
+
+from bnnmc.inference.mcmc.run import Run
+from bnnmc.inference.model import Model
+from bnnmc.inference.samplers.sampler import Tuning
+
+# A trajectory's length in radians of the prior, and the share of its momentum that the next keeps.
+LENGTH, PERSISTENCE = 0.6, 0.8
+# A pass of this cost gets the usual budget of leapfrogs, and a dearer one fewer, by this power.
+USUAL_COST, USUAL_LEAPFROGS, POWER, LEAPFROGS_RANGE = 8e5, 120, 0.45, (24, 600)
+# Warm-up only has to arrive, so it accepts any error in the energy below this.
+TOLERANCE = 10.0
+# A fit goes on improving for longer where the noise is small.
+WARMUP, LONG_WARMUP = 40, 120
+CHECK_EVERY, MOST_DRAWS = 30, 240
+# A Monte Carlo error of this share of a prediction's sd adds under 0.3% to its expected loss.
+ENOUGH_ERROR = 0.07
+# An error that outlasts this many full trajectories comes from chains in different modes, and
+# more draws hardly lessen it. An iteration's other updates count as a share of a full one.
+BUDGET, OTHER_UPDATES = 90, 0.15
+
+
+def lengths(model: Model) -> tuple[int, int]:
+    """The warm-up, and the most draws."""
+    return LONG_WARMUP if model.may_be_precise else WARMUP, MOST_DRAWS
+
+
+def tuning(model: Model) -> Tuning:
+    leapfrogs = np.clip(USUAL_LEAPFROGS * (USUAL_COST / model.pass_cost) ** POWER, *LEAPFROGS_RANGE)
+    moves = {"n_steps": round(leapfrogs), "length": LENGTH, "persistence": PERSISTENCE}
+    return moves | {"check_every": CHECK_EVERY}
+
+
+def is_enough(run: Run, tuning: Tuning, error: float, is_sound: bool) -> bool:
+    """From the draws so far: their Monte Carlo error, and whether they show no problem."""
+    share = run.named_stats()["n_steps"].mean() / (run.thin * tuning["n_steps"])
+    return is_sound and (error < ENOUGH_ERROR or run.n_complete * (share + OTHER_UPDATES) >= BUDGET)

@@ -1,0 +1,50 @@
+"""Repeats that share an error count for less than independent rows."""
+
+import numpy as np
+import pytest
+
+import bnnmc
+from bnnmc.data.repeats import Repeats
+from bnnmc.data.rows import Rows
+from tests.estimators.small_fits import IGNORE_SHORT_RUNS, assert_same_draws
+
+pytestmark = pytest.mark.filterwarnings(IGNORE_SHORT_RUNS)
+
+
+def experiment(shared_sd, n_designs=60, n_repeats=6, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.random((n_designs, 3))
+    means = X[:, 0] + X[:, 1] ** 2 + rng.normal(0, shared_sd, n_designs)
+    return X.repeat(n_repeats, 0), rng.normal(means.repeat(n_repeats), 0.1)
+
+
+def repeats(X, y):
+    return Repeats.of(Rows(X, y[:, None], np.ones(len(y))))
+
+
+def test_the_correlation_is_that_of_the_variances():
+    found = repeats(*experiment(0.1, n_designs=4000))
+    assert found.correlation(np.array([0.1**2 + 0.1**2 / 6])) == pytest.approx(0.5, abs=0.02)
+    assert found.correlation(np.array([0.1**2 / 6])) == pytest.approx(0, abs=0.01)
+
+
+def test_only_scattered_designs_with_repeats_are_looked_at():
+    X, y = experiment(0.1)
+    assert repeats(X, y).are_of_scattered_designs
+    assert not repeats(X.round(1), y).are_of_scattered_designs
+    assert not repeats(X[::6], y[::6]).are_of_scattered_designs
+
+
+def test_intervals_cover_new_designs_and_the_allowance_is_saved(tmp_path):
+    model = bnnmc.BNNRegressor(hidden=12, random_state=0).fit(*experiment(0.3))
+    assert "Repeats of one design" in str(model.posterior_.summary())
+    X, y = experiment(0.3, n_designs=1000, n_repeats=1, seed=1)
+    lower, upper = model.predictive(X).interval(0.9)
+    assert 0.8 < np.mean((lower < y) & (y < upper)) < 0.97
+    model.save(tmp_path / "m.bnn")
+    assert_same_draws(bnnmc.load(tmp_path / "m.bnn").resume(3), model.resume(3))
+
+
+def test_independent_repeats_keep_their_weight():
+    model = bnnmc.BNNRegressor(hidden=12, n_draws=4, random_state=0).fit(*experiment(0, 200))
+    assert model._fit.model.distinct.weights.sum() == 1200

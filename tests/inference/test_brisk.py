@@ -1,0 +1,58 @@
+"""The default run stops when more draws would change little, and at the same draw on any machine."""
+
+import numpy as np
+import pytest
+
+import bnnmc
+from bnnmc.estimators.fit import Fit
+from bnnmc.inference.samplers import brisk
+from tests.estimators.small_fits import IGNORE_SHORT_RUNS, assert_same_draws, noisy_curve
+
+pytestmark = pytest.mark.filterwarnings(IGNORE_SHORT_RUNS)
+
+
+def fitted(sd=0.5, **settings):
+    settings = {"hidden": 8, "random_state": 0, "n_jobs": 1, "noise": "gaussian"} | settings
+    return bnnmc.BNNRegressor(**settings).fit(*noisy_curve(60, sd=sd))
+
+
+def n_draws(model):
+    return model.posterior_.stats["accept_rate"].shape[1]
+
+
+def test_a_noisy_table_stops_early_and_predicts_as_a_long_run_does():
+    quick, long = fitted(), fitted(n_draws=1000, random_state=1)
+    assert n_draws(quick) < brisk.MOST_DRAWS
+    assert n_draws(long) == 1000
+    X = noisy_curve(200, seed=1)[0]
+    found, wanted = quick.predictive(X), long.predictive(X)
+    assert np.sqrt(np.mean(((found.mean - wanted.mean) / wanted.std) ** 2)) < 2 * brisk.ENOUGH_ERROR
+
+
+def test_a_smaller_error_takes_more_draws(monkeypatch):
+    usual = n_draws(fitted())
+    monkeypatch.setattr(brisk, "ENOUGH_ERROR", 0)
+    assert n_draws(fitted()) > usual
+
+
+def test_the_draws_are_those_of_a_run_of_that_length_on_any_threads():
+    model = fitted()
+    assert_same_draws(model, fitted(n_jobs=3))
+    assert_same_draws(model, fitted(n_draws=n_draws(model)))
+    assert_same_draws(model.resume(7), fitted(n_draws=n_draws(model)))
+
+
+def test_a_run_that_was_stopped_at_a_check_ends_where_it_would_have(tmp_path, monkeypatch):
+    def interrupt(fit):
+        raise KeyboardInterrupt
+
+    path = tmp_path / "m.bnn"
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(Fit, "is_enough", interrupt)
+        fitted(checkpoint=path)
+    assert_same_draws(bnnmc.load(path).resume(), fitted())
+
+
+def test_a_precise_table_gets_the_longer_warm_up():
+    lengths = [fitted(sd, noise="auto", n_draws=4)._fit.run.n_warmup for sd in (0.5, 0.001)]
+    assert lengths == [brisk.WARMUP, brisk.LONG_WARMUP]
