@@ -15,6 +15,7 @@ core_modules = {
     'one_row',
     'perceptron',
     'prior',
+    'sparse',
   ],
   'likelihoods': [
     'categorical',

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 
 cdef extern from "simd/kernels.h" nogil:
@@ -8,6 +8,7 @@ cdef extern from "simd/kernels.h" nogil:
         LOGISTIC "BNN_LOGISTIC"
         RELU "BNN_RELU"
         GENERATORS "BNN_GENERATORS"
+        PANEL_ROWS "BNN_PANEL_ROWS"
         ROW_LINES "BNN_ROW_LINES"
         NOISE_VECTORS "BNN_NOISE_VECTORS"
         MOST_PARTS "BNN_MOST_PARTS"
@@ -36,6 +37,27 @@ cdef extern from "simd/kernels.h" nogil:
         double (*residual)(void*, const void*, const void*, double, Py_ssize_t) noexcept nogil
         void (*from_double)(void*, const double*, Py_ssize_t) noexcept nogil
         void (*to_double)(double*, const void*, Py_ssize_t) noexcept nogil
+
+    ctypedef struct Cell "bnn_cell":
+        pass
+
+    ctypedef struct SparseLayer "bnn_sparse_layer":
+        Py_ssize_t n_sparse, n_dense, n_linear, n_units, width
+        const int64_t* inputs
+        const void* usual
+        const int64_t* starts
+        const Cell* cells
+        const void* values
+        void* weights
+
+    ctypedef struct SparseKernels "bnn_sparse_kernels":
+        void (*set_weights)(const SparseLayer*, const void*, const void*) noexcept nogil
+        void (*forward)(
+            Tile, void*, const void*, const SparseLayer*, Py_ssize_t, int, void*
+        ) noexcept nogil
+        void (*gradient)(
+            Tile, double*, double*, void*, const void*, const SparseLayer*, Py_ssize_t, void*
+        ) noexcept nogil
 
     ctypedef struct ArrayKernels "bnn_array_kernels":
         double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
@@ -126,6 +148,8 @@ cdef extern from "simd/kernels.h" nogil:
         const char* name
         const TileKernels* float32
         const TileKernels* float64
+        const SparseKernels* sparse32
+        const SparseKernels* sparse64
         const ArrayKernels* array
         const RandomKernels* random
         const UnitKernels* units32

@@ -9,6 +9,11 @@ from libc.string cimport memset
 from bnnmc._core.base.kernels cimport arrays
 
 
+cdef enum:
+    # Up to this size the time is nothing, and plain solves round as released chains did.
+    SMALL_INVERSE = 16
+
+
 cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t i
@@ -62,12 +67,28 @@ cdef void solve_transposed(const double* lower, double* x, Py_ssize_t n) noexcep
 
 cdef void invert_factored(const double* lower, double* inverse, Py_ssize_t n) noexcept nogil:
     """The inverse of the matrix whose Cholesky factor is `lower`."""
-    cdef Py_ssize_t i
-    memset(inverse, 0, n * n * sizeof(double))
-    for i in range(n):
-        inverse[i * n + i] = 1
-        solve_lower(lower, inverse + i * n, n)
-        solve_transposed(lower, inverse + i * n, n)
+    cdef Py_ssize_t i, j
+    cdef double* row
+    cdef double pivot, diagonal
+    if n <= SMALL_INVERSE:
+        memset(inverse, 0, n * n * sizeof(double))
+        for i in range(n):
+            inverse[i * n + i] = 1
+            solve_lower(lower, inverse + i * n, n)
+            solve_transposed(lower, inverse + i * n, n)
+        return
+    # From the last row up, by Takahashi's recurrence. Row i first holds the factor's column i.
+    for i in range(n - 1, -1, -1):
+        row = inverse + i * n
+        pivot = diagonal = 1 / lower[i * n + i]
+        for j in range(i + 1, n):
+            row[j] = lower[j * n + i]
+        for j in range(i + 1, n):
+            inverse[j * n + i] = -pivot * dot(row + i + 1, inverse + j * n + i + 1, n - i - 1)
+        for j in range(i + 1, n):
+            diagonal -= row[j] * inverse[j * n + i]
+            row[j] = inverse[j * n + i]
+        row[i] = pivot * diagonal
 
 
 cdef void rotate(

@@ -6,7 +6,7 @@ from bnnmc._core.base.buffers cimport Memory
 
 cdef struct Lookup:
     int line, column
-    int64_t index
+    int64_t cell, index
     double base, factor
 
 
@@ -16,7 +16,6 @@ cdef class Lookups:
     cdef Lookup* entries
     cdef const int64_t* starts  # of each tile's entries, and the end of the last
     cdef object kept
-    cdef Py_ssize_t stride
     cdef bint is_single
     cdef const double* normals
     cdef uint64_t salt

@@ -31,8 +31,8 @@ cdef class Lookups:
     """
 
     def __cinit__(
-        self, lookups, X, Py_ssize_t n_weights, Py_ssize_t tile_rows, Py_ssize_t stride,
-        bint is_single,
+        self, lookups, X, input_lines, Py_ssize_t n_weights, Py_ssize_t tile_rows,
+        Py_ssize_t stride, bint is_single,
     ):
         order = np.lexsort([lookups.rows, lookups.lines, lookups.rows // tile_rows])
         rows, lines, indices, factors = [np.ascontiguousarray(part[order]) for part in lookups]
@@ -43,19 +43,22 @@ cdef class Lookups:
         cdef const double* factor = read_doubles(factors, count)
         if indices.max() >= n_weights:
             raise ValueError("a looked-up weight lies outside the network")
-        bases = X[rows, lines]
+        bases, cells = X[rows, lines], input_lines[lines] * stride + rows % tile_rows
+        cdef const int64_t* cell = read_indices(cells, count, X.shape[1] * stride)
         cdef const double* base = read_doubles(bases, count)
-        self.memory, self.stride, self.is_single = Memory(), stride, is_single
+        self.memory, self.is_single = Memory(), is_single
         self.entries = <Lookup*>self.memory.zeros(count, sizeof(Lookup))
         for k in range(count):
-            self.entries[k] = Lookup(line[k], row[k] % tile_rows, index[k], base[k], factor[k])
+            self.entries[k] = Lookup(
+                line[k], row[k] % tile_rows, cell[k], index[k], base[k], factor[k]
+            )
         self.kept = np.searchsorted(rows // tile_rows, np.arange(n_tiles + 1))
         self.starts = read_indices(self.kept, n_tiles + 1, count + 1)
         self.normals = read_doubles(NORMALS, 1 << NORMAL_BITS)
 
     cdef void fill(self, Py_ssize_t tile, char* inputs, const char* weights) noexcept nogil:
         cdef Lookup* entry
-        cdef Py_ssize_t k, cell
+        cdef Py_ssize_t k
         cdef double value
         for k in range(self.starts[tile], self.starts[tile + 1]):
             entry = self.entries + k
@@ -65,8 +68,8 @@ cdef class Lookups:
                 value = self.normals[
                     scramble(scramble(<uint64_t>entry.index) + self.salt) >> (64 - NORMAL_BITS)
                 ]
-            cell, value = entry.line * self.stride + entry.column, entry.base + entry.factor * value
+            value = entry.base + entry.factor * value
             if self.is_single:
-                (<float*>inputs)[cell] = <float>value
+                (<float*>inputs)[entry.cell] = <float>value
             else:
-                (<double*>inputs)[cell] = value
+                (<double*>inputs)[entry.cell] = value

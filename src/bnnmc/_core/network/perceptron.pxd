@@ -1,8 +1,10 @@
 from cython cimport final
+from libc.stdint cimport int64_t
 
 from bnnmc._core.base.buffers cimport Memory
 from bnnmc._core.base.kernels cimport Tile, TileKernels
 from bnnmc._core.network.lookups cimport Lookups
+from bnnmc._core.network.sparse cimport SparseInputs
 
 
 cdef struct Layer:
@@ -18,6 +20,9 @@ cdef class Network:
     cdef Layer* layers
     cdef Layer linear  # straight from the inputs to the first outputs, if its n_out is not 0
     cdef Lookups lookups
+    cdef readonly SparseInputs sparse
+    cdef int64_t* input_lines  # on which each input lies, in a tile
+    cdef Py_ssize_t spare_line  # the first after the outputs, in a workspace
     cdef Py_ssize_t first_missing, n_missing  # the weights that are missing cells
     cdef Py_ssize_t n_layer_weights
     cdef int activation

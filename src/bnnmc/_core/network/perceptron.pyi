@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnmc._core.network.sparse import SparseInputs
+
 ACTIVATIONS: dict[str, int]
 
 class Network:
@@ -9,6 +11,7 @@ class Network:
     n_outputs: int
     n_weights: int
     n_rows: int
+    sparse: SparseInputs | None
     def __init__(self, layout: object, X: NDArray[np.float64], lookups: object = None) -> None: ...
     def outputs(self, states: NDArray[np.float64]) -> NDArray[np.float64]: ...
     def input_gradients(

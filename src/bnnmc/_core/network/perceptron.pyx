@@ -1,13 +1,17 @@
 """A perceptron (the paper's equation 2) with its input patterns, passed through tile by tile."""
 
 from cython cimport final
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from bnnmc._core.base.buffers cimport Memory, read_doubles, write_doubles
+from bnnmc._core.base.buffers cimport Memory, read_doubles, read_indices, write_doubles
 from bnnmc._core.base.kernels cimport LINEAR, LOGISTIC, RELU, TANH, Tile, tile_kernels
 from bnnmc._core.network.lookups cimport Lookup, Lookups, number_at
+from bnnmc._core.network.sparse cimport SparseInputs
 
 import numpy as np
+
+from bnnmc._core.network.sparse import find_sparse
 
 ACTIVATIONS = {"tanh": TANH, "logistic": LOGISTIC, "relu": RELU}
 
@@ -15,7 +19,7 @@ ACTIVATIONS = {"tanh": TANH, "logistic": LOGISTIC, "relu": RELU}
 cdef enum:
     TILE_BYTES = 24576  # what a tile's activations may take of the first-level cache
     LINE_GRAIN = 256
-    FEWEST_VECTORS = 16  # in a line, to repay summing a gradient's lanes
+    SHORTEST_LINE = 1024  # in bytes, to repay summing a gradient's lanes
     LONGEST_LINE = 2048
 
 
@@ -25,7 +29,8 @@ cdef class Network:
 
     Each layer's weights are an (n_in + 1, n_out) matrix with the biases last. In a workspace, a
     line of ones follows each layer's activations, so biases need no gradient code of their own.
-    Spare lines follow the outputs, for the linear path and the derivatives in looked-up inputs.
+    The linear path's lines come first. After the outputs come two spare lines, for the derivatives
+    in looked-up inputs, and the scratch of any sparse inputs.
     """
 
     def __cinit__(self, layout, X, lookups=None):
@@ -37,7 +42,7 @@ cdef class Network:
         self.n_layers, self.n_weights = len(layout.matrices), layout.n_weights
         self.n_rows, self.n_inputs = X.shape
         self.layers = <Layer*>self.memory.zeros(self.n_layers, sizeof(Layer))
-        cdef Py_ssize_t depth, lines = 0
+        cdef Py_ssize_t depth, lines = layout.linear_path.n_columns
         self.n_outputs = self.n_inputs
         for depth, (first, n_rows, n_out) in enumerate(layout.matrices):
             fits = n_rows == self.n_outputs + 1 and 0 <= first <= self.n_weights - n_rows * n_out
@@ -53,24 +58,22 @@ cdef class Network:
             0 <= first <= last - n_rows * n_out
         ):
             raise ValueError(f"no network has the linear path {layout.linear_path}")
-        self.linear = Layer(n_rows, n_out, first, lines)
+        self.linear, self.spare_line = Layer(n_rows, n_out, first, 0), lines
         self.first_missing, self.n_missing = layout.missing_cells.start, len(layout.missing_cells)
         if not 0 <= self.first_missing <= last - self.n_missing:
             raise ValueError("the missing cells lie outside the network")
 
         cdef Py_ssize_t itemsize = self.kernels.itemsize, lanes = self.kernels.lanes
         cdef Py_ssize_t span = TILE_BYTES // lines // LINE_GRAIN * LINE_GRAIN
-        self.tile_rows = max(min(span, LONGEST_LINE) // itemsize, FEWEST_VECTORS * lanes)
+        self.tile_rows = max(min(span, LONGEST_LINE), SHORTEST_LINE) // itemsize
         if self.n_rows < 2 * self.tile_rows:  # a short second tile would be mostly overhead
             self.tile_rows = (self.n_rows + lanes - 1) // lanes * lanes
         self.n_tiles = (self.n_rows + self.tile_rows - 1) // self.tile_rows
         # Lines a power of two apart would compete for the same few cache sets.
         self.line_bytes = ((self.tile_rows * itemsize + 63) // 64 | 1) * 64
         self.stride = self.line_bytes // itemsize
-        self.inputs = self.pack(np.column_stack([X, np.ones(self.n_rows)]))
         self.weights = <char*>self.memory.zeros(self.n_weights, itemsize)
-        if lookups is not None and len(lookups.rows):
-            self.lookups = Lookups(lookups, X, last, self.tile_rows, self.stride, itemsize == 4)
+        take_inputs(self, X, lookups, layout.dtype)
 
     cdef char* pack(self, object table) except NULL:
         return self.pack_as(table, self.kernels.itemsize)
@@ -93,8 +96,10 @@ cdef class Network:
         return <char*>packed
 
     cdef char* new_workspace(self) except NULL:
-        cdef Py_ssize_t lines = self.linear.first_line + max(2, self.linear.n_out), depth
-        cdef char* workspace = <char*>self.memory.zeros(lines, self.line_bytes)
+        cdef Py_ssize_t size = (self.spare_line + 2) * self.line_bytes, depth
+        if self.sparse is not None:
+            size += self.sparse.scratch_bytes
+        cdef char* workspace = <char*>self.memory.zeros(size, 1)
         ones = np.ones(self.stride)
         for depth in range(1, self.n_layers):
             self.kernels.from_double(
@@ -105,6 +110,11 @@ cdef class Network:
 
     cdef void set_weights(self, const double* weights, Py_ssize_t count) noexcept nogil:
         self.kernels.from_double(self.weights, weights, count)
+        if self.sparse is not None:
+            self.sparse.kernels.set_weights(
+                &self.sparse.layer, self.weights + self.layers.first_weight * self.kernels.itemsize,
+                self.weights + self.linear.first_weight * self.kernels.itemsize,
+            )
         if self.lookups is not None:  # a weight's bits tell one draw from another
             memcpy(&self.lookups.salt, weights, sizeof(double))
 
@@ -129,11 +139,17 @@ cdef class Network:
             layer = self.layers + k
             above = workspace + layer.first_line * self.line_bytes
             weights = self.weights + layer.first_weight * self.kernels.itemsize
-            self.kernels.forward(
-                tile, above, below, weights,
-                weights + layer.n_in * layer.n_out * self.kernels.itemsize,
-                layer.n_in, layer.n_out, self.activation if k + 1 < self.n_layers else LINEAR,
-            )
+            if k == 0 and self.sparse is not None:
+                self.sparse.kernels.forward(
+                    tile, workspace, below, &self.sparse.layer, index * self.sparse.panels_a_tile,
+                    self.activation, workspace + (self.spare_line + 2) * self.line_bytes,
+                )
+            else:
+                self.kernels.forward(
+                    tile, above, below, weights,
+                    weights + layer.n_in * layer.n_out * self.kernels.itemsize,
+                    layer.n_in, layer.n_out, self.activation if k + 1 < self.n_layers else LINEAR,
+                )
             below = above
         if depth == self.n_layers and self.linear.n_out:
             above = self.linear_outputs(index, workspace)
@@ -143,43 +159,48 @@ cdef class Network:
 
     cdef char* linear_outputs(self, Py_ssize_t index, char* workspace) noexcept nogil:
         """The linear path's share of the outputs, for a tile that has been through `forward`."""
-        cdef char* lines = workspace + self.linear.first_line * self.line_bytes
-        self.kernels.forward(
-            self.tile(index), lines, self.inputs + index * (self.n_inputs + 1) * self.line_bytes,
-            self.weights + self.linear.first_weight * self.kernels.itemsize, NULL,
-            self.n_inputs, self.linear.n_out, LINEAR,
-        )
-        return lines
+        if self.sparse is None:  # or else it came with the first layer
+            self.kernels.forward(
+                self.tile(index), workspace,
+                self.inputs + index * (self.n_inputs + 1) * self.line_bytes,
+                self.weights + self.linear.first_weight * self.kernels.itemsize, NULL,
+                self.n_inputs, self.linear.n_out, LINEAR,
+            )
+        return workspace
 
     cdef void backward(self, Py_ssize_t index, char* workspace, double* gradient) noexcept nogil:
         """Add a tile's gradient, once the output lines hold the energy's derivatives."""
         cdef Tile tile = self.tile(index)
+        cdef char* outputs = workspace + self.layers[self.n_layers - 1].first_line * self.line_bytes
+        cdef char* inputs = self.inputs + index * (self.n_inputs + 1) * self.line_bytes
+        cdef char* above = outputs
         cdef char* below
-        cdef char* above
         cdef Layer* layer
         cdef Py_ssize_t k
-        for k in range(self.n_layers - 1, -1, -1):
+        for k in range(self.n_layers - 1, 0, -1):
             layer = self.layers + k
-            above = workspace + layer.first_line * self.line_bytes
-            if k == 0:
-                below = self.inputs + index * (self.n_inputs + 1) * self.line_bytes
-            else:
-                below = workspace + self.layers[k - 1].first_line * self.line_bytes
+            below = workspace + self.layers[k - 1].first_line * self.line_bytes
             self.kernels.outer(
                 tile, gradient + layer.first_weight, below, above, layer.n_in + 1, layer.n_out
             )
-            if k > 0:
-                self.kernels.backward(
-                    tile, below, above, self.weights + layer.first_weight * self.kernels.itemsize,
-                    layer.n_in, layer.n_out, self.activation,
-                )
-        if self.linear.n_out:
-            above = workspace + self.layers[self.n_layers - 1].first_line * self.line_bytes
-            self.kernels.outer(
-                tile, gradient + self.linear.first_weight,
-                self.inputs + index * (self.n_inputs + 1) * self.line_bytes, above,
-                self.n_inputs, self.linear.n_out,
+            self.kernels.backward(
+                tile, below, above, self.weights + layer.first_weight * self.kernels.itemsize,
+                layer.n_in, layer.n_out, self.activation,
             )
+            above = below
+        cdef double* of_units = gradient + self.layers.first_weight
+        cdef double* of_path = gradient + self.linear.first_weight
+        if self.sparse is not None:
+            memcpy(workspace, outputs, self.linear.n_out * self.line_bytes)
+            self.sparse.kernels.gradient(
+                tile, of_units, of_path, workspace, inputs, &self.sparse.layer,
+                index * self.sparse.panels_a_tile,
+                workspace + (self.spare_line + 2) * self.line_bytes,
+            )
+        else:
+            self.kernels.outer(tile, of_units, inputs, above, self.n_inputs + 1, self.layers.n_out)
+            if self.linear.n_out:
+                self.kernels.outer(tile, of_path, inputs, outputs, self.n_inputs, self.linear.n_out)
         if self.lookups is not None:
             self.backward_to_lookups(index, workspace, gradient)
 
@@ -188,7 +209,7 @@ cdef class Network:
     ) noexcept nogil:
         """Entries come line by line, so each input's derivatives are worked out once."""
         cdef Py_ssize_t k, line = -1, size = self.kernels.itemsize
-        cdef char* by_units = workspace + self.linear.first_line * self.line_bytes
+        cdef char* by_units = workspace + self.spare_line * self.line_bytes
         cdef char* direct = by_units + self.line_bytes
         cdef char* outputs = workspace + self.layers[self.n_layers - 1].first_line * self.line_bytes
         cdef Layer* first = self.layers
@@ -199,7 +220,7 @@ cdef class Network:
             if entry.line != line:
                 line = entry.line
                 self.kernels.backward(
-                    self.tile(index), by_units, workspace,
+                    self.tile(index), by_units, workspace + first.first_line * self.line_bytes,
                     self.weights + (first.first_weight + line * first.n_out) * size,
                     1, first.n_out, LINEAR,
                 )
@@ -220,7 +241,7 @@ cdef class Network:
         cdef Py_ssize_t i
         for i in range(self.n_inputs + 1):
             self.kernels.from_double(
-                self.weights + i * self.kernels.itemsize,
+                self.weights + self.input_lines[i] * self.kernels.itemsize,
                 weights + i * self.layers[0].n_out + unit, 1,
             )
 
@@ -286,6 +307,32 @@ cdef class Network:
                 slope += self.n_outputs * self.n_rows
                 out += self.n_inputs * self.n_rows
         return result
+
+
+cdef int take_inputs(Network net, object X, object lookups, str dtype) except -1:
+    """Pack them, with any sparse ones first."""
+    cdef Py_ssize_t n_lines = net.n_inputs + 1, n_units = net.layers.n_out
+    table, lines = np.column_stack([X, np.ones(net.n_rows)]), np.arange(n_lines, dtype=np.int64)
+    # Which are sparse depends on the batch of rows, and so then does the rounding. Networks with
+    # no linear path are those of standard inputs, whose predictions keep their very bits.
+    if net.linear.n_out:
+        looked_up = [] if lookups is None else np.intersect1d(lookups.lines, lines[:net.n_inputs])
+        inputs, usual = find_sparse(X, net.linear.n_out + n_units, looked_up)
+        if len(inputs):
+            net.sparse = SparseInputs(
+                X, inputs, usual, net.linear.n_out, n_units, net.tile_rows, net.kernels.lanes, dtype
+            )
+            table = table.take(net.sparse.order, axis=1)
+            lines[net.sparse.order] = np.arange(n_lines)
+    net.inputs = net.pack(table)
+    net.input_lines = <int64_t*>net.memory.zeros(n_lines, sizeof(int64_t))
+    memcpy(net.input_lines, read_indices(lines, n_lines, n_lines), lines.nbytes)
+    if lookups is not None and len(lookups.rows):
+        net.lookups = Lookups(
+            lookups, X, lines, net.layers[net.n_layers - 1].first_weight, net.tile_rows, net.stride,
+            net.kernels.itemsize == 4,
+        )
+    return 0
 
 
 cdef void backward_to_inputs(Network net, Tile tile, char* workspace, char* found) noexcept nogil:

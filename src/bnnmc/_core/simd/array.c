@@ -47,27 +47,51 @@ static void add_product(double *out, const double *base, double scale, const dou
     for (; i < n; i++) out[i] = (base ? base[i] : 0) + scale * a[i] * b[i];
 }
 
-INLINE void add_combination(double *y, double scale, const double *factor, const double *x,
-                            ptrdiff_t n, ptrdiff_t width, int vectors)
+enum { COMBINED_ROWS = BNN_BYTES == 64 ? 8 : 4 };
+
+INLINE ptrdiff_t at_most(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
+/* A block of two vectors of columns from `column`, in rows from `row`. At the edges it moves back
+   over numbers that are already done, and leaves them as they are. */
+INLINE void add_combinations(double *y, double scale, const double *matrix, const double *x,
+                             ptrdiff_t n, ptrdiff_t width, ptrdiff_t row, ptrdiff_t column)
 {
-    vec total[4] = {{0}};
+    vec total[COMBINED_ROWS][2] = {{{0}}}, lane;
+    ptrdiff_t top = at_most(row, n - COMBINED_ROWS);
+    ptrdiff_t left[2] = {at_most(column, width - LANES), at_most(column + LANES, width - LANES)};
     for (ptrdiff_t k = 0; k < n; k++) {
-        UNROLL for (int v = 0; v < vectors; v++)
-            total[v] += factor[k] * load(x + k * width + v * LANES);
+        vec first = load(x + k * width + left[0]), second = load(x + k * width + left[1]);
+        UNROLL for (int i = 0; i < COMBINED_ROWS; i++) {
+            vec factor = splat(matrix[(top + i) * n + k]);
+            total[i][0] += factor * first, total[i][1] += factor * second;
+        }
     }
-    UNROLL for (int v = 0; v < vectors; v++)
-        store(y + v * LANES, load(y + v * LANES) + scale * total[v]);
+    UNROLL for (int k = 0; k < LANES; k++) lane[k] = k;
+    UNROLL for (int v = 0; v < 2; v++) {
+        words is_new = (words)(lane >= (double)(column + v * LANES - left[v]));
+        UNROLL for (int i = 0; i < COMBINED_ROWS; i++) {
+            double *out = y + (top + i) * width + left[v];
+            if (top + i >= row) store(out, choose(is_new, load(out) + scale * total[i][v], load(out)));
+        }
+    }
 }
 
 static void add_matrix_product(double *y, double scale, const double *matrix, const double *x,
                                ptrdiff_t n, ptrdiff_t width)
 {
+    if (n >= COMBINED_ROWS && width >= LANES) {
+        for (ptrdiff_t column = 0; column < width; column += 2 * LANES)
+            for (ptrdiff_t row = 0; row < n; row += COMBINED_ROWS)
+                add_combinations(y, scale, matrix, x, n, width, row, column);
+        return;
+    }
     for (ptrdiff_t i = 0; i < n; i++, y += width, matrix += n) {
         ptrdiff_t j = 0;
-        for (; j + 4 * LANES <= width; j += 4 * LANES)
-            add_combination(y + j, scale, matrix, x + j, n, width, 4);
-        for (; j + LANES <= width; j += LANES)
-            add_combination(y + j, scale, matrix, x + j, n, width, 1);
+        for (; j + LANES <= width; j += LANES) {
+            vec total = {0};
+            for (ptrdiff_t k = 0; k < n; k++) total += matrix[k] * load(x + k * width + j);
+            store(y + j, load(y + j) + scale * total);
+        }
         for (; j < width; j++) {
             double total = 0;
             for (ptrdiff_t k = 0; k < n; k++) total += matrix[k] * x[k * width + j];

@@ -3,6 +3,7 @@
 
 #define INSTRUCTION_SET(isa)                                                                  \
     extern const bnn_tile_kernels bnn_tile32_##isa, bnn_tile64_##isa;                         \
+    extern const bnn_sparse_kernels bnn_sparse32_##isa, bnn_sparse64_##isa;                   \
     extern const bnn_array_kernels bnn_array64_##isa;                                         \
     extern const bnn_random_kernels bnn_random32_##isa;                                       \
     extern const bnn_unit_kernels bnn_units32_##isa, bnn_units64_##isa;                       \
@@ -12,6 +13,7 @@
     extern const bnn_warp_kernels bnn_warp64_##isa;                                           \
     extern const bnn_mixture_kernels bnn_mixture64_##isa;                                     \
     static const bnn_instruction_set isa = {#isa, &bnn_tile32_##isa, &bnn_tile64_##isa,       \
+                                            &bnn_sparse32_##isa, &bnn_sparse64_##isa,         \
                                             &bnn_array64_##isa, &bnn_random32_##isa,         \
                                             &bnn_units32_##isa, &bnn_units64_##isa,           \
                                             &bnn_latent32_##isa, &bnn_latent64_##isa,         \

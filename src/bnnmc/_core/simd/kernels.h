@@ -35,7 +35,39 @@ typedef struct {
                        ptrdiff_t columns);
     void (*from_double)(void *out, const double *values, ptrdiff_t n);
     void (*to_double)(double *out, const void *values, ptrdiff_t n);
+    void (*activate)(bnn_tile tile, void *lines, ptrdiff_t n_lines, int activation);
 } bnn_tile_kernels;
+
+/* A tile's rows are cut into panels. A cell's row counts from the start of its panel. */
+enum { BNN_PANEL_ROWS = 64 };
+
+typedef struct {
+    int32_t row, line;
+} bnn_cell;
+
+/* A first layer and linear path, for a tile whose lines are the sparse inputs, the dense ones, and
+   ones. Its results are the path's lines, then the units'; width is their count in whole vectors. */
+typedef struct {
+    ptrdiff_t n_sparse, n_dense, n_linear, n_units, width;
+    const int64_t *inputs; /* on each line */
+    const void *usual;     /* value of each sparse line */
+    const int64_t *starts; /* of each panel's unusual cells, and the end of the last */
+    const bnn_cell *cells;
+    const void *values; /* of those cells, less the usual */
+    void *weights;      /* room for width a line */
+} bnn_sparse_layer;
+
+/* Panel is the tile's first. Scratch holds width numbers for each row of a panel and each sparse
+   line, and as many doubles for each other line. */
+typedef struct {
+    void (*set_weights)(const bnn_sparse_layer *layer, const void *of_units, const void *of_path);
+    void (*forward)(bnn_tile tile, void *above, const void *inputs, const bnn_sparse_layer *layer,
+                    ptrdiff_t panel, int activation, void *scratch);
+    /* Adds to both gradients, from the derivatives in above. */
+    void (*gradient)(bnn_tile tile, double *of_units, double *of_path, void *above,
+                     const void *inputs, const bnn_sparse_layer *layer, ptrdiff_t panel,
+                     void *scratch);
+} bnn_sparse_kernels;
 
 /* Arithmetic on float64 arrays of any length. */
 typedef struct {
@@ -179,6 +211,7 @@ typedef struct {
     const char *name;
     const bnn_tile_kernels *float32;
     const bnn_tile_kernels *float64;
+    const bnn_sparse_kernels *sparse32, *sparse64;
     const bnn_array_kernels *array;
     const bnn_random_kernels *random;
     const bnn_unit_kernels *units32, *units64;

@@ -47,6 +47,21 @@ INLINE term in_interval(vec a, vec b, vec width, vec precision)
     };
 }
 
+/* Replaces each by exp(itself - the largest), and gives the largest. */
+INLINE vec exp_over_largest(vec *x, int n_parts)
+{
+    vec largest = x[0];
+    PARTS largest = larger(largest, x[k]);
+    if (n_parts == 2) { /* one exponential serves both */
+        words rises = (words)(x[1] > x[0]);
+        vec lesser = fading(-absolute(x[1] - x[0]));
+        x[0] = choose(rises, lesser, splat(1)), x[1] = choose(rises, splat(1), lesser);
+    } else {
+        PARTS x[k] = n_parts > 1 ? fading(x[k] - largest) : splat(1);
+    }
+    return largest;
+}
+
 INLINE double latent_pass(bnn_tile tile, real *outputs, const real *rows, const bnn_latent *shape,
                           real scale, real *each, int n_parts, int intervals)
 {
@@ -73,7 +88,7 @@ INLINE double latent_pass(bnn_tile tile, real *outputs, const real *rows, const 
             unsound += 0 * (mean + log_sd + logit[k]);
             words capped = (words)(log_sd > BNN_LARGEST_LOG_SD);
             vec variance = fading(2 * smaller(log_sd, splat(BNN_LARGEST_LOG_SD)));
-            vec precision = quotient(splat(1), square_root(variance + ROW(BNN_VARIANCE)));
+            vec precision = inverse_root(variance + ROW(BNN_VARIANCE));
             own[k] = unless(capped, variance * precision * precision);
             vec a = clamp((ROW(BNN_LOWER) - mean) * precision, FURTHEST);
             if (intervals) {
@@ -84,14 +99,10 @@ INLINE double latent_pass(bnn_tile tile, real *outputs, const real *rows, const 
             }
         }
 
-        vec top = logit[0], best = logit[0] - terms[0].exponent, odds = {0}, sum = {0};
-        PARTS top = larger(top, logit[k]), best = larger(best, logit[k] - terms[k].exponent);
-        PARTS {
-            share[k] = terms[k].factor;
-            if (n_parts > 1) share[k] *= fading(logit[k] - terms[k].exponent - best);
-            logit[k] = n_parts > 1 ? fading(logit[k] - top) : splat(1);
-            sum += share[k], odds += logit[k];
-        }
+        PARTS share[k] = logit[k] - terms[k].exponent;
+        vec top = exp_over_largest(logit, n_parts), best = exp_over_largest(share, n_parts);
+        vec odds = {0}, sum = {0};
+        PARTS share[k] *= terms[k].factor, sum += share[k], odds += logit[k];
         if (scale == 0) {
             vec energy = top - best - logarithm(quotient(sum, odds)) + unsound;
             total += ROW(BNN_WEIGHT) * energy;

@@ -34,7 +34,7 @@ INLINE vec factor_own(vec *own, target *t, const bnn_elliptical *shape, ptrdiff_
         }
         rest += t[k].error;
         words sound = (words)(rest > 0) & (words)(rest < INFINITY);
-        t[k].inverse_pivot = quotient(splat(1), square_root(choose(sound, rest, splat(1))));
+        t[k].inverse_pivot = inverse_root(choose(sound, rest, splat(1)));
         if (wanted) log_determinant += choose(sound, logarithm(rest), splat(INFINITY));
     }
     return log_determinant;

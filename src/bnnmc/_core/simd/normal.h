@@ -40,6 +40,17 @@ INLINE vec square_root(vec x)
 #endif
 }
 
+/* Of a positive normal number. A 512-bit root takes as long as 40 multiplications. */
+INLINE vec inverse_root(vec x)
+{
+#if defined(__AVX512F__) && BNN_BITS == 32
+    vec guess = X86(rsqrt14)(x);
+    return guess + guess / 2 * (1 - x * guess * guess);
+#else
+    return quotient(splat(1), square_root(x));
+#endif
+}
+
 /* Phi(-z) = exp(-z^2 / 2) t P(2t - 1) for t = 5 / (5 + z). P, highest power first, is the
    Chebyshev interpolant of that quotient. */
 static const real NORMAL_TAIL[] = {

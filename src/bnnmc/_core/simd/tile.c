@@ -1,15 +1,29 @@
 /* A layer's arithmetic on one tile. Patterns lie across lanes, so narrow layers waste nothing. */
 #include "elementary.h"
 
-/* Accumulators for 3 units x 4 vectors, with their operands, fill the 16 registers of AVX2. */
-enum { BLOCK_UNITS = 3, BLOCK_VECTORS = 4 };
+/* A block's sums and operands fill the registers: 32 with AVX-512, and 16 elsewhere. */
+enum { BLOCK_UNITS = BNN_BYTES == 64 ? 6 : 3, BLOCK_VECTORS = 4, PANEL = BLOCK_VECTORS * LANES };
+
+/* Runs `call` with `size`, from 1 to `most`, as the constant n, so that its loops unroll. */
+#define SIZED(k, most, call) \
+    case k: if (k <= most) { enum { n = k <= most ? k : 1 }; call; } break;
+#define WITH_CONSTANT(size, most, call)                                    \
+    switch (size) {                                                        \
+        SIZED(1, most, call) SIZED(2, most, call) SIZED(3, most, call)     \
+        SIZED(4, most, call) SIZED(5, most, call) SIZED(6, most, call)     \
+    }
+
+/* The next block's share of what is left. The last two are evened out, as a thin one is slow. */
+INLINE ptrdiff_t next_block(ptrdiff_t left, ptrdiff_t most)
+{
+    return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+}
 
 typedef struct {
     real *out;
     const real *in, *weights, *bias;
-    ptrdiff_t n_in, in_step, out_step; /* the steps let one routine apply a transpose too */
-    int slope_of;                      /* the activation whose slope multiplies the result */
-    int fused_tanh;                    /* apply it before the result leaves the registers */
+    ptrdiff_t n_in, n_out, in_step, out_step; /* the steps let one routine apply a transpose too */
+    int slope_of;                             /* the activation whose slope multiplies the result */
 } product;
 
 INLINE vec times_slope(vec x, vec activation, int kind)
@@ -19,48 +33,40 @@ INLINE vec times_slope(vec x, vec activation, int kind)
     return (vec)((words)x & (words)(activation > 0));
 }
 
+#define UNITS UNROLL for (int u = 0; u < units; u++)
+#define VECTORS UNROLL for (int v = 0; v < vectors; v++)
+
 INLINE void multiply_block(product p, ptrdiff_t stride, ptrdiff_t unit, ptrdiff_t column,
                            int units, int vectors)
 {
     vec total[BLOCK_UNITS][2 * BLOCK_VECTORS];
     const real *in = p.in + column, *weights = p.weights + unit * p.out_step;
-    UNROLL for (int u = 0; u < units; u++) {
+    UNITS {
         vec start = splat(p.bias ? p.bias[unit + u] : 0);
-        UNROLL for (int v = 0; v < vectors; v++) total[u][v] = start;
+        VECTORS total[u][v] = start;
     }
     ptrdiff_t left = p.n_in;
     do {
-        vec w[BLOCK_UNITS];
-        UNROLL for (int u = 0; u < units; u++) w[u] = splat(weights[u * p.out_step]);
-        UNROLL for (int v = 0; v < vectors; v++) {
-            vec x = in_register(load(in + v * LANES));
-            UNROLL for (int u = 0; u < units; u++) total[u][v] += w[u] * x;
+        if (units < vectors) { /* the fewer operands wait in registers */
+            vec w[BLOCK_UNITS];
+            UNITS w[u] = splat(weights[u * p.out_step]);
+            VECTORS {
+                vec x = units > 1 ? in_register(load(in + v * LANES)) : load(in + v * LANES);
+                UNITS total[u][v] += w[u] * x;
+            }
+        } else {
+            vec x[2 * BLOCK_VECTORS];
+            VECTORS x[v] = in_register(load(in + v * LANES));
+            UNITS VECTORS total[u][v] += weights[u * p.out_step] * x[v];
         }
         in += stride;
         weights += p.in_step;
     } while (--left);
-    UNROLL for (int u = 0; u < units; u++) {
-        UNROLL for (int v = 0; v < vectors; v++) {
-            if (p.fused_tanh && v % BUNDLE == 0)
-                squash(total[u] + v, vectors - v < BUNDLE ? vectors - v : BUNDLE, BNN_TANH);
-            real *out = p.out + (unit + u) * stride + column + v * LANES;
-            store(out, p.slope_of ? times_slope(total[u][v], load(out), p.slope_of) : total[u][v]);
-        }
+    UNITS VECTORS {
+        real *out = p.out + (unit + u) * stride + column + v * LANES;
+        if (p.slope_of) total[u][v] = times_slope(total[u][v], in_register(load(out)), p.slope_of);
+        store(out, total[u][v]);
     }
-}
-
-INLINE void multiply_lines(product p, bnn_tile tile, ptrdiff_t unit, int units)
-{
-    ptrdiff_t column = 0;
-    /* A lone unit needs twice the vectors to hide the latency of its additions. */
-    if (units == 1)
-        for (; column + 2 * BLOCK_VECTORS * LANES <= tile.columns; column += 2 * BLOCK_VECTORS * LANES)
-            multiply_block(p, tile.stride, unit, column, 1, 2 * BLOCK_VECTORS);
-    for (; column + BLOCK_VECTORS * LANES <= tile.columns; column += BLOCK_VECTORS * LANES)
-        multiply_block(p, tile.stride, unit, column, units, BLOCK_VECTORS);
-    if (column + 3 * LANES == tile.columns) multiply_block(p, tile.stride, unit, column, units, 3);
-    if (column + 2 * LANES == tile.columns) multiply_block(p, tile.stride, unit, column, units, 2);
-    if (column + 1 * LANES == tile.columns) multiply_block(p, tile.stride, unit, column, units, 1);
 }
 
 INLINE void squash_bundle(real *line, int count, int kind)
@@ -71,52 +77,94 @@ INLINE void squash_bundle(real *line, int count, int kind)
     EACH store(line + k * LANES, x[k]);
 }
 
-INLINE void squash_line(real *line, real *end, int kind)
+INLINE void squash_panel(real *line, ptrdiff_t stride, ptrdiff_t n_lines, int vectors, int kind)
 {
-    for (; line + BUNDLE * LANES <= end; line += BUNDLE * LANES) squash_bundle(line, BUNDLE, kind);
-    if (BUNDLE > 2 && line + 2 * LANES <= end) squash_bundle(line, 2, kind), line += 2 * LANES;
-    if (line < end) squash_bundle(line, 1, kind);
+    for (; n_lines--; line += stride) {
+        UNROLL for (int v = 0; v < vectors; v += BUNDLE)
+            squash_bundle(line + v * LANES, vectors - v < BUNDLE ? vectors - v : BUNDLE, kind);
+    }
 }
 
-INLINE void activate(real *line, ptrdiff_t columns, int kind)
+INLINE void activate_panel(real *line, ptrdiff_t stride, ptrdiff_t n_lines, int vectors, int kind)
 {
-    real *end = line + columns;
-    if (kind == BNN_TANH) squash_line(line, end, BNN_TANH);
-    else if (kind == BNN_LOGISTIC) squash_line(line, end, BNN_LOGISTIC);
+    if (kind == BNN_TANH) squash_panel(line, stride, n_lines, vectors, BNN_TANH);
+    else if (kind == BNN_LOGISTIC) squash_panel(line, stride, n_lines, vectors, BNN_LOGISTIC);
     else if (kind == BNN_RELU)
-        for (; line < end; line += LANES) store(line, larger(load(line), splat(0)));
+        for (; n_lines--; line += stride)
+            VECTORS store(line + v * LANES, larger(load(line + v * LANES), splat(0)));
 }
 
-INLINE void multiply(product p, bnn_tile tile, ptrdiff_t n_out, int activation)
+static void activate(bnn_tile tile, void *lines, ptrdiff_t n_lines, int kind)
 {
-    for (ptrdiff_t unit = 0; unit < n_out; unit += BLOCK_UNITS) {
-        ptrdiff_t units = n_out - unit < BLOCK_UNITS ? n_out - unit : BLOCK_UNITS;
-        if (units == 3) multiply_lines(p, tile, unit, 3);
-        else if (units == 2) multiply_lines(p, tile, unit, 2);
-        else multiply_lines(p, tile, unit, 1);
-        for (ptrdiff_t u = unit; u < unit + units; u++)
-            activate(p.out + u * tile.stride, tile.columns, activation);
+    real *line = lines, *end = line + tile.columns;
+    for (; line + PANEL <= end; line += PANEL)
+        activate_panel(line, tile.stride, n_lines, BLOCK_VECTORS, kind);
+    WITH_CONSTANT((end - line) / LANES, BLOCK_VECTORS - 1,
+                  activate_panel(line, tile.stride, n_lines, n, kind))
+}
+
+/* Every unit for a few columns, whose inputs stay in the first-level cache meanwhile. */
+INLINE void multiply_panel(product p, ptrdiff_t stride, ptrdiff_t column, int vectors)
+{
+    for (ptrdiff_t unit = 0, units; unit < p.n_out; unit += units) {
+        units = next_block(p.n_out - unit, BLOCK_UNITS);
+        WITH_CONSTANT(units, BLOCK_UNITS, multiply_block(p, stride, unit, column, n, vectors))
+    }
+}
+
+/* Every column for a few units, which has less to set up. */
+INLINE void multiply_lines(product p, bnn_tile tile, ptrdiff_t unit, int units)
+{
+    ptrdiff_t column = 0;
+    /* A lone unit needs twice the vectors to hide the latency of its additions. */
+    if (units == 1)
+        for (; column + 2 * PANEL <= tile.columns; column += 2 * PANEL)
+            multiply_block(p, tile.stride, unit, column, 1, 2 * BLOCK_VECTORS);
+    for (; column + PANEL <= tile.columns; column += PANEL)
+        multiply_block(p, tile.stride, unit, column, units, BLOCK_VECTORS);
+    WITH_CONSTANT((tile.columns - column) / LANES, BLOCK_VECTORS - 1,
+                  multiply_block(p, tile.stride, unit, column, units, n))
+}
+
+INLINE void multiply_by_units(product p, bnn_tile tile, int most)
+{
+    for (ptrdiff_t unit = 0, units; unit < p.n_out; unit += units) {
+        units = next_block(p.n_out - unit, most);
+        WITH_CONSTANT(units, BLOCK_UNITS, if (n <= most) multiply_lines(p, tile, unit, n))
+    }
+}
+
+static __attribute__((noinline)) void forward_by_panels(bnn_tile tile, product p, int activation)
+{
+    p.out_step = 1, p.slope_of = BNN_LINEAR; /* as they are, but now known to the compiler */
+    for (ptrdiff_t column = 0, vectors; column < tile.columns; column += vectors * LANES) {
+        vectors = next_block((tile.columns - column) / LANES, BLOCK_VECTORS);
+        WITH_CONSTANT(vectors, BLOCK_VECTORS, multiply_panel(p, tile.stride, column, n);
+                      activate_panel(p.out + column, tile.stride, p.n_out, n, activation))
     }
 }
 
 static void forward(bnn_tile tile, void *above, const void *below, const void *weights,
                     const void *bias, ptrdiff_t n_in, ptrdiff_t n_out, int activation)
 {
-    product p = {above, below, weights, bias, n_in, n_out, 1, BNN_LINEAR, 0};
-    /* Elsewhere tanh's constants or table do not fit in the registers beside the sums. */
-    if (BNN_BYTES == 64 && BNN_BITS == 64 && activation == BNN_TANH) {
-        p.fused_tanh = 1;
-        multiply(p, tile, n_out, BNN_LINEAR);
-    } else {
-        multiply(p, tile, n_out, activation);
+    product p = {above, below, weights, bias, n_in, n_out, n_out, 1, BNN_LINEAR};
+    if (n_out > 3) {
+        forward_by_panels(tile, p, activation);
+        return;
     }
+    WITH_CONSTANT(n_out, 3, multiply_lines(p, tile, 0, n))
+    if (activation != BNN_LINEAR) activate(tile, above, n_out, activation);
+}
+
+static __attribute__((noinline)) void backward_tanh(bnn_tile tile, product p)
+{
+    p.bias = NULL, p.in_step = 1, p.slope_of = BNN_TANH;
+    multiply_by_units(p, tile, BLOCK_UNITS);
 }
 
 static void backward(bnn_tile tile, void *below, const void *above, const void *weights,
                      ptrdiff_t n_in, ptrdiff_t n_out, int activation)
 {
-#define BACKWARD(kind) \
-    multiply((product){below, above, weights, NULL, n_out, 1, n_out, kind, 0}, tile, n_in, BNN_LINEAR)
     if (n_out == 1 && activation == BNN_TANH) { /* the usual output layer, which sums nothing */
         for (ptrdiff_t unit = 0; unit < n_in; unit++) {
             real *line = (real *)below + unit * tile.stride, weight = ((const real *)weights)[unit];
@@ -127,15 +175,10 @@ static void backward(bnn_tile tile, void *below, const void *above, const void *
         }
         return;
     }
-    switch (activation) {
-    case BNN_TANH: BACKWARD(BNN_TANH); break;
-    case BNN_LOGISTIC: BACKWARD(BNN_LOGISTIC); break;
-    case BNN_RELU: BACKWARD(BNN_RELU); break;
-    default: BACKWARD(BNN_LINEAR);
-    }
+    product p = {below, above, weights, NULL, n_out, n_in, 1, n_out, activation};
+    if (activation == BNN_TANH) backward_tanh(tile, p);
+    else multiply_by_units(p, tile, 3);
 }
-
-typedef double double4 __attribute__((vector_size(32)));
 
 /* sums[j * step] += the sum of x[j]'s lanes, for j < count. A transpose does four at once. */
 INLINE void add_lane_sums(double *sums, ptrdiff_t step, const vec x[4], ptrdiff_t count)
@@ -180,12 +223,11 @@ INLINE void outer_block(bnn_tile tile, double *sums, ptrdiff_t a_step, ptrdiff_t
 }
 
 INLINE void outer_lines(bnn_tile tile, double *sums, ptrdiff_t a_step, ptrdiff_t b_step,
-                        const real *a, ptrdiff_t n_a, const real *b, int count)
+                        const real *a, int lines, const real *b, ptrdiff_t n_b)
 {
-    for (; n_a >= 3; n_a -= 3, a += 3 * tile.stride, sums += 3 * a_step)
-        outer_block(tile, sums, a_step, b_step, a, b, 3, count);
-    if (n_a == 2) outer_block(tile, sums, a_step, b_step, a, b, 2, count);
-    if (n_a == 1) outer_block(tile, sums, a_step, b_step, a, b, 1, count);
+    for (; n_b >= 4; n_b -= 4, b += 4 * tile.stride, sums += 4 * b_step)
+        outer_block(tile, sums, a_step, b_step, a, b, lines, 4);
+    WITH_CONSTANT(n_b, 3, outer_block(tile, sums, a_step, b_step, a, b, lines, n))
 }
 
 /* One line against eight: enough sums under way to hide the latency of their additions. */
@@ -205,11 +247,10 @@ INLINE void outer_all(bnn_tile tile, double *sums, ptrdiff_t a_step, ptrdiff_t b
 {
     if (n_a == 1 && b_step == 1)
         for (; n_b >= 8; n_b -= 8, b += 8 * tile.stride, sums += 8) outer_single(tile, sums, a, b);
-    for (; n_b >= 4; n_b -= 4, b += 4 * tile.stride, sums += 4 * b_step)
-        outer_lines(tile, sums, a_step, b_step, a, n_a, b, 4);
-    if (n_b == 3) outer_lines(tile, sums, a_step, b_step, a, n_a, b, 3);
-    if (n_b == 2) outer_lines(tile, sums, a_step, b_step, a, n_a, b, 2);
-    if (n_b == 1) outer_lines(tile, sums, a_step, b_step, a, n_a, b, 1);
+    for (ptrdiff_t lines; n_a; n_a -= lines, a += lines * tile.stride, sums += lines * a_step) {
+        lines = next_block(n_a, BLOCK_UNITS);
+        WITH_CONSTANT(lines, BLOCK_UNITS, outer_lines(tile, sums, a_step, b_step, a, n, b, n_b))
+    }
 }
 
 static void outer(bnn_tile tile, double *sums, const void *left, const void *right,
@@ -244,5 +285,5 @@ static void to_double(double *out, const void *values, ptrdiff_t n)
 }
 
 const bnn_tile_kernels TABLE(tile) = {
-    LANES, sizeof(real), forward, backward, outer, residual, from_double, to_double,
+    LANES, sizeof(real), forward, backward, outer, residual, from_double, to_double, activate,
 };

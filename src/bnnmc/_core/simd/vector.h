@@ -29,6 +29,7 @@ typedef uint64_t word;
 typedef real vec __attribute__((vector_size(BNN_BYTES)));
 typedef word words __attribute__((vector_size(BNN_BYTES)));
 typedef real vec128 __attribute__((vector_size(16)));
+typedef double double4 __attribute__((vector_size(32)));
 
 INLINE vec load(const real *from)
 {
