@@ -10,6 +10,7 @@ from bnnmc.results.tables import PrintsAsTable, Table
 LARGEST_RHAT = 1.1
 NOTABLY_DIVERGENT = 0.02
 FEWEST_DRAWS = 4  # for each chain, for R-hat to exist
+MOST_SERIES = 256  # for a median, which needs no more. Each takes some milliseconds
 
 
 class SamplingWarning(UserWarning):
@@ -38,6 +39,14 @@ def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
         with np.errstate(all="ignore"):
             rhat[varying], ess[varying] = array_stats.rhat(split), array_stats.ess(series)
     return rhat, ess
+
+
+def typical_series(draws: Floats) -> Floats:
+    """Of (chain, draw, ...) quantities: all of them or, if there are many, a fixed sample."""
+    series = draws.reshape(*draws.shape[:2], -1)
+    if series.shape[2] <= MOST_SERIES:
+        return series
+    return series[..., np.random.default_rng(0).choice(series.shape[2], MOST_SERIES, replace=False)]
 
 
 class Diagnostics(PrintsAsTable):
@@ -80,7 +89,8 @@ class Diagnostics(PrintsAsTable):
 
     @cached_property
     def _medians(self) -> dict[str, Floats]:
-        figures = {name: np.array(rhat_and_ess(draws)) for name, draws in self._monitored.items()}
+        series = {name: typical_series(draws) for name, draws in self._monitored.items()}
+        figures = {name: np.array(rhat_and_ess(draws)) for name, draws in series.items()}
         # A constant has neither figure.
         known = {name: np.ma.array(both, mask=np.isnan(both)) for name, both in figures.items()}
         return {name: np.ma.median(both, axis=1).filled(np.nan) for name, both in known.items()}

@@ -127,13 +127,13 @@ class NetworkPosterior(Posterior):
         probes = rows.take(slice(PROBE_ROWS))
         points = np.vstack([model.distinct.X[:PROBE_ROWS], _between_neighbours(model)])
         ensemble = self._ensemble(every=-(-self._states.shape[1] // PROBE_DRAWS))
-        predictions = self._by_chain(ensemble.functions(points))
+        outputs = ensemble.outputs(points)
+        predictions = self._by_chain(model.family.functions(outputs, ensemble.parameters))
         monitored = {"predictions": predictions, "log_likelihood": self.stats["log_likelihood"]}
         if isinstance(model.family, Regression):
             monitored["noise"] = self._noise["noise_sd"]
             spread = np.nanstd(rows.y, axis=0)[:, None]
             spread[spread == 0] = 1
-            outputs = ensemble.outputs(points)
             predictions = self._by_chain(
                 model.family.latent_moments(outputs, ensemble.parameters)[0]
             )

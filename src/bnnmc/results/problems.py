@@ -8,7 +8,7 @@ sound. So each check asks whether a fault is large enough to matter to a predict
 import numpy as np
 
 from bnnmc.data.checks import Floats
-from bnnmc.results.diagnostics import LARGEST_RHAT, rhat_and_ess
+from bnnmc.results.diagnostics import LARGEST_RHAT, rhat_and_ess, typical_series
 
 FEWEST_DRAWS = 40
 LOWEST_ACCEPTANCE, HIGHEST_ACCEPTANCE = 0.05, 0.98
@@ -89,7 +89,7 @@ def start_problems(stats: dict[str, Floats], n_warmup: int, predictions: Floats)
         problems.append("The first draws are still on their way from the start: raise n_warmup.")
     # The output weights are drawn exactly, so even frozen chains can predict tolerably.
     if (rate := stats["accept_rate"].mean()) > HIGHEST_ACCEPTANCE:
-        rhat = np.median(np.nan_to_num(rhat_and_ess(predictions)[0], nan=1))
+        rhat = np.median(np.nan_to_num(rhat_and_ess(typical_series(predictions))[0], nan=1))
         if rhat > LARGEST_RHAT:
             problems.append(
                 f"The steps are too short for the chains to meet ({rate:.1%} accepted, R-hat "

@@ -48,7 +48,7 @@ def input_relevance(posterior: Ensemble) -> Floats:
 
 
 class _Inputs:
-    """Of some rows. Unknown ones stay at their means, since a shuffle would have them drawn anew."""
+    """Of some rows. Unknown ones stay at their means, since a shuffle would draw them anew."""
 
     def __init__(self, ensemble: Ensemble, cells: Floats) -> None:
         encoding, layout = ensemble.model.encoding, ensemble.model.layout
