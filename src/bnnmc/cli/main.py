@@ -1,5 +1,6 @@
 """The entry point: parse, run one command, and turn whatever happens into an exit code."""
 
+import gc
 import io
 import os
 import signal
@@ -9,7 +10,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from types import FrameType
+from types import FrameType, ModuleType
 
 from bnnmc.cli.arguments import build_parser
 from bnnmc.cli.messages import discard, say, warn, with_flags
@@ -28,8 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     with _interrupt_on_termination() as received, _plain_warnings():
         try:
-            # Imported only now, so that --help and usage errors do not wait for NumPy.
-            import_module(f"bnnmc.cli.commands.{args.command}").run(args)
+            _import_command(args.command).run(args)
             if sys.stdout:
                 sys.stdout.flush()
         except KeyboardInterrupt as interrupt:
@@ -44,6 +44,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         finally:
             _flush_messages()
     return 0
+
+
+def _import_command(name: str) -> ModuleType:
+    """Only now, so that --help and usage errors do not wait for NumPy."""
+    was_collecting = gc.isenabled()
+    gc.disable()  # imports make little garbage, and looking for it takes a tenth of their time
+    try:
+        return import_module(f"bnnmc.cli.commands.{name}")
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _prepare_streams() -> None:

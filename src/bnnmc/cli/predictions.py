@@ -27,7 +27,7 @@ def prediction_columns(model: Network, inputs: pd.DataFrame, level: float) -> pd
         columns = class_columns(target_names(model, 1)[0], model.classes_, probabilities)
     else:
         predictive = model.predictive(inputs)
-        columns = number_columns(target_names(model, predictive.cov.shape[1]), predictive, level)
+        columns = number_columns(target_names(model, len(outcomes(model))), predictive, level)
     return columns.set_axis(inputs.index)
 
 

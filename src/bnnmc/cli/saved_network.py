@@ -1,20 +1,22 @@
-"""A network's model file: sampling into it, loading it, and the training rows that it holds."""
+"""A network's model file: sampling into it, loading it, and reading rows for it."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import MappingProxyType
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 
 import bnnmc
 from bnnmc.cli.messages import warn
-from bnnmc.cli.predictions import Network, input_names, target_names
+from bnnmc.cli.predictions import Network, input_names
+from bnnmc.cli.reading.new_rows import new_rows
+from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.training import TrainingData
-from bnnmc.data.columns import Columns
+from bnnmc.cli.request import requested_skip, requested_table
+from bnnmc.data.columns import Column, Columns
 from bnnmc.storage.atomic import has_newer_partial, partial_path
 
 NOTES = "_table_notes_"  # like any attribute that ends so, it is saved with the model
@@ -87,16 +89,17 @@ def table_notes(model: Network) -> TableNotes:
     return TableNotes(**getattr(model, NOTES, {}))
 
 
-def training_rows(model: Network) -> TrainingData:
-    given = model._fitted.model.given
-    given = given.take((given.weights > 0) & ~np.isnan(given.y).all(axis=1))
-    inputs = input_columns(model).typed_frame(given.X).set_axis(input_names(model), axis=1)
-    targets = pd.DataFrame(given.y, columns=target_names(model, given.y.shape[1]))
-    if is_classifier(model):
-        classes = pd.Categorical.from_codes(given.y[:, 0].astype(int), model.classes_)
-        targets = pd.DataFrame({targets.columns[0]: classes})
-    sides = given.censored
-    if sides is not None and targets.shape[1] == 1:
-        sides = sides[:, 0]
-    n_dropped = table_notes(model).n_dropped
-    return TrainingData(inputs, targets, given.weights, given.errors, sides, n_dropped)
+def read_inputs(
+    args: Namespace, path: str, model: Network, columns: Sequence[Column]
+) -> tuple[Table, pd.DataFrame, pd.DataFrame]:
+    """A table, those of the `columns` that are used as read from it, and all the model's inputs."""
+    names = input_names(model)
+    table = requested_table(Namespace(**vars(args) | {"table": path}), names)
+    by_name = hasattr(model, "feature_names_in_") and not args.no_header
+    rows = new_rows(table, columns, by_name, table_notes(model).day_first, requested_skip(args))
+    return table, rows, rows.set_axis(used_names(model, columns), axis=1).reindex(columns=names)
+
+
+def used_names(model: Network, columns: Iterable[Column]) -> list[str]:
+    pairs = zip(input_names(model), columns, strict=True)
+    return [name for name, column in pairs if column.kind != "unused"]

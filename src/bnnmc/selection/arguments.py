@@ -33,6 +33,14 @@ Estimator = TypeVar("Estimator", bound=BaseEstimator)
 Comparable = NetworkEstimator | BayesianLinearRegression  # what has an evidence
 
 
+def training_targets(estimator: NetworkEstimator) -> pd.DataFrame:
+    """Of all the rows that a fitted estimator was given, with labels for classes."""
+    model = estimator._fitted.model
+    y = model.given.y
+    values = estimator.classes_[y.astype(int)] if is_classifier(estimator) else y
+    return pd.DataFrame(values, columns=model.target_names)
+
+
 @dataclass(frozen=True)
 class Data:
     """As the user gave it."""
@@ -47,15 +55,10 @@ class Data:
     def of_training(cls, estimator: NetworkEstimator) -> "Data":
         """All the rows that a fitted estimator was given."""
         model = estimator._fitted.model
-        given, names = model.given, model.target_names
+        given, y = model.given, training_targets(estimator)
         X = model.columns.typed_frame(given.X)
-        y = pd.DataFrame(given.y, columns=names)
-        if is_classifier(estimator):
-            labels = estimator.classes_[given.y[:, 0].astype(int)]
-            return cls(X, pd.Series(labels, name=y.columns[0]), given.weights)
-        return cls(
-            X, y.iloc[:, 0] if model.flat else y, given.weights, given.errors, given.censored
-        )
+        is_flat = model.flat or is_classifier(estimator)
+        return cls(X, y.iloc[:, 0] if is_flat else y, given.weights, given.errors, given.censored)
 
     @property
     def extras(self) -> dict[str, ArrayLike]:

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import bnnmc
-from bnnmc.cli.saved_network import training_rows
+from bnnmc.cli.stored_rows import training_rows
 
 AWKWARD = '<b>"$\\a$" & 強度\x07</b>'
 

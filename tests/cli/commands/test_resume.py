@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import bnnmc
-from bnnmc.cli.saved_network import is_finished, training_rows
+from bnnmc.cli.saved_network import is_finished
+from bnnmc.cli.stored_rows import training_rows
 from bnnmc.inference.mcmc.chain import Chain
 
 LONG_FIT = "fit parts.csv {numbers} --draws 1000 --checkpoint-seconds 0.001"

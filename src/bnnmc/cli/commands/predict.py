@@ -13,10 +13,14 @@ from bnnmc.cli.messages import counted, in_table_terms, listed, warn
 from bnnmc.cli.output import check_output, is_workbook, write_table
 from bnnmc.cli.predictions import Network, input_names, outcomes, prediction_columns
 from bnnmc.cli.questions import requested_event, set_inputs
-from bnnmc.cli.reading.new_rows import new_rows
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.request import requested_skip, requested_table
-from bnnmc.cli.saved_network import input_columns, load_to_predict, table_notes, total_draws
+from bnnmc.cli.saved_network import (
+    input_columns,
+    load_to_predict,
+    read_inputs,
+    total_draws,
+    used_names,
+)
 from bnnmc.data.columns.column import Unused
 from bnnmc.data.unusual import far_cells
 from bnnmc.estimators.regressor import BNNRegressor
@@ -59,19 +63,15 @@ def _read_inputs(
         Unused(column.name, "it is set", 0) if j in fixed else column
         for j, column in enumerate(input_columns(model))
     ]
-    used = [name for name, column in zip(names, columns, strict=True) if column.kind != "unused"]
     if args.table is not None:
-        table = requested_table(args, names)
-        by_name = hasattr(model, "feature_names_in_") and not args.no_header
-        rows = new_rows(table, columns, by_name, table_notes(model).day_first, requested_skip(args))
-    elif used:
+        table, rows, inputs = read_inputs(args, args.table, model, columns)
+    elif used := used_names(model, columns):
         raise ValueError(
             f"without a table, --set must also give {listed(used, 12)}; COL= leaves one unknown"
         )
     else:
-        rows = pd.DataFrame(index=[1])
+        rows, inputs = pd.DataFrame(index=[1]), pd.DataFrame(np.nan, [1], names)
         table = Table("--set", [], rows, {}, ",", ".", None)
-    inputs = rows.set_axis(used, axis=1).reindex(columns=names)
     for j, value in fixed.items():
         inputs[names[j]] = value
     return table, rows, inputs

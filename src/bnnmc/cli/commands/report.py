@@ -16,9 +16,10 @@ from bnnmc.cli.request import (
     requested_estimator,
     running_parameters,
 )
-from bnnmc.cli.saved_network import load_to_predict, training_rows
+from bnnmc.cli.saved_network import load_to_predict
 from bnnmc.cli.scores import verdict_lines
 from bnnmc.cli.splitting import as_given, requested_splitting, stored_keys, table_and_keys
+from bnnmc.cli.stored_rows import training_rows
 from bnnmc.selection.arguments import Data, checked_model
 from bnnmc.selection.folds import fit_quietly
 from bnnmc.selection.jobs import run_jobs

@@ -13,9 +13,8 @@ from bnnmc.cli.messages import say
 from bnnmc.cli.output import check_output, is_workbook, write_table
 from bnnmc.cli.predictions import Network, input_names, target_names
 from bnnmc.cli.reading.cells import loosely
-from bnnmc.cli.reading.new_rows import new_rows
-from bnnmc.cli.request import requested_seed, requested_skip, requested_table
-from bnnmc.cli.saved_network import input_columns, load_to_predict, table_notes
+from bnnmc.cli.request import requested_seed
+from bnnmc.cli.saved_network import input_columns, load_to_predict, read_inputs, used_names
 from bnnmc.data.notices import muted
 from bnnmc.estimators.classifier import BNNClassifier
 
@@ -51,7 +50,8 @@ def run(args: Namespace) -> None:
         ).set_axis(input_names(model), axis=1)
         with muted():
             expectations = _expectations(model, chosen, words)
-    rows = _as_written(chosen[_used_names(model)]) if kept is None else kept.loc[chosen.index]
+    used = used_names(model, input_columns(model))
+    rows = _as_written(chosen[used]) if kept is None else kept.loc[chosen.index]
     present = set(map(loosely, rows.columns))
     blanks = pd.DataFrame("", rows.index, [t for t in targets if loosely(t) not in present])
     write_table(pd.concat([rows, blanks], axis=1), args.output, SHEET)
@@ -83,17 +83,8 @@ def _limits(args: Namespace, names: list[str]) -> dict[int, tuple[float | None, 
 
 def _read(args: Namespace, model: Network, path: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The model's inputs, and the whole table as it would be written, both by line."""
-    names, columns = input_names(model), input_columns(model)
-    table = requested_table(Namespace(**vars(args) | {"table": path}), names)
-    by_name = hasattr(model, "feature_names_in_") and not args.no_header
-    rows = new_rows(table, columns, by_name, table_notes(model).day_first, requested_skip(args))
-    kept = kept_columns(table, rows.select_dtypes(float), is_workbook(args.output))
-    return rows.set_axis(_used_names(model), axis=1).reindex(columns=names), kept
-
-
-def _used_names(model: Network) -> list[str]:
-    pairs = zip(input_names(model), input_columns(model), strict=True)
-    return [name for name, column in pairs if column.kind != "unused"]
+    table, rows, inputs = read_inputs(args, path, model, list(input_columns(model)))
+    return inputs, kept_columns(table, rows.select_dtypes(float), is_workbook(args.output))
 
 
 def _as_written(rows: pd.DataFrame) -> pd.DataFrame:
