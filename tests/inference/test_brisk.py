@@ -1,4 +1,4 @@
-"""The default run stops when more draws would change little, and at the same draw on any machine."""
+"""The default run stops when more draws would change little, whatever the threads or timing."""
 
 import numpy as np
 import pytest
@@ -47,9 +47,10 @@ def test_a_run_that_was_stopped_at_a_check_ends_where_it_would_have(tmp_path, mo
         raise KeyboardInterrupt
 
     path = tmp_path / "m.bnn"
-    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patched:
         patched.setattr(Fit, "is_enough", interrupt)
-        fitted(checkpoint=path)
+        with pytest.raises(KeyboardInterrupt):
+            fitted(checkpoint=path)
     assert_same_draws(bnnmc.load(path).resume(), fitted())
 
 

@@ -150,8 +150,9 @@ class NetworkPosterior(Posterior):
             variance = np.stack([variance, variance])  # a class has no noise to disagree on
             misfit = np.ones(len(predictions))
             # A log loss is small where the classes are clear, and a smaller error then matters.
-            entropy = special.entr(predictions.mean(axis=(0, 1))).mean() * model.family.n_classes
-            doubt = max(entropy, LEAST_ENTROPY) ** 0.5
+            chances = predictions.mean(axis=(0, 1))
+            entropy = special.entr(chances).sum() / len(points)
+            doubt = (max(entropy, LEAST_ENTROPY) / (chances.size / len(points) - 1)) ** 0.5
         n_values = (rows.weights[:, None] * ~np.isnan(rows.y)).sum()
         predictions = predictions.reshape(*predictions.shape[:2], -1)
         variance = variance.reshape(len(variance), -1)
@@ -186,9 +187,7 @@ class NetworkPosterior(Posterior):
         note = f"A typical prediction has R-hat {rhat:.2f} and ESS {ess:.0f}."
         notes = [note] if np.isfinite(rhat) else []
         if shared := self._model.repeat_correlation:
-            notes.append(
-                f"Repeats of one design share {shared:.0%} of their noise's variance, so each counts for less."
-            )
+            notes.append(f"Repeats of one design share {shared:.0%} of their noise, so count less.")
         return notes
 
     def _groups(self) -> dict[str, dict[str, Floats]]:
