@@ -15,18 +15,18 @@ LEAST_PROBABILITY = 1e-4
 
 
 def score(table: Table, is_regression: bool, **settings) -> dict:
-    """Means over all held-out rows; the seconds of a fit and its predictions; what was chosen."""
+    """Means over all held-out rows; the processor seconds of a fit and its predictions; what was chosen."""
     kind = bnnmc.BNNRegressor if is_regression else bnnmc.BNNClassifier
     rows, seconds, outcomes, warned = [], [], [], 0
     for train, test in table.folds():
-        started = time.perf_counter()
+        started = time.process_time()
         more = {} if table.censored is None else {"censored": table.censored[train]}
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             model = kind(random_state=0, progress=False, **settings)
             model.fit(table.X.iloc[train], table.y[train], **more)
             rows.append(pd.DataFrame((_values if is_regression else _classes)(model, table, test)))
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
         outcomes += [str(model.outcome_)] if is_regression else []
         warned += any(each.category is bnnmc.SamplingWarning for each in caught)
     about = {"seconds": float(np.mean(seconds)), "warned": warned, "outcomes": outcomes}

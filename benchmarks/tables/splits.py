@@ -49,7 +49,9 @@ def read(entry: dict) -> Table:
     subjects = frame.pop(entry["group"]) if entry["group"] else None
     events = frame.pop(entry["event"]) if entry["event"] else None
     frame = frame.astype(dict.fromkeys(entry["categorical"], "category"))
-    frame = frame.assign(**{name: pd.to_datetime(frame[name]) for name in entry["dates"]})
+    frame = frame.assign(
+        **{name: pd.to_datetime(frame[name], format="mixed") for name in entry["dates"]}
+    )
     groups = same_inputs(frame) if subjects is None else pd.factorize(subjects)[0]
     return Table(
         frame, y, groups, None if events is None else (events != entry["event_value"]).to_numpy()

@@ -48,3 +48,21 @@ def test_intervals_cover_new_designs_and_the_allowance_is_saved(tmp_path):
 def test_independent_repeats_keep_their_weight():
     model = bnnmc.BNNRegressor(hidden=12, n_draws=4, random_state=0).fit(*experiment(0, 200))
     assert model._fit.model.distinct.weights.sum() == 1200
+
+
+def test_weights_and_copies_make_no_repeats():
+    X, y = experiment(0.1)
+    slight = np.where(np.arange(len(y)) % 6, 1e-6, 1)
+    assert not Repeats.of(Rows(X, y[:, None], slight)).are_of_scattered_designs
+    assert not repeats(X, y[::6].repeat(6)).are_of_scattered_designs
+
+
+def test_inexact_rows_and_a_target_without_noise_leave_the_correlation_alone():
+    X, y = experiment(0.1, n_designs=500)
+    both = np.column_stack([y, X[:, 0] / 3])
+    both[:7, 0] = np.nan
+    found = Repeats.of(Rows(X, both, np.ones(len(y))))
+    assert found.are_of_scattered_designs
+    assert len(found.means()) == 499
+    wanted = repeats(X, y).correlation(np.array([0.02]))
+    assert found.correlation(np.array([0.02, 1])) == pytest.approx(wanted, abs=0.01)

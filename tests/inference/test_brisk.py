@@ -52,6 +52,7 @@ def test_a_run_that_was_stopped_at_a_check_ends_where_it_would_have(tmp_path, mo
         with pytest.raises(KeyboardInterrupt):
             fitted(checkpoint=path)
     assert_same_draws(bnnmc.load(path).resume(), fitted())
+    assert_same_draws(bnnmc.load(path).resume(5), fitted().resume(5))
 
 
 def test_a_precise_table_gets_the_longer_warm_up():

@@ -1,6 +1,7 @@
 """Repeated measurements of one design, which may share an error that other designs do not."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,50 +15,80 @@ FEWEST_DESIGNS, FEWEST_RESULTS = 30, 1.5
 # Kish's design effect is right for the mean at a new design. But each repeat tells of the noise,
 # and of the mean at its own design, so rows are discounted by only this power of it.
 DISCOUNT_POWER = 2 / 3
+# A target whose repeats differ by no more than rounding says nothing of their errors.
+LEAST_NOISE, TINY = 1e-26, np.finfo(float).tiny
 
 
 @dataclass(frozen=True)
 class Repeats:
     rows: Rows
-    first_rows: NDArray[np.intp]  # of each design, in order
-    designs: NDArray[np.intp]  # of each row
+    designs: NDArray[np.intp]  # of each row, numbered in the order of their first rows
 
     @classmethod
     def of(cls, rows: Rows) -> "Repeats":
-        cells = np.nan_to_num(rows.X, nan=np.inf)
-        _, first, same = np.unique(cells, axis=0, return_index=True, return_inverse=True)
-        return cls(rows, np.sort(first), np.argsort(np.argsort(first))[same.ravel()])
+        return cls(rows, _numbered(rows.X))
 
-    @property
-    def counts(self) -> NDArray[np.intp]:
-        return np.bincount(self.designs)
+    @cached_property
+    def _weights(self) -> Floats:
+        """Zero for a row with a missing or censored target, which shows no error."""
+        rows = self.rows
+        is_exact = ~np.isnan(rows.y) & (True if rows.censored is None else rows.censored == 0)
+        return rows.weights * is_exact.all(axis=1)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Of each design's different results, by Kish's formula for unequal weights."""
+        results = _numbered(np.column_stack([self.designs, self.rows.y]))
+        squares = self._weights * np.bincount(results, self._weights)[results]
+        return np.maximum(self._sums(self._weights) ** 2 / (self._sums(squares) + TINY), 1)
 
     @property
     def are_of_scattered_designs(self) -> bool:
         """On a grid, new rows fall on known designs, whose own errors are then worth learning."""
-        n_designs, rows = len(self.counts), self.rows
-        if n_designs < FEWEST_DESIGNS or len(rows) < FEWEST_RESULTS * n_designs:
+        n_designs, rows = self.designs.max() + 1, self.rows
+        if rows.errors is not None or not FEWEST_DESIGNS <= n_designs <= len(rows) / FEWEST_RESULTS:
             return False
-        is_exact = rows.errors is None and rows.censored is None and not np.isnan(rows.y).any()
-        return is_exact and any(2 * len(np.unique(own)) > n_designs for own in rows.X.T)
+        is_scattered = any(2 * len(np.unique(own)) > n_designs for own in rows.X.T)
+        return is_scattered and bool(self.counts.mean() >= FEWEST_RESULTS)
+
+    @cached_property
+    def first_rows(self) -> NDArray[np.intp]:
+        """Of each design that has an exact result."""
+        return np.unique(self.designs, return_index=True)[1][self._sums(self._weights) > 0]
 
     def means(self) -> Rows:
-        """A row for each design."""
-        rows, totals = self.rows, np.bincount(self.designs, self.rows.weights)
-        y = np.column_stack([np.bincount(self.designs, rows.weights * own) for own in rows.y.T])
-        return Rows(rows.X[self.first_rows], y / totals[:, None], np.ones(len(totals)))
+        """A row for each of `first_rows`."""
+        first = self.first_rows
+        y = self._averages(self.rows.y)[self.designs[first]]
+        return Rows(self.rows.X[first], y, np.ones(len(first)))
 
     def correlation(self, lack_of_fit: Floats) -> float:
         """Between two repeats' errors, given each target's variance of the means about a fit."""
-        errors, counts = self.rows.y - self.means().y[self.designs], self.counts
-        squares = np.column_stack([np.bincount(self.designs, own**2) for own in errors.T])
-        freedoms = counts[counts > 1, None] - 1
-        pooled = squares.sum(axis=0) / freedoms.sum()
-        shared = np.maximum(lack_of_fit - pooled * (1 / counts).mean(), 0)
+        y, is_repeated = self.rows.y, self.counts >= FEWEST_RESULTS
+        counts = self.counts[is_repeated, None]
+        squares = counts * self._averages((y - self._averages(y)[self.designs]) ** 2)[is_repeated]
+        pooled = squares.sum(axis=0) / (counts - 1).sum()
+        shared = np.maximum(lack_of_fit - pooled * (1 / self.counts).mean(), 0)
         # A typical design's variance: a few wild ones must not hide how close the others' are.
-        within = np.median(squares[counts > 1] / special.chdtri(freedoms, 0.5), axis=0)
-        return float((shared / (shared + within + np.finfo(float).tiny)).mean())
+        within = np.median(squares / special.chdtri(counts - 1, 0.5), axis=0)
+        is_noisy = pooled > LEAST_NOISE * np.nanmax(np.abs(y), axis=0) ** 2
+        return float((shared / (shared + within + TINY))[is_noisy].mean()) if is_noisy.any() else 0
 
     def discounted(self, correlation: float) -> Rows:
         effects = 1 + (self.counts[self.designs] - 1) * correlation
         return replace(self.rows, weights=self.rows.weights / effects**DISCOUNT_POWER)
+
+    def _sums(self, values: Floats) -> Floats:
+        return np.bincount(self.designs, values).astype(float)
+
+    def _averages(self, table: Floats) -> Floats:
+        """(design, column), from (row, column)."""
+        sums = [self._sums(self._weights * own) for own in np.nan_to_num(table).T]
+        return np.column_stack(sums) / (self._sums(self._weights)[:, None] + TINY)
+
+
+def _numbered(table: Floats) -> NDArray[np.intp]:
+    """Equal rows get the same number."""
+    table = np.nan_to_num(table, nan=np.inf)
+    _, first, same = np.unique(table, axis=0, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[same.ravel()]

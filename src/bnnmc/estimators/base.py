@@ -229,6 +229,9 @@ class NetworkEstimator(Saveable, BaseEstimator):
         check_is_fitted(self)
         self._check_running_settings()
         extra = 0 if n_draws is None else check_count("n_draws", n_draws, 0)
+        if extra and self._fit.checks and self._fit.run.n_complete < self._fit.run.n_draws:
+            self._fit = self._fit.extended(0)
+            self._complete_run()  # an open-ended run must first find where it ends
         self._fit = self._fit.extended(extra)
         return self._sample()
 
@@ -242,6 +245,12 @@ class NetworkEstimator(Saveable, BaseEstimator):
             check_writable(self.checkpoint)
 
     def _sample(self) -> Self:
+        self._complete_run()
+        if problems := self.posterior_.diagnostics.problems:
+            warn_user(" ".join(problems), SamplingWarning)
+        return self
+
+    def _complete_run(self) -> None:
         fit = self._fit
         checkpoints = Checkpoints(self, fit.run, self.checkpoint, self.checkpoint_seconds)
         try:
@@ -249,9 +258,6 @@ class NetworkEstimator(Saveable, BaseEstimator):
             complete_run(fit.make_windows, fit.run, *running, fit.checks, fit.is_enough)
         finally:
             checkpoints.save()
-        if problems := self.posterior_.diagnostics.problems:
-            warn_user(" ".join(problems), SamplingWarning)
-        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self)

@@ -63,7 +63,10 @@ def begin_update(
 
     def chosen(draft: "NetworkEstimator", model: Model) -> Model:
         kept = draft._chosen_as(old, model)
-        return kept if kept and not _obstacle(before, kept, draft) else draft._chosen(model)
+        if not kept or _obstacle(before, kept, draft):
+            return draft._chosen(model)
+        kept.starts_smooth = "smooth" in before.tuning
+        return kept
 
     estimator._begin(model_of_all, chosen, lambda fresh: _continued(before, fresh, estimator))
 
@@ -135,21 +138,22 @@ def _starts(before: Fit, model: Model, rng: np.random.Generator) -> tuple[Floats
 
     Also by how much the new rows lower those states' mean log density.
     """
-    draws, rows = before.states(), model.distinct
+    draws, rows = before.states(), _with_targets(model.given)
     picks = np.linspace(draws.shape[1] // 2, draws.shape[1] - 1, CANDIDATES).astype(np.intp)
     states = carried_states(before.model, model, np.vstack(list(draws[:, picks])), rng)
-    fits = np.einsum("r,rd->d", rows.weights, _log_densities(model, states, rows))
+    ensemble = Ensemble.of_draws(model, states, n_jobs=1)
+    densities = ensemble.by_chunks(
+        len(rows), lambda some: ensemble.log_densities(rows.take(some)).T
+    )
+    fits = np.einsum("r,rd->d", rows.weights, densities)
     best = fits.reshape(-1, CANDIDATES).argmax(axis=1) + CANDIDATES * np.arange(len(draws))
-    earlier = model.given.take(slice(len(before.model.given)))
-    earlier = earlier.take(earlier.weights > 0)
-    usual = np.average(_log_densities(model, states[best], earlier), 0, earlier.weights)
+    earlier = slice(len(_with_targets(before.model.given)))
+    usual = np.average(densities[earlier, best], 0, rows.weights[earlier])
     return states[best], float(np.mean(usual - fits[best] / rows.weights.sum()))
 
 
-def _log_densities(model: Model, states: Floats, rows: Rows) -> Floats:
-    """(row, state)."""
-    ensemble = Ensemble.of_draws(model, states, n_jobs=1)
-    return ensemble.by_chunks(len(rows), lambda some: ensemble.log_densities(rows.take(some)).T)
+def _with_targets(rows: Rows) -> Rows:
+    return rows.take((rows.weights > 0) & ~np.isnan(rows.y).all(axis=1))
 
 
 def _shortened(length: int, share: float, fewest: int) -> int:
@@ -160,7 +164,10 @@ def _obstacle(before: Fit, new: Model, estimator: "NetworkEstimator") -> str | N
     old, sampler = before.model, resolve_setting("sampler", estimator.sampler, SAMPLERS)
     if before.run.n_complete == 0:
         return "the last fit was stopped before its first draw"
-    if new.distinct.weights.sum() > LARGEST_GROWTH * old.distinct.weights.sum():
+    if (
+        _with_targets(new.given).weights.sum()
+        > LARGEST_GROWTH * _with_targets(old.given).weights.sum()
+    ):
         return "the new rows outnumber the earlier ones"
     if (before.sampler, len(before.run.chains)) != (sampler, estimator.n_chains):
         return "the settings have changed"

@@ -85,7 +85,7 @@ class Model:
         encoding = Encoding.of(columns, rows, standardize, inputs)
         if isinstance(hidden, str) and hidden == "auto":
             sizes = encoding.sizes(rows.X) if inputs.auto else (len(rows), 0)
-            hidden = default_hidden(*sizes, inputs.auto)
+            hidden = default_hidden(*sizes, inputs.auto, inputs.labelled)
         layout = _layout(encoding, family, hidden, activation, dtype)
         model = cls(
             columns, given.take(np.arange(len(given))), standardize, encoding, family, layout, prior

@@ -20,11 +20,14 @@ WIDE_INPUTS = 100
 # The default layers, from each number of rows.
 WIDTHS = {0: (50,), 800: (16, 16), 2000: (32, 32)}
 AUTO_WIDTHS = {0: (50,), 800: (16, 16), 8000: (32, 32), 25_000: (64, 64)}
+CLASS_WIDTHS = AUTO_WIDTHS | {100: (16, 16)}  # their noise is never tiny
 
 Number = TypeVar("Number", np.float64, np.intp)
 
 
-def default_hidden(n_rows: int, n_inputs: int = 0, auto: bool = False) -> tuple[int, ...]:
+def default_hidden(
+    n_rows: int, n_inputs: int = 0, auto: bool = False, labelled: bool = False
+) -> tuple[int, ...]:
     """Depth pays once there are rows to support it. One layer samples better when noise is tiny.
 
     An input's scale moves the slower the more weights it has, so a wide table gets few units.
@@ -32,7 +35,7 @@ def default_hidden(n_rows: int, n_inputs: int = 0, auto: bool = False) -> tuple[
     """
     if n_inputs > max(n_rows, WIDE_INPUTS):
         return (12,)
-    steps = AUTO_WIDTHS if auto else WIDTHS
+    steps = (CLASS_WIDTHS if labelled else AUTO_WIDTHS) if auto else WIDTHS
     return steps[max(least for least in steps if least <= n_rows)]
 
 

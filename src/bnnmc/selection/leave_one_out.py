@@ -28,7 +28,12 @@ def leave_one_out(model: Comparable) -> LeftOut:
     ensemble = model._ensemble()
     rows, n_draws = ensemble.model.given, len(ensemble.states)
     # Least-squares weights were fitted to each row, which no reweighing of the draws can undo.
-    if n_draws < FEWEST_DRAWS or ensemble.model.is_least_squares:
+    # Nor does a repeat leave the error that it shares with the others of its design.
+    if (
+        n_draws < FEWEST_DRAWS
+        or ensemble.model.is_least_squares
+        or ensemble.model.repeat_correlation
+    ):
         return LeftOut(np.full(len(rows), np.nan), len(rows))
 
     def smooth(chunk: slice) -> Floats:
