@@ -42,7 +42,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         "auto" is Gaussian unless a trial fit's residuals call for a mixture.
     sampler : {"hmc", "metropolis"}, HMC or Metropolis
     n_chains, n_warmup, n_draws : int
-        The lengths are for each chain. None is the sampler's default.
+        The lengths are for each chain. None is the sampler's default: HMC then stops once more
+        draws would hardly change a prediction.
     thin : int
         Iterations for each draw that is kept.
     standardize : bool

@@ -9,6 +9,7 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.notices import warn_user
 from bnnmc.families.regression import Regression
 from bnnmc.inference.mcmc.run import Run
 from bnnmc.inference.model import Model
@@ -192,6 +193,12 @@ class NetworkPosterior(Posterior):
 
     def _groups(self) -> dict[str, dict[str, Floats]]:
         ensemble, given = self._ensemble(), self._model.given
+        if self._model.repeat_correlation:
+            warn_user(
+                "Repeats of one design share their errors, so leave-one-out from this "
+                "log-likelihood would mislead: hold out whole designs, with cv=GroupKFold.",
+                UserWarning,
+            )
         pointwise = ensemble.by_chunks(
             len(given), lambda rows: ensemble.log_densities(given.take(rows)).T
         )
