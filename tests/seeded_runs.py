@@ -1,7 +1,7 @@
 """Tiny seeded runs of every sampler, prior and likelihood, and digests of what they give.
 
-`python tests/seeded_runs.py` writes seeded_runs.json with whichever bnnmc is installed. The kept
-record is release d65c82a's. Write it again only with a change that is meant to change the draws.
+`python tests/seeded_runs.py` writes seeded_runs.json with whichever bnnmc is installed. Write it
+again only with a change that is meant to change the draws, or their rounding.
 """
 
 import hashlib

@@ -40,9 +40,7 @@ def main():
     is_resumed = arguments.resume and RESULTS.exists()
     found = dict(map(json.loads, RESULTS.read_text().splitlines())) if is_resumed else {}
     ratios, times = {"regression": [], "classification": []}, []
-    print(
-        "| Table | Loss over the best peer's | That peer | 90% intervals cover | Seconds | Over CatBoost's |"
-    )
+    print("| Table | Loss over the best peer's | Peer | 90% cover | Seconds | Over CatBoost |")
     for name in arguments.names or entries:
         task = entries[name]["task"]
         if name not in found:

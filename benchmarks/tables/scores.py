@@ -15,7 +15,7 @@ LEAST_PROBABILITY = 1e-4
 
 
 def score(table: Table, is_regression: bool, **settings) -> dict:
-    """Means over all held-out rows; the processor seconds of a fit and its predictions; what was chosen."""
+    """Means over held-out rows; processor seconds of a fit and predictions; what was chosen."""
     kind = bnnmc.BNNRegressor if is_regression else bnnmc.BNNClassifier
     rows, seconds, outcomes, warned = [], [], [], 0
     for train, test in table.folds():
