@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     with _interrupt_on_termination() as received, _plain_warnings():
         try:
-            _import_command(args.command).run(args)
+            _import_command(args.command, owns_process=argv is None).run(args)
             if sys.stdout:
                 sys.stdout.flush()
         except KeyboardInterrupt as interrupt:
@@ -46,15 +46,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _import_command(name: str) -> ModuleType:
+def _import_command(name: str, owns_process: bool) -> ModuleType:
     """Only now, so that --help and usage errors do not wait for NumPy."""
-    was_collecting = gc.isenabled()
-    gc.disable()  # imports make little garbage, and looking for it takes a tenth of their time
-    try:
+    if not owns_process:
         return import_module(f"bnnmc.cli.commands.{name}")
+    # Imports leave little garbage, and searching them for it takes a sixth of a short command.
+    gc.disable()
+    try:
+        return _import_command(name, owns_process=False)
     finally:
-        if was_collecting:
-            gc.enable()
+        gc.freeze()
+        gc.enable()
 
 
 def _prepare_streams() -> None:

@@ -40,6 +40,7 @@ def test_other_dates_settle_the_order(read, content, month):
     ("cells", "value", "slip", "wanted"),
     [
         (["25/04/2024", "26/04/2024"], datetime(2024, 4, 25), "04/27/2024", "a date, read day"),
+        (["2024-04-25", "2024-04-26"], datetime(2024, 4, 25), "45573", "a date .* day number"),
         (["2:30 PM", "09:00"], time(14, 30), "noon", "a time of day"),
         (["36:00:00", "1:00:00"], timedelta(hours=36), "5", "a duration"),
     ],

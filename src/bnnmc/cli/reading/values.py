@@ -1,5 +1,6 @@
 """A table's columns as numbers, times or categories, with bad cells noted by line and column."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from enum import Enum, auto
 from functools import partial
@@ -23,6 +24,7 @@ from bnnmc.cli.reading.times import NOUNS, ORDERS, TimeReader
 from bnnmc.data.columns import unseen
 
 NEVER_CALCULATED = "with no saved value (open the workbook in a spreadsheet and save it again)"
+DAY_NUMBER = re.compile(r"\d{5}(\.\d+)?")  # as spreadsheets count the days from 1927 to 2173
 LOST = (None, UNCALCULATED)  # in saving, unlike a value that is missing because it is unknown
 
 
@@ -67,7 +69,13 @@ class ValueReader:
         values = self._times.read(column, kind, trained_day_first)
         order = self._times.day_first.get(column)
         wanted = NOUNS[kind] + ("" if order is None else f", read {ORDERS[order]}")
-        self._note_unread(column, values.isna(), lambda cell: f"{_shown(cell)} is not {wanted}")
+
+        def fault(cell: Cell) -> str:
+            is_serial = kind == "date" and DAY_NUMBER.fullmatch(str(cell))
+            hint = " (if it is a spreadsheet's day number, format the column as dates)"
+            return f"{_shown(cell)} is not {wanted}" + hint * bool(is_serial)
+
+        self._note_unread(column, values.isna(), fault)
         return values
 
     def labels(self, column: int, *, as_written: bool = False) -> pd.Series:
