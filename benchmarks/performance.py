@@ -16,9 +16,11 @@ TABLES = {
     "cold": answers.cold_starts,
     "threads": steps.thread_gains,
     "growth": growth.growth,
+    "results": growth.results,
     "prediction": growth.prediction,
     "updates": after_fit.updates,
     "one_row": after_fit.one_row,
+    "cold_prediction": after_fit.cold_prediction,
 }
 
 

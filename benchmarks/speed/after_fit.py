@@ -1,5 +1,8 @@
 """What follows a fit: adding rows, and answering one query. Times are of one core."""
 
+import os
+import subprocess
+import sys
 import tempfile
 import time
 import timeit
@@ -52,8 +55,10 @@ def milliseconds(model, row):
 def one_row():
     yield "target", "file", "draws", "MB", "ms, from an array", "from a frame"
     X, y, X_test, _ = synthetic(150, 8, 1)
-    for name, target in {"real": y, "positive": np.exp(y)}.items():
-        fitted = default_model(0).fit(X, target)
+    kinds = {"real": (y, "auto"), "positive": (np.exp(y), "auto")}
+    kinds["positive, mixture of 2"] = np.exp(y), bnnmc.MixtureNoise(2)
+    for name, (target, noise) in kinds.items():
+        fitted = default_model(0).set_params(noise=noise).fit(X, target)
         for slim in (False, True):
             with tempfile.TemporaryDirectory() as folder:
                 fitted.save(path := Path(folder, "model.bnn"), slim=slim)
@@ -62,3 +67,30 @@ def one_row():
             draws = f"{model.function_draws(rows[0]).size:,}"
             times = (f"{milliseconds(model, row):.1f}" for row in rows)
             yield name, "slim" if slim else "ordinary", draws, f"{size:.1f}", *times
+
+
+def cold_prediction():
+    """In processor time, the best of five runs that take turns."""
+    yield "from a cold process", "seconds", "over the imports"
+    X, y, X_test, _ = synthetic(150, 8, 1)
+    X, X_test = (pd.DataFrame(each).add_prefix("x") for each in (X, X_test))
+    with tempfile.TemporaryDirectory() as folder:
+        default_model(0).fit(X, y).save(model := Path(folder, "model.bnn"))
+        X_test[:10].to_csv(rows := Path(folder, "rows.csv"), index=False)
+        commands = {
+            '`python -c "import sklearn.base, pandas"`': ("-c", "import sklearn.base, pandas"),
+            "`bnnmc predict` on ten rows": ("-m", "bnnmc", "predict", model, rows),
+        }
+        rounds = [[child_seconds(*each) for each in commands.values()] for _ in range(5)]
+    best = np.min(rounds, axis=0)
+    for name, seconds in zip(commands, best, strict=True):
+        yield name, f"{seconds:.2f}", f"{seconds / best[0]:.2f}x"
+
+
+def child_seconds(*arguments):
+    before = os.times()
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    after = os.times()
+    return (after.children_user + after.children_system) - (
+        before.children_user + before.children_system
+    )

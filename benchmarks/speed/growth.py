@@ -3,14 +3,18 @@
 import time
 import tracemalloc
 import warnings
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 import bnnmc
 from benchmarks.shapes import PLAIN, problem, synthetic
 from benchmarks.speed.processes import best_time
+from bnnmc.selection.leave_one_out import leave_one_out
 
 BASE = {"rows": 1000, "units": 20, "outputs": 1, "draws": 100}
+TABLE = {"rows": 2000, "inputs": 40, "levels": 100, "outputs": 3}
 
 
 def peak_mebibytes(work):
@@ -51,8 +55,36 @@ def growth():
         yield f"{name} (from {size})", *ratios, f"{memory:.1f} to {larger[1]:.1f}"
 
 
+def result_costs(rows, inputs, levels, outputs):
+    """Seconds and memory for each thing that is asked of a very short fit."""
+    X, y, _, _ = synthetic(rows, inputs, outputs)
+    X = pd.DataFrame(X).add_prefix("x").assign(level=pd.Categorical(np.arange(rows) % levels))
+    short = {"n_chains": 2, "n_warmup": 4, "n_draws": 50, "n_jobs": 1, "random_state": 0}
+    model = bnnmc.BNNRegressor(16, sampler=bnnmc.HMC(2), noise="gaussian", outcome="real", **short)
+    with warnings.catch_warnings(action="ignore"):
+        fit = model.fit(X, y)._fitted
+        for work in (
+            lambda: model.predictive(X).to_frame(),
+            lambda: replace(fit).relevance,  # of a copy, which has kept no result
+            lambda: leave_one_out(model),
+        ):
+            yield best_time(work, rounds=1), peak_mebibytes(work)
+
+
+def results():
+    yield "ten times the", "`to_frame` of all rows", "`relevance_`", "leave-one-out"
+    usual = list(result_costs(**TABLE))
+    yield "(as they are)", *(f"{seconds:.2f} s, {memory:.0f} MiB" for seconds, memory in usual)
+    for name, size in TABLE.items():
+        pairs = zip(result_costs(**TABLE | {name: 10 * size}), usual, strict=True)
+        cells = (
+            f"{seconds / base:.1f}x, {memory:.0f} MiB" for (seconds, memory), (base, _) in pairs
+        )
+        yield f"{name} (from {size:,})", *cells
+
+
 def prediction():
-    yield "100,000 rows from 4,000 draws, shape C", "seconds", "MiB, with the result"
+    yield "100,000 rows from 4,000 draws, shape C", "processor seconds", "MiB, with the result"
     hidden, X, y, _, _ = problem("C")
     with warnings.catch_warnings(action="ignore"):
         model = bnnmc.BNNRegressor(
@@ -64,6 +96,6 @@ def prediction():
         "mean and sd": lambda: model.predict(rows, return_std=True),
         "90% interval": lambda: model.predictive(rows).interval(0.9),
     }.items():
-        started = time.perf_counter()
+        started = time.process_time()
         memory = peak_mebibytes(work)
-        yield name, f"{time.perf_counter() - started:.1f}", f"{memory:.0f}"
+        yield name, f"{time.process_time() - started:.1f}", f"{memory:.0f}"
