@@ -19,7 +19,7 @@ from bnnmc.families.mixtures import ScaleMixture, blended_quantiles, spread
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.families.parts import Parts
 from bnnmc.families.regression import Draws, Regression
-from bnnmc.families.tails import Scatter, tail_parts
+from bnnmc.families.tails import LEAST_SHARE, Scatter, tail_parts
 from bnnmc.families.warp import Warp
 
 # To add a measurement error to a warped normal, it is cut into slices of this share of its sd, at
@@ -267,14 +267,18 @@ class Linked(Regression):
         means, variances = zip(*each, strict=True)
         return np.stack(means, axis=1), np.sqrt(np.stack(np.broadcast_arrays(*variances), axis=1))
 
+    @property
+    def least_tail_share(self) -> float:
+        return LEAST_SHARE * (self.has_tails and self.n_outputs > self.n_targets)
+
     def _forecast(self, draws: Draws) -> Forecast:
         """A row's tails have the greatest share that any target calls for."""
         if "forecast" in draws.known:
             return cast(Forecast, draws.known["forecast"])
         views, shares = [self._view(draws, k) for k in range(self.n_targets)], draws.shares
         scatters = [Scatter.of(parts, shares) for _, parts in views if self.has_tails]
-        none = np.zeros(draws.outputs.shape[2])
-        share, tails = reduce(np.maximum, (each.tail_share for each in scatters), none), []
+        least = np.full(draws.outputs.shape[2], self.least_tail_share)
+        share, tails = reduce(np.maximum, (each.tail_share for each in scatters), least), []
         if len(rows := share.nonzero()[0]):
             for (link, parts), scatter, unit in zip(
                 views, scatters, self.targets.scale, strict=True

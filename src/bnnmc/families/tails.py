@@ -17,6 +17,8 @@ from bnnmc.families.parts import Parts
 
 # The share with no noise at all. It falls to nothing where the noise equals the draws' spread.
 LARGEST_SHARE = 0.2
+# The least share where the noise changes with the inputs: every draw may take a row for precise.
+LEAST_SHARE = 0.005
 # Tripling the sd divides the weight by 20, as in Student's t with 2.7 degrees of freedom.
 _WIDE_SDS, _WIDE_WEIGHTS = 3.0 ** np.arange(1, 6), 0.4 / 20.0 ** np.arange(1, 6)
 _CENTRAL_VARIANCE = (1 - _WIDE_WEIGHTS @ _WIDE_SDS**2) / (1 - _WIDE_WEIGHTS.sum())

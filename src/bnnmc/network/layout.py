@@ -19,8 +19,8 @@ MAX_UNITS = 4096
 WIDE_INPUTS = 100
 # The default layers, from each number of rows.
 WIDTHS = {0: (50,), 800: (16, 16), 2000: (32, 32)}
-AUTO_WIDTHS = {0: (50,), 800: (16, 16), 8000: (32, 32), 25_000: (64, 64)}
-CLASS_WIDTHS = AUTO_WIDTHS | {100: (16, 16)}  # their noise is never tiny
+AUTO_WIDTHS = {0: (50,), 800: (24, 24), 8000: (32, 32), 25_000: (64, 64)}
+CLASS_WIDTHS = AUTO_WIDTHS | {100: (16, 16), 800: (16, 16)}  # their noise is never tiny
 
 Number = TypeVar("Number", np.float64, np.intp)
 

@@ -79,7 +79,7 @@ function withTails(draws, tails) {
   const parts = draws.flat(), mean = sum(parts, (p) => p.weight * p.mean);
   const total = sum(parts, (p) => p.weight * (p.sd ** 2 + (p.mean - mean) ** 2));
   const between = data.draws * sum(draws, (own) => sum(own, (p) => p.weight * (p.mean - mean)) ** 2);
-  const share = tails.share * Math.max(0, (2 * between) / total - 1);
+  const share = Math.max(tails.least, tails.share * ((2 * between) / total - 1));
   return [
     ...parts.map((p) => ({ ...p, weight: p.weight * (1 - share) })),
     ...tails.parts.map(([sd, w]) => ({ mean, sd: sd * Math.sqrt(total), weight: w * share })),

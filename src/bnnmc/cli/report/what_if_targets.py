@@ -42,7 +42,11 @@ def target_tables(ensemble: Ensemble, target: int) -> dict[str, object]:
         values = warp.values(latent)
         if family.has_tails:
             parts = np.column_stack([tails.SDS.ravel(), tails.WEIGHTS.ravel()])
-            found["tails"] = {"share": tails.LARGEST_SHARE, "parts": parts.tolist()}
+            found["tails"] = {
+                "share": tails.LARGEST_SHARE,
+                "least": family.least_tail_share,
+                "parts": parts.tolist(),
+            }
     else:
         latent = latent[[0, -1]]
         values = family.targets.restore(latent[:, None])[:, target]
