@@ -27,7 +27,7 @@ FEWEST_FOR_SHAPE = 40
 # Where the noise is small and the function uncertain, residuals are mostly misfit, which a mixture
 # would explain away and the conjugate sampler reduces. So noise stays Gaussian if its share of the
 # latent's sd is below the trial's leverage, taken within this range.
-SMALL_NOISE = (0.03, 0.15)
+SMALL_NOISE = (0.03, 0.1)
 # Only plain Gaussian noise is correlated between outputs. So a correlation this strong rules out
 # a mixture, and one this strong also the steps and piles that the user has not stated.
 CLEAR_CORRELATION, STRONG_CORRELATION = 0.3, 0.6
