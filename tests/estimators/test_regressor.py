@@ -166,3 +166,13 @@ def test_a_wiggly_signal_is_not_mistaken_for_noise(seed):
     model = bnnmc.BNNRegressor(n_draws=20, n_jobs=1, random_state=seed)
     model.fit(x[:, None], np.sin(25 * x) + rng.normal(0, 0.1, 100))
     assert np.median(model.posterior_.draws["noise_sd"]) < 0.2
+
+
+def test_varying_noise_keeps_a_heavy_tail():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (200, 1))
+    y = rng.normal(0, np.exp(X[:, 0]))
+    model = tiny(outcome="real", n_warmup=40, sampler="hmc").fit(X, y)
+    assert "changes with the inputs" in str(model.outcome_)
+    predictive = model.predictive([[0.0]])
+    assert predictive.logpdf(predictive.mean + 60 * predictive.std) > -35

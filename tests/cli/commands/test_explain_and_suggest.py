@@ -45,11 +45,14 @@ def test_candidates_keep_their_own_columns(run):
     for options, rows in [
         ("numbers.bnn c.csv --maximize strength", "strength\n008,hard,3.5,1,\n"),
         ("numbers.bnn c.csv --aim strength=1.4", "strength\n007,mild,1.5,1,\n"),
-        ("numbers.bnn c.csv --maximize strength --below strength=2", "strength\n007,mild,1.5,1,\n"),
+        (
+            "numbers.bnn c.csv --maximize strength --below strength=1.6",
+            "strength\n007,mild,1.5,1,\n",
+        ),
         ("numbers.bnn c.csv --learn --constraint 'load <= idle'", "strength\n009,hard,0.5,1,\n"),
         ("classes.bnn c.csv --maximize pass", "grade\n008,hard,3.5,1,\n"),
     ]:
-        assert run(f"suggest {options}").out == header + rows
+        assert run(f"suggest {options}").out == header + rows, options
     Path("busy.csv").write_text("steel,load,idle,strength\nhard,3.5,1,\n")
     assert "008" not in run("suggest numbers.bnn c.csv --maximize strength --pending busy.csv").out
 
