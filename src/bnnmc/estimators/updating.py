@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from bnnmc.estimators.base import NetworkEstimator
 
 # The shares of a fresh fit's warm-up and draws that an update makes, and the fewest of each.
-WARMUP_SHARE, DRAWS_SHARE, FEWEST_WARMUP, FEWEST_DRAWS = 0.15, 0.2, 6, 20
+WARMUP_SHARE, DRAWS_SHARE, FEWEST_WARMUP, FEWEST_DRAWS = 0.15, 0.2, 6, 16
 # If the new rows lower the mean log density of all rows by this many nats, the chains have far to
 # go, and make this share of a warm-up.
 SURPRISE, SURPRISED_SHARE = 1.0, 0.8
@@ -128,9 +128,11 @@ def _continued(before: Fit, fresh: Fit, estimator: "NetworkEstimator") -> Fit:
         for new, old, state in zip(run.chains, chains, states, strict=True)
     ]
     empty = replace(run, chains=carried, draws=run.draws[:, :0], stats=run.stats[:, :0])
-    # An open-ended run seldom makes all its draws.
-    n_draws = _shortened(run.n_draws, 0 if fresh.checks else DRAWS_SHARE, FEWEST_DRAWS)
-    return replace(fresh, run=empty.resized(n_draws))
+    tuning = dict(fresh.tuning)
+    if "check_every" in tuning:
+        tuning |= {"check_every": FEWEST_DRAWS, "budget": DRAWS_SHARE * tuning["budget"]}
+    n_draws = _shortened(run.n_draws, DRAWS_SHARE, FEWEST_DRAWS)
+    return replace(fresh, tuning=tuning, run=empty.resized(n_draws))
 
 
 def _starts(before: Fit, model: Model, rng: np.random.Generator) -> tuple[Floats, float]:

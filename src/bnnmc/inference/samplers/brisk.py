@@ -30,10 +30,11 @@ def lengths(model: Model) -> tuple[int, int]:
 def tuning(model: Model) -> Tuning:
     leapfrogs = np.clip(USUAL_LEAPFROGS * (USUAL_COST / model.pass_cost) ** POWER, *LEAPFROGS_RANGE)
     moves = {"n_steps": round(leapfrogs), "length": LENGTH, "persistence": PERSISTENCE}
-    return moves | {"check_every": CHECK_EVERY}
+    return moves | {"check_every": CHECK_EVERY, "budget": BUDGET}
 
 
 def is_enough(run: Run, tuning: Tuning, error: float, is_sound: bool) -> bool:
     """From the draws so far: their Monte Carlo error, and whether they show no problem."""
     share = run.named_stats()["n_steps"].mean() / (run.thin * tuning["n_steps"])
-    return is_sound and (error < ENOUGH_ERROR or run.n_complete * (share + OTHER_UPDATES) >= BUDGET)
+    is_spent = run.n_complete * (share + OTHER_UPDATES) >= tuning["budget"]
+    return is_sound and (error < ENOUGH_ERROR or is_spent)
