@@ -12,8 +12,9 @@ LENGTH, PERSISTENCE = 0.6, 0.8
 USUAL_COST, USUAL_LEAPFROGS, POWER, LEAPFROGS_RANGE = 8e5, 120, 0.45, (24, 600)
 # Warm-up only has to arrive, so it accepts any error in the energy below this.
 TOLERANCE = 10.0
-# A fit goes on improving for longer where the noise is small.
-WARMUP, LONG_WARMUP = 40, 120
+# A fit goes on improving for longer where the noise is small, or where few rows must show which
+# of many columns matter.
+WARMUP, LONG_WARMUP, MANY_COLUMNS, FEW_ROWS_A_COLUMN = 40, 120, 8, 20
 CHECK_EVERY, MOST_DRAWS = 30, 240
 # A Monte Carlo error of this share of a prediction's sd adds under 0.3% to its expected loss.
 ENOUGH_ERROR = 0.07
@@ -24,7 +25,9 @@ BUDGET, OTHER_UPDATES = 90, 0.15
 
 def lengths(model: Model) -> tuple[int, int]:
     """The warm-up, and the most draws."""
-    return LONG_WARMUP if model.may_be_precise else WARMUP, MOST_DRAWS
+    n_columns = len(model.columns)
+    is_wide = n_columns >= max(MANY_COLUMNS, len(model.rows) / FEW_ROWS_A_COLUMN)
+    return LONG_WARMUP if model.may_be_precise or is_wide else WARMUP, MOST_DRAWS
 
 
 def tuning(model: Model) -> Tuning:
