@@ -20,7 +20,7 @@ from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.hmc import HMC
 from bnnmc.inference.starts import chain_start
 
-# These make a trial a few percent of a default run.
+# These make a trial about a tenth of a default run.
 MOST_ROWS, N_WARMUP, N_DRAWS, MOST_LEAPFROGS = 1500, 24, 8, 100
 # Noise under this share of a target's sd is small.
 PRECISE_NOISE = 0.1

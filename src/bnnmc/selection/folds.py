@@ -23,7 +23,9 @@ def for_folds(estimator: NetworkEstimator, whole: Model) -> NetworkEstimator:
     The warp and the noise are still chosen from each fold's own rows.
     """
     # `resume` may have added draws, which the folds should have too.
-    n_draws = estimator._fitted.run.n_draws if estimator.__sklearn_is_fitted__() else None
+    fit = estimator._fitted if estimator.__sklearn_is_fitted__() else None
+    # Where an open-ended run stopped says little of where a fold's should.
+    n_draws = fit.run.n_draws if fit and "check_every" not in fit.tuning else None
     alike = {"hidden": whole.layout.hidden, "outcome": outcomes_of(whole), "n_draws": n_draws}
     return configured(estimator, **alike, progress=False)
 
