@@ -1,6 +1,5 @@
 """The training rows that a model file holds, as if they had just been read from their table."""
 
-import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
@@ -12,7 +11,7 @@ from bnnmc.selection.arguments import training_targets
 
 def training_rows(model: Network) -> TrainingData:
     given = model._fitted.model.given
-    is_used = (given.weights > 0) & ~np.isnan(given.y).all(axis=1)
+    is_used = given.is_informative
     given, targets = given.take(is_used), training_targets(model)[is_used].reset_index(drop=True)
     inputs = input_columns(model).typed_frame(given.X).set_axis(input_names(model), axis=1)
     targets = targets.set_axis(target_names(model, targets.shape[1]), axis=1)

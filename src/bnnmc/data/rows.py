@@ -34,6 +34,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.X)
 
+    @property
+    def is_informative(self) -> NDArray[np.bool_]:
+        """For each row, whether it has a weight and any target."""
+        return (self.weights > 0) & ~np.isnan(self.y).all(axis=1)
+
     def target(self, k: int) -> tuple[Floats, Floats | None]:
         """One column of y, and of `censored`."""
         return self.y[:, k], None if self.censored is None else self.censored[:, k]
@@ -62,7 +67,7 @@ class Rows:
         So a weight of 2 is exactly a repeated row, the order given changes nothing, and any run
         of rows is a fair sample of the table. Categories sort as their dummies would.
         """
-        rows = self.take((self.weights > 0) & ~np.isnan(self.y).all(axis=1))
+        rows = self.take(self.is_informative)
         keys = np.where(is_category, -rows.X, rows.X), rows.y
         columns = [np.nan_to_num(each, nan=np.inf) for each in keys]
         if rows.censored is not None and not rows.censored.any():

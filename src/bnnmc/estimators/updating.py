@@ -140,7 +140,7 @@ def _starts(before: Fit, model: Model, rng: np.random.Generator) -> tuple[Floats
 
     Also by how much the new rows lower those states' mean log density.
     """
-    draws, rows = before.states(), _with_targets(model.given)
+    draws, rows = before.states(), model.given.take(model.given.is_informative)
     picks = np.linspace(draws.shape[1] // 2, draws.shape[1] - 1, CANDIDATES).astype(np.intp)
     states = carried_states(before.model, model, np.vstack(list(draws[:, picks])), rng)
     ensemble = Ensemble.of_draws(model, states, n_jobs=1)
@@ -149,13 +149,9 @@ def _starts(before: Fit, model: Model, rng: np.random.Generator) -> tuple[Floats
     )
     fits = np.einsum("r,rd->d", rows.weights, densities)
     best = fits.reshape(-1, CANDIDATES).argmax(axis=1) + CANDIDATES * np.arange(len(draws))
-    earlier = slice(len(_with_targets(before.model.given)))
+    earlier = slice(int(before.model.given.is_informative.sum()))
     usual = np.average(densities[earlier, best], 0, rows.weights[earlier])
     return states[best], float(np.mean(usual - fits[best] / rows.weights.sum()))
-
-
-def _with_targets(rows: Rows) -> Rows:
-    return rows.take((rows.weights > 0) & ~np.isnan(rows.y).all(axis=1))
 
 
 def _shortened(length: int, share: float, fewest: int) -> int:
@@ -166,10 +162,8 @@ def _obstacle(before: Fit, new: Model, estimator: "NetworkEstimator") -> str | N
     old, sampler = before.model, resolve_setting("sampler", estimator.sampler, SAMPLERS)
     if before.run.n_complete == 0:
         return "the last fit was stopped before its first draw"
-    if (
-        _with_targets(new.given).weights.sum()
-        > LARGEST_GROWTH * _with_targets(old.given).weights.sum()
-    ):
+    earlier, total = (m.given.weights[m.given.is_informative].sum() for m in (old, new))
+    if total > LARGEST_GROWTH * earlier:
         return "the new rows outnumber the earlier ones"
     if (before.sampler, len(before.run.chains)) != (sampler, estimator.n_chains):
         return "the settings have changed"
