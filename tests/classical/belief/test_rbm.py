@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 from scipy.stats import kstest, norm
+from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 
 import bnnmc
@@ -144,6 +145,16 @@ def test_it_learns_noisy_patterns_and_cleans_them(settings):
     entropy = 3 * np.log(2) - 15 * (0.1 * np.log(0.1) + 0.9 * np.log(0.9))
     assert rbm.score(noisy) == pytest.approx(-entropy, abs=0.5)
     assert np.mean(rbm.denoise(noisy).round() != clean) < 0.03
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_columns_are_learnt_better_than_at_the_full_rate(seed, monkeypatch):
+    X = np.kron(load_digits().images >= 8, np.ones((3, 3), bool)).reshape(-1, 576)
+    X ^= np.random.default_rng(seed).random(X.shape) < 0.02
+    rbm = bnnmc.RBM(12, n_epochs=20, random_state=seed)
+    score = rbm.fit(X[:1500]).score(X[1500:])
+    monkeypatch.setattr(rbm_module, "FULL_RATE_COLUMNS", X.shape[1])
+    assert score > rbm.fit(X[:1500]).score(X[1500:]) + 5
 
 
 def test_gaussian_units_learn_a_correlation_at_any_scale():

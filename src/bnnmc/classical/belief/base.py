@@ -103,12 +103,15 @@ class BeliefModel(Transformer):
             n_epochs = max(LEAST_EPOCHS, math.ceil(LEAST_UPDATES / n_batches))
         n_epochs = check_count(name, n_epochs, minimum)
         if self.learning_rate is None:
-            # Adam's noise then carries a weight about as far, however long the training.
-            rate = min(HIGHEST_RATE, 1 / math.sqrt(max(1, n_epochs * n_batches)))
+            rate = self._default_rate(n_epochs * n_batches)
         else:
             rate = check_positive("learning_rate", self.learning_rate)
         decay = check_positive("weight_decay", self.weight_decay, or_zero=True)
         return Schedule(n_epochs, batch_size, pace * rate, decay, self.progress)
+
+    def _default_rate(self, n_updates: int) -> float:
+        """Adam's noise then carries a weight about as far, however long the training."""
+        return min(HIGHEST_RATE, 1 / math.sqrt(max(1, n_updates)))
 
     def _threads(self) -> AbstractContextManager[object]:
         """None leaves BLAS alone, which respects a limit set by joblib or the environment."""

@@ -22,6 +22,9 @@ from bnnmc.inference.smc.tempering import LogNormalizer
 
 ANNEALING_STEPS = (2_000, 20_000)  # a quick try, then a long one if its error is too large
 WANTED_STDERR = 0.1  # in nats: a tenth of each row's probability
+# An update moves a hidden unit's input by up to the rate times the columns. With more than these,
+# persistent chains fall behind at the full rate, and leave modes that hold none of the data.
+FULL_RATE_COLUMNS = 100
 
 
 class RBM(BeliefModel, DensityModel):
@@ -43,7 +46,8 @@ class RBM(BeliefModel, DensityModel):
     batch_size : int
         The most rows in one update.
     learning_rate : float, optional
-        Adam's highest rate. By default 1 / sqrt(updates), at most 0.1.
+        Adam's highest rate. By default 1 / sqrt(updates), at most 0.1. With `persistent` and
+        over 100 columns, that times 100 / columns.
     weight_decay : float
         The penalty on half the squared weights, against the mean log-likelihood.
     dtype : {"float32", "float64"}
@@ -135,6 +139,10 @@ class RBM(BeliefModel, DensityModel):
         with self._threads():
             Contrast(layer, n_steps, persistent, random).train(data, schedule, "RBM")
         return self
+
+    def _default_rate(self, n_updates: int) -> float:
+        share = min(1, FULL_RATE_COLUMNS / self.n_features_in_) if self.persistent else 1
+        return share * super()._default_rate(n_updates)
 
     def transform(self, X: ArrayLike) -> Floats:
         """The probability that each hidden unit is on.
