@@ -1,4 +1,4 @@
-"""NumPyro's NUTS on bnnmc's default model, in float32, compiled once for all chains.
+"""NumPyro's NUTS on bnnmc's plain model, in float32, compiled once for all chains.
 
 Run as `python -m benchmarks.peers.numpyro_nuts SHAPE centred|noncentred CHAINS WARMUP DRAWS FILE`.
 """
