@@ -19,6 +19,8 @@ MAX_CATEGORIES = 50_000
 HASH_BYTES = 6
 # A hash cannot be turned back into its label, so `values` writes this, and `read` knows it.
 STAND_IN = re.compile(r"<new level (\d{1,15})>")
+# Labels are near-unique ids if there are this many, with on average fewer rows each than this.
+FEWEST_IDS, ROWS_FOR_EACH_ID = 10, 2
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,11 @@ class Category(Column):
         ]
         written = pd.Series(np.array([*labels, None], object)[codes], dtype=object)
         return written if (codes < 0).any() else written.infer_objects()  # long codes stay whole
+
+    def identifies_rows(self, cells: Floats) -> bool:
+        filled = cells[~np.isnan(cells)]
+        n_labels = len(np.unique(filled))
+        return n_labels >= FEWEST_IDS and len(filled) < ROWS_FOR_EACH_ID * n_labels
 
     def describe(self, cells: Floats) -> str:
         return f"{len(self.levels):,} level{'s' * (len(self.levels) > 1)}: {listed(self.levels)}"

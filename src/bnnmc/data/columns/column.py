@@ -55,6 +55,10 @@ class Column(ABC):
     def count_missing(self, cells: Floats) -> int:
         return int(np.isnan(cells).sum())
 
+    def identifies_rows(self, cells: Floats) -> bool:
+        """Whether its labels are near-unique ids, which a report or slim file must not list."""
+        return False
+
 
 @dataclass(frozen=True)
 class Unused(Column):
