@@ -9,26 +9,21 @@ import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import takewhile
 
 import pandas as pd
 
-from bnnmc.cli.messages import counted, listed, warn
+from bnnmc.cli.messages import listed, warn
 from bnnmc.cli.reading import limits, text_file, workbook
-from bnnmc.cli.reading.cells import (
-    Cell,
-    as_bound,
-    is_date,
-    is_filled,
-    is_missing_number,
-    is_number,
-    loosely,
-)
-from bnnmc.cli.reading.header import Row, find_header
+from bnnmc.cli.reading.cells import Cell, is_filled, is_number, loosely
+from bnnmc.cli.reading.comments import without_comments
+from bnnmc.cli.reading.header import Header, find_header
+from bnnmc.cli.reading.row import Row
+from bnnmc.cli.reading.subheader import subheader
 
 SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "mean", "average"}
 GZIP_SIGNATURE = b"\x1f\x8b"
-ROWS_BELOW_UNITS = 5  # enough to see which columns hold numbers, despite gaps
-NO_UNIT = re.compile(r"[(\[]?[-\u2013\u2014/]{1,2}[)\]]?")
+UNNAMED = re.compile(r"Unnamed: \d+(\.\d+|_level_\d+)?")  # as pandas calls such a column
 RULE = re.compile(r"[-:+ ]*")
 
 
@@ -84,8 +79,14 @@ class Table:
         return first
 
 
-def read_table(path: str, expected: Collection[str], stated: FileFormat) -> Table:
-    """`expected` names, which need not all be there, pick out the sheet, separator and header."""
+def read_table(
+    path: str, expected: Collection[str], stated: FileFormat, *, every_row: bool = False
+) -> Table:
+    """`expected` names, which need not all be there, pick out the sheet, separator and header.
+
+    `every_row` is for results that must line up with the file. It keeps rows that are all gaps,
+    and those that might be either data or a comment.
+    """
     source = "standard input" if path == "-" else path
     content = _read_bytes(path, source)
     separator = None
@@ -94,15 +95,22 @@ def read_table(path: str, expected: Collection[str], stated: FileFormat) -> Tabl
     else:
         text = text_file.decode(source, content, stated.encoding)
         rows, separator = text_file.read_rows(source, text, stated.separator, expected)
-    if not rows:
+    filled = [row for row in rows if not row.is_empty]
+    if not filled:
         raise ValueError(f"{source} is empty")
-    names, body = _below_header(source, rows, expected) if stated.has_header else _numbered(rows)
-    body = _without_comments(source, body, len(names))
-    if not body:
-        raise ValueError(f"{source} has a header but no rows")
+    if stated.has_header:
+        names, body, last_header_line = _below_header(source, filled, expected, every_row)
+    else:
+        names, body, last_header_line = _numbered(source, filled, expected, every_row)
     if _has_row_names(body, len(names)):
         names = ["", *names]
     width = len(names)
+    faults = _faults(body, width)
+    if every_row:
+        below = [row for row in rows if row.line > last_header_line]
+        body = _with_empty_rows(body, below, width, separator is None or width == 1)
+    if not body:
+        raise ValueError(f"{source} has a header but no rows")
     limits.check_cells(source, width * len(body))
     padding: list[Cell] = [None] * width
     cells = pd.DataFrame(
@@ -110,9 +118,7 @@ def read_table(path: str, expected: Collection[str], stated: FileFormat) -> Tabl
         index=[row.line for row in body],
         dtype=object,
     )
-    return Table(
-        source, names, cells, _faults(body, width), separator, stated.decimal, stated.day_first
-    )
+    return Table(source, names, cells, faults, separator, stated.decimal, stated.day_first)
 
 
 def _read_bytes(path: str, source: str) -> bytes:
@@ -139,65 +145,79 @@ def _unpacked(source: str, content: bytes) -> bytes:
 
 
 def _below_header(
-    source: str, rows: list[Row], expected: Collection[str]
-) -> tuple[list[str], list[Row]]:
-    position, names, n_expected = find_header(rows, expected)
-    header, body = rows[position], rows[position + 1 :]
-    if not n_expected and 2 * sum(map(is_number, header.cells)) >= header.n_filled:
+    source: str, rows: list[Row], expected: Collection[str], every_row: bool
+) -> tuple[list[str], list[Row], int]:
+    """The names, the rows of data, and the last line of all that heads them."""
+    header = find_header(rows, expected)
+    if not header.n_expected and _is_data(rows, header):
         raise ValueError(
             f"{source} has no header: add a line of column names, or pass --no-header to call "
             "them column1, column2 and so on"
         )
-    # The header comes again where files were joined, or at each page of a print-out.
-    body = [
-        row for row in body if not _is_rule(row) and (row.cells != header.cells or row.has_number)
-    ]
-    if len(body) > 1 and _holds_units(body[0], body[1 : 1 + ROWS_BELOW_UNITS]):
-        warn(f"{source}: left out line {body[0].line}, which looks like units")
-        body = body[1:]
-    return ["" if re.fullmatch(r"Unnamed: \d+(\.\d+)?", name) else name for name in names], body
+    names = ["" if UNNAMED.fullmatch(name) else name for name in header.names]
+    heading = rows[header.start : header.stop]
+    body = [row for row in rows[header.stop :] if not _is_rule(row)]
+    parts = _parts(body, heading)
+    if described := subheader(parts[0], every_row):
+        lines = listed([row.line for row in described])
+        what = f"line {lines}, which looks" if len(described) == 1 else f"lines {lines}, which look"
+        warn(f"{source}: left out {what} like units or other notes on the columns")
+    notes = [row.cells for row in described]
+    left_out = {
+        row.line
+        for part in parts
+        for row in takewhile(lambda row: not row.has_quantity, part)
+        if row.cells in notes
+    }
+    body = [row for part in parts for row in part if row.line not in left_out]
+    body = without_comments(source, body, names, expected, every_row)
+    # In a workbook, pandas leaves a row under several levels for the index's name, if only empty.
+    has_spare_row = len(heading) > 1 and not names[0]
+    return names, body, (described or heading)[-1].line + has_spare_row
 
 
-def _numbered(rows: list[Row]) -> tuple[list[str], list[Row]]:
-    width = int(pd.Series([len(row.cells) for row in rows]).mode().max())
-    return [f"column{number}" for number in range(1, width + 1)], rows
+def _is_data(rows: list[Row], header: Header) -> bool:
+    """Whether the best that was found is mostly numbers, or comes straight after a row of them."""
+    row, above = rows[header.start], rows[max(header.start - 1, 0)]
+    follows_numbers = sum(map(is_number, above.cells)) == above.n_filled == row.n_filled
+    return follows_numbers or 2 * sum(map(is_number, row.cells)) >= row.n_filled
+
+
+def _parts(body: list[Row], heading: list[Row]) -> list[list[Row]]:
+    """The heading comes again where files were joined, and at each page of a print-out."""
+    repeats = [row.cells for row in heading if not row.has_number]
+    parts: list[list[Row]] = [[]]
+    for row in body:
+        if row.cells not in repeats:
+            parts[-1].append(row)
+        elif parts[-1]:
+            parts.append([])
+    return parts
+
+
+def _numbered(
+    source: str, rows: list[Row], expected: Collection[str], every_row: bool
+) -> tuple[list[str], list[Row], int]:
+    unmarked = [row for row in rows if not row.has_comment_mark] or rows
+    width = int(pd.Series([len(row.cells) for row in unmarked]).mode().max())
+    names = [f"column{number}" for number in range(1, width + 1)]
+    return names, without_comments(source, rows, names, expected, every_row), 0
+
+
+def _with_empty_rows(body: list[Row], rows: list[Row], width: int, blanks_count: bool) -> list[Row]:
+    """Empty cells are a row anywhere. A line with none can be one only above the last row."""
+    lines = {row.line for row in rows if row.cells and row.is_empty}
+    if blanks_count:
+        end = max([*lines, *(row.line for row in body[-1:])], default=0)
+        lines |= {row.line for row in rows if not row.cells and row.line < end}
+    empty: list[Cell] = [""] * width
+    return sorted(body + [Row(line, empty) for line in lines], key=lambda row: row.line)
 
 
 def _is_rule(row: Row) -> bool:
     """A line drawn across the table, as in Markdown or a database's output."""
     is_drawn = all(isinstance(cell, str) and RULE.fullmatch(cell) for cell in row.cells)
     return is_drawn and "---" in str(row.cells)
-
-
-def _holds_units(row: Row, below: list[Row]) -> bool:
-    if row.has_number or row.has_comment_mark:
-        return False
-    if any(is_date(cell) or as_bound(cell) for cell in row.cells):
-        return False
-    numeric = {i for other in below for i, cell in enumerate(other.cells) if is_number(cell)}
-    above_numbers = [cell for i, cell in enumerate(row.cells) if i in numeric]
-    filled = [str(cell) for cell in row.cells if is_filled(cell)]
-    if len(filled) > 1 and all(map(NO_UNIT.fullmatch, filled)):
-        return True
-    words = [str(cell) for cell in above_numbers if not is_missing_number(cell)]
-    # A single word might be a slip in a row of data, unless it is bracketed as units are.
-    return bool(words) and (len(above_numbers) > 1 or words[0].startswith(("(", "[")))
-
-
-def _without_comments(source: str, rows: list[Row], width: int) -> list[Row]:
-    """A full row that starts "#12" or "#N/A" is data; one that starts "# 12" is switched off."""
-
-    def is_comment(row: Row) -> bool:
-        if not row.has_comment_mark:
-            return False
-        if len(row.cells) != width or (row.n_filled == 1 and width > 1):
-            return True
-        return str(row.cells[0]).startswith(("# ", "// ", "```"))
-
-    if switched_off := [row.line for row in rows if is_comment(row) and row.has_number]:
-        lines = f"{counted(len(switched_off), 'line')} ({listed(switched_off)})"
-        warn(f"{source}: left out {lines} marked as a comment")
-    return [row for row in rows if not is_comment(row)]
 
 
 def _has_row_names(rows: list[Row], width: int) -> bool:

@@ -8,19 +8,21 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 import chardet
 
 from bnnmc.cli.messages import warn
 from bnnmc.cli.reading.cells import tidy
-from bnnmc.cli.reading.header import COMMENT_MARKS, SEARCHED_ROWS, Row, find_header
+from bnnmc.cli.reading.header import find_header
 from bnnmc.cli.reading.limits import check_cells
+from bnnmc.cli.reading.row import COMMENT_MARKS, SEARCHED_ROWS, Row
 
 SEPARATORS = "\t;|,"  # a comma is the likeliest to be inside a cell, so it loses a tie
 SPACES = " "
+SPACED_MARK = re.compile("^# +")  # which must not count as a cell of its own
 SAMPLE_CHARACTERS = 2_000_000
 # A table has too few words to tell one legacy code page from another, so only one is a candidate.
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
@@ -53,14 +55,25 @@ def decode(source: str, content: bytes, stated: str | None) -> str:
 def read_rows(
     source: str, text: str, separator: str | None, expected: Collection[str]
 ) -> tuple[list[Row], str]:
-    """The rows that are not empty, and the separator."""
+    """Every row, and the separator."""
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text, re.IGNORECASE):
         text, separator = text[declared.end() :], separator or declared[1]
-    separator = separator or _find_separator(text[:SAMPLE_CHARACTERS], expected)
-    n_lines = max(text.count("\n"), text.count("\r"))
-    n_separators = text.count(separator) if separator != SPACES else 0
-    check_cells(source, n_lines + n_separators)
-    return list(_split(source, text, separator)), separator
+    with _cells_as_long_as(text):
+        separator = separator or _find_separator(text[:SAMPLE_CHARACTERS], expected)
+        n_lines = max(text.count("\n"), text.count("\r"))
+        n_separators = text.count(separator) if separator != SPACES else 0
+        check_cells(source, n_lines + n_separators)
+        return list(_split(source, text, separator)), separator
+
+
+@contextmanager
+def _cells_as_long_as(text: str) -> Iterator[None]:
+    """The csv module has one limit on a cell's length, for the whole process."""
+    previous = csv.field_size_limit(len(text) + 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(previous)
 
 
 def _find_separator(sample: str, expected: Collection[str]) -> str:
@@ -76,53 +89,53 @@ def _merit(sample: str, separator: str, expected: Collection[str]) -> tuple[bool
     """Whether most rows fit the header, how many expected names it has, and whether it splits."""
     rows: list[Row] = []
     with suppress(ValueError):  # if this separator wins, the full reading reports the error
-        rows.extend(islice(_split("", sample, separator), SEARCHED_ROWS))
+        filled = (row for row in _split("", sample, separator) if not row.is_empty)
+        rows.extend(islice(filled, SEARCHED_ROWS))
     if not rows:
         return False, 0, False
-    position, names, n_expected = find_header(rows, expected)
-    width, body = rows[position].extent, rows[position + 1 :]
+    start, stop, names, n_expected = find_header(rows, expected)
+    width, body = rows[start].extent, rows[stop:]
     n_fitting = sum(width <= len(row.cells) and row.extent <= len(names) + 1 for row in body)
     splits = len(names) > 1
     return 2 * n_fitting >= len(body) and (splits or n_expected > 0), n_expected, splits
 
 
 def _split(source: str, text: str, separator: str) -> Iterator[Row]:
-    record: list[str] = []
-
-    def lines() -> Iterator[str]:
-        for line in io.StringIO(text, newline=None):
-            if not record and line.startswith(COMMENT_MARKS) and line.count('"') % 2:
-                line = line.replace('"', "")  # a comment's lone quote must not swallow the table
-            if not record and separator == SPACES:
-                line = re.sub(r"^# +", "#", line.replace("\t", " ").strip(" "))
-            record.append(line)
-            yield line
-
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
-    n_cells = 0
-    while True:
-        first_line = reader.line_num + 1
-        record.clear()
+    lines = io.StringIO(text, newline=None).readlines()
+    start = n_cells = width = 0
+    while start < len(lines):
         try:
-            cells = next(reader)
-        except StopIteration:
-            return
+            cells, n_lines = _record(lines, start, separator, width)
         except csv.Error:
-            cells = _split_leniently(f"{source}, line {first_line}", record, separator)
+            raise ValueError(
+                f'{source}, line {start + 1}: a quotation mark (") is never closed'
+            ) from None
         n_cells += len(cells)
         check_cells(source, n_cells)
-        cells = [tidy(cell) for cell in cells]
-        if separator == SPACES and cells and cells[0].startswith("#"):
-            cells[0] = "# " + cells[0][1:]
-        if any(cells):
-            yield Row(first_line, list(cells))
+        is_blank = len(cells) < 2 and not tidy(lines[start])
+        yield Row(start + 1, [] if is_blank else [tidy(cell) for cell in cells])
+        start += n_lines
+        width = len(cells) if len(cells) > 1 else width
 
 
-def _split_leniently(place: str, record: list[str], separator: str) -> list[str]:
-    """Text after a closing quote is harmless; a quote left open would swallow rows."""
-    if len(record) > 1 or record[0].count('"') % 2:
-        raise ValueError(f'{place}: a quotation mark (") is never closed')
+def _record(lines: list[str], start: int, separator: str, width: int) -> tuple[list[str], int]:
+    """The cells of the row that begins at `start`, and how many lines they take up."""
+    first = lines[start]
+    if separator == SPACES:
+        first = SPACED_MARK.sub("#\N{NO-BREAK SPACE}", first.replace("\t", " ").strip(" "))
+    is_marked = first.startswith(COMMENT_MARKS)
+    rest = map(lines.__getitem__, range(start + 1, len(lines)))
+    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader = split(chain([first], rest), strict=True)
     try:
-        return next(csv.reader(record, delimiter=separator, skipinitialspace=True))
+        cells, n_lines = next(reader), reader.line_num
     except csv.Error:
-        raise ValueError(f"{place}: a cell is too long to be part of a table") from None
+        # Text after a closing quote is harmless; a quote left open would swallow rows.
+        if not is_marked and (reader.line_num > 1 or first.count('"') % 2):
+            raise
+        cells, n_lines = next(split([first])), 1
+    if n_lines > 1 and first.startswith(("# ", "// ")) and width not in (0, len(cells)):
+        cells, n_lines = next(split([first])), 1  # a comment, whose lone quote found a partner
+    if is_marked and separator == SPACES:
+        cells[0] = cells[0].replace("\N{NO-BREAK SPACE}", " ", 1)
+    return cells, n_lines

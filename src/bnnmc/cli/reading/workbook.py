@@ -11,8 +11,9 @@ from itertools import islice
 from bnnmc.cli.messages import listed
 from bnnmc.cli.reading import other_workbooks, xlsx
 from bnnmc.cli.reading.cells import UNCALCULATED, Cell, Temporal, is_filled, loosely, tidy
-from bnnmc.cli.reading.header import SEARCHED_ROWS, Row, find_header
+from bnnmc.cli.reading.header import find_header
 from bnnmc.cli.reading.limits import check_bytes, check_cells
+from bnnmc.cli.reading.row import SEARCHED_ROWS, Row
 from bnnmc.cli.reading.sheet import Merge, Sheet
 
 ZIP_SIGNATURE = b"PK\x03\x04"
@@ -27,7 +28,7 @@ def is_workbook(content: bytes) -> bool:
 def read_rows(
     source: str, content: bytes, sheet_name: str | None, expected: Collection[str]
 ) -> list[Row]:
-    """The rows that are not empty, all of one length."""
+    """The rows down to the last filled one. All have one length, but an empty one has no cells."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which are not read
         sheet = _choose_sheet(source, _open_sheets(source, content), sheet_name, expected)
@@ -38,8 +39,9 @@ def read_rows(
     with _reporting_damage(source):
         merges = sheet.merges()
     if rows and merges:
-        _fill_down(rows, merges, rows[find_header(rows, expected).position].line)
-    return rows
+        _fill_down(rows, merges, rows[find_header(rows, expected).start].line)
+    filled = {row.line: row for row in rows}
+    return [filled.get(line) or Row(line, []) for line in range(1, max(filled, default=0) + 1)]
 
 
 def _open_sheets(source: str, content: bytes) -> list[Sheet]:
@@ -83,9 +85,9 @@ def _choose_sheet(
         rows = list(islice(_rows(source, sheet), SEARCHED_ROWS))
         if not rows:
             return -1, False, False
-        position, _, n_expected = find_header(rows, expected)
-        has_data = any(row.has_number for row in rows[position + 1 :])
-        return n_expected, has_data, sheet.is_visible
+        header = find_header(rows, expected)
+        has_data = any(row.has_number for row in rows[header.stop :])
+        return header.n_expected, has_data, sheet.is_visible
 
     merits = [merit(sheet) for sheet in sheets]
     if not merits or max(merits)[0] < 0:
