@@ -72,6 +72,7 @@ def test_a_file_that_cannot_be_replaced_does_not_cost_the_result(old, monkeypatc
         raise PermissionError(13, "Access is denied")
 
     monkeypatch.setattr(os, "replace", refuse)
+    monkeypatch.setattr("bnnmc.storage.atomic.RETRY_SECONDS", ())
     for name in ("model.new.bnn", "model.new2.bnn"):
         with pytest.raises(OSError, match=f"kept as .*{name}"), atomic_write(old) as file:
             file.write(name.encode())

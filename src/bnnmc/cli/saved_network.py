@@ -1,9 +1,8 @@
-"""A network's model file: sampling into it, loading it, and reading rows for it."""
+"""A network's model file: loading it, and reading rows for it."""
 
 import shlex
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -17,13 +16,11 @@ from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.training import TrainingData
 from bnnmc.cli.request import requested_skip, requested_table
 from bnnmc.data.columns import Column, Columns
-from bnnmc.storage.atomic import has_newer_partial, partial_path
 
 NOTES = "_table_notes_"  # like any attribute that ends so, it is saved with the model
 
 
-def load_network(path: str) -> Network:
-    model = bnnmc.load(path)
+def as_network(model: object, path: str) -> Network:
     if not isinstance(model, Network):
         raise ValueError(
             f"{path} holds a {type(model).__name__}, and the command line works with networks "
@@ -33,12 +30,12 @@ def load_network(path: str) -> Network:
 
 
 def load_to_predict(path: str) -> Network:
-    model = load_network(path)
+    model = as_network(bnnmc.load(path), path)
     run = model._fitted.run
     if run.n_complete == 0:
-        raise ValueError(f"{path} was stopped before its first draw: {_how_to_resume(path)}")
+        raise ValueError(f"{path} was stopped before its first draw: {how_to_resume(path)}")
     if not is_finished(model):
-        warn(f"{path} has only {run.n_complete} of {run.n_draws} draws: {_how_to_resume(path)}")
+        warn(f"{path} has only {run.n_complete} of {run.n_draws} draws: {how_to_resume(path)}")
     return model
 
 
@@ -54,23 +51,7 @@ def total_draws(model: Network) -> int:
     return int(model._fitted.run.n_complete) * len(model._fitted.run.chains)
 
 
-@contextmanager
-def saving_to(path: str, model: Network) -> Iterator[None]:
-    """While `model` samples, it keeps `path` up to date; an interruption says how to go on."""
-    model.set_params(checkpoint=path)
-    try:
-        yield
-    except KeyboardInterrupt as interrupt:
-        if model.__sklearn_is_fitted__():
-            if is_finished(model):  # the signal may have broken off the last save
-                model.save(path)
-            place = f" in {partial_path(path)}, and {path} is unchanged"
-            place = place if has_newer_partial(path) else ""
-            interrupt.add_note(f"the work so far is saved{place}: {_how_to_resume(path)}")
-        raise
-
-
-def _how_to_resume(path: str) -> str:
+def how_to_resume(path: str) -> str:
     return f"finish it with `bnnmc resume {shlex.quote(path)}`"
 
 

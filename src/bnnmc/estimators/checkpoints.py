@@ -1,25 +1,47 @@
-"""Saving a run as it goes, without spoiling a better model that is already at its path."""
+"""Saving a run as it goes, without spoiling a model or a stopped run at its path."""
 
-import math
+import copy
 import os
 import time
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from bnnmc.data.notices import warn_user
+from bnnmc.estimators.stopped_runs import Fitted, continues, has_overtaken, has_rows, holds_rows_of
 from bnnmc.inference.mcmc.run import Run
-from bnnmc.storage.atomic import FilePath, KeptElsewhereError, is_stream, partial_path
-from bnnmc.storage.saveable import Saveable, load
+from bnnmc.storage.atomic import FilePath, KeptElsewhereError, has_content, is_stream, unused_name
+from bnnmc.storage.backups import backed_up
+from bnnmc.storage.partial import REPLACES, digest, partial_path
+from bnnmc.storage.permissions import RestrictedPath, set_permissions
+from bnnmc.storage.saveable import load_value
+
+
+@dataclass
+class Destination:
+    """A checkpoint path with what the command line adds to one."""
+
+    path: FilePath
+    sources: tuple[FilePath, ...] = ()  # the files that the model's rows come from
+    keeps_backup: bool = False  # of a file at the path, unless the model has all its rows
+    saved_in: FilePath | None = None  # where the last save went
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
 
 
 class Checkpoints:
-    """A run is saved beside `path` until it is finished or has as many draws as that file."""
+    """Until it is finished, a run is saved beside any file at `path` that it does not continue."""
 
-    def __init__(self, model: Saveable, run: Run, path: FilePath | None, seconds: float) -> None:
-        self._model, self._run, self._path, self._seconds = model, run, path, seconds
+    def __init__(self, model: Fitted, run: Run, path: FilePath | None, seconds: float) -> None:
+        self._model, self._run, self._seconds = model, run, seconds
+        self._to = path if isinstance(path, Destination) else Destination(path or "")
         self._last_saved = time.monotonic()
         self._diverted: Path | None = None  # the last save that could not take its proper name
+        self._owns_path = self._owns_partial = False
+        vars(model).pop(REPLACES, None)  # it is true only of the partial file that it came from
 
     def save_if_due(self) -> None:
         if time.monotonic() - self._last_saved > self._seconds:
@@ -30,34 +52,77 @@ class Checkpoints:
             self._last_saved = time.monotonic()
 
     def save(self) -> None:
-        if not self._path:
+        path, is_finished = self._to.path, self._run.n_complete == self._run.n_draws
+        if not path:
             return
-        if self._run.n_complete < self._run.n_draws:
-            if is_stream(self._path):
-                return
-            if _count_draws(self._run) < self._draws_at_path:
-                self._write(partial_path(self._path))
-                return
-        self._write(self._path)
-        with suppress(OSError):
-            partial_path(self._path).unlink()
+        if is_stream(path):
+            if is_finished:
+                self._model.save(path)
+        elif is_finished or self._continues_file:
+            self._save_at_path()
+        else:
+            self._save_beside()
+
+    def _save_at_path(self) -> None:
+        path = self._to.path
+        is_at_risk = self._to.keeps_backup and not self._owns_path and has_content(path)
+        is_at_risk = is_at_risk and not holds_rows_of(self._model, _read(path))
+        has_partial = os.path.isfile(self._partial) and not self._owns_partial
+        is_lengthened = has_partial and self._is_same_run
+        with backed_up(path) if is_at_risk else nullcontext() as backup:
+            self._write(self._model, RestrictedPath(path, sources=self._to.sources))
+        self._owns_path = True
+        if is_lengthened:  # which is no reason to give up another run
+            if has_overtaken(self._model, _read(self._partial)):
+                self._partial.unlink(missing_ok=True)
+        else:
+            self._set_other_rows_aside()
+            with suppress(OSError):
+                self._partial.unlink()
+        if backup:
+            warnings.warn(f"{path} held data that this model lacks: kept as {backup}", stacklevel=1)
+
+    def _save_beside(self) -> None:
+        self._set_other_rows_aside()
+        waiting = copy.copy(self._model)
+        setattr(waiting, REPLACES, self._digest)
+        self._write(waiting, RestrictedPath(self._partial, self._to.path, self._to.sources))
+        self._owns_partial = True
+
+    def _set_other_rows_aside(self) -> None:
+        """Rename a partial file that holds rows which this run does not."""
+        if self._owns_partial or not os.path.isfile(self._partial):
+            return
+        if holds_rows_of(self._model, _read(self._partial)):
+            return
+        kept = self._partial.rename(unused_name(self._partial, "old"))
+        set_permissions(kept, RestrictedPath(kept, like=self._to.path))
+        warnings.warn(
+            f"{self._partial} held a stopped run with rows that this model lacks: kept as {kept}",
+            stacklevel=1,
+        )
 
     @cached_property
-    def _draws_at_path(self) -> float:
-        assert self._path
-        if not os.path.isfile(self._path) or not os.path.getsize(self._path):
-            return 0
-        try:
-            with warnings.catch_warnings(action="ignore"):  # of an earlier partial run
-                return _count_draws(load(self._path)._fitted.run)
-        except (OSError, ValueError, AttributeError):  # not a network, so not to be compared
-            return math.inf
+    def _partial(self) -> Path:
+        return partial_path(self._to.path)
 
-    def _write(self, path: FilePath) -> None:
+    @cached_property
+    def _digest(self) -> str:
+        return digest(self._to.path)
+
+    @cached_property
+    def _continues_file(self) -> bool:
+        return not has_content(self._to.path) or self._is_same_run
+
+    @cached_property
+    def _is_same_run(self) -> bool:
+        return continues(self._model, _read(self._to.path))
+
+    def _write(self, model: Fitted, path: RestrictedPath) -> None:
         outdated = self._diverted
         try:
-            self._model.save(path)
-            self._diverted = None
+            model.save(path)
+            self._diverted, self._to.saved_in = None, path.path
         except KeptElsewhereError as error:
             self._diverted = error.kept
             raise
@@ -66,5 +131,24 @@ class Checkpoints:
                 outdated.unlink(missing_ok=True)
 
 
-def _count_draws(run: Run) -> int:
-    return run.n_complete * len(run.chains)
+def take_up_stopped_update(model: Fitted) -> None:
+    """Before an update, give the model the rows that a stopped one left beside its checkpoint."""
+    path = model.get_params()["checkpoint"]
+    if not isinstance(path, str | os.PathLike):
+        return
+    stopped = _read(beside := partial_path(path))
+    if type(stopped) is not type(model) or not has_rows(stopped):
+        return
+    is_alike = stopped._fit.model.columns.names == model._fit.model.columns.names
+    if is_alike and holds_rows_of(stopped, model) and not holds_rows_of(model, stopped):
+        warn_user(f"The update goes on from the stopped one in {beside}.", UserWarning)
+        left_out = {*model.get_params(), REPLACES}
+        vars(model).update({k: v for k, v in vars(stopped).items() if k not in left_out})
+
+
+def _read(path: FilePath) -> object:
+    """None for a file that cannot be read, of which nothing is known."""
+    try:
+        return load_value(path)
+    except (OSError, ValueError):
+        return None

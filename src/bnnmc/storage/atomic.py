@@ -5,7 +5,6 @@ import io
 import os
 import re
 import secrets
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-FilePath = str | os.PathLike[str]
+from bnnmc.storage.permissions import FilePath, creation_mode, set_permissions
 
 STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 # Windows cannot rename a file that is open, and its virus scanners open each new one for a moment.
@@ -30,7 +29,10 @@ class KeptElsewhereError(PermissionError):
 
 @contextmanager
 def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` only once it is complete and on disk."""
+    """A binary file that takes the place of `path` only once it is complete and on disk.
+
+    It has the old file's permissions, and those that a `RestrictedPath` asks for, from the start.
+    """
     with _naming(path):
         if is_stream(path):
             yield (content := io.BytesIO())  # a writer may seek, which a stream cannot
@@ -40,11 +42,10 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
             return
         with _draft_beside(path) as (draft, target):
             with open(draft, "wb") as file:
+                set_permissions(draft, path)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            with suppress(OSError):  # there is no old file, or this file system has no modes
-                shutil.copymode(target, draft)
             _replace(draft, target)
             _sync_folder(target.parent)
 
@@ -68,16 +69,13 @@ def unused_name(path: Path, tag: str) -> Path:
     return next(name for name in names if not os.path.lexists(name))
 
 
-def partial_path(path: FilePath) -> Path:
-    """Where an unfinished run waits while `path` holds something better."""
-    return Path(f"{os.fspath(path)}.partial")
+def has_content(path: FilePath) -> bool:
+    return not is_stream(path) and os.path.isfile(path) and os.path.getsize(path) > 0
 
 
-def has_newer_partial(path: FilePath) -> bool:
-    try:
-        return partial_path(path).stat().st_mtime_ns >= os.stat(path).st_mtime_ns
-    except OSError:
-        return False
+def followed(path: FilePath) -> Path:
+    """The file that a link leads to. Any other path stays as the user wrote it."""
+    return Path(os.path.realpath(path) if os.path.islink(path) else path)
 
 
 def _descriptor(path: FilePath) -> int | None:
@@ -116,7 +114,7 @@ def _draft_beside(path: FilePath) -> Iterator[tuple[Path, Path]]:
         raise PermissionError(errno.EACCES, "it is read-only")
     draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
     try:
-        draft.touch(exist_ok=False)
+        draft.touch(creation_mode(path), exist_ok=False)
         yield draft, target
     finally:
         with suppress(OSError):

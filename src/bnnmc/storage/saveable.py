@@ -8,7 +8,8 @@ from typing import Any, Self, cast
 
 import bnnmc
 from bnnmc.storage import model_file
-from bnnmc.storage.atomic import FilePath, has_newer_partial, partial_path
+from bnnmc.storage.atomic import FilePath
+from bnnmc.storage.partial import is_to_replace, partial_path
 from bnnmc.storage.saved_values import Decoder, Encoder, Saved
 
 # A pickle's entry for the format version. Pickles of version 1 have none.
@@ -66,6 +67,10 @@ class Saveable:
     def _check_loaded(self) -> None:
         """Raise if a file's shapes disagree or its values are impossible: the core trusts them."""
 
+    def _has_overtaken(self, stopped: object) -> bool:
+        """Whether this model is what a stopped run would become, so that the run is of no use."""
+        return False
+
     def __getstate__(self) -> Saved:
         return self._saved_state() | {VERSION: model_file.FORMAT_VERSION}
 
@@ -107,17 +112,32 @@ def load(path: FilePath) -> Any:
     ...     bnnmc.load(f"{folder}/chain.bnn").is_ergodic
     True
     """
-    model = load_value(path)
-    with model_file.reporting_damage(os.fspath(path)):
-        if not isinstance(model, Saveable):
-            raise ValueError("it holds no model")
-    if has_newer_partial(path):
+    model = load_model(path)
+    if _has_waiting_run(path, model):
         warnings.warn(
-            f"{os.fspath(path)} holds an earlier model: a later fit was stopped, and its "
+            f"{os.fspath(path)} holds an earlier model: another fit was stopped, and its "
             f"unfinished run is in {partial_path(path)}",
             stacklevel=2,
         )
     return model
+
+
+def load_model(path: FilePath) -> Saveable:
+    """This file alone, whatever waits beside it."""
+    model = load_value(path)
+    with model_file.reporting_damage(os.fspath(path)):
+        if not isinstance(model, Saveable):
+            raise ValueError("it holds no model")
+    return model
+
+
+def _has_waiting_run(path: FilePath, model: Saveable) -> bool:
+    beside = partial_path(path)
+    try:
+        stopped = load_value(beside)
+        return is_to_replace(stopped, path) or not model._has_overtaken(stopped)
+    except (OSError, ValueError):  # there is none, or nothing can be told of it
+        return os.path.isfile(beside)
 
 
 def save_value(value: object, path: FilePath) -> None:

@@ -5,20 +5,25 @@ from argparse import Namespace
 from dataclasses import replace
 
 from bnnmc.cli.messages import counted, say, warn
-from bnnmc.cli.overwriting import check_model_output
 from bnnmc.cli.predictions import Network, input_names, target_names
 from bnnmc.cli.reading.further_rows import Expected, further_rows
 from bnnmc.cli.reading.training import TrainingData
 from bnnmc.cli.request import requested_skip, requested_table, running_parameters
-from bnnmc.cli.saved_network import input_columns, load_network, note_table, saving_to, table_notes
+from bnnmc.cli.saved_network import input_columns, note_table, table_notes
+from bnnmc.cli.saving import changing_model, saving_to
 from bnnmc.cli.summary import show_fit
 from bnnmc.estimators.updating import begin_update
 
 
 def run(args: Namespace) -> None:
-    model = load_network(args.model).set_params(**running_parameters(args))
-    path = args.output or args.model
-    check_model_output(path, args.table)
+    with changing_model(args.model, args.output, args.table) as (model, destination):
+        _add_rows(args, model.set_params(**running_parameters(args)))
+        with saving_to(destination, model):
+            model.resume()
+    show_fit(model, args.output or args.model)
+
+
+def _add_rows(args: Namespace, model: Network) -> None:
     earlier, data = model._fitted.model.given, _new_rows(args, model)
     if earlier.censored is not None and data.censored is None and not args.censored:
         warn("the model has censored rows, but took the new ones as exact: see --censored")
@@ -27,9 +32,6 @@ def run(args: Namespace) -> None:
         begin_update(model, data.inputs, data.y, censored=data.censored)
     note_table(model, replace(data, n_dropped=data.n_dropped + table_notes(model).n_dropped))
     say(f"adding {counted(len(data.inputs), 'row')} to {len(earlier):,}")
-    with saving_to(path, model):
-        model.resume()
-    show_fit(model, path)
 
 
 def _new_rows(args: Namespace, model: Network) -> TrainingData:

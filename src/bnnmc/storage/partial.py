@@ -1,0 +1,28 @@
+"""Where an unfinished run waits while its path holds a better model, and which model that was."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from bnnmc.storage.atomic import FilePath, followed
+
+SUFFIX = ".partial"
+# The attribute of a waiting run that holds the digest of the file that it is to replace.
+REPLACES = "_replaces_"
+
+
+def partial_path(path: FilePath) -> Path:
+    """Beside the file that a link leads to, unless a run already waits beside the link."""
+    beside = Path(f"{os.fspath(path)}{SUFFIX}")
+    return beside if os.path.exists(beside) else Path(f"{followed(path)}{SUFFIX}")
+
+
+def digest(path: FilePath) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_to_replace(stopped: object, path: FilePath) -> bool | None:
+    """Whether `path` is as it was when the run was stopped. None if the run does not say."""
+    noted = getattr(stopped, REPLACES, None)
+    return None if noted is None else noted == digest(path)
