@@ -1,5 +1,6 @@
 """A request that cannot fit in memory is refused before any of it is made."""
 
+import sys
 import tracemalloc
 
 import numpy as np
@@ -47,9 +48,27 @@ def test_a_sample_that_is_allowed_keeps_within_the_limit(model, monkeypatch, n, 
         predictive.sample(n)
 
 
-def test_a_containers_limit_counts(tmp_path, monkeypatch):
-    paths = tmp_path / "unlimited", tmp_path / "limited", tmp_path / "absent"
-    paths[0].write_text("max\n")
-    paths[1].write_text("1000000\n")
-    monkeypatch.setattr(memory, "CONTAINER_LIMITS", paths)
-    assert memory.total_memory() == 1e6
+V2, V1 = "cgroup2 cgroup2 rw", "cgroup cgroup rw,memory"
+OLD = "memory.limit_in_bytes"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no control groups")
+@pytest.mark.parametrize(
+    ("groups", "system", "root", "limits"),
+    [
+        ("0::/", V2, "/", {"memory.max": 5000}),
+        ("0::/a/b", V2, "/", {"a/memory.max": "max", "a/b/memory.max": 5000}),
+        ("0::/a/b", V2, "/", {"a/memory.max": 5000, "a/b/memory.max": 9000, "c/memory.max": 1}),
+        ("5:cpu:/c\n4:memory:/a/b\n0::/c", V1, "/", {f"a/{OLD}": 5000, f"c/{OLD}": 1}),
+        ("4:memory:/docker/f3/a", V1, "/docker/f3", {OLD: 2**63, f"a/{OLD}": 5000}),
+        ("4:memory:/elsewhere", V1, "/docker/f3", {OLD: 5000}),
+    ],
+    ids=["container", "job", "ancestor", "version 1", "part of a hierarchy", "outside the mount"],
+)
+def test_the_tightest_control_group_counts(tmp_path, monkeypatch, groups, system, root, limits):
+    mounts = f"1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:9 {root} {tmp_path} rw shared:4 - {system}"
+    for name, text in {"cgroup": groups, "mountinfo": mounts, **limits}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(memory, "PROCESS", tmp_path)
+    assert memory.total_memory() == 5000

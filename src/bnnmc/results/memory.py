@@ -3,12 +3,15 @@
 import math
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 # The rest is left for the model, the caller's data and the system.
 USABLE_SHARE = 0.75
-CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+PROCESS = Path("/proc/self")
+# By the file system of control groups, version 2 and version 1.
+LIMIT_FILES = {"cgroup2": "memory.max", "cgroup": "memory.limit_in_bytes"}
 
 
 def check_room(n_values: int, request: str, way_round: str) -> None:
@@ -22,11 +25,44 @@ def check_room(n_values: int, request: str, way_round: str) -> None:
 
 
 def total_memory() -> float:
-    """In bytes: the machine's, or its container's if that is less."""
+    """In bytes: the machine's, or the limit of a container, job or service if that is less."""
     if sys.platform == "win32":  # it promises no memory that it lacks, so NumPy refuses at once
         return math.inf
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for path in CONTAINER_LIMITS:
+    for path in _limit_files():
         with suppress(OSError, ValueError):  # there is no such file, or it says "max"
-            limits.append(int(Path(path).read_text()))
+            limits.append(int(path.read_text()))
     return min(limits)
+
+
+def _limit_files() -> Iterator[Path]:
+    """Of this process's control group and of its ancestors, whose limits bind it too."""
+    groups = {}
+    for line in _lines("cgroup"):
+        _, controllers, group = line.split(":", 2)
+        if not controllers or "memory" in controllers.split(","):
+            groups["cgroup" if controllers else "cgroup2"] = Path(group)
+    for kind, root, folder in _mounts():
+        # A container's mount shows only the part of the hierarchy under `root`.
+        group = groups.get(kind, root)
+        own = group.relative_to(root) if group.is_relative_to(root) else Path()
+        yield from (folder / each / LIMIT_FILES[kind] for each in (own, *own.parents))
+
+
+def _mounts() -> list[tuple[str, Path, Path]]:
+    """Each memory hierarchy's file system, the group at its top, and its folder."""
+    mounts = []
+    for line in _lines("mountinfo"):
+        place, _, system = (part.split(" ") for part in line.partition(" - "))
+        if system[0] == "cgroup2" or (system[0] == "cgroup" and "memory" in system[-1].split(",")):
+            mounts.append((system[0], Path(place[3]), Path(place[4])))
+    top, usual = Path("/"), Path("/sys/fs/cgroup")
+    return mounts or [("cgroup2", top, usual), ("cgroup", top, usual / "memory")]
+
+
+def _lines(name: str) -> list[str]:
+    try:
+        text = (PROCESS / name).read_text(sys.getfilesystemencoding(), "surrogateescape")
+    except OSError:  # not Linux
+        return []
+    return [line for line in text.split("\n") if line]
