@@ -74,7 +74,7 @@ def _divergences(counts: Floats) -> list[str]:
     return [
         f"{counts.sum()} of the trajectories diverged, so the chains may miss a narrow region such "
         "as the neck of a funnel. Reparameterise (write a hierarchical effect as its scale times a "
-        "standard variable), or take smaller steps with HMC(target_accept=0.95)."
+        "standard variable), or take smaller steps, by a higher target_accept."
     ]
 
 

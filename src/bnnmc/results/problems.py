@@ -38,13 +38,13 @@ def sampler_problems(stats: dict[str, Floats], thin: int) -> list[str]:
     if rates.min() < LOWEST_ACCEPTANCE:
         problems.append(
             f"Chain {rates.argmin()} is stuck: it accepts {rates.min():.1%} of its proposals. "
-            "Raise n_warmup, with adapt=True, or use a smaller step."
+            "Raise n_warmup if the step is tuned, or else use a smaller step."
         )
     divergent = stats["divergences"].mean() / thin
     if divergent > MOST_DIVERGENT:
         problems.append(
-            f"{divergent:.0%} of the trajectories diverged: raise n_warmup, or take smaller steps "
-            "with HMC(target_accept=0.9)."
+            f"{divergent:.0%} of the trajectories diverged: raise n_warmup, or take smaller steps, "
+            "by a higher target_accept if they are tuned."
         )
     return problems
 
@@ -93,7 +93,7 @@ def start_problems(stats: dict[str, Floats], n_warmup: int, predictions: Floats)
         if rhat > LARGEST_RHAT:
             problems.append(
                 f"The steps are too short for the chains to meet ({rate:.1%} accepted, R-hat "
-                f"{rhat:.2f}): use a longer step, or adapt=True."
+                f"{rhat:.2f}): raise n_warmup if the step is tuned, or else use a longer step."
             )
     return problems
 
