@@ -106,13 +106,31 @@ def test_arviz_gets_the_draws_and_can_leave_one_out(model, az):
 
 @pytest.mark.parametrize(
     ("kind", "y"),
-    [(bnnmc.BNNRegressor, np.where(X > 1, np.nan, X)), (bnnmc.BNNClassifier, np.arange(40) % 3)],
+    [
+        (bnnmc.BNNRegressor, np.c_[np.where(X > 1, np.nan, X), Y]),
+        (bnnmc.BNNClassifier, np.arange(40) % 3),
+    ],
 )
 def test_arviz_gets_each_given_rows_share_of_the_log_likelihood(kind, y, az):
     posterior = tiny(kind).fit(X, y, sample_weight=1 + np.arange(40) % 2).posterior_
     by_row = posterior.to_arviz().log_likelihood["y"].to_numpy()
     assert by_row.shape == (2, 10, 40)
     assert_allclose(by_row.sum(axis=2), posterior.stats["log_likelihood"], rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter")
+@pytest.mark.parametrize("n_outputs", [1, 2])
+def test_arviz_gets_only_the_rows_that_were_fitted_under_their_own_numbers(az, n_outputs):
+    y, weights = np.exp(np.c_[Y, Y[::-1]] / 100)[:, :n_outputs], np.arange(40) != 5
+    y[2], y[5] = np.nan, -1
+    model = tiny(outcome="positive", n_draws=50).fit(X, y, sample_weight=weights)
+    data, rows = model.posterior_.to_arviz(), np.delete(np.arange(40), [2, 5])
+    for group in data.log_likelihood, data.observed_data, data.posterior_predictive:
+        (name,) = group.data_vars
+        assert_array_equal(group[f"{name}_dim_0"], rows)
+        assert np.isfinite(group[name]).all()
+    loo = az.loo(data)
+    assert np.isfinite(loo.elpd_loo if az.__version__.startswith("0.") else loo.elpd)
 
 
 def test_a_missing_arviz_is_named(model, monkeypatch):

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 from scipy.spatial.distance import cdist
 
@@ -191,8 +192,13 @@ class NetworkPosterior(Posterior):
             notes.append(f"Repeats of one design share {shared:.0%} of their noise, so count less.")
         return notes
 
+    def _coordinates(self) -> dict[str, ArrayLike]:
+        rows = np.flatnonzero(self._model.given.is_informative)
+        return {"y_dim_0": rows, "y_observed_dim_0": rows}
+
     def _groups(self) -> dict[str, dict[str, Floats]]:
-        ensemble, given = self._ensemble(), self._model.given
+        # A row with no target or no weight has a constant log-likelihood, at which loo fails.
+        ensemble, given = self._ensemble(), self._model.given.take(self._model.given.is_informative)
         if self._model.repeat_correlation:
             warn_user(
                 "Repeats of one design share their errors, so leave-one-out from this "
@@ -202,7 +208,7 @@ class NetworkPosterior(Posterior):
         pointwise = ensemble.by_chunks(
             len(given), lambda rows: ensemble.log_densities(given.take(rows)).T
         )
-        observed, again = given.y, self._by_chain(replicates(ensemble))
+        observed, again = given.y, self._by_chain(replicates(ensemble, given))
         # ArviZ draws integers as bars.
         if all((abs(each) < 2**53).all() and not (each % 1).any() for each in (observed, again)):
             observed, again = observed.astype(np.int64), again.astype(np.int64)

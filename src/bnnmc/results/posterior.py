@@ -88,6 +88,8 @@ class Posterior(PrintsAsTable):
     def to_arviz(self) -> "InferenceData | DataTree":
         """The draws and their statistics, for ArviZ, which must be installed.
 
+        Rows without a target or a weight are left out. The others keep their numbers.
+
         Returns
         -------
         InferenceData under ArviZ 0.x, or DataTree under 1.x
@@ -115,7 +117,7 @@ class Posterior(PrintsAsTable):
             "posterior": self.draws,
             "sample_stats": sample_stats,
         }
-        tree = from_dict(groups | self._groups())
+        tree = from_dict(groups | self._groups(), coords=self._coordinates())
         return arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
 
     def _subject(self) -> str:
@@ -126,6 +128,10 @@ class Posterior(PrintsAsTable):
 
     def _notes(self) -> list[str]:
         return []
+
+    def _coordinates(self) -> dict[str, ArrayLike]:
+        """The labels along the axes of `_groups`."""
+        return {}
 
     def _groups(self) -> dict[str, dict[str, Floats]]:
         """Further groups for ArviZ."""

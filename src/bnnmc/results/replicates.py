@@ -3,15 +3,16 @@
 import numpy as np
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.rows import Rows
 from bnnmc.families.regression import Regression
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.memory import check_room
 from bnnmc.results.network_predictive import NetworkPredictive
 
 
-def replicates(ensemble: Ensemble) -> Floats:
+def replicates(ensemble: Ensemble, given: Rows) -> Floats:
     """(draw, row, target): values, or the numbers of classes. They are the same at every call."""
-    given, n_draws, rng = ensemble.model.given, len(ensemble.states), np.random.default_rng(0)
+    n_draws, rng = len(ensemble.states), np.random.default_rng(0)
     if not isinstance(ensemble.model.family, Regression):
 
         def classes(rows: slice) -> Floats:
