@@ -1,12 +1,18 @@
 """Scores and predictive distributions, alone and through scikit-learn's wrappers."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import StackingRegressor
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import Ridge
+from sklearn.feature_selection import RFE
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import RANSACRegressor, Ridge
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -106,3 +112,77 @@ def test_what_has_no_predictive_is_named():
     ]:
         with pytest.raises((TypeError, ValueError), match=words):
             bnnmc.predictive(model.fit(X, Y), X)
+
+
+LAST_TEN = [(np.arange(20), np.arange(20, 30))]
+WEIGHTS, ERRORS, RUNNING = 1 + np.arange(30) % 3, np.linspace(0.1, 1, 30), (Y > 2).to_numpy()
+
+
+@pytest.mark.parametrize(("name", "values"), [("censored", RUNNING), ("y_err", ERRORS)])
+def test_routing_takes_each_folds_metadata_to_the_scorer(name, values):
+    y, params = np.minimum(Y, 2), {name: values, "sample_weight": WEIGHTS}
+    with sklearn.config_context(enable_metadata_routing=True):
+        network = tiny(outcome="real", noise="gaussian")
+        network.set_fit_request(**dict.fromkeys(params, True))
+        pipeline = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), network)
+        options = {"cv": LAST_TEN, "error_score": "raise"}
+        search = GridSearchCV(pipeline, {}, scoring=log_likelihood, **options).fit(X, y, **params)
+        options |= {"scoring": {"density": log_likelihood}, "return_estimator": True}
+        found = cross_validate(pipeline, X, y, params=params, **options)
+    (fitted,), held = found["estimator"], {name: values[20:]}
+    p = bnnmc.predictive(fitted, X[20:], y_err=held.get("y_err"))
+    wanted = np.average(p.logpdf(y[20:], held.get("censored")), weights=WEIGHTS[20:])
+    assert_allclose([*found["test_density"], search.best_score_], wanted)
+
+
+@pytest.mark.parametrize("scorer", SCORING.values())
+@pytest.mark.parametrize(("name", "values"), [("censored", RUNNING), ("y_err", ERRORS)])
+def test_what_the_fit_was_told_the_scorer_must_be_told(scorer, name, values):
+    pipeline = make_pipeline(tiny(outcome="real", noise="gaussian"))
+    pipeline.fit(X, Y, **{f"bnnregressor__{name}": values})
+    with pytest.raises(ValueError, match=f"fitted with {name}.*enable_metadata_routing"):
+        scorer(pipeline, X, Y)
+    assert scorer(pipeline, X, Y, **{name: 0}) == scorer(pipeline, X, Y, **{name: np.zeros(30)})
+
+
+def test_the_crps_refuses_censored_rows_that_count():
+    line = BayesianLinearRegression().fit(X, Y)
+    with pytest.raises(ValueError, match="neg_crps cannot score censored"):
+        neg_crps(line, X, Y, censored=RUNNING)
+    wanted = neg_crps(line, X[~RUNNING], Y[~RUNNING])
+    assert neg_crps(line, X, Y, ~RUNNING, censored=RUNNING) == pytest.approx(wanted)
+
+
+def test_a_missing_target_needs_no_error_or_flag():
+    model, gap = tiny(outcome="real", noise="gaussian").fit(X, Y), np.r_[np.nan, np.ones(29)]
+    wanted = log_likelihood(model, X[1:], Y[1:], y_err=ERRORS[1:], censored=RUNNING[1:])
+    found = log_likelihood(model, X, gap * Y, y_err=gap * ERRORS, censored=gap * RUNNING)
+    assert found == pytest.approx(wanted, rel=1e-5)
+
+
+def test_a_missing_label_is_left_out():
+    labels = pd.Series(np.where(RUNNING, "high", "low"))
+    model = tiny(bnnmc.BNNClassifier).fit(X, labels)
+    wanted = log_likelihood(model, X[3:], labels[3:])
+    assert log_likelihood(model, X, labels.mask(labels.index < 3)) == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("scorer", SCORING.values())
+def test_a_scorer_is_pickled_by_name(scorer):
+    assert pickle.loads(pickle.dumps(scorer)) is scorer
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        FrozenEstimator(GridSearchCV(curved(), {}, cv=2).fit(X, Y)),
+        make_pipeline("passthrough", FrozenEstimator(curved().fit(X, Y))),
+        RFE(BayesianLinearRegression(), n_features_to_select=1),
+        RANSACRegressor(curved(), min_samples=20, max_trials=2, random_state=0),
+        StackingRegressor([("ridge", Ridge())], curved(), cv=2),
+    ],
+    ids=lambda wrapper: type(wrapper).__name__,
+)
+def test_a_wrapper_gives_the_predictive_behind_its_predictions(wrapper):
+    assert_allclose(bnnmc.predictive(wrapper.fit(X, Y), X).mean, wrapper.predict(X))

@@ -1,15 +1,27 @@
 """Scores of whole predictive distributions, for scikit-learn's `scoring=`. Greater is better."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import roots_legendre
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.metadata_routing import MetadataRequest
+from sklearn.utils.validation import column_or_1d
 
-from bnnmc.data.checks import Floats, check_sample_weight, check_targets
+from bnnmc.data.checks import (
+    Floats,
+    check_censored,
+    check_errors,
+    check_length,
+    check_sample_weight,
+    check_targets,
+)
 from bnnmc.data.frames import TableLike
-from bnnmc.data.labels import check_labels
-from bnnmc.estimators.pipelines import predictive
+from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.pipelines import innermost, predictive
+from bnnmc.results.predictive import Predictive
 
 __all__ = ["log_likelihood", "neg_crps"]
 
@@ -19,7 +31,13 @@ N_LEVELS = 64
 
 
 def log_likelihood(
-    estimator: BaseEstimator, X: TableLike, y: TableLike, sample_weight: ArrayLike | None = None
+    estimator: BaseEstimator,
+    X: TableLike,
+    y: TableLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    y_err: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
 ) -> float:
     """The mean over the rows of the log predictive density, or of the log probability.
 
@@ -28,8 +46,11 @@ def log_likelihood(
     estimator : fitted regressor or classifier, alone or inside a pipeline or a search
     X : table of shape (row, column)
     y : array of shape (row,) or (row, output)
-        Several outputs are scored jointly. Targets that are NaN are left out.
+        Several outputs are scored jointly. Missing targets are left out.
     sample_weight : array of shape (row,), optional
+    y_err, censored : arrays, optional
+        As in `fit`. A model that was fitted with one needs it here too: 0 says that `y` is exact.
+        A censored value is scored by the probability of lying beyond it.
 
     Returns
     -------
@@ -44,15 +65,22 @@ def log_likelihood(
     (5,)
     """
     if is_classifier(estimator):
+        if y_err is not None or censored is not None:
+            raise ValueError("y_err and censored are for regression, and not for classes")
         return _mean(_class_log_probabilities(estimator, X, y)[:, None], sample_weight)
-    found = predictive(estimator, X)
-    targets = check_targets(y, found._n_rows, allow_nan=True)
-    is_unknown = np.isnan(found._table(targets)).all(axis=1)
-    return _mean(np.where(is_unknown, np.nan, found.logpdf(targets))[:, None], sample_weight)
+    found, targets, sides = _predicted(estimator, X, y, y_err, censored)
+    is_unknown = np.isnan(targets).all(axis=1)
+    return _mean(np.where(is_unknown, np.nan, found.logpdf(targets, sides))[:, None], sample_weight)
 
 
 def neg_crps(
-    estimator: BaseEstimator, X: TableLike, y: TableLike, sample_weight: ArrayLike | None = None
+    estimator: BaseEstimator,
+    X: TableLike,
+    y: TableLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    y_err: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
 ) -> float:
     """Minus the mean continuous ranked probability score, which is in the target's units.
 
@@ -61,8 +89,10 @@ def neg_crps(
     estimator : fitted regressor, alone or inside a pipeline or a search
     X : table of shape (row, column)
     y : array of shape (row,) or (row, output)
-        Several outputs' scores are averaged. Targets that are NaN are left out.
+        Several outputs' scores are averaged. Missing targets are left out.
     sample_weight : array of shape (row,), optional
+    y_err, censored : arrays, optional
+        As for `log_likelihood`, but a censored value has no such score, and is refused.
 
     Returns
     -------
@@ -75,8 +105,9 @@ def neg_crps(
     >>> round(bnnmc.scorers.neg_crps(line, [[0.5]], [2.7]), 1)
     -0.9
     """
-    found = predictive(estimator, X)
-    targets = found._table(check_targets(y, found._n_rows, allow_nan=True))
+    found, targets, sides = _predicted(estimator, X, y, y_err, censored)
+    if sides is not None and sides[check_sample_weight(sample_weight, len(sides)) > 0].any():
+        raise ValueError("neg_crps cannot score censored values: use bnnmc.scorers.log_likelihood")
     nodes, weights = roots_legendre(N_LEVELS)
     levels = (nodes + 1) / 2
     errors = targets - found._quantiles(levels)
@@ -84,13 +115,49 @@ def neg_crps(
     return -_mean(np.einsum("l,lro->ro", weights, pinball), sample_weight)
 
 
+def _predicted(
+    estimator: BaseEstimator,
+    X: TableLike,
+    y: TableLike,
+    y_err: ArrayLike | None,
+    censored: ArrayLike | None,
+) -> tuple[Predictive, Floats, Floats | None]:
+    """The predictive, and the targets and their censoring as (row, target)."""
+    model, inputs = innermost(estimator, X)
+    # A slim model has no rows, and so cannot tell how it was fitted.
+    if isinstance(model, NetworkEstimator) and hasattr(model._fitted.model, "given"):
+        given = model._fitted.model.given
+        _require("censored", censored, given.censored)
+        _require("y_err", y_err, given.errors)
+    if y_err is not None:  # a missing target needs no error
+        values = check_targets(y, len(np.asarray(y)), allow_nan=True)
+        y_err = check_errors(y_err, values.reshape(len(values), -1))
+    found = predictive(model, inputs, y_err=y_err)
+    targets = found._table(check_targets(y, found._n_rows, allow_nan=True))
+    if censored is not None and np.ndim(censored) == 0:
+        censored = np.full(targets.shape, censored)
+    return found, targets, check_censored(censored, targets)
+
+
+def _require(name: str, scored: ArrayLike | None, fitted: Floats | None) -> None:
+    """Without routing, scikit-learn gives a fold's metadata to `fit` and not to the scorer."""
+    if scored is None and fitted is not None and fitted.any():
+        raise ValueError(
+            f"the model was fitted with {name}, so the scorer needs it too ({name}=0 if y is "
+            "exact). In a search or a cross-validation, call sklearn.set_config("
+            f"enable_metadata_routing=True) and the model's set_fit_request({name}=True)"
+        )
+
+
 def _class_log_probabilities(estimator: BaseEstimator, X: TableLike, y: TableLike) -> Floats:
-    """A class that the model never saw has a probability of 0."""
+    """NaN for a missing label. A class that the model never saw has a probability of 0."""
     probabilities = estimator.predict_proba(X)
-    known = pd.Index(estimator.classes_, dtype=object)
-    which = known.get_indexer(pd.Index(check_labels(y, len(probabilities)), dtype=object))
+    labels = column_or_1d(np.asarray(y, dtype=object))
+    check_length("y", labels, len(probabilities))
+    which = pd.Index(estimator.classes_, dtype=object).get_indexer(pd.Index(labels, dtype=object))
+    of_labels = np.where(which < 0, 0, probabilities[np.arange(len(which)), which])
     with np.errstate(divide="ignore"):
-        return np.log(np.where(which < 0, 0, probabilities[np.arange(len(which)), which]))
+        return np.where(pd.isna(labels), np.nan, np.log(of_labels))
 
 
 def _mean(scores: Floats, sample_weight: ArrayLike | None) -> float:
@@ -103,6 +170,15 @@ def _mean(scores: Floats, sample_weight: ArrayLike | None) -> float:
     return float(np.mean(sums[totals > 0] / totals[totals > 0]))
 
 
-# A search with several scorers and weights asks this of each, and fails at a plain function.
+def _metadata_request(name: str) -> MetadataRequest:
+    """All of it, unasked: a score without the metadata of its rows would be wrong."""
+    request = MetadataRequest(owner=name)
+    for metadata in "sample_weight", "y_err", "censored":
+        request.score.add_request(param=metadata, alias=True)
+    return request
+
+
+# What scikit-learn asks of a scorer, with routing and without it.
 for _scorer in log_likelihood, neg_crps:
+    vars(_scorer)["get_metadata_routing"] = partial(_metadata_request, _scorer.__name__)
     vars(_scorer)["_accept_sample_weight"] = lambda: True
