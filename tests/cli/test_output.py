@@ -3,8 +3,10 @@
 import csv
 import io
 import os
+import re
 import subprocess
 import sys
+import zipfile
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from hypothesis import strategies as st
 import bnnmc
 from bnnmc.cli.digits import with_supported_digits
 from bnnmc.cli.messages import with_flags
-from bnnmc.cli.output import write_table
+from bnnmc.cli.output import write_page, write_table
 
 
 @pytest.mark.parametrize(
@@ -40,13 +42,67 @@ def test_a_file_of_another_kind_is_not_overwritten(run, line, victim):
     assert f"-o {victim} would overwrite" in err
 
 
+def backups():
+    return [path.read_bytes() for path in sorted(Path().glob("*.old*"))]
+
+
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
-def test_predictions_replace_predictions_but_other_tables_are_kept(run, parts, suffix):
-    getattr(parts, "to_csv" if suffix == "csv" else "to_excel")(f"out.{suffix}")
-    before, line = Path(f"out.{suffix}").read_bytes(), f"parts.csv -o out.{suffix}"
-    assert f"kept as out.old.{suffix}" in run(f"predict numbers.bnn {line}").err
-    assert run(f"predict classes.bnn {line}") == run(f"predict numbers.bnn {line}") == (0, "", "")
-    assert [path.read_bytes() for path in Path().glob("out.old*")] == [before]
+def test_a_cell_typed_over_a_prediction_is_kept(run, suffix):
+    line, out = f"predict numbers.bnn parts.csv -o out.{suffix}", Path(f"out.{suffix}")
+    run(line)
+    if suffix == "csv":
+        out.write_text(out.read_text()[:-2] + "?\n")
+    else:
+        book = openpyxl.load_workbook(out)
+        book.active["A2"] = 17
+        book.save(out)
+    typed = out.read_bytes()
+    assert f"kept as out.old.{suffix}" in run(line).err
+    assert backups() == [typed]
+
+
+@pytest.mark.usefixtures("run")
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_only_a_different_list_of_suggestions_makes_a_backup(suffix):
+    out = Path(f"next.{suffix}")
+    for dose in (1, 1):
+        write_table(pd.DataFrame({"dose": [dose]}), str(out), "suggestions")
+    first = out.read_bytes()
+    write_table(pd.DataFrame({"dose": [2]}), str(out), "suggestions")
+    assert backups() == [first]
+
+
+def test_a_workbook_does_not_say_when_it_was_written(tmp_path):
+    write_table(pd.DataFrame({"dose": [1]}), str(tmp_path / "out.xlsx"))
+    with zipfile.ZipFile(tmp_path / "out.xlsx") as book:
+        assert {member.date_time[0] for member in book.infolist()} == {1980}
+        assert b"T" not in re.sub(rb"<.*?>", b"", book.read("docProps/core.xml"))
+
+
+def test_untouched_predictions_are_replaced_without_a_backup(run):
+    try:
+        os.setxattr("parts.csv", "user.trial", b"1")
+    except (AttributeError, OSError):
+        pytest.skip("needs extended attributes")
+    for model in ("numbers", "classes", "numbers"):
+        assert run(f"predict {model}.bnn parts.csv -o out.csv") == (0, "", "")
+    assert backups() == []
+
+
+@pytest.mark.usefixtures("run")
+def test_somebodys_own_page_is_kept():
+    Path("index.html").write_bytes(own := b"<html>My thesis</html>")
+    for _ in range(2):
+        write_page("<html>A report</html>", "index.html")
+    assert (Path("index.html").read_text(), backups()) == ("<html>A report</html>", [own])
+
+
+def test_a_file_that_is_only_named_like_a_model_is_kept(run):
+    Path("notes.bnn").write_bytes(notes := b"what I tried")
+    assert run("fit parts.csv --target nothing -o notes.bnn").code == 1
+    assert backups() == []
+    assert run("resume numbers.bnn -o notes.bnn").code == 0
+    assert backups() == [notes]
 
 
 def test_a_model_replaces_a_model_or_an_empty_file_of_any_name(run):

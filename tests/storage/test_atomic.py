@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from bnnmc.storage.atomic import atomic_write, check_writable, is_stream
+from bnnmc.storage.permissions import RestrictedPath
 
 on_windows = pytest.mark.skipif(os.name != "nt", reason="only Windows refuses this")
 
@@ -53,6 +54,25 @@ def test_links_and_permissions_survive(old):
         file.write(b"new")
     assert link.is_symlink()
     assert (old.read_bytes(), old.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+def test_a_draft_is_private_before_anything_is_written(old):
+    old.chmod(0o600)
+    with atomic_write(old):
+        assert [path.stat().st_mode & 0o777 for path in old.parent.iterdir()] == [0o600] * 2
+
+
+@pytest.mark.skipif(os.name != "posix" or os.getuid() != 0, reason="needs to set any group")
+@pytest.mark.parametrize(("may_change", "group", "mode"), [(True, 77, 0o640), (False, 0, 0o600)])
+def test_what_one_group_may_read_is_not_shown_to_another(old, monkeypatch, may_change, group, mode):
+    os.chown(old, -1, 77)
+    old.chmod(0o640)
+    if not may_change:
+        monkeypatch.setattr(os, "chown", lambda *_: None)
+    with atomic_write(RestrictedPath(new := old.with_name("new.bnn"), sources=(old,))):
+        pass
+    assert (new.stat().st_gid, new.stat().st_mode & 0o777) == (group, mode)
 
 
 def test_checking_a_path_changes_nothing(old):

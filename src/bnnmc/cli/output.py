@@ -1,27 +1,23 @@
-"""Writing a table of results, in which users' text stays text."""
+"""Writing a page or a table of results, in which users' text stays text."""
 
 import io
 import re
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from bnnmc.cli.extras import require
-from bnnmc.cli.overwriting import (
-    PREDICTION_SHEET,
-    back_up_unless_predictions,
-    check_path,
-    holds_model,
-)
+from bnnmc.cli.overwriting import check_path, holds_model, write_result
 from bnnmc.cli.reading.cells import Percentage, is_number
-from bnnmc.storage.atomic import atomic_write
 
 FORMULA_STARTS = "=+-@\uff1d\uff0b\uff0d\uff20"
 # A spreadsheet splits on its own locale's separator, and then ignores the file's quotes.
 CELL_BREAKS = ",;\t|\r\n"
 MAX_SHEET_ROWS = 2**20 - 1
+PREDICTION_SHEET, SUGGESTION_SHEET = "predictions", "suggestions"
 
 
 def check_output(path: str | None, *inputs: str) -> None:
@@ -40,9 +36,8 @@ def write_table(frame: pd.DataFrame, path: str | None, sheet: str = PREDICTION_S
     separator = "\t" if path and Path(path).suffix.lower() == ".tsv" else ","
     content = _as_workbook(frame, sheet) if is_workbook(path) else _as_text(frame, separator)
     if path is not None:
-        back_up_unless_predictions(path)
-        with atomic_write(path) as file:
-            file.write(content)
+        # Suggestions that nobody has filled in yet may be the only list of experiments under way.
+        write_result(content, path, is_disposable=sheet != SUGGESTION_SHEET)
     elif sys.stdout is None:
         raise OSError("standard output is closed: name a file with -o")
     elif hasattr(sys.stdout, "buffer"):
@@ -50,6 +45,10 @@ def write_table(frame: pd.DataFrame, path: str | None, sheet: str = PREDICTION_S
         sys.stdout.buffer.write(content)  # UTF-8 whatever the locale, like a file
     else:
         sys.stdout.write(content.decode())
+
+
+def write_page(page: str, path: str) -> None:
+    write_result(page.encode(errors="replace"), path, is_disposable=True)
 
 
 def is_workbook(path: str | None) -> bool:
@@ -97,4 +96,16 @@ def _as_workbook(frame: pd.DataFrame, title: str) -> bytes:
         sheet.append([typed(value) for value in row])
     content = io.BytesIO()
     book.save(content)
+    return _without_times(content)
+
+
+def _without_times(workbook: io.BytesIO) -> bytes:
+    """So that the same table gives the same bytes, and a rerun needs no backup."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(workbook) as dated, zipfile.ZipFile(content, "w") as undated:
+        for name in dated.namelist():
+            part = dated.read(name)
+            if name == "docProps/core.xml":
+                part = re.sub(rb"<(dcterms:(?:created|modified))\b.*?</\1>", b"", part)
+            undated.writestr(zipfile.ZipInfo(name), part, zipfile.ZIP_DEFLATED)
     return content.getvalue()

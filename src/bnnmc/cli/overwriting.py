@@ -1,17 +1,23 @@
-"""What `-o` may replace: an earlier result of the same kind, but never the user's data."""
+"""What `-o` does to a file that is in its way: refuse, or keep a copy unless nothing is lost.
 
+A file's name or first bytes may show that `-o` is a slip, but never that the file can go.
+"""
+
+import hashlib
 import os
-import re
-import shutil
 import zipfile
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from bnnmc.cli.messages import warn
-from bnnmc.storage.atomic import check_writable, is_stream, unused_name
+from bnnmc.storage.atomic import atomic_write, check_writable, has_content, is_stream
+from bnnmc.storage.backups import backed_up
+from bnnmc.storage.model_file import FORMAT, MANIFEST
+from bnnmc.storage.partial import digest
 
 HEADER_BYTES = 1_000_000
-PREDICTION_NAMES = ((b"_mean", b"_sd", b"_lower", b"_upper"), (b"_predicted", b"_p_"))
-PREDICTION_SHEET = "predictions"
+# An extended attribute, with the digest of what bnnmc wrote. After any edit it no longer matches.
+WRITTEN_DIGEST = "user.bnnmc.sha256"
 
 
 def check_path(path: str, *inputs: str) -> None:
@@ -26,47 +32,46 @@ def check_path(path: str, *inputs: str) -> None:
 
 def check_model_output(path: str, *inputs: str) -> None:
     check_path(path, *inputs)
-    if _has_content(path) and Path(path).suffix.lower() != ".bnn" and not holds_model(path):
+    if has_content(path) and Path(path).suffix.lower() != ".bnn" and not holds_model(path):
         raise ValueError(f"-o {path} would overwrite a file that is not a model: name another")
 
 
 def check_page_output(path: str, *inputs: str) -> None:
     check_path(path, *inputs)
     is_named_as_page = Path(path).suffix.lower() in (".html", ".htm")
-    if _has_content(path) and not is_named_as_page and b"<html" not in _start(path).lower():
+    if has_content(path) and not is_named_as_page and b"<html" not in _start(path).lower():
         raise ValueError(f"-o {path} would overwrite a file that is not a page: name another")
 
 
 def holds_model(path: str) -> bool:
-    return _has_content(path) and _member(path, "manifest.json") is not None
+    if not has_content(path):
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(MANIFEST) as manifest:
+            return f'"{FORMAT}"'.encode() in manifest.read(HEADER_BYTES)
+    except (zipfile.BadZipFile, KeyError, RuntimeError):  # the last is for a password
+        return False
 
 
-def back_up_unless_predictions(path: str) -> None:
-    """A table may be meant to go, so it is copied rather than refused."""
-    if _has_content(path) and not _holds_predictions(path):
-        copy = shutil.copy2(path, unused_name(Path(path), "old"))
-        warn(f"{path} held something other than predictions, which is kept as {copy}")
+def write_result(content: bytes, path: str, *, is_disposable: bool) -> None:
+    """A disposable result needs no backup when it is replaced in turn, if nobody has edited it."""
+    new = hashlib.sha256(content).hexdigest()
+    is_at_risk = has_content(path) and digest(path) not in (new, _written_digest(path))
+    with backed_up(path) if is_at_risk else nullcontext() as backup, atomic_write(path) as file:
+        file.write(content)
+    if backup:
+        warn(f"what {path} held before is kept as {backup}")
+    if is_disposable and not is_stream(path):
+        with suppress(OSError, AttributeError):  # Python has extended attributes only on Linux
+            os.setxattr(path, WRITTEN_DIGEST, new.encode())
 
 
-def _holds_predictions(path: str) -> bool:
-    if (book := _member(path, "xl/workbook.xml")) is not None:
-        return re.findall(rb'<sheet [^>]*name="([^"]*)"', book) == [PREDICTION_SHEET.encode()]
-    header = _start(path).partition(b"\n")[0]
-    return any(all(name in header for name in names) for names in PREDICTION_NAMES)
-
-
-def _has_content(path: str) -> bool:
-    return not is_stream(path) and os.path.isfile(path) and os.path.getsize(path) > 0
+def _written_digest(path: str) -> str | None:
+    with suppress(OSError, AttributeError):
+        return os.getxattr(path, WRITTEN_DIGEST).decode(errors="replace")
+    return None
 
 
 def _start(path: str) -> bytes:
     with open(path, "rb") as file:
         return file.read(HEADER_BYTES)
-
-
-def _member(path: str, name: str) -> bytes | None:
-    try:
-        with zipfile.ZipFile(path) as archive, archive.open(name) as member:
-            return member.read(HEADER_BYTES)
-    except (zipfile.BadZipFile, KeyError, RuntimeError):  # the last is for a password
-        return None
