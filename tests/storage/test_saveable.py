@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
@@ -117,3 +118,11 @@ def test_a_foreign_object_is_refused_and_the_old_file_kept(reloaded, tmp_path):
 def test_a_failed_check_reports_damage(reloaded):
     with pytest.raises(ValueError, match=r"model\.bnn is damaged: value is impossible"):
         reloaded(Box("impossible"))
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars", "default"])
+def test_a_transformer_keeps_its_kind_of_output(reloaded, output):
+    X = np.random.default_rng(0).normal(size=(9, 3))
+    model = bnnmc.PPCA(1).set_output(transform=output).fit(X)
+    with config_context(transform_output="pandas"):
+        assert type(reloaded(model).transform(X)) is type(model.transform(X))

@@ -14,6 +14,8 @@ from bnnmc.storage.saved_values import Decoder, Encoder, Saved
 
 # A pickle's entry for the format version. Pickles of version 1 have none.
 VERSION = "format version"
+# A file's entry for what `set_output` chose, if it was called.
+OUTPUT = "set_output"
 
 
 class Saveable:
@@ -181,6 +183,8 @@ def _describe(value: object) -> tuple[str, Saved]:
     state = value._saved_state()
     if hasattr(value, "get_params"):
         state = _without_checkpoint(value.get_params(deep=False)) | _fitted_part(state)
+        if output := getattr(value, "_sklearn_output_config", {}).get("transform"):
+            state[OUTPUT] = output
     return name, state
 
 
@@ -191,6 +195,7 @@ def _rebuild(version: int, name: str, state: Saved) -> object:
     if not issubclass(cls, Saveable):
         return cls(**state)
     state = _without_checkpoint(cls._migrated(state, version))
+    output = state.pop(OUTPUT, None)
     if hasattr(cls, "get_params"):
         # The constructor refuses unknown parameters.
         fitted = _fitted_part(state)
@@ -200,5 +205,7 @@ def _rebuild(version: int, name: str, state: Saved) -> object:
             raise ValueError(f"{key!r} is not something that a {name} saves")
     model = object.__new__(cls)
     model._restore(state)
+    if output is not None:
+        cast(Any, model).set_output(transform=output)
     model._check_loaded()
     return model
