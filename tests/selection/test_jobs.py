@@ -1,5 +1,6 @@
 """Jobs give the same under every backend of joblib, and finished ones outlive their process."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -8,12 +9,16 @@ import warnings
 import joblib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from scipy import sparse
 
 import bnnmc
 from bnnmc.data.notices import muted, warn_user
 from bnnmc.selection import comparing
-from bnnmc.selection.jobs import run_jobs
+from bnnmc.selection.arguments import Data
+from bnnmc.selection.job_keys import job_key
+from bnnmc.selection.jobs import checkpoint_folder, run_jobs
 from tests.selection.small_models import X, Y, regressor
 
 MODELS = {units: regressor(units, prior="gaussian", n_chains=2, n_draws=20) for units in (1, 2)}
@@ -84,6 +89,46 @@ def test_a_checkpoint_is_used_only_if_nothing_changed_and_it_is_whole(tmp_path):
         path.write_bytes(path.read_bytes()[:-30])
     with pytest.warns(UserWarning, match="could not be read, so that fit is made again"):
         assert run(regressor(1), [1, 2]) == 4
+
+
+class OnDisk:
+    """Like a dataset of an HDF5 file, it says where its values are but does not hold them."""
+
+    def __init__(self, path, values):
+        self.path = path
+        np.save(path, values)
+
+    def __array__(self, dtype=None, copy=None):
+        return np.load(self.path)
+
+
+@pytest.mark.parametrize("kind", ["masked", "masked rows", "polars", "sparse", "view", "on disk"])
+def test_any_kind_of_table_is_known_by_its_values(tmp_path, kind):
+    def key(values):
+        tables = {
+            "masked": lambda: np.ma.masked_equal(values, 2),
+            "masked rows": lambda: list(np.ma.masked_equal(values, 2)),
+            "polars": lambda: pl.DataFrame(values),
+            "sparse": lambda: sparse.lil_array(values),
+            "view": lambda: memoryview(values),
+            "on disk": lambda: OnDisk(tmp_path / "X.npy", values),
+        }
+        return job_key(abs, [Data(tables[kind](), [0, 1])])
+
+    keys = [key(np.array([[last, 0.0], [1.0, 3.0]])) for last in (1, 1, 2, 4)]
+    assert (keys[0], len(set(keys))) == (keys[1], 3)
+
+
+def test_a_mask_is_part_of_the_data():
+    masks = [0, 0], [0, 1]
+    assert len({job_key(abs, [np.ma.array([1, 0], mask=m, fill_value=0)]) for m in masks}) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+def test_kept_fits_are_for_their_owner_alone(tmp_path):
+    folder = checkpoint_folder(tmp_path / "folds")
+    run_jobs(abs, [(-1,)], False, "", folder)
+    assert [path.stat().st_mode & 0o777 for path in (folder, *folder.iterdir())] == [0o700, 0o600]
 
 
 def test_a_checkpoint_that_cannot_be_written_loses_no_result(tmp_path):

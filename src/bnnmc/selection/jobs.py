@@ -9,17 +9,15 @@ from typing import TypeVar, cast
 
 import joblib
 from joblib.parallel import get_active_backend
-from sklearn.base import BaseEstimator
 
-import bnnmc
 from bnnmc.data.notices import muted, warn_user
 from bnnmc.inference.progress import progress_bar
+from bnnmc.selection.job_keys import job_key
 from bnnmc.storage.atomic import FilePath, check_writable
+from bnnmc.storage.permissions import RestrictedPath
 from bnnmc.storage.saveable import load_value, save_value
 
 SUFFIX = ".bnnjob"
-# These change how a fit runs, but not its draws.
-RUNNING = {"n_jobs", "progress", "checkpoint", "checkpoint_seconds"}
 
 Result = TypeVar("Result")
 Job = tuple[object, ...]  # the arguments of one call
@@ -34,7 +32,7 @@ def checkpoint_folder(checkpoint: FilePath | None) -> Path | None:
     folder = Path(checkpoint)
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"the checkpoint {folder} is a file, and must be a folder")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     check_writable(folder / f"first{SUFFIX}")
     return folder
 
@@ -50,7 +48,7 @@ def run_jobs(
 
     They are muted. With a `folder`, a result must be something that a model file can hold.
     """
-    paths = [folder / f"{_key(work, job)}{SUFFIX}" for job in jobs] if folder else []
+    paths = [folder / f"{job_key(work, job)}{SUFFIX}" for job in jobs] if folder else []
     results = {k: found for k, path in enumerate(paths) if (found := _load(path)) is not None}
     # Dask would keep a large argument on one worker alone, and lose it if that worker died.
     calls = [partial(_run_job, k, work, *job) for k, job in enumerate(jobs) if k not in results]
@@ -80,17 +78,6 @@ def _as_they_end(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
             yield from parallel(tasks[start : start + size])
 
 
-def _key(work: Callable[..., object], job: Job) -> str:
-    """Any change to the data, the folds or the settings gives another."""
-
-    def essence(argument: object) -> object:
-        if not isinstance(argument, BaseEstimator):
-            return argument
-        return type(argument), {k: v for k, v in argument.get_params().items() if k not in RUNNING}
-
-    return str(joblib.hash([bnnmc.__version__, work.__name__, *map(essence, job)], "sha1"))
-
-
 def _load(path: Path) -> object:
     try:
         return load_value(path) if path.exists() else None
@@ -103,6 +90,7 @@ def _load(path: Path) -> object:
 
 def _save(result: object, path: Path) -> None:
     try:
-        save_value(result, path)
+        # It holds training rows, and nothing here tells who else may see them.
+        save_value(result, RestrictedPath(path, owner_only=True))
     except (OSError, TypeError, ValueError) as error:  # the result itself is still good
         warn_user(f"no checkpoint was written: {error}", UserWarning)
