@@ -20,34 +20,30 @@ def predictive(
 ) -> Predictive:
     """The predictive distribution of a regressor, alone or inside a pipeline or a search.
 
-        Parameters
-        ----------
-        estimator : fitted regressor, Pipeline, or search such as GridSearchCV
-            Or one in a FrozenEstimator, RFE or RANSACRegressor, or last in a StackingRegressor. They
-            may be nested.
-        X : table of shape (row, column)
-            As the first step takes it.
-        noise : bool
-            False gives the distribution of the function instead.
-        y_err : float or array, optional
-            Known measurement sds of the new observations, for a network.
+    Parameters
+    ----------
+    estimator : fitted regressor, Pipeline, or search such as GridSearchCV
+        Or one in a FrozenEstimator, RFE or RANSACRegressor, or last in a StackingRegressor. They
+        may be nested.
+    X : table of shape (row, column)
+        As the first step takes it.
+    noise : bool
+        False gives the distribution of the function instead.
+    y_err : float or array, optional
+        Known measurement sds of the new observations, for a network.
 
-        Returns
-        -------
-        Predictive
+    Returns
+    -------
+    Predictive
 
-        Examples
-        --------
-        >>> from sklearn.ensemble import StackingRegressor
-    from sklearn.feature_selection import RFE
-    from sklearn.frozen import FrozenEstimator
-    from sklearn.linear_model import RANSACRegressor
-    from sklearn.pipeline import make_pipeline
-        >>> from sklearn.preprocessing import PolynomialFeatures
-        >>> X = np.linspace(0, 2, 20)[:, None]
-        >>> pipeline = make_pipeline(PolynomialFeatures(), bnnmc.BayesianLinearRegression())
-        >>> bnnmc.predictive(pipeline.fit(X, X[:, 0] ** 2), [[1.5]]).mean.round(2)
-        array([2.25])
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import PolynomialFeatures
+    >>> X = np.linspace(0, 2, 20)[:, None]
+    >>> pipeline = make_pipeline(PolynomialFeatures(), bnnmc.BayesianLinearRegression())
+    >>> bnnmc.predictive(pipeline.fit(X, X[:, 0] ** 2), [[1.5]]).mean.round(2)
+    array([2.25])
     """
     model, inputs = innermost(estimator, X)
     if not hasattr(model, "predictive"):
