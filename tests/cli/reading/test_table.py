@@ -87,11 +87,22 @@ def test_stated_encoding(read):
     assert read("вес,y\n1,2\n".encode("cp1251"), encoding="cp1251") == {"вес": [1], "y": [2]}
 
 
-@pytest.mark.parametrize("end", ["", "\n\x1a", "\n" + "\0" * 64])
 @pytest.mark.parametrize("name", ["é", "°C", "½", "€", "MZ"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
-def test_the_shortest_files_are_decoded(read, encoding, name, end):
-    assert read(f"{name},y\n1,2{end}".encode(encoding)) == {name: [1], "y": [2]}
+def test_the_shortest_files_are_decoded(read, encoding, name):
+    assert read(f"{name},y\n1,2".encode(encoding)) == {name: [1], "y": [2]}
+
+
+@pytest.mark.parametrize("end", ["\x1a", "\0" * 8])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_what_old_programs_leave_at_the_end(read, encoding, end):
+    content = ("é,y\n" + "1,2\n" * 300 + end).encode(encoding)
+    assert read(content) == {"é": [1] * 300, "y": [2] * 300}
+
+
+def test_no_character_is_ever_replaced(read):
+    with pytest.raises(ValueError, match="--encoding"):
+        read("温度、重さ,y\n1,2\n".encode("shift_jis"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

@@ -14,7 +14,6 @@ from itertools import chain, islice
 
 import chardet
 
-from bnnmc.cli.messages import warn
 from bnnmc.cli.reading.cells import tidy
 from bnnmc.cli.reading.header import find_header
 from bnnmc.cli.reading.limits import check_cells
@@ -24,38 +23,39 @@ SEPARATORS = "\t;|,"  # a comma is the likeliest to be inside a cell, so it lose
 SPACES = " "
 SPACED_MARK = re.compile("^# +")  # which must not count as a cell of its own
 SAMPLE_CHARACTERS = 2_000_000
-# A table has too few words to tell one legacy code page from another, so only one is a candidate.
-UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-WESTERN = "cp1252"
-_detect = partial(chardet.detect, include_encodings=[*UNICODE, WESTERN], compat_names=False)
+# A table has too few words to tell legacy code pages apart: with more of them as candidates, the
+# commonest is often misread.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def decode(source: str, content: bytes, stated: str | None) -> str:
-    n_bytes = max(len(content.rstrip(b"\0\x1a")), 1)  # without padding or DOS's end-of-file mark
-    encoding = stated or _detect(content, max_bytes=n_bytes)["encoding"]
+    encoding = (
+        stated
+        or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)[
+            "encoding"
+        ]
+    )
     if encoding is None:
         raise ValueError(
             f"{source} is not a table that bnnmc reads: save it as CSV, TSV or xlsx, "
             "or name its encoding with --encoding"
         )
-    if is_guess := encoding == WESTERN and not stated:
-        warn(f"read {source} as Western European Windows text; if that is wrong, pass --encoding")
     try:
-        text = content.decode(encoding, "replace" if is_guess else "strict")
+        return content.decode(encoding)
     except LookupError:
         raise ValueError(f"--encoding {encoding} is unknown: try cp1252 or shift_jis") from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise ValueError(
-            f"{source}, line {line}: the text is not {encoding}; name another with --encoding"
+            f"{source}, line {line}: the text is not {encoding}; name its encoding with --encoding"
         ) from None
-    return text.lstrip("\ufeff").removesuffix("\x1a")
 
 
 def read_rows(
     source: str, text: str, separator: str | None, expected: Collection[str]
 ) -> tuple[list[Row], str]:
     """Every row, and the separator."""
+    text = text.lstrip("\ufeff").removesuffix("\x1a")  # a byte-order mark, and DOS's end of file
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text, re.IGNORECASE):
         text, separator = text[declared.end() :], separator or declared[1]
     with _cells_as_long_as(text):
