@@ -2,14 +2,18 @@
 
 import io
 import re
+import struct
 import sys
 import zipfile
 from datetime import datetime, time, timedelta
+from pathlib import Path
 
 import openpyxl
 import pytest
 
 from bnnmc.cli.reading import limits
+from bnnmc.cli.reading.cells import UNCALCULATED, Percentage
+from bnnmc.cli.reading.table import FileFormat, read_table
 
 TABLE = [["x", "y"], [1.234, "2,5"], [2, 3]]
 EXPECTED = {"x": [1.234, 2], "y": [2.5, 3]}
@@ -110,17 +114,156 @@ def test_strict_ooxml(read):
     )
 
 
-def test_open_document(read):
-    number = '<table:table-cell office:value-type="float" office:value="{}"/>'
-    text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    rows = ("".join((text if isinstance(c, str) else number).format(c) for c in r) for r in TABLE)
-    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr("content.xml", f'<table:table table:name="data">{body}</table:table>')
-    assert read(content.getvalue()) == EXPECTED
+def cells_of(path):
+    return read_table(str(path), ["y"], FileFormat()).cells
+
+
+def column_of(write, values, number_format, *replacements):
+    formats = [(f"A{row}", number_format) for row in range(2, 2 + len(values))]
+    content = arranged([["x", "y"], *([value, 1] for value in values)], formats=formats)
+    return cells_of(write(rewritten(content, *replacements)))[0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("format_id", "number", "value"),
+    [
+        *((format_id, 45000, datetime(2023, 3, 15)) for format_id in (27, 36, 50, 55, 58, 71, 81)),
+        *((format_id, 0.25, time(6)) for format_id in (32, 55, 75)),
+        (79, 0.25, timedelta(hours=6)),
+        (59, 45000, 45000),
+    ],
+)
+def test_regional_formats_that_are_given_by_number(write, format_id, number, value):
+    regional = ('numFmtId="14"', f'numFmtId="{format_id}"')
+    assert column_of(write, [number], "mm-dd-yy", regional) == [value]
+
+
+IN_1904 = (r"<workbookPr\b", '<workbookPr date1904="1"')
+
+
+@pytest.mark.parametrize("system", [(), (IN_1904,)])
+def test_a_clock_may_pass_midnight(write, system):
+    hours = [time(18), timedelta(hours=24), timedelta(hours=30), timedelta(hours=-6)]
+    assert column_of(write, [0.75, 1, 1.25, -0.25], "h:mm", *system) == hours
+
+
+def test_days_count_from_the_workbooks_own_start(write):
+    days = [datetime(1900, 1, 1), datetime(1900, 3, 1), datetime(2023, 3, 15, 12)]
+    assert column_of(write, [1, 61, 45000.5], "d mmm yyyy") == days
+    assert column_of(write, [45000.5], "h:mm") == days[-1:]
+    assert column_of(write, [45000], "d mmm yyyy", IN_1904) == [datetime(2027, 3, 16)]
+
+
+def test_escaped_characters(write):
+    stored = ["a_x000D_\nb", "a_x0009_b", "_xD83D__xDE00_", "a_x005F_x0041_"]
+    assert column_of(write, stored, "@") == ["a\nb", "a\tb", "\U0001f600", "a_x0041_"]
+
+
+@pytest.mark.parametrize("name", ["saved.ods", "saved.xls", "saved-1904.xls"])
+def test_a_workbook_saved_by_libreoffice(name):
+    """It has a comment on one cell, and a hidden sheet with another column y."""
+    cells = cells_of(Path(__file__).with_name("workbooks") / name)
+    site, day, clock, long, short, share, error, text, y = (cells[c].tolist() for c in cells)
+    assert site == ["east", "east", "east", "west"]
+    assert day == [datetime(2024, 3, 4 + i, i) for i in range(4)]
+    assert clock == [time(6), time(12), timedelta(hours=24), timedelta(hours=30)]
+    assert long == [timedelta(hours=hours) for hours in (6, 48, 1200, -12)]
+    assert short == [timedelta(hours=hours) for hours in range(4)]
+    assert share == [0, 0.25, 0.5, 0.75]
+    assert all(isinstance(cell, Percentage) for cell in share)
+    assert error == ["#DIV/0!", "#N/A", 0, ""]
+    assert text == ["a  b", "one\ntwo", "é", "#12"]
+    assert y == [0.5, 1.5, 2.5, 3.5]
+
+
+def zipped(parts):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part)
+    return content.getvalue()
+
+
+def open_document(*rows):
+    """Each row is a count and its cells, below a header of x and y."""
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    header = "".join(
+        f"<table:table-cell><text:p>{name}</text:p></table:table-cell>" for name in "xy"
+    )
+    body = "".join(
+        f'<table:table-row table:number-rows-repeated="{count}">{cells}</table:table-row>'
+        for count, cells in [(1, header), *rows]
+    )
+    return zipped({"content.xml": f"<table:table {spaces}>{body}</table:table>"})
+
+
+def ods_cells(count, number=None):
+    value = "" if number is None else f'office:value-type="float" office:value="{number}"'
+    return f'<table:table-cell table:number-columns-repeated="{count}" {value}/>'
+
+
+def test_repeats_in_ods_are_spelt_out_only_where_they_are_filled(write):
+    edge = ods_cells(10**12)
+    rows = (
+        (2, ods_cells(2, 7) + edge),
+        (3, edge),
+        (1, ods_cells(1) + ods_cells(1, 8)),
+        (10**12, edge),
+    )
+    cells = cells_of(write(open_document(*rows)))
+    assert cells.index.tolist() == [2, 3, 7]
+    assert cells.values.tolist() == [[7, 7], [7, 7], ["", 8]]
+
+
+def test_filled_repeats_in_ods_are_limited(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
+    with pytest.raises(ValueError, match="above the limit"):
+        read(open_document((10**6, ods_cells(100, 1))))
+    with pytest.raises(ValueError, match="damaged"):
+        read(open_document((1, ods_cells(10**12, 1))))
+
+
+def test_formulas_without_a_number_in_ods(write):
+    start = '<table:table-cell table:formula="of:=1/0"'
+    failed = ' office:value-type="float" office:value="0"><text:p>#NUM!</text:p></table:table-cell>'
+    rows = [(1, start + end + ods_cells(1, 1)) for end in (failed, "/>")]
+    assert cells_of(write(open_document(*rows)))[0].tolist() == ["#NUM!", UNCALCULATED]
+
+
+def test_errors_and_merges_in_xlsb(write):
+    def record(kind, layout="", *values, tail=b""):
+        body = struct.pack("<" + layout, *values) + tail
+        head = [kind] if kind < 128 else [kind % 128 + 128, kind // 128]
+        return bytes([*head, len(body)]) + body
+
+    def text(words):
+        return struct.pack("<I", len(words)) + words.encode("utf-16-le")
+
+    rows = [
+        [record(6, "I4x", column, tail=text(name)) for column, name in enumerate("xy")],
+        [record(5, "I4xd", 0, 1.5), record(3, "I4xB", 1, 7)],
+        [record(5, "I4xd", 1, 2)],
+        [record(11, "I4xB10x", 1, 42)],
+    ]
+    sheet = [record(129), record(148, "4I", 0, 3, 0, 1), record(145)]
+    for number, cells in enumerate(rows):
+        sheet += [record(0, "I13x", number), *cells]
+    sheet += [record(146), record(176, "4I", 1, 2, 0, 0), record(130)]
+    entry = record(156, "2I", 0, 1, tail=text("rId1") + text("data"))
+    link = '<Relationship Id="rId1" Type="{}/worksheet" Target="worksheets/sheet1.bin"/>'
+    book = '<Relationship Id="rId1" Type="{}/officeDocument" Target="xl/workbook.bin"/>'
+    links = "<Relationships>{}</Relationships>"
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    parts = {
+        "_rels/.rels": links.format(book.format(kinds)),
+        "xl/workbook.bin": record(131) + entry + record(144) + record(132),
+        "xl/_rels/workbook.bin.rels": links.format(link.format(kinds)),
+        "xl/worksheets/sheet1.bin": b"".join(sheet),
+    }
+    expected = [[1.5, "#DIV/0!"], [1.5, 2], ["", "#N/A"]]
+    assert cells_of(write(zipped(parts))).values.tolist() == expected
 
 
 NO_VALUE = r"</f><v ?(/|></v)>"

@@ -4,6 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+# By their codes in xls and xlsb.
+ERRORS = {
+    0: "#NULL!",
+    7: "#DIV/0!",
+    15: "#VALUE!",
+    23: "#REF!",
+    29: "#NAME?",
+    36: "#NUM!",
+    42: "#N/A",
+    43: "#GETTING_DATA",
+}
+
 
 class Merge(NamedTuple):
     """Merged cells. Rows count from 1, as they are shown; columns from 0."""

@@ -6,10 +6,11 @@ import zipfile
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date, datetime, time
 from itertools import islice
 
 from bnnmc.cli.messages import listed
-from bnnmc.cli.reading import other_workbooks, xlsx
+from bnnmc.cli.reading import ods, xls, xlsb, xlsx
 from bnnmc.cli.reading.cells import UNCALCULATED, Cell, Temporal, is_filled, loosely, tidy
 from bnnmc.cli.reading.header import find_header
 from bnnmc.cli.reading.limits import check_bytes, check_cells
@@ -18,7 +19,6 @@ from bnnmc.cli.reading.sheet import Merge, Sheet
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
-NOT_IN_XLSX = {"content.xml", "xl/workbook.bin"}  # the main parts of ods and xlsb
 
 
 def is_workbook(content: bytes) -> bool:
@@ -45,17 +45,19 @@ def read_rows(
 
 
 def _open_sheets(source: str, content: bytes) -> list[Sheet]:
-    if content.startswith(ZIP_SIGNATURE):
+    if not content.startswith(ZIP_SIGNATURE):
         with _reporting_damage(source):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-        if "manifest.json" in archive.namelist():
-            raise ValueError(f"{source} is a model file, where a table is needed")
-        check_bytes(f"{source}, unpacked,", sum(part.file_size for part in archive.infolist()))
-        if NOT_IN_XLSX.isdisjoint(archive.namelist()):
-            with _reporting_damage(source):
-                return xlsx.open_sheets(archive, content)
+            return xls.open_sheets(content)
     with _reporting_damage(source):
-        return other_workbooks.open_sheets(content)
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    if "manifest.json" in archive.namelist():
+        raise ValueError(f"{source} is a model file, where a table is needed")
+    check_bytes(f"{source}, unpacked,", sum(part.file_size for part in archive.infolist()))
+    with _reporting_damage(source):
+        if ods.MAIN_PART in archive.namelist():
+            return ods.open_sheets(archive)
+        reader = xlsb if xlsb.MAIN_PART in archive.namelist() else xlsx
+        return reader.open_sheets(archive, content)
 
 
 @contextmanager
@@ -64,7 +66,7 @@ def _reporting_damage(source: str) -> Iterator[None]:
         yield
     except (ImportError, MemoryError):
         raise
-    except Exception as error:  # openpyxl lets through whatever zipfile and its XML parser raise
+    except Exception as error:  # the readers let through whatever their parsers raise
         raise ValueError(
             f"{source} is damaged, password-protected or not a workbook: "
             "save it again as xlsx or CSV"
@@ -114,9 +116,13 @@ def _values(source: str, sheet: Sheet) -> Iterator[Sequence[object]]:
 
 
 def _cell(value: object) -> Cell:
+    if type(value) is date:
+        return datetime.combine(value, time())
     if isinstance(value, int | float | Temporal) and not isinstance(value, bool):
         return value
-    return "" if value is None else UNCALCULATED if value is UNCALCULATED else tidy(str(value))
+    if value is None or value is UNCALCULATED:
+        return "" if value is None else UNCALCULATED
+    return tidy(str(value).replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _fill_down(rows: list[Row], merges: list[Merge], header_line: int) -> None:

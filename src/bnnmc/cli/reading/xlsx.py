@@ -12,7 +12,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bnnmc.cli.extras import require
-from bnnmc.cli.reading.cells import UNCALCULATED, Percentage
+from bnnmc.cli.reading.cells import UNCALCULATED
+from bnnmc.cli.reading.number_formats import as_shown, shown_as
 from bnnmc.cli.reading.sheet import Merge, Sheet
 
 if TYPE_CHECKING:
@@ -28,24 +29,31 @@ USUAL_NAMESPACE = rb"http://schemas.openxmlformats.org/\1/2006/"
 MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 FORMULA = re.compile(rb' r="([A-Z]+\d+)"[^<>]*>\s*<(?:\w+:)?f[ />]')
 NONZERO_FORMULA = re.compile(rb"(?:</f>|<f [^<>]*/>)<v>(?!0?<)")
-LITERAL_IN_FORMAT = re.compile(r'"[^"]*"|[\\_*].')
+
+# openpyxl undoes only this one of the escapes such as _x000D_, and so makes new ones of what
+# follows it. It overlooks the same escape in lower case.
+ESCAPED_UNDERSCORE = b"_x005F_"
 
 
 def open_sheets(archive: zipfile.ZipFile, content: bytes) -> list[Sheet]:
     openpyxl = require("openpyxl", "reading xlsx")
     books = [name for name in archive.namelist() if name.endswith("workbook.xml")]
     settings = archive.read(books[0]) if books else b""
-    file = _with_usual_namespaces(archive) if STRICT in settings else io.BytesIO(content)
+    strings = (archive.read(name) for name in archive.namelist() if "sharedStrings" in name)
+    is_misread = STRICT in settings or any(ESCAPED_UNDERSCORE in part for part in strings)
+    file = _respelt(archive) if is_misread else io.BytesIO(content)
     book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    book._date_formats = set()  # dates stay numbers, since openpyxl misses some and misreads others
     is_stale = b'fullCalcOnLoad="1"' in settings
     return [XlsxSheet(sheet, is_stale) for sheet in book.worksheets]
 
 
-def _with_usual_namespaces(archive: zipfile.ZipFile) -> io.BytesIO:
+def _respelt(archive: zipfile.ZipFile) -> io.BytesIO:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as copy:
         for name in archive.namelist():
-            copy.writestr(name, STRICT_NAMESPACE.sub(USUAL_NAMESPACE, archive.read(name)))
+            part = STRICT_NAMESPACE.sub(USUAL_NAMESPACE, archive.read(name))
+            copy.writestr(name, part.replace(ESCAPED_UNDERSCORE, ESCAPED_UNDERSCORE.lower()))
     return file
 
 
@@ -73,10 +81,10 @@ class XlsxSheet(Sheet):
             places, has_placeholders = self._formulas
             if places and (is_blank or has_placeholders) and cell.coordinate in places:
                 return UNCALCULATED
-        is_shown_as_percent = type(value) in (int, float) and "%" in cell.number_format
-        if is_shown_as_percent and "%" in LITERAL_IN_FORMAT.sub("", cell.number_format):
-            return Percentage(value)
-        return value
+        if type(value) in (int, float):
+            shown = shown_as(cell.style_array.numFmtId, cell.number_format)
+            return as_shown(value, shown, self._sheet.parent.epoch)
+        return _unescaped(value) if isinstance(value, str) and "_x" in value else value
 
     @cached_property
     def _formulas(self) -> tuple[set[str], bool]:
@@ -88,3 +96,10 @@ class XlsxSheet(Sheet):
     def _xml(self) -> bytes:
         with self._sheet._get_source() as file:
             return bytes(file.read())
+
+
+def _unescaped(text: str) -> str:
+    from openpyxl.utils.escape import unescape
+
+    # Each escape is a unit of UTF-16, so an emoji takes two.
+    return str(unescape(text).encode("utf-16", "surrogatepass"), "utf-16", "replace")
