@@ -94,6 +94,16 @@ def test_a_mark_may_be_part_of_a_value(cut, capsys, first_cells):
     assert not capsys.readouterr().err
 
 
+def test_a_marked_id_keeps_its_row_of_gaps(cut):
+    assert cut("id,y\n# a1,1\n# b2,\n# checked,\n").cells[0].tolist() == ["# a1", "# b2"]
+    assert cut("y\n#1\n# checked\n# 2\n").cells[0].tolist() == ["#1", "# 2"]
+
+
+@pytest.mark.parametrize("described", ["-,kg", ",kg", "name,(kg)", "object,float64"])
+def test_one_word_above_the_only_numbers(cut, described):
+    assert cut(f"kind,y\n{described}\na,1\n").cells.values.tolist() == [["a", "1"]]
+
+
 def test_ids_with_a_hash_between_spaces(cut):
     assert cut("id y\n#1 2\n# remark on these\n#2 3\n").cells[0].tolist() == ["#1", "#2"]
 

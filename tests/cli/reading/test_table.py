@@ -100,6 +100,11 @@ def test_what_old_programs_leave_at_the_end(read, encoding, end):
     assert read(content) == {"é": [1] * 300, "y": [2] * 300}
 
 
+def test_names_in_another_code_page_ask_for_it(read):
+    with pytest.raises(ValueError, match="garbled, pass --encoding"):
+        read("x,вес\n1,2\n".encode("cp1251"), ["вес"])
+
+
 def test_no_character_is_ever_replaced(read):
     with pytest.raises(ValueError, match="--encoding"):
         read("温度、重さ,y\n1,2\n".encode("shift_jis"))

@@ -51,6 +51,7 @@ class _Context:
             row for row in (plain or full)[:SEARCHED_ROWS] if row.has_quantity
         )
         self._patterns = {pattern_of(row.cells[0]) for row in plain}
+        self._outlines = {_outline(row) for row in full if row.n_filled > 1 and row.has_quantity}
         self._is_mostly_marked = len(full) > len(plain)
         self._has_labels = any(LABEL.fullmatch(str(row.cells[0])) for row in full)
 
@@ -64,9 +65,11 @@ class _Context:
             return True
         if 0 in self._quantities:
             return False
-        if row.n_filled == 1:
-            is_usual = self._is_mostly_marked and self._width == 1
-            return is_usual or (self._width == 1 and not first.startswith(("# ", "// ", "```")))
+        if self._width == 1:
+            is_usual = self._is_mostly_marked and not self._has_labels
+            return is_usual or not first.startswith(("# ", "// ", "```"))
+        if row.n_filled == 1:  # a row of gaps, or a remark that a spreadsheet has padded
+            return _outline(row) in self._outlines
         cells = [row.cells[column] for column in self._quantities if column < self._width]
         return sum(map(is_word, cells)) <= sum(map(is_quantity, cells))
 
@@ -84,3 +87,8 @@ class _Context:
 
 def _bare(row: Row) -> str:
     return MARK.sub("", str(row.cells[0]), count=1)
+
+
+def _outline(row: Row) -> str:
+    """The first cell, with all words that have a digit made alike."""
+    return re.sub(r"\w+", lambda word: word[0] if word[0].isalpha() else "0", str(row.cells[0]))

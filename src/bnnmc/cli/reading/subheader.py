@@ -8,7 +8,9 @@ from bnnmc.cli.reading.row import SEARCHED_ROWS, Row, is_word, pattern_of, quant
 
 MAX_ROWS = 8
 NO_UNIT = re.compile(r"[(\[]?[-\u2013\u2014/]{1,2}[)\]]?")
-BRACKETED = re.compile(r"\(.*\)|\[.*\]|\{.*\}|<.*>")
+NOT_A_VALUE = re.compile(
+    r"\(.*\)|\[.*\]|\{.*\}|<.*>|(?i:(u?int|float)\d*|integer|double|real|numeric|number|continuous)"
+)
 
 
 def subheader(body: list[Row], every_row: bool) -> list[Row]:
@@ -38,11 +40,12 @@ def subheader(body: list[Row], every_row: bool) -> list[Row]:
         return bool(words_above_quantities(row)) or _says_no_units(row)
 
     def surely_describes(row: Row) -> bool:
-        # A single word might be a slip in a row of data, unless it is bracketed as units are.
+        # A single word might be a slip in a row of data, unless it is bracketed or names a type.
         words = words_above_quantities(row)
         n_above = sum(is_filled(c) for column, c in enumerate(row.cells) if column in quantities)
-        is_alone = row.n_filled == 1 and len(row.cells) > 1
-        return n_above > 1 or is_alone or any(map(BRACKETED.fullmatch, words)) or not words
+        n_said = sum(is_filled(cell) and not NO_UNIT.fullmatch(str(cell)) for cell in row.cells)
+        is_alone = n_said <= 1 < len(row.cells)
+        return n_above > 1 or is_alone or any(map(NOT_A_VALUE.fullmatch, words))
 
     top = list(takewhile(could_describe, top))
     return top if any(map(surely_describes, top)) else []

@@ -67,6 +67,8 @@ class Table:
         close = close or [key for key in named if loosely(name) in key]
         hint = f"did you mean {named[close[0]]!r}? It" if close else "it"
         advice = " (if that is one name too few, pass --sep)" if len(self.names) == 1 else ""
+        if self.separator and not name.isascii() and not "".join(self.names).isascii():
+            advice += " (if these names look garbled, pass --encoding)"
         raise ValueError(
             f"{self.source} has no column {name!r}; {hint} has "
             f"{listed(list(named.values()), at_most=12)}{advice}"
