@@ -15,7 +15,7 @@ from bnnmc.decisions.spans import Span, even_points, spread, varying
 Mask = NDArray[np.bool_]
 
 TOLERANCE = 1e-9  # of a constraint's own scale
-DIGITS = 4  # of a span's width: few enough to weigh out, and too many to cost anything
+DIGITS = 4  # of a span's width on its scale: few enough to weigh out, too many to cost anything
 # Repairs move an inequality's slack this much more readily than the inputs, so that only a
 # constraint that is broken moves them.
 SLACK_WIDTH = 1000
@@ -37,7 +37,13 @@ class Region:
 
     @cached_property
     def widths(self) -> Floats:
-        return np.array([span.high - span.low if span.varies else 0 for span in self.spans], float)
+        """Each on its own scale."""
+        return np.array([span.width if span.varies else 0 for span in self.spans], float)
+
+    def reaches(self, cells: Floats) -> Floats:
+        """The widths in the columns' units, as each scale is stretched at these cells."""
+        slopes = [span.scale.slopes(own) for span, own in zip(self.spans, cells.T, strict=True)]
+        return self.widths * np.transpose(slopes)
 
     def covers(self, cells: Floats) -> Mask:
         """Whether rows are within the bounds. Measured rows seldom meet an equality exactly."""
@@ -58,8 +64,10 @@ class Region:
             span, moves = self.spans[j], rng.random(n) < shares
             # However small the scale, a neighbouring whole number or level stays in reach.
             jumps = rng.random(n) < (max(scale, 0.1) if span.count < math.inf else 0)
-            size = max(scale * self.widths[j], span.step / 2) * span.is_ordered
-            moved[:, j] += moves * size * rng.standard_normal(n)
+            least = span.step / 2 / span.scale.slopes(cells[:, j])
+            size = np.maximum(scale * self.widths[j], least) * span.is_ordered
+            places = span.scale.positions(cells[:, j]) + moves * size * rng.standard_normal(n)
+            moved[moves, j] = span.scale.cells(places[moves])
             moved[jumps & moves, j] = span.spread(rng.random((jumps & moves).sum()))
         return self.allowed(moved)
 
@@ -80,12 +88,15 @@ class Region:
     def rounded(self, point: Floats) -> Floats:
         """With no more digits than matter, as far as the constraints allow."""
         free = np.array([span.count == math.inf for span in self.spans])
-        for j in sorted(np.flatnonzero(free).tolist(), key=lambda j: -self.widths[j]):
-            decimals = DIGITS - 1 - math.floor(math.log10(self.widths[j]))
+        # Whole numbers that span decades may have too many digits as well.
+        long = free | [span.scale.is_log and span.step == 1 for span in self.spans]
+        reaches = self.reaches(point[None])[0]
+        for j in sorted(np.flatnonzero(long & (reaches > 0)).tolist(), key=lambda j: -reaches[j]):
+            decimals = DIGITS - 1 - math.floor(math.log10(reaches[j]))
             free[j] = False
             for places in decimals, decimals + DIGITS:
                 tried = point.copy()
-                tried[j] = self.spans[j].nearest(np.array(round(float(point[j]), places)))
+                tried[j] = self.spans[j].rounded(float(point[j]), places)
                 if not meets(self.linear, tried[None]).all():
                     tried = self._repaired(tried[None], free)[0]
                 if meets(self.linear, tried[None]).all():
@@ -95,10 +106,15 @@ class Region:
 
     def distances(self, cells: Floats, others: Floats) -> Floats:
         """To the nearest other: the most that an input differs, as a share of its span, up to 1."""
-        varied = varying(self.spans)
-        units = [self.widths[j] if self.spans[j].is_ordered else 1 for j in varied]
-        mine, theirs = (np.nan_to_num(each[:, varied] / units) for each in (cells, others))
-        return cdist(mine, theirs, "chebyshev").min(axis=1, initial=1)
+        return cdist(self._shares(cells), self._shares(others), "chebyshev").min(axis=1, initial=1)
+
+    def _shares(self, cells: Floats) -> Floats:
+        """Positions in units of the widths, or codes, for the inputs that vary."""
+        shares = cells.copy()
+        for j in (varied := varying(self.spans)):
+            if self.spans[j].is_ordered:
+                shares[:, j] = self.spans[j].scale.positions(cells[:, j]) / self.widths[j]
+        return np.nan_to_num(shares[:, varied])
 
     def _repaired(self, cells: Floats, free: Mask) -> Floats:
         """Projects on the constraints, pins whatever leaves its span, and repeats with the rest."""
@@ -107,20 +123,22 @@ class Region:
             return cells
         matrix, values, is_equality = self.linear
         matrix, slack = matrix[:, used], np.eye(len(values))[:, ~is_equality]
-        scales = np.abs(matrix) @ self.widths[used]
+        # An input moves by its reach, so a trace amount stays one while another can give way.
+        reaches, n_slacks = self.reaches(cells)[:, used], slack.shape[1]
+        scales = reaches @ np.abs(matrix.T)
         scales[scales == 0] = 1
-        matrix, values, n_slacks = matrix / scales[:, None], values / scales, slack.shape[1]
-        x = np.hstack([cells[:, used], np.maximum((values - cells[:, used] @ matrix.T) @ slack, 0)])
+        spare = np.maximum((values - cells[:, used] @ matrix.T) @ slack, 0)
+        x, matrix = np.hstack([cells[:, used], spare]), np.hstack([matrix, slack])
         low, high = np.transpose(
             [(self.spans[j].low, self.spans[j].high) for j in used] + [(0, np.inf)] * n_slacks
         )
-        matrix = np.hstack([matrix, slack])
-        widths = np.append(self.widths[used] * free[used], [SLACK_WIDTH] * n_slacks)
-        weights, rows = np.tile(widths**2, (len(x), 1)), np.arange(len(x))
+        weights = np.hstack([reaches * free[used], SLACK_WIDTH * scales @ slack]) ** 2
+        rows = np.arange(len(x))
         while len(rows):
-            weighted = weights[rows, None] * matrix
-            errors = (values - x[rows] @ matrix.T)[:, None]
-            moved = x[rows] + (errors @ np.linalg.pinv(weighted @ matrix.T) @ weighted)[:, 0]
+            scaled = matrix / scales[rows, :, None]
+            weighted = weights[rows, None] * scaled
+            errors = ((values - x[rows] @ matrix.T) / scales[rows])[:, None]
+            moved = x[rows] + (errors @ np.linalg.pinv(weighted @ scaled.mT) @ weighted)[:, 0]
             x[rows] = np.clip(moved, low, high)
             pinned = x[rows] != moved
             weights[rows] *= ~pinned

@@ -1,6 +1,6 @@
 """How much of a prediction's variance each input causes, with error bars."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from bnnmc.data.checks import Floats, listed, warn_of_data
 from bnnmc.data.settings import Seed, check_choice, check_count, check_fraction, seed_sequence
 from bnnmc.decisions.dependence import dependent_inputs
 from bnnmc.decisions.sobol import Indices, sobol_indices
-from bnnmc.decisions.spans import Bounds, even_points, read_bounds, spread, varying
+from bnnmc.decisions.spans import Bounds, Span, even_points, read_bounds, spread, varying
 from bnnmc.decisions.subject import Names, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.threads import map_threads, thread_count
@@ -42,6 +42,8 @@ class Sensitivity(PrintsAsTable):
         The same for the interaction of two inputs alone. It is symmetric, with a diagonal of 0.
     correlated : list of str
         Inputs that depend on the others in the training rows, which makes the indices mislead.
+    logarithmic : list of str
+        Inputs that span decades, and so were varied evenly on a log scale.
 
     Examples
     --------
@@ -52,10 +54,17 @@ class Sensitivity(PrintsAsTable):
     array([0., 1.])
     """
 
+    logarithmic: Sequence[str] = ()  # a result that an earlier release pickled has none
+
     def __init__(
-        self, names: Names, varied: list[int], draws: Indices, correlated: list[int]
+        self, names: Names, spans: list[Span], draws: Indices, correlated: list[int]
     ) -> None:
-        self._names, self._varied, self._draws = names, varied, draws
+        self._names, self._varied, self._draws = names, varying(spans), draws
+        self.logarithmic = [
+            name
+            for name, span in zip(names.inputs, spans, strict=True)
+            if span.scale.is_log and span.choices is None
+        ]
         self.inputs, self.correlated = names.inputs, [names.inputs[j] for j in correlated]
         self.first, self.total, self.pairs = (
             names.shaped(self._of_all_inputs(each.mean(axis=0))) for each in draws
@@ -157,6 +166,8 @@ class Sensitivity(PrintsAsTable):
         ends = [f" {100 * (1 + side * level) / 2:g}%" for side in (-1, 1)]
         header = ["", *(kind + end for kind in ("first", "total") for end in ("", *ends))]
         notes = [*self._interactions(pairs), *self._cautions()]
+        if self.logarithmic:
+            notes.append(f"Varied on a log scale: {listed(self.logarithmic, 12)}.")
         title = f"Shares of the variance of {self._names.label(k)}"
         return Table.of(title, header, rows, notes)
 
@@ -188,7 +199,8 @@ def sensitivity(
 ) -> Sensitivity:
     """First-order, total and pairwise Sobol indices of each of up to 200 posterior draws.
 
-    The inputs vary independently and evenly. A `DataWarning` says if the training rows' do not.
+    The inputs vary independently and evenly, on a log scale for one that spans decades. A
+    `DataWarning` says if those of the training rows are not independent.
 
     Parameters
     ----------
@@ -241,7 +253,7 @@ def sensitivity(
     jobs = zip(groups, seed_sequence(random_state).spawn(len(groups)), strict=True)
     draws = Indices(*map(np.concatenate, zip(*map_threads(of_group, jobs, n_threads), strict=True)))
     dependent = dependent_inputs(fit.model.columns, fit.model.distinct.X, varied)
-    result = Sensitivity(names, varied, draws, dependent)
+    result = Sensitivity(names, spans, draws, dependent)
     for caution in result._cautions():
         warn_of_data(caution)
     return result

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TypeAlias
 
@@ -15,10 +15,13 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Column, Columns
 from bnnmc.data.columns.category import unseen
 from bnnmc.data.columns.time_text import DAY
+from bnnmc.data.decades import Scale
 from bnnmc.data.unusual import warn_if_far
 from bnnmc.estimators.fit import Fit
 
 Bounds: TypeAlias = Mapping[str | int, object] | Sequence[object] | np.ndarray | None
+
+AMOUNTS = ("number", "duration")  # the kinds of column whose 0 is not arbitrary
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,13 @@ class Span:
     step: float = 0
     choices: Floats | None = None  # sorted
     is_ordered: bool = True  # whether close cells mean similar values
+    scale: Scale = field(default_factory=Scale)  # on which cells are close, or evenly spread
 
     @classmethod
     def among(cls, cells: Floats, is_ordered: bool = True) -> "Span":
         choices = np.unique(cells)
-        return cls(choices[0], choices[-1], 0, choices, is_ordered)
+        scale = Scale.of(choices) if is_ordered else Scale()
+        return cls(choices[0], choices[-1], 0, choices, is_ordered, scale)
 
     @property
     def varies(self) -> bool:
@@ -48,8 +53,17 @@ class Span:
             return 1
         return round((self.high - self.low) / self.step) + 1 if self.step else math.inf
 
+    @property
+    def width(self) -> float:
+        """On its scale."""
+        return float(np.ptp(self.scale.positions(np.array([self.low, self.high]))))
+
     def spread(self, unit: Floats) -> Floats:
-        """Cells that are as evenly spread as the values from 0 to 1 are."""
+        """Cells that are as evenly spread on its scale as the values from 0 to 1 are."""
+        if self.scale.is_log and self.choices is None:
+            ends = np.array([self.low - self.step / 2, self.high + self.step / 2])
+            start, end = self.scale.positions(ends)
+            return self.nearest(self.scale.cells(start + unit * (end - start)))
         if self.count == math.inf:
             return np.minimum(self.low + unit * (self.high - self.low), self.high)
         places = np.minimum(np.floor(unit * self.count), self.count - 1)
@@ -59,15 +73,22 @@ class Span:
 
     def grid(self, n: int) -> Floats:
         """Up to `n` cells from end to end; or all the choices."""
-        cells = np.linspace(self.low, self.high, n) if self.choices is None else self.choices
+        cells = self.scale.spaced(self.low, self.high, n) if self.choices is None else self.choices
         return np.unique(self.nearest(cells))
 
     def nearest(self, cells: Floats) -> Floats:
         if self.choices is not None:
-            return self.choices[np.searchsorted((self.choices[1:] + self.choices[:-1]) / 2, cells)]
+            own, wanted = self.scale.positions(self.choices), self.scale.positions(cells)
+            return self.choices[np.searchsorted((own[1:] + own[:-1]) / 2, wanted)]
         if self.step:
             cells = self.low + np.round((cells - self.low) / self.step) * self.step
         return np.clip(cells, self.low, self.high)
+
+    def rounded(self, cell: float, decimals: int) -> float:
+        value = round(cell, decimals)
+        if self.scale.is_log and not self.low <= value <= self.high:  # an end has all its digits
+            value = round(value + math.copysign(10.0**-decimals, cell - value), decimals)
+        return float(self.nearest(np.array(value)))
 
     def covers(self, cells: Floats) -> NDArray[np.bool_]:
         if np.isnan(self.low):
@@ -99,7 +120,7 @@ def read_bounds(fit: Fit, bounds: Bounds) -> list[Span]:
     spans = [training_span(column, own) for column, own in zip(columns, training.T, strict=True)]
     for j, given in by_position(columns, bounds, "bounds").items():
         if given is not None:
-            spans[j] = _given_span(columns[j], given, spans[j])
+            spans[j] = _given_span(columns[j], given, spans[j].step, training[:, j])
     warn_if_far(columns, fit.extremes, np.array([(span.low, span.high) for span in spans]).T)
     return spans
 
@@ -130,7 +151,11 @@ def training_span(column: Column, cells: Floats) -> Span:
         return Span.among(seen, is_ordered=False)
     steps = [1.0] if column.kind == "number" else [DAY, 60.0, 1.0]
     step = next((step for step in steps if not (seen % step).any()), 0)
-    return Span(seen.min(), seen.max(), step)
+    return Span(seen.min(), seen.max(), step, scale=scale_of(column, seen))
+
+
+def scale_of(column: Column, cells: Floats) -> Scale:
+    return Scale.of(cells) if column.kind in AMOUNTS else Scale()
 
 
 def read_values(column: Column, values: Collection[object], setting: str) -> Floats:
@@ -150,11 +175,11 @@ def read_values(column: Column, values: Collection[object], setting: str) -> Flo
     return cells
 
 
-def _given_span(column: Column, given: object, usual: Span) -> Span:
+def _given_span(column: Column, given: object, step: float, training: Floats) -> Span:
     has_order = column.categories is None
     if isinstance(given, range) and column.kind == "number" and given:
         low, high = sorted([given[0], given[-1]])
-        return Span(low, high, abs(given.step))
+        return Span(low, high, abs(given.step), scale=Scale.of_range(low, high, training))
     if isinstance(given, str) or not isinstance(given, Collection):
         return Span.among(read_values(column, [given], "bounds"), has_order)
     cells = read_values(column, given, "bounds")
@@ -164,5 +189,6 @@ def _given_span(column: Column, given: object, usual: Span) -> Span:
     if low > high or math.isinf(high - low):
         raise ValueError(f"bounds[{column.name!r}] must be (low, high), not {given!r}")
     is_exact = column.kind != "number" or all(isinstance(end, Integral) for end in given)
-    keeps_step = is_exact and usual.step and not (cells % usual.step).any()
-    return Span(low, high, usual.step if keeps_step else 0)
+    keeps_step = is_exact and step and not (cells % step).any()
+    scale = Scale.of_range(low, high, training) if column.kind in AMOUNTS else Scale()
+    return Span(low, high, step if keeps_step else 0, scale=scale)
