@@ -4,7 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bnnmc
-from tests.estimators.small_fits import fit_quietly, tiny
+from bnnmc.decisions import averages
+from tests.estimators.small_fits import fit_quietly, short
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -28,15 +29,34 @@ def test_two_columns_give_a_surface_at_the_held_values(reactor):
     assert_allclose(bnnmc.effect(reactor, [1, 2], at={0: 0.2}).mean, found.mean)
 
 
-def test_rows_of_a_long_table_count_by_their_weights():
-    X = np.random.default_rng(0).random((600, 2))
-    weights = np.where(X[:, 1] > 0.5, 25, 1)
-    weights = weights / weights.mean()
-    model = fit_quietly(tiny(outcome="real", noise="gaussian"), X, X[:, 1], sample_weight=weights)
-    predicted = model.predict(np.column_stack([np.full(600, 0.5), X[:, 1]]))
-    found = bnnmc.effect(model, 0, grid=[0.5]).mean[0]
-    assert found == pytest.approx(np.average(predicted, weights=weights), abs=0.04)
-    assert abs(found - predicted.mean()) > 0.1
+@pytest.fixture(scope="module")
+def weighted():
+    """A model in which the first input's slope differs from row to row, and its exact draws."""
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (900, 3))
+    X[:100] = X[100:200]
+    weights = np.where(X[:, 1] > 0, 1.6, 0.4) * (np.arange(900) % 9 > 0)
+    y = X[:, 0] * (1 + 3 * X[:, 1]) + X[:, 2] + rng.normal(0, 0.2, 900)
+    model = short(outcome="real", noise="gaussian", n_warmup=40, n_draws=50)
+    fit_quietly(model, X, y, sample_weight=weights)
+    draws = [model.function_draws(np.where([1, 0, 0], x, X)).reshape(-1, 900) for x in (-0.5, 0.5)]
+    return model, np.average(draws, axis=2, weights=weights).T
+
+
+def test_every_row_of_a_long_table_counts_by_its_weight(weighted):
+    model, exact = weighted
+    assert_allclose(bnnmc.effect(model, 0, grid=[-0.5, 0.5]).draws, exact, atol=1e-5)
+
+
+def test_a_table_too_long_for_every_draw_leaves_an_error_far_inside_the_band(weighted, monkeypatch):
+    monkeypatch.setattr(averages, "WORK", 0)
+    monkeypatch.setattr(averages, "FEWEST_ROWS", 200)
+    model, exact = weighted
+    found = bnnmc.effect(model, 0, grid=[-0.5, 0.5]).draws
+    found, exact = (np.hstack([each, np.diff(each)]) for each in (found, exact))
+    assert np.abs(found - exact).max() > 1e-4
+    assert (np.abs(found.mean(axis=0) - exact.mean(axis=0)) < 0.25 * exact.std(axis=0)).all()
+    assert_allclose(found.std(axis=0) / exact.std(axis=0), 1.1, atol=0.2)
 
 
 def test_a_classifiers_curves_are_probabilities(grader):

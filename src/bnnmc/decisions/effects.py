@@ -11,17 +11,16 @@ import pandas as pd
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Column
 from bnnmc.data.columns.table import Reference
-from bnnmc.data.rows import Rows
 from bnnmc.data.settings import check_count, check_fraction
 from bnnmc.data.unusual import warn_if_far
+from bnnmc.decisions.averages import averages
 from bnnmc.decisions.spans import by_position, read_values, training_span
 from bnnmc.decisions.subject import Names, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.memory import check_room
 
 # By the number of columns that vary. The product of these is the cost.
-POINTS, DRAWS, ROWS = {1: 50, 2: 20}, {1: 400, 2: 200}, 100
+POINTS, DRAWS = {1: 50, 2: 20}, {1: 400, 2: 200}
 MOST_LEVELS = 50  # the commonest; more could not be read from a figure
 MOST_POINTS = 10_000  # along one column
 
@@ -120,7 +119,7 @@ def effect(
     grid: object = None,
     at: Mapping[str | int, object] | None = None,
 ) -> Effect:
-    """Each draw's mean prediction as a column varies, averaged over up to 100 training rows.
+    """Each draw's mean prediction as a column varies, averaged over the training rows.
 
     Parameters
     ----------
@@ -130,7 +129,8 @@ def effect(
         One input or two, by name or position. `column` may also be a pair.
     grid : int or list, optional
         The number of points over the training range, or the values; for two columns, a number or
-        a pair of either. By default 50, or 20 by 20. Of categories, the 50 commonest.
+        a pair of either. By default 50, or 20 by 20, on a log scale if the column spans decades.
+        Of categories, the 50 commonest.
     at : dict, optional
         Values at which to hold other columns, instead of averaging over them.
 
@@ -157,7 +157,8 @@ def effect(
         _axis(columns[j], training.X[:, j], wanted, POINTS[len(varied)])
         for j, wanted in zip(varied, _grids(grid, len(varied)), strict=True)
     ]
-    rows, shares = _background(training)
+    given = fit.model.given.take(fit.model.given.is_informative)
+    rows = given.X
     for j, value in by_position(columns, at, "at").items():
         if j in varied:
             raise ValueError(f"at holds {names.inputs[j]!r}, which is the column that varies")
@@ -172,7 +173,7 @@ def effect(
         f"an effect at {math.prod(shape):,} points",
         "use a smaller grid",
     )
-    draws = _averaged(ensemble, rows, shares, list(varied), np.array([*product(*axes)]))
+    draws = averages(ensemble, rows, given.weights, list(varied), np.array([*product(*axes)]))
     return Effect(names, varied, axes, draws.reshape(len(draws), *shape, -1))
 
 
@@ -195,24 +196,3 @@ def _axis(column: Column, training: Floats, wanted: object, usual: int) -> Float
         levels, counts = np.unique(training[~np.isnan(training)], return_counts=True)
         return np.sort(levels[np.argsort(-counts, kind="stable")[: max(n, MOST_LEVELS)]])
     return span.grid(n)
-
-
-def _background(training: Rows) -> tuple[Floats, Floats]:
-    """The rows to average over, and their shares."""
-    shares = training.weights / training.weights.sum()
-    if len(training) <= ROWS:
-        return training.X.copy(), shares
-    # Systematic sampling takes no row twice unless its weight calls for that.
-    picks = np.searchsorted(np.cumsum(shares), (np.arange(ROWS) + 0.5) / ROWS)
-    return training.X[picks], np.full(ROWS, 1 / ROWS)
-
-
-def _averaged(
-    ensemble: Ensemble, rows: Floats, shares: Floats, varied: list[int], settings: Floats
-) -> Floats:
-    """(draw, setting, output), where each setting fills the varied columns."""
-    averages = []
-    for setting in settings:
-        rows[:, varied] = setting
-        averages.append(np.einsum("r,dro->do", shares, ensemble.function_draws(rows)))
-    return np.stack(averages, axis=1)
