@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +9,7 @@ from bnnmc.results.ensemble import Ensemble
 from tests._core.models import tame_states
 from tests._core.strategies import SEEDS, SHAPES
 from tests._core.test_lookups import auto_model
+from tests.estimators.small_fits import fit_quietly, tiny
 
 
 @settings(max_examples=10)
@@ -24,4 +27,17 @@ def test_it_equals_what_whole_passes_over_shuffled_rows_give(shape, n_targets, s
     ]
     expected = np.sqrt(np.mean(np.square(changes), axis=(1, 2)) / 2)
     assert model.layout.n_effects
-    np.testing.assert_allclose(relevance.input_relevance(ensemble), expected, atol=1e-12)
+    with mock.patch.object(relevance, "MOST_RESAMPLED", 0):
+        np.testing.assert_allclose(relevance.input_relevance(ensemble), expected, atol=1e-12)
+
+
+def test_a_rare_flag_counts_as_it_does_over_all_rows():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=1500), np.arange(1500)[:, None] % 750 == [0, 1, 2]])
+    y = X @ [1, 9, 9, 9] + rng.normal(0, 0.3, 1500)
+    model = fit_quietly(tiny(outcome="real", noise="gaussian"), X, y)
+    rows = np.tile(X, (8, 1))
+    others, usual = rng.permutation(rows), model.predict(rows)
+    changes = [model.predict(np.where(own, others, rows)) - usual for own in np.eye(4, dtype=bool)]
+    expected = np.sqrt(np.mean(np.square(changes), axis=1) / 2) / y.std()
+    np.testing.assert_allclose(model.relevance_, expected, rtol=0.2)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from heapq import nlargest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,10 @@ from bnnmc.data.checks import Floats
 from bnnmc.results.ensemble import Ensemble
 
 PROBE_ROWS, PROBE_DRAWS = 512, 64
+# If a shuffle moves an input in effectively fewer pairs of rows than this, as it does a rare flag
+# or a long tail, its pairs are chosen again by how far they move it, from this many or more.
+FEWEST_MOVED, CANDIDATES = 64, 2**15
+MOST_RESAMPLED = 32  # columns: those that weigh most in the first layer. Each takes whole passes
 ACTIVATIONS = {"tanh": np.tanh, "logistic": expit, "relu": lambda sums: np.maximum(sums, 0)}
 
 
@@ -25,26 +30,62 @@ def input_relevance(posterior: Ensemble) -> Floats:
     ensemble = Ensemble.of_draws(model, posterior.states[picks])
     shares = model.rows.weights / model.rows.weights.sum()
     rows = np.random.default_rng(0).choice(len(shares), (2, PROBE_ROWS), p=shares)
-    own, others = (_Inputs(ensemble, model.distinct.X[each]) for each in rows)
-
-    # A shuffle changes a few terms of the first sums. Whole passes would redo all of them.
-    layout, states = model.layout, ensemble.states
-    first, path = layout.layers(states)[0], layout.linear_path.of(states)
-    weights = np.concatenate([first[:, :-1], path], axis=2).astype(layout.dtype).mT
-    sums = weights @ own.means
-    sums[:, : layout.hidden[0]] += first[:, -1, :, None]
-    for line, looked_up in own.looked_up.items():
-        sums += weights[..., [line]] * looked_up[:, None]
-    usual, found = _mean_function(ensemble, sums), np.zeros(len(model.columns))
     lines: dict[int, list[int]] = defaultdict(list)
     for feature, span in zip(model.encoding.features, model.encoding.spans, strict=True):
         lines[feature.column] += span.tolist()
+
+    pairs, found = _Pairs(ensemble, rows), np.zeros(len(model.columns))
     for column, its in lines.items():
-        moves = others.at(its) - own.at(its)
-        moved = weights[..., its] * moves if len(its) == 1 else weights[..., its] @ moves
-        moved += sums
-        found[column] = np.sqrt(np.mean((_mean_function(ensemble, moved) - usual) ** 2) / 2)
+        found[column] = np.sqrt(pairs.squared_changes(its).mean() / 2)
+
+    inputs, size = model.rows.X, max(CANDIDATES, 4 * len(shares))
+    candidates = np.random.default_rng(1).choice(len(shares), (2, size), p=shares)
+    seldom_moved = [j for j, its in lines.items() if not _is_enough(_moves(inputs[:, its], rows))]
+    strengths = inputs.var(axis=0) * np.mean(pairs.weights**2, axis=(0, 1))
+    for column in nlargest(MOST_RESAMPLED, seldom_moved, lambda j: strengths[lines[j]].sum()):
+        if (moves := _moves(inputs[:, lines[column]], candidates)).any():
+            # Importance sampling, with half of the chances left even.
+            ratios = (1 + moves / moves.mean()) / 2
+            chosen = _systematic(ratios, PROBE_ROWS)
+            squares = _Pairs(ensemble, candidates[:, chosen]).squared_changes(lines[column])
+            found[column] = np.sqrt(np.mean(squares / ratios[chosen]) / 2)
     return found
+
+
+def _moves(inputs: Floats, pairs: NDArray[np.intp]) -> Floats:
+    """The squared distance within each pair of rows."""
+    return np.sum((inputs[pairs[0]] - inputs[pairs[1]]) ** 2, axis=1)
+
+
+def _is_enough(moves: Floats) -> bool:
+    return bool(moves.sum() ** 2 > FEWEST_MOVED * np.sum(moves**2))
+
+
+def _systematic(weights: Floats, n: int) -> NDArray[np.intp]:
+    return np.searchsorted(np.cumsum(weights), (np.arange(n) + 0.5) * weights.sum() / n)
+
+
+class _Pairs:
+    """Of rows. A shuffle changes a few terms of the first sums, and whole passes would redo all."""
+
+    def __init__(self, ensemble: Ensemble, rows: NDArray[np.intp]) -> None:
+        layout, states, cells = ensemble.model.layout, ensemble.states, ensemble.model.distinct.X
+        self.ensemble = ensemble
+        self.own, self.others = (_Inputs(ensemble, cells[each]) for each in rows)
+        first, path = layout.layers(states)[0], layout.linear_path.of(states)
+        self.weights = np.concatenate([first[:, :-1], path], axis=2).astype(layout.dtype).mT
+        self.sums = self.weights @ self.own.means
+        self.sums[:, : layout.hidden[0]] += first[:, -1, :, None]
+        for line, looked_up in self.own.looked_up.items():
+            self.sums += self.weights[..., [line]] * looked_up[:, None]
+        self.usual = _mean_function(ensemble, self.sums)
+
+    def squared_changes(self, lines: list[int]) -> Floats:
+        """(output, pair): of the mean prediction, when a row takes these inputs from the other."""
+        moves, weights = self.others.at(lines) - self.own.at(lines), self.weights[..., lines]
+        moved = weights * moves if len(lines) == 1 else weights @ moves
+        moved += self.sums
+        return (_mean_function(self.ensemble, moved) - self.usual) ** 2
 
 
 class _Inputs:
