@@ -27,6 +27,12 @@ def thinned(model: NetworkEstimator, most: int) -> Ensemble:
     return Ensemble.of_draws(fit.model, states[picks], model.n_jobs)
 
 
+def id_columns(model: NetworkEstimator) -> list[int]:
+    """Those of near-unique ids, whose labels a page must not list."""
+    fitted = network_fit(model).model
+    return [j for j, c in enumerate(fitted.columns) if c.identifies_rows(fitted.given.X[:, j])]
+
+
 class Names(NamedTuple):
     inputs: list[str]
     outputs: list[Hashable]  # targets, or classes

@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats, as_numbers, check_table_shape, check_targets
 from bnnmc.data.columns import Column
+from bnnmc.data.decades import Scale
 from bnnmc.data.settings import check_flag, check_fraction
-from bnnmc.decisions.effects import DRAWS, effect
+from bnnmc.decisions.effects import DRAWS, Effect, effect
 from bnnmc.decisions.names import input_names, position
 from bnnmc.decisions.subject import network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.plot._axes import Axes, axes_or_new
+from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
 from bnnmc.plot._effect import draw_curves, places, shown_outputs
 from bnnmc.plot._labels import choose_output, literal
 from bnnmc.plot._models import (
@@ -81,6 +82,7 @@ def fit(
     ax.plot(grid, function.mean.reshape(len(grid), -1)[:, k], color=MODEL, label="mean")
     band(ax, grid, inner, 0.3, f"{percent(level)}: function")
     band(ax, grid, outer, 0.15, f"{percent(level)}: new data")
+    scale_axis(ax, "x", grid)
     ax.set(xlabel=literal(input_names(named, 1)[0]), ylabel=label, xlim=grid[[0, -1]])
     legend_on_top(ax, *ax.get_legend_handles_labels(), n_columns=2)
     return ax
@@ -109,11 +111,14 @@ def _points(model: Model, X: ArrayLike | None, y: ArrayLike | None) -> tuple[Flo
 
 
 def input_grid(x: Floats, span: tuple[float, float] | None) -> Floats:
-    if span is None:
-        x = x[~np.isnan(x)]
-        margin = MARGIN * (np.ptp(x) or 1)
-        span = x.min() - margin, x.max() + margin
-    return np.linspace(*check_span(span), FIT_POINTS)
+    if span is not None:
+        ends = check_span(span)
+        return Scale.of_range(*ends, x).spaced(*ends, FIT_POINTS)
+    seen, scale = np.array([np.nanmin(x), np.nanmax(x)]), Scale.of(x)
+    # On a log scale, a share of the range would be decades of extrapolation.
+    margins = MARGIN * (np.abs(seen) if scale.is_log else np.ptp(seen) or 1)
+    low, high = seen + np.array([-1, 1]) * margins
+    return scale.spaced(low, high, FIT_POINTS)
 
 
 def check_span(span: ArrayLike) -> tuple[float, float]:
@@ -134,7 +139,9 @@ def response(
 ) -> Axes:
     """The prediction as one input varies, averaged over training rows (partial dependence).
 
-    The band is the uncertainty of that curve, without noise. Categories get a point and a bar.
+    The band is the uncertainty of that curve, without noise. Categories get a point and a bar,
+    and an input that spans decades a log axis.
+
     The vertical axis spans the model's predictions on its training rows. All inputs thus share a
     scale, on which one that does not matter looks flat.
 
@@ -173,13 +180,25 @@ def response(
         ax.text(0.5, 0.5, "left out of the model", ha="center", transform=ax.transAxes)
         ax.set(xlabel=literal(names[index]), xticks=[], yticks=[])
         return ax
-    curve = effect(model, index)
-    outputs = shown_outputs(curve, output)
+    return draw_response(model, effect(model, index), output=output, level=level, zoom=zoom, ax=ax)
+
+
+def draw_response(
+    model: NetworkEstimator,
+    curve: Effect,
+    *,
+    output: Hashable,
+    level: float,
+    zoom: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """`response` from its curve, which serves every output."""
+    outputs, ((index, column),) = shown_outputs(curve, output), curve._varied.items()
     scale = None if zoom else _prediction_range(model, outputs)
     ax = axes_or_new(ax)
     draw_curves(ax, curve, outputs, level, scale)
-    if known.categories is None:
-        _rug(ax, known, fitted.model.given.X[:, index])
+    if column.categories is None:
+        _rug(ax, column, network_fit(model).model.given.X[:, index])
     return ax
 
 

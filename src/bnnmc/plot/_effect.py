@@ -11,7 +11,8 @@ from bnnmc.data.columns.date import EPOCH
 from bnnmc.data.columns.duration import from_seconds
 from bnnmc.data.settings import check_fraction
 from bnnmc.decisions.effects import Effect
-from bnnmc.plot._axes import Axes, axes_or_new
+from bnnmc.decisions.spans import AMOUNTS, scale_of
+from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
 from bnnmc.plot._labels import literal, width
 from bnnmc.plot._style import band, central, legend_on_top, percent
 
@@ -125,13 +126,27 @@ def draw_curves(
 def _draw_map(ax: Axes, result: Effect, output: int, level: float) -> None:
     x, y = map(places, result._varied.values(), result._cells)
     draws = result._draws[..., output]
-    mesh = ax.pcolormesh(x, y, draws.mean(axis=0).T, shading="nearest", rasterized=True)
+    edges = map(_edges, result._varied.values(), result._cells)
+    mesh = ax.pcolormesh(*edges, draws.mean(axis=0).T, rasterized=True)
+    _name_axis(ax, "x", result, 0)
+    _name_axis(ax, "y", result, 1)
     ax.figure.colorbar(mesh, ax=ax, label=result._names.label(output, literal))
     lower, upper = central(draws, level)
     lines = ax.contour(x, y, (upper - lower).T / 2, levels=4, colors="white", linewidths=0.8)
     ax.clabel(lines, fmt="±%.2g", fontsize="small")
-    _name_axis(ax, "x", result, 0)
-    _name_axis(ax, "y", result, 1)
+
+
+def _edges(column: Column, cells: Floats) -> np.ndarray:
+    """Of the tiles about the cells: halfway between them, on the axis's scale."""
+    if column.categories is not None:
+        return np.arange(len(cells) + 1) - 0.5
+    scale = scale_of(column, cells)
+    centres = np.pad(scale.positions(cells), 1, "reflect", reflect_type="odd")
+    middles = (centres[1:] + centres[:-1]) / 2
+    # The outer tiles of a log scale end at their cells, so that none reaches across 0.
+    return places(
+        column, np.clip(scale.cells(middles), cells.min(), cells.max()) if scale.is_log else middles
+    )
 
 
 def _name_axis(ax: Axes, side: str, result: Effect, place: int) -> None:
@@ -144,7 +159,9 @@ def _name_axis(ax: Axes, side: str, result: Effect, place: int) -> None:
         slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         axis.set_ticks(range(len(labels)), labels, **(slant if is_crowded else {}))
         ax.set(**{f"{side}lim": (-0.5, len(labels) - 0.5)})
-    elif column.kind == "date" and not in_hours:
+    elif column.kind in AMOUNTS:
+        scale_axis(ax, side, places(column, cells))
+    elif not in_hours:
         from matplotlib.dates import ConciseDateFormatter
 
         axis.set_major_formatter(ConciseDateFormatter(axis.get_major_locator()))

@@ -9,7 +9,7 @@ from bnnmc.data.settings import resolve_setting
 from bnnmc.decisions.names import input_names
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.network.priors import PRIORS, GaussianPrior, JeffreysPrior
-from bnnmc.plot._axes import Axes, axes_or_new
+from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
 from bnnmc.plot._curves import check_span, input_grid
 from bnnmc.plot._labels import choose_output, literal
 from bnnmc.plot._models import as_fitted, estimator_of, is_classifier
@@ -104,6 +104,7 @@ def _functions(
         low, high = np.nanmin(in_view), np.nanmax(in_view)
     margin = (high - low) / 20
     ax.set(xlabel=literal(input_names(model, 1)[0]), ylabel=label)
+    scale_axis(ax, "x", grid)
     ax.set(xlim=grid[[0, -1]], ylim=(low - margin, high + margin))
     legend_on_top(ax, *ax.get_legend_handles_labels(), n_columns=2)
     return ax

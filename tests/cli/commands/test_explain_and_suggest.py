@@ -24,6 +24,15 @@ def test_explain_draws_the_effects_that_are_asked_for(run):
     assert Path("a.html").read_text().count("<img") == 2
 
 
+def test_explain_prints_each_decade_of_an_input_that_spans_several(run, parts):
+    parts.assign(load=[10.0 ** (k % 7 - 4) for k in range(60)]).to_csv("doses.csv", index=False)
+    run("fit doses.csv {numbers} -o doses.bnn")
+    out = run("explain doses.bnn --effect load").out
+    assert "Varied on a log scale: 'load'" in out
+    doses = [line.split()[0] for line in out.splitlines()[-13::2]]
+    assert doses == ["0.0001", "0.001", "0.01", "0.1", "1", "10", "100"]
+
+
 @pytest.mark.parametrize("path", ["next.csv", "next.xlsx"])
 def test_suggestions_can_be_filled_in_and_added(run, path):
     line = f"suggest numbers.bnn --maximize strength -n 2 --range load=1..3 --set idle=2 -o {path}"

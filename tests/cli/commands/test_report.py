@@ -67,6 +67,20 @@ def test_a_browser_shows_every_figure_and_awkward_text_stays_text(run, parts):
     assert [width > 0 for width in widths_in_chromium(Path("report.html"))] == [True] * len(drawn)
 
 
+def test_no_page_lists_near_unique_ids(run, parts):
+    people = np.arange(60) % 31
+    table = parts.assign(who=[f"Doe-{k}" for k in people], strength=parts.load + people % 7)
+    table[["who", "load", "steel", "strength"]].to_csv("ids.csv", index=False)
+    run("fit ids.csv --target strength {tiny} -o ids.bnn")
+    run("explain ids.bnn -o why.html")
+    for page in report(run, "ids.bnn"), Page(Path("why.html").read_text(encoding="utf-8")):
+        drawn = "".join(base64.b64decode(each.split(",")[1]).decode() for each in page.sources)
+        assert "load" in drawn
+        assert "Doe-" not in page.text + drawn
+    assert "near-unique ids" in run("explain ids.bnn --effect who -o who.html").err
+    assert "Doe-3" in run("explain ids.bnn --effect who --choices who=Doe-3 -o who.html").out
+
+
 def widths_in_chromium(page):
     """Each image's own width, which is 0 if it fails to load."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -66,7 +66,9 @@ def fitted_models():
     jumping = 4.0 * (rich["jump"] > 0.5) + rng.normal(0, 0.1, 240)
     # The prior's functions differ by more than this noise, so predictions have added tails.
     few = X[:4], np.exp(y[:4] / 3) / 100
+    visits = X.assign(who=[f"person {k % 45}" for k in range(60)])
     return {
+        "ids": tiny(noise="gaussian", outcome="real", n_draws=100).fit(visits, y),
         "default": tiny().fit(X, y),
         "features": tiny(noise="gaussian", outcome="real").fit(rich, jumping),
         "tails": tiny(n_warmup=60, n_draws=150).fit(X[:8], X[HOSTILE][:8]),
@@ -155,6 +157,25 @@ def test_classes_have_python_s_probabilities(panels, name):
     shown = [[float(text[:-1]) / 100 for text in v["targets"][0]["figures"]] for v in views]
     np.testing.assert_allclose(shown, wanted, atol=0.001)
     assert views[0]["classes"] == list(map(str, model.classes_))
+
+
+def test_a_row_is_given_a_new_id(panels):
+    model, views = panels["ids"]
+    assert views[0]["names"] == [HOSTILE, "__proto__"]
+    rows = pd.DataFrame([view["values"] for view in views], columns=views[0]["names"])
+    wanted = model.predictive(rows.assign(who="a stranger")).quantile([0.5, 0.1, 0.9]).T
+    shown = np.array([view["targets"][0]["figures"] for view in views], float)
+    np.testing.assert_allclose(shown, wanted, atol=0.1 * np.ptp(wanted, axis=1).max())
+
+
+def test_a_large_network_keeps_more_draws_where_they_disagree(monkeypatch):
+    monkeypatch.setattr(what_if, "USUAL_WEIGHTS", 0)
+    rng, counts = np.random.default_rng(0), []
+    for shape in (600, 1), (12, 8):
+        model = tiny(noise="gaussian", outcome="real", n_warmup=40, n_draws=50)
+        model.fit(rng.normal(size=shape), rng.normal(size=shape[0]))
+        counts.append(len(what_if.panel_draws(model).states))
+    assert counts[0] == what_if.FEWEST_DRAWS < counts[1] / 2
 
 
 def test_hostile_names_stay_text(panels):

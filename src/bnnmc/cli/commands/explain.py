@@ -3,6 +3,7 @@
 import warnings
 from argparse import Namespace
 from collections.abc import Hashable
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -21,12 +22,13 @@ from bnnmc.cli.saved_network import input_columns, load_to_predict
 from bnnmc.decisions.effects import POINTS, Effect
 from bnnmc.decisions.sensitivities import Sensitivity
 from bnnmc.decisions.spans import read_bounds
+from bnnmc.decisions.subject import id_columns
 from bnnmc.results.tables import Table
 from bnnmc.storage.atomic import atomic_write
 
 PAGES, TABLES = (".html", ".htm"), (".csv", ".tsv", ".xlsx")
 LEADING, NOTABLE = 3, 0.01  # the inputs whose effects are shown unasked, and their least share
-PRINTED_POINTS = 5
+PRINTED_POINTS, PRINTED_LOG_POINTS = 5, 13  # fewer could step over a peak that is a decade wide
 DECIMALS = 4
 
 
@@ -34,12 +36,22 @@ def run(args: Namespace) -> None:
     suffix = _checked_suffix(args)
     model = load_to_predict(args.model)
     names, bounds = input_names(model), requested_bounds(args, model)
-    asked = [[find_name("--effect", name, names) for name in each] for each in args.effect or []]
+    asked = [tuple(find_name("--effect", n, names) for n in each) for each in args.effect or []]
     if any(len(set(columns)) != len(columns) or len(columns) > 2 for columns in asked):
         raise ValueError("--effect takes one input, or two different ones: repeat it for more")
+    ids = [j for j in id_columns(model) if j not in bounds]
+    if suffix in PAGES and (listed := [j for columns in asked for j in columns if j in ids]):
+        raise ValueError(
+            f"--effect names {names[listed[0]]!r}, whose labels are near-unique ids, which a page "
+            "does not list: name those to show with --choices"
+        )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Some inputs are correlated")  # the tables say so
         shares = bnnmc.sensitivity(model, bounds)
+
+    @cache  # an effect serves every output
+    def effect_of(columns: tuple[int, ...], n_points: int | None) -> Effect:
+        return _effect(model, columns, bounds, n_points)
 
     printed, sections = [], []
     for k, output in _outputs(shares):
@@ -47,12 +59,12 @@ def run(args: Namespace) -> None:
             {"output": output, "level": args.level},
             shares.summary(output, args.level),
         )
-        chosen = asked or _leading(shares, k)
-        curves = [_effect(model, columns, bounds, PRINTED_POINTS) for columns in chosen]
+        chosen = asked or _leading(shares, k, ids)
+        curves = [effect_of(columns, PRINTED_POINTS) for columns in chosen]
         printed += [summary, *(_effect_table(curve, k, args.level) for curve in curves)]
         if suffix in PAGES:
             figures = [figure("Shares of the variance", plot.sensitivity, shares, **options)]
-            for curve in (_effect(model, columns, bounds, None) for columns in chosen):
+            for curve in (effect_of(columns, None) for columns in chosen):
                 words = f"The effect of {' and '.join(curve.columns)}"
                 figures.append(figure(words, plot.effect, curve, **options))
             heading = element("h2", shares._names.label(k))
@@ -88,21 +100,23 @@ def _outputs(shares: Sensitivity) -> list[tuple[int, Hashable]]:
     return outputs[1:] if shares._names.are_classes and len(outputs) == 2 else outputs
 
 
-def _leading(shares: Sensitivity, output: int) -> list[list[int]]:
+def _leading(shares: Sensitivity, output: int, ids: list[int]) -> list[tuple[int, ...]]:
     total = shares.total.reshape(len(shares.inputs), -1)[:, output]
-    return [[int(j)] for j in np.argsort(-total, kind="stable")[:LEADING] if total[j] >= NOTABLE]
+    ranked = [j for j in np.argsort(-total, kind="stable").tolist() if j not in ids]
+    return [(j,) for j in ranked[:LEADING] if total[j] >= NOTABLE]
 
 
 def _effect(
-    model: Network, columns: list[int], bounds: dict[str | int, object], n_points: int | None
+    model: Network, columns: tuple[int, ...], bounds: dict[str | int, object], n_points: int | None
 ) -> Effect:
     """Over any bounds of its own columns, with the inputs that were given one value held there."""
     held = {j: min(each) for j, each in bounds.items() if isinstance(each, set) and len(each) == 1}
     spans = read_bounds(model._fitted, {j: bounds[j] for j in columns if j in bounds})
     grids: list[object] = []
     for j in columns:
-        cells = spans[j].grid(n_points or POINTS[len(columns)])
-        grids.append(input_columns(model)[j].values(cells) if j in bounds else n_points)
+        is_long = n_points and spans[j].scale.is_log and len(columns) == 1
+        n = PRINTED_LOG_POINTS if is_long else n_points or POINTS[len(columns)]
+        grids.append(input_columns(model)[j].values(spans[j].grid(n)) if j in bounds else n)
     at = {j: value for j, value in held.items() if j not in columns}
     return bnnmc.effect(model, columns, grid=grids if len(grids) > 1 else grids[0], at=at)
 

@@ -14,6 +14,8 @@ from bnnmc.cli.report.markup import Html, document, element, figure, gallery, ta
 from bnnmc.cli.report.what_if import what_if_section
 from bnnmc.cli.scores import class_score, number_scores, score_table
 from bnnmc.data.notices import muted
+from bnnmc.decisions.subject import id_columns
+from bnnmc.plot._curves import draw_response
 from bnnmc.results.tables import Table
 from bnnmc.selection.arguments import Data
 
@@ -108,7 +110,10 @@ def _without_censored(rows: Data, names: list[str]) -> pd.DataFrame:
 
 def _inputs(model: Network, found: Validation) -> Html:
     data = found.data
-    leading = np.argsort(-model.relevance_, kind="stable")[:MOST_RESPONSES].tolist()
+    columns, ids = model._fitted.model.columns, id_columns(model)
+    ranked = np.argsort(-model.relevance_, kind="stable").tolist()
+    leading = [j for j in ranked if j not in ids and columns[j].kind != "unused"][:MOST_RESPONSES]
+    curves = {data.inputs.columns[j]: bnnmc.effect(model, j) for j in leading}
     parts = [
         element("h2", "Which inputs matter, and how?"),
         gallery([figure("The relevance of each input", plot.relevance, model)], wide=True),
@@ -122,8 +127,8 @@ def _inputs(model: Network, found: Validation) -> Html:
     for k, name in enumerate(data.targets.columns[:MOST_TARGETS]):
         options = {"output": None if data.has_classes else k, "level": found.level}
         figures = [
-            figure(f"{name} against {data.inputs.columns[i]}", plot.response, model, i, **options)
-            for i in leading
+            figure(f"{name} against {column}", draw_response, model, curve, **options)
+            for column, curve in curves.items()
         ]
         parts += [*_subheading(found, name), gallery(figures)]
     return element("section", *parts)

@@ -1,6 +1,7 @@
 """The report's what-if panel: some of the draws as plain tables, for what_if.js to evaluate."""
 
 import base64
+import math
 from typing import cast
 
 import numpy as np
@@ -10,16 +11,22 @@ from bnnmc.cli.report.markup import Html, element, script_with
 from bnnmc.cli.report.what_if_targets import target_tables
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Column
+from bnnmc.data.decades import Scale
+from bnnmc.decisions.subject import id_columns
 from bnnmc.families.regression import Regression
 from bnnmc.results.ensemble import Ensemble
 
 # The page holds as many draws as have this many weights in all, within these limits. A network
 # whose fewest draws would exceed the last number gets no panel.
 USUAL_WEIGHTS, FEWEST_DRAWS, MOST_DRAWS, MOST_WEIGHTS = 200_000, 24, 200, 4_000_000
+# It holds more if that keeps the error of a prediction at this many rows to this share of its sd.
+PROBE_ROWS, DRAWS_ERROR = 64, 0.05
 MOST_CONTROLS, MOST_TARGETS = 60, 8
 # A slider stops at round numbers, at least this many and at most ten times as many; and also at
 # as many of the column's quantiles, if its middle half spans fewer stops than the second number.
 FEWEST_STOPS, CROWDED = 30, 10
+# The leading digits of the stops in each decade of a log scale.
+MANTISSAS = 1, 1.1, 1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3, 3.5, 4, 4.5, 5, 5.5, 6, 7, 8, 9
 MOST_STOPS = 400  # of levels, dates and durations
 
 
@@ -35,9 +42,11 @@ def what_if_section(model: Network, level: float) -> Html:
         "from those of bnnmc predict. Each control keeps to the table's range, but a combination "
         "may be unlike any row."
     ]
-    if len(controls) > MOST_CONTROLS:
+    names, ids = input_names(model), id_columns(model)
+    notes += [f"{names[j]!r} holds ids, so the row is given a new one." for j in ids]
+    if len(controls) - len(ids) > MOST_CONTROLS:
         notes.append(f"All but the {MOST_CONTROLS} most relevant inputs stay at a typical value.")
-    if ensemble.model.encoding.n_levels.max() > MOST_STOPS:
+    if np.delete(ensemble.model.encoding.n_levels, ids).max(initial=0) > MOST_STOPS:
         notes.append(f"Only a column's {MOST_STOPS} commonest categories are offered.")
     if len(target_names(model, ensemble.model.given.y.shape[1])) > MOST_TARGETS:
         notes.append(f"The first {MOST_TARGETS} targets are shown.")
@@ -54,9 +63,29 @@ def what_if_section(model: Network, level: float) -> Html:
 
 def panel_draws(model: Network) -> Ensemble:
     whole = model._ensemble()
-    count = np.clip(USUAL_WEIGHTS // whole.model.layout.n_products, FEWEST_DRAWS, MOST_DRAWS)
+    size = whole.model.layout.n_products
+    needed = min(math.ceil(_uncertain_share(whole) / DRAWS_ERROR**2), MOST_WEIGHTS // size)
+    count = np.clip(max(USUAL_WEIGHTS // size, needed), FEWEST_DRAWS, MOST_DRAWS)
     picks = np.unique(((np.arange(count) + 0.5) * len(whole.states) / count).astype(np.intp))
     return Ensemble.of_draws(whole.model, whole.states[picks], 1)
+
+
+def _uncertain_share(ensemble: Ensemble) -> float:
+    """The share of a prediction's variance that lies between the draws, for the worst output.
+
+    The rows' columns are shuffled, since the controls are set one by one.
+    """
+    family, rows = ensemble.model.family, ensemble.model.distinct.X[:PROBE_ROWS]
+    outputs = ensemble.outputs(np.random.default_rng(0).permuted(rows, axis=0))
+    if isinstance(family, Regression):
+        means, noise = family.latent_moments(outputs, ensemble.parameters)
+    else:
+        means = family.functions(outputs, ensemble.parameters)
+        noise = means * (1 - means)
+    between = means.var(axis=0).mean(axis=1)
+    # Noise with tails too heavy to have a variance counts as none.
+    total = between + np.nan_to_num(noise, posinf=0).mean(axis=(0, 2))
+    return float(np.max(between / np.maximum(total, np.finfo(float).tiny)))
 
 
 def _packed(values: Floats) -> str:
@@ -93,11 +122,15 @@ def _controls(estimator: Network, ensemble: Ensemble) -> list[dict[str, object]]
     model, names = ensemble.model, input_names(estimator)
     features = model.encoding.features
     owners = np.repeat([each.column for each in features], [each.width for each in features])
-    used = np.unique(owners)
-    shown = used[np.argsort(-estimator.relevance_[used], kind="stable")[:MOST_CONTROLS]]
+    used, ids = np.unique(owners), id_columns(estimator)
+    offered = np.setdiff1d(used, ids)
+    shown = offered[np.argsort(-estimator.relevance_[offered], kind="stable")[:MOST_CONTROLS]]
     stops, starts = {}, {}
     for j in used.tolist():
-        own, start = _stops(model.columns[j], model.distinct.X[:, j])
+        if j in ids:  # the code of a level that the model has not seen
+            own, start = model.encoding.n_levels[[j]].astype(float), 0
+        else:
+            own, start = _stops(model.columns[j], model.distinct.X[:, j])
         stops[j], starts[j] = (own, start) if j in shown else (own[[start]], 0)
     cells = np.full((max(map(len, stops.values())), len(names)), np.nan)
     for j, own in stops.items():
@@ -113,13 +146,20 @@ def _controls(estimator: Network, ensemble: Ensemble) -> list[dict[str, object]]
                 each[mine & (lookups.rows < len(own))] for each in lookups
             )
             table = table.repeat(len(ensemble.states), axis=0)
-            effects = ensemble.states[:, model.layout.effects.start + indices]
+            if j in ids:  # each draw makes up the effects of a new level
+                effects = np.random.default_rng(j).standard_normal((len(table), len(indices)))
+            else:
+                effects = ensemble.states[:, model.layout.effects.start + indices]
             table[:, rows, np.searchsorted(lines, looked_up)] += factors * effects
-        words = [f"{cell:.15g}" for cell in own] if column.kind == "number" else column.words(own)
+        words = _labels(column, own) if j in shown else [""]
         control = {"name": names[j], "labels": words, "start": starts[j], "shown": j in shown}
         control |= {"menu": column.categories is not None, "lines": lines.tolist()}
         controls.append(cast(dict[str, object], control | {"inputs": _packed(table)}))
     return controls
+
+
+def _labels(column: Column, stops: Floats) -> list[str]:
+    return [f"{cell:.15g}" for cell in stops] if column.kind == "number" else column.words(stops)
 
 
 def _stops(column: Column, cells: Floats) -> tuple[Floats, int]:
@@ -131,10 +171,22 @@ def _stops(column: Column, cells: Floats) -> tuple[Floats, int]:
         return codes.astype(float), int(counts[codes].argmax())
     stops = np.unique(seen)
     if column.kind == "number" and len(stops) > 2:
-        stops = _round_numbers(seen)
+        scale = Scale.of(seen)
+        stops = _round_decades(seen, scale) if scale.is_log else _round_numbers(seen)
     elif len(stops) > MOST_STOPS:
         stops = stops[np.linspace(0, len(stops) - 1, MOST_STOPS).astype(np.intp)]
     return stops, int(np.abs(stops - np.median(seen)).argmin())
+
+
+def _round_decades(seen: Floats, scale: Scale) -> Floats:
+    """The ends, 0, and round numbers of either sign from the knee's decade up."""
+    low, high = seen.min(), seen.max()
+    powers = range(math.floor(math.log10(scale.knee)), math.ceil(math.log10(max(-low, high))))
+    sizes = np.array([float(f"{digits}e{power}") for power in powers for digits in MANTISSAS])
+    ends = [float(f"{end:.3g}") for end in (low, high)]
+    stops = np.concatenate([ends, [0], sizes, -sizes])
+    stops = np.unique(stops[(ends[0] <= stops) & (stops <= ends[1])])
+    return stops if (seen % 1).any() else stops[stops % 1 == 0]
 
 
 def _round_numbers(seen: Floats) -> Floats:
