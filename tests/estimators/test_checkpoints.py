@@ -8,7 +8,7 @@ import pytest
 
 import bnnmc
 from bnnmc.estimators import base
-from bnnmc.estimators.checkpoints import Checkpoints, take_up_stopped_update
+from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.storage.saveable import load_model
 from tests.estimators.small_fits import fit_quietly, noisy_curve, tiny
 
@@ -104,9 +104,15 @@ def test_an_update_can_go_on_from_a_stopped_one(path):
     stop_an_update(path)
     model = load_model(path).set_params(checkpoint=path)
     with pytest.warns(UserWarning, match="goes on from the stopped one"):
-        take_up_stopped_update(model)
-    model.update(X[:2] + 0.02, Y[:2])
+        model.update(X[:2] + 0.02, Y[:2])
     assert (n_rows(path), list(path.parent.iterdir())) == (len(X) + 5, [path])
+
+
+@pytest.mark.filterwarnings("error::UserWarning", "ignore::bnnmc.SamplingWarning")
+def test_a_stopped_run_that_was_since_finished_gets_no_warning(path):
+    beside = stop_an_update(path)
+    load_model(beside).resume().save(path)
+    assert len(bnnmc.load(path)._fit.model.given) == n_rows(beside)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs modes")

@@ -71,7 +71,7 @@ def test_bad_data_are_named(refusal, data, words):
     ("labels", "words"),
     [
         (["a"] * 16, "only one class, 'a'"),
-        (["a", "b", None, "a"] * 4, "y, row 2: a missing label"),
+        ([None] * 16, "y has no label in any row"),
         (Y, "continuous"),
         (np.array(["a", 1] * 8, dtype=object), "y, row 1"),
         (np.eye(16, 2), "y should be a 1d array"),

@@ -190,6 +190,7 @@ def test_results_follow_a_change_of_units(factor, shift, noise):
         assert_allclose(found, wanted, rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:Rows are repeated")
 @pytest.mark.parametrize("kind", [bnnmc.BNNRegressor, bnnmc.BNNClassifier])
 @given(counts=st.lists(st.integers(0, 3), min_size=14, max_size=14), order=st.randoms())
 def test_a_weight_counts_repeats_of_a_row_in_any_order(kind, counts, order):

@@ -76,6 +76,19 @@ def test_no_cell_is_in_the_file_but_each_column_s_ends(gappy, tmp_path):
     np.testing.assert_equal(again.predict(X), slim.predict(X))
 
 
+@pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
+@pytest.mark.parametrize("n_people", [30, 22], ids=["left out", "a category"])
+def test_it_lists_no_ids_and_still_knows_them(n_people, tmp_path):
+    X, y = noisy_curve(30)
+    X = pd.DataFrame({"x": X[:, 0], "who": [f"Person {k % n_people}" for k in range(30)]})
+    model = tiny().fit(X, y)
+    slim = slimmed(model, tmp_path)
+    assert b"erson" not in contents(tmp_path / "slim.bnn") + pickle.dumps(slim)
+    assert "erson" not in model.inputs_.to_string()
+    new = X.assign(who=[*X["who"][:27], "PERSON 3", "Nobody", None])
+    np.testing.assert_equal(slim.predict(new), model.predict(new))
+
+
 @pytest.mark.parametrize(
     "model",
     [

@@ -199,7 +199,55 @@ def test_bad_input_leaves_the_model_whole():
         assert pickle.dumps(model) == before
 
 
-def test_the_whole_table_given_again_gets_a_warning():
+def stored(model):
+    given = model._fit.model.given
+    return np.column_stack([given.X, given.y])
+
+
+def test_a_growing_table_gives_the_model_that_its_new_rows_would():
     X, y = noisy_curve()
-    with pytest.warns(bnnmc.DataWarning, match="14 of the 16 new rows"):
-        tiny().fit(X[:14], y[:14]).update(X, y)
+    with pytest.warns(bnnmc.DataWarning, match="already has 14 rows"):
+        model = tiny().fit(X[:14], y[:14]).update(X, y)
+    assert_same_draws(model, tiny().fit(X[:14], y[:14]).update(X[14:], y[14:]))
+    before = pickle.dumps(model)
+    with pytest.warns(bnnmc.DataWarning, match="already has 16 rows"):
+        assert pickle.dumps(model.update(X[::-1], y[::-1])) == before
+    assert len(stored(model.update(X[:2], y[:2], all_new=True))) == 18
+
+
+@pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
+def test_a_corrected_row_takes_the_place_of_the_wrong_one():
+    X, y = noisy_curve(20)
+    mistyped = np.where(np.arange(20) == 3, 10 * y, y)
+    model = tiny().fit(X[:16], mistyped[:16]).update(X, y)
+    np.testing.assert_equal(stored(model), np.column_stack([X, y]))
+
+
+def test_new_rows_of_a_censored_model_must_say_whether_they_are_censored():
+    X, y = noisy_curve()
+    model = tiny().fit(X[:14], y[:14], censored=X[:14, 0] > 1)
+    with pytest.raises(ValueError, match="need censored= too"):
+        model.update(X[14:], y[14:])
+    assert not model.update(X[14:], y[14:], censored=0)._fit.model.given.censored[14:].any()
+
+
+@pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
+@pytest.mark.parametrize("first", [0, 10], ids=["whole", "new rows"])
+def test_labels_that_recur_come_into_use_and_ids_do_not(first, tmp_path):
+    X = pd.DataFrame({"x": noisy_curve(30)[0][:, 0], "id": np.arange(30)})
+    X = X.assign(solvent=[f"s{k % 10}" for k in range(30)], note=[f"n{k}" for k in range(30)])
+    y = X["x"] + np.arange(30) % 10
+    tiny().fit(X[:10], y[:10]).save(tmp_path / "m.bnn")
+    model = bnnmc.load(tmp_path / "m.bnn").update(X[first:], y[first:])
+    assert model.inputs_["kind"].tolist() == ["number", "unused", "category", "unused"]
+    assert_same_draws(model, tiny().fit(X, y))
+
+
+@pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
+def test_new_rows_are_cleaned_as_the_first_were():
+    X = pd.DataFrame({"x": noisy_curve(20)[0][:, 0], "soil": ["clay", "sand"] * 10})
+    model = tiny().fit(X[:16], X["x"][:16] ** 2)
+    new = pd.DataFrame({"x": [-999, 1, 2], "soil": ["Clay ", "Peat", "peat"]})
+    model.update(new, [1, 2, -999])
+    assert model.categories_[1] == ["clay", "peat", "sand"]
+    np.testing.assert_equal(stored(model)[16:], [[np.nan, 0, 1], [1, 1, 2]])

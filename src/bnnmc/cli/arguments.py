@@ -82,7 +82,7 @@ def _fit(commands: Commands) -> None:
         bnnmc fit mixes.xlsx --target slump --target flow --hidden 32 -o mixes.bnn
         bnnmc fit parts.csv --target grade --categorical grade -o parts.bnn
         bnnmc fit doses.csv --target response --monotone dose=up -o doses.bnn
-        bnnmc fit trial.csv --target days --censored died=0 --outcome positive -o trial.bnn
+        bnnmc fit trial.csv --target days --event died --outcome positive -o trial.bnn
         """,
     )
     parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
@@ -256,17 +256,21 @@ def _update(commands: Commands) -> None:
         commands,
         "update MODEL TABLE",
         "add new rows to a model, faster than fitting it again",
-        "The table holds only the new rows, with the model's inputs and targets, matched by name.",
+        "The table may be the new rows or the whole growing one: a row that the model has counts "
+        "once. It is read as the model's own table was, with columns matched by name.",
         """
-        bnnmc update mixes.bnn today.csv
-        bnnmc update mixes.bnn today.xlsx --skip-bad-rows -o newer.bnn
+        bnnmc update mixes.bnn mixes.csv
+        bnnmc update mixes.bnn repeats.xlsx --all-new -o newer.bnn
         """,
     )
     parser.add_argument("model", metavar="MODEL", help="a file from `bnnmc fit`")
     parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
     parser.add_argument("-o", "--output", metavar="MODEL", help="default: update the same file")
     parser.add_argument(
-        "--censored", action="append", default=[], metavar="COL[=VALUE]", help="as for `bnnmc fit`"
+        "--all-new", action="store_true", help="add every row, also one equal to an earlier row"
     )
+    group = parser.add_argument_group("censoring (as when the model was fitted, if not given)")
+    options.add_markers(group)
+    group.add_argument("--uncensored", action="store_true", help="no column marks censored rows")
     options.add_running(parser, checkpoints=True)
     options.add_reading(parser)

@@ -9,11 +9,11 @@ import pandas as pd
 
 from bnnmc.cli.messages import listed
 from bnnmc.cli.predictions import Network, input_names
-from bnnmc.cli.reading.cells import loosely
-from bnnmc.cli.reading.new_rows import read_as
+from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.values import ValueReader
-from bnnmc.cli.saved_network import input_columns, table_notes
+from bnnmc.cli.saved_network import input_columns
+from bnnmc.data.parsing.words import loosely
 
 
 def find_name(flag: str, name: str, names: Sequence[str]) -> int:
@@ -54,7 +54,7 @@ def typed_values(model: Network, position: int, texts: Sequence[str], flag: str)
     column, name = input_columns(model)[position], input_names(model)[position]
     if column.kind == "unused":
         raise ValueError(f"{flag} names {name!r}, which the model leaves out")
-    values = read_as(_reader(flag, name, texts), 0, column, table_notes(model).day_first)
+    values = _reader(flag, name, texts, TableNotes.of(model)).like(0, column)
     for text, value in zip(texts, values, strict=True):
         if pd.isna(value):
             kind = "category" if column.categories else column.kind
@@ -62,9 +62,11 @@ def typed_values(model: Network, position: int, texts: Sequence[str], flag: str)
     return list(values)
 
 
-def _reader(flag: str, name: str, texts: Sequence[str]) -> ValueReader:
+def _reader(
+    flag: str, name: str, texts: Sequence[str], notes: TableNotes | None = None
+) -> ValueReader:
     cells = pd.DataFrame({0: [text.strip() for text in texts]}, dtype=object)
-    return ValueReader(Table(flag, [name], cells, {}, ",", ".", None))
+    return ValueReader(Table(flag, [name], cells, {}, ",", ".", None), notes)
 
 
 def requested_bounds(args: Namespace, model: Network) -> dict[str | int, object]:

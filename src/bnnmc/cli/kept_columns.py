@@ -6,8 +6,10 @@ from datetime import datetime
 
 import pandas as pd
 
-from bnnmc.cli.reading.cells import UNCALCULATED, Cell, is_missing_label, loosely, readings
+from bnnmc.cli.reading.cells import UNCALCULATED, Cell
 from bnnmc.cli.reading.table import Table
+from bnnmc.data.parsing.numbers import readings
+from bnnmc.data.parsing.words import is_missing_label, loosely
 
 EXACT_DIGITS = 15  # a spreadsheet rounds longer numbers, which are identifiers
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?([eE][-+]\d\d?)?")

@@ -23,7 +23,9 @@ WORDS = {
     "X, column": "column",
     "X has": "the table has",
     "make it an ordered categorical": "give it as numbers",
-    "replace it with NaN": "empty those cells",
+    "missing_values=[]": "--missing none",
+    "all_new=True": "--all-new",
+    "y, column": "column",
 }
 SETTING = r"""(?P<name>inputs|noise|outcome)=['"](?P<value>\w+)['"]"""
 # What is quoted, or is part of a path, is the user's own and stays as it is.

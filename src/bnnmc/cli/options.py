@@ -2,7 +2,14 @@
 
 import math
 import re
-from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import (
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    Namespace,
+    _ActionsContainer,
+)
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -69,22 +76,47 @@ def _outcome(text: str) -> str | tuple[float | None, ...]:
     raise ArgumentTypeError(f"needs {', '.join(OUTCOMES)} or LOW..HIGH[/STEP], not {text!r}")
 
 
+def _missing_values(text: str) -> list[float]:
+    parse = number_between(-math.inf, math.inf, "numbers such as -1,999, or none")
+    return [] if text.strip().lower() == "none" else [parse(part) for part in text.split(",")]
+
+
 def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
     group = parser.add_argument_group("columns (repeat an option to name several)")
     add = partial(group.add_argument, action="append", default=[], metavar="COL")
     add("--target", required=required, help="what to predict: numbers, or classes if text")
     add("--ignore", help="a column that is not an input")
     add("--categorical", help="an input or target whose numbers are only labels")
-    add(
-        "--censored",
-        metavar="COL[=VALUE]",
-        help="COL is 1 (or VALUE) where the truth is above the target, and -1 where below",
-    )
+    add_markers(group)
     add(
         "--monotone",
         type=_direction,
         metavar="COL=up|down",
         help="the prediction only rises, or only falls, with COL",
+    )
+    group.add_argument(
+        "--missing",
+        type=_missing_values,
+        action="extend",
+        metavar="N,...",
+        help="numbers that mean a missing value, or none; default: codes such as -999, if far out",
+    )
+
+
+def add_markers(group: _ActionsContainer) -> None:
+    """Both options fill one list, since with several targets their order matters."""
+    add = partial(
+        group.add_argument, action="append", dest="censored", default=[], metavar="COL[=VALUE]"
+    )
+    add(
+        "--censored",
+        type=lambda text: (text, False),
+        help="COL is 1 (or VALUE) where the truth is above the target, and -1 where below",
+    )
+    add(
+        "--event",
+        type=lambda text: (text, True),
+        help="COL is 1 (or VALUE) where the event happened, and the other rows are censored",
     )
 
 
@@ -99,8 +131,13 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--no-header", action="store_true", help="call the columns column1, column2, ...")
-    add("--skip-bad-rows", action="store_true", help="drop rows with missing or unreadable cells")
-    add("--keep-incomplete", action="store_true", help="with it, keep rows that only lack inputs")
+    add("--skip-bad-rows", action="store_true", help="drop rows with unreadable cells")
+    add(
+        "--keep-incomplete",
+        action=BooleanOptionalAction,
+        default=True,
+        help="keep rows that lack an input or have a new category; default: keep them",
+    )
 
 
 def add_model(parser: ArgumentParser, *, several: bool = False) -> None:

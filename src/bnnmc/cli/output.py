@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnnmc.cli.extras import require
 from bnnmc.cli.overwriting import check_path, holds_model, write_result
-from bnnmc.cli.reading.cells import Percentage, is_number
+from bnnmc.data.parsing.numbers import Percentage, is_number
 
 FORMULA_STARTS = "=+-@\uff1d\uff0b\uff0d\uff20"
 # A spreadsheet splits on its own locale's separator, and then ignores the file's quotes.

@@ -2,10 +2,13 @@
 
 from argparse import Namespace
 from collections.abc import Collection
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import bnnmc
 from bnnmc.cli.predictions import Network
+from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import FileFormat, Table, read_table
 from bnnmc.cli.reading.training import Roles, TrainingData, training_data
 from bnnmc.cli.reading.values import Skip
@@ -23,26 +26,46 @@ MODEL_PARAMETERS = {
     "thin": "thin",
     "inputs": "inputs",
     "outcome": "outcome",
+    "missing": "missing_values",
 }
 
 
-def requested_table(args: Namespace, expected: Collection[str]) -> Table:
+def requested_format(args: Namespace, path: str, notes: TableNotes | None = None) -> FileFormat:
+    """What was stated when a model was fitted still holds for a file of the same name."""
     stated = FileFormat(
         args.sep, args.decimal, args.encoding, args.sheet, not args.no_header, args.day_first
     )
-    return read_table(args.table, expected, stated)
+    if notes is None or notes.file_name != Path(path).name or path == "-":
+        return stated
+    return FileFormat(**notes.file_format | _statements(stated))
+
+
+def with_format(notes: TableNotes, path: str, stated: FileFormat) -> TableNotes:
+    if not (statements := _statements(stated)):
+        return notes
+    return replace(notes, file_name=Path(path).name, file_format=statements)
+
+
+def _statements(stated: FileFormat) -> dict[str, Any]:
+    return {name: v for name, v in asdict(stated).items() if v != getattr(FileFormat, name)}
+
+
+def requested_table(args: Namespace, expected: Collection[str]) -> Table:
+    return read_table(args.table, expected, requested_format(args, args.table))
 
 
 def requested_data(args: Namespace, table: Table | None = None) -> TrainingData:
     table = table or requested_table(args, [*args.target, *args.ignore, *args.categorical])
-    roles = Roles(args.target, args.ignore, args.categorical, args.monotone, args.censored)
-    return training_data(table, roles, requested_skip(args))
+    missing = "auto" if args.missing is None else args.missing
+    roles = Roles(args.target, args.ignore, args.categorical, args.monotone, args.censored, missing)
+    data = training_data(table, roles, requested_skip(args))
+    return replace(
+        data, notes=with_format(data.notes, args.table, requested_format(args, args.table))
+    )
 
 
 def requested_skip(args: Namespace) -> Skip:
-    if not args.skip_bad_rows:
-        return Skip.NOTHING
-    return Skip.BAD if args.keep_incomplete else Skip.INCOMPLETE
+    return Skip(bad=args.skip_bad_rows, incomplete=not args.keep_incomplete)
 
 
 def requested_seed(args: Namespace) -> int:

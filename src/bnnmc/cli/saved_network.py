@@ -2,9 +2,7 @@
 
 import shlex
 from argparse import Namespace
-from collections.abc import Iterable, Mapping, Sequence
-from types import MappingProxyType
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -12,12 +10,10 @@ import bnnmc
 from bnnmc.cli.messages import warn
 from bnnmc.cli.predictions import Network, input_names
 from bnnmc.cli.reading.new_rows import new_rows
-from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.training import TrainingData
-from bnnmc.cli.request import requested_skip, requested_table
+from bnnmc.cli.reading.notes import TableNotes
+from bnnmc.cli.reading.table import Table, read_table
+from bnnmc.cli.request import requested_format, requested_skip
 from bnnmc.data.columns import Column, Columns
-
-NOTES = "_table_notes_"  # like any attribute that ends so, it is saved with the model
 
 
 def as_network(model: object, path: str) -> Network:
@@ -55,29 +51,15 @@ def how_to_resume(path: str) -> str:
     return f"finish it with `bnnmc resume {shlex.quote(path)}`"
 
 
-class TableNotes(NamedTuple):
-    """What a model file remembers of how its table was read."""
-
-    n_dropped: int = 0
-    day_first: Mapping[str, bool] = MappingProxyType({})
-
-
-def note_table(model: Network, data: TrainingData) -> None:
-    setattr(model, NOTES, TableNotes(data.n_dropped, dict(data.day_first))._asdict())
-
-
-def table_notes(model: Network) -> TableNotes:
-    return TableNotes(**getattr(model, NOTES, {}))
-
-
 def read_inputs(
-    args: Namespace, path: str, model: Network, columns: Sequence[Column]
+    args: Namespace, path: str, model: Network, columns: Sequence[Column], every_row: bool = False
 ) -> tuple[Table, pd.DataFrame, pd.DataFrame]:
     """A table, those of the `columns` that are used as read from it, and all the model's inputs."""
-    names = input_names(model)
-    table = requested_table(Namespace(**vars(args) | {"table": path}), names)
+    names, notes = input_names(model), TableNotes.of(model)
+    stated = requested_format(args, path, notes)
+    table = read_table(path, names, stated, every_row=every_row)
     by_name = hasattr(model, "feature_names_in_") and not args.no_header
-    rows = new_rows(table, columns, by_name, table_notes(model).day_first, requested_skip(args))
+    rows = new_rows(table, columns, by_name, notes, requested_skip(args))
     return table, rows, rows.set_axis(used_names(model, columns), axis=1).reindex(columns=names)
 
 

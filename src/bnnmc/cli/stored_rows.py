@@ -4,8 +4,9 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from bnnmc.cli.predictions import Network, input_names, target_names
+from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.training import TrainingData
-from bnnmc.cli.saved_network import input_columns, table_notes
+from bnnmc.cli.saved_network import input_columns
 from bnnmc.selection.arguments import training_targets
 
 
@@ -20,5 +21,4 @@ def training_rows(model: Network) -> TrainingData:
     sides = given.censored
     if sides is not None and targets.shape[1] == 1:
         sides = sides[:, 0]
-    n_dropped = table_notes(model).n_dropped
-    return TrainingData(inputs, targets, given.weights, given.errors, sides, n_dropped)
+    return TrainingData(inputs, targets, given.weights, given.errors, sides, TableNotes.of(model))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from pandas import isna
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
@@ -14,13 +14,15 @@ from bnnmc.data.notices import warn_user
 
 Floats = NDArray[np.float64]
 
+OTHER_NAMES = "_column_labels_"  # like any attribute that ends so, it is saved with a model
+
 
 class DataWarning(UserWarning):
     """Something in a table that is allowed, but may not be what was meant.
 
-    It is raised for a column that is left out, a likely sentinel such as -999, a category that
-    the training data did not have, rows far outside the training range, weights that do not look
-    like counts, and signs of groups that random folds ignore.
+    It says that a column or a row was left out, that a sentinel such as -999 was taken as missing,
+    that spellings were merged or weights rescaled; and it points out a category that the training
+    data did not have, and rows far outside the training range.
 
     Examples
     --------
@@ -38,6 +40,15 @@ def warn_of_data(message: str) -> None:
 
 def listed(values: Sequence[object], most: int = 6) -> str:
     return ", ".join(map(repr, values[:most])) + (", ..." if len(values) > most else "")
+
+
+def count_rows(count: int) -> str:
+    return f"{count:,} row{'s' * int(count != 1)}"
+
+
+def joined(found: list[str], most: int = 10) -> str:
+    more = [f"and {len(found) - most:,} more"] if len(found) > most else []
+    return "; ".join(found[:most] + more)
 
 
 def place(name: str, index: tuple[int, ...], source: object = None) -> str:
@@ -101,7 +112,7 @@ def _convert_cells(name: str, array: np.ndarray, source: object) -> Floats:
         except ValueError:
             raise ValueError(f"{place(name, index, source)}: {cell!r} is not a number") from None
         except TypeError as error:
-            if isna(cell) is not True:
+            if pd.isna(cell) is not True:
                 raise TypeError(f"{place(name, index, source)}: {error}") from None
     return numbers
 
@@ -118,16 +129,55 @@ def check_table_shape(shape: tuple[int, ...]) -> None:
         raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
 
 
+def check_names(estimator: BaseEstimator, table: pd.DataFrame | np.ndarray, *, reset: bool) -> None:
+    """Fitting (`reset`) notes a table's columns on the estimator; later tables must match them."""
+    validate_data(estimator, table, reset=reset, skip_check_array=True)
+    # scikit-learn notes only names that are text, and not years or the tuples of a MultiIndex.
+    names = table.columns.tolist() if isinstance(table, pd.DataFrame) else []
+    labels = [] if any(isinstance(name, str) for name in names) else list(map(str, names))
+    if reset:
+        vars(estimator).pop(OTHER_NAMES, None)
+        if labels:
+            setattr(estimator, OTHER_NAMES, labels)
+    elif names != list(range(len(names))):  # which is no more than their positions
+        known = getattr(estimator, OTHER_NAMES, labels)
+        moved = {new for new, old in zip(labels, known, strict=False) if new != old}
+        if moved.intersection(known):
+            raise ValueError(
+                f"X has the columns {listed(labels)}, but they must be in the same order as in "
+                f"the training data: {listed(known)}"
+            )
+
+
+def check_aligned(X: TableLike, **others: object) -> None:
+    """Rows are paired by position, which pandas' own labels must not contradict."""
+    for name, other in others.items():
+        if isinstance(X, pd.DataFrame) and isinstance(other, pd.Series | pd.DataFrame):
+            own, index = X.index, other.index
+            is_alike = len(own) == len(index) and own.nlevels == index.nlevels
+            if (
+                is_alike
+                and not own.equals(index)
+                and own.isin(index).all()
+                and index.isin(own).all()
+            ):
+                raise ValueError(
+                    f"{name} has the index of X in another order, so it is unclear which rows "
+                    f"belong together: pass {name}.loc[X.index], or {name}.to_numpy() to pair them "
+                    "by position"
+                )
+
+
 def check_inputs(
     estimator: BaseEstimator, X: TableLike, *, reset: bool, allow_nan: bool = False
 ) -> Floats:
     """X as a table. Fitting (`reset`) notes its columns on the estimator; later calls match."""
     if (frame := as_pandas(X)) is not None:
-        validate_data(estimator, frame, reset=reset, skip_check_array=True)
+        check_names(estimator, frame, reset=reset)
     table = as_numbers("X", X, allow_nan=allow_nan)
     check_table_shape(table.shape)
     if frame is None:
-        validate_data(estimator, table, reset=reset, skip_check_array=True)
+        check_names(estimator, table, reset=reset)
     return table
 
 
@@ -185,6 +235,8 @@ def check_censored(censored: TableLike | None, targets: Floats) -> Floats | None
     sides = as_numbers("censored", censored, allow_nan=True)
     if sides.ndim:
         check_length("censored", sides, len(targets))
+    else:
+        sides = np.full(targets.shape, sides)
     if (*sides.shape, 1)[:2] != targets.shape or sides.ndim > 2:
         raise ValueError(
             f"censored has shape {sides.shape}, but must have one value for each of y's"

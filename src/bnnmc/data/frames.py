@@ -14,7 +14,7 @@ def column_names(table: object) -> list[Hashable] | None:
     """The names of a frame's columns, or a list of one for a series. None for an array."""
     if isinstance(table, pd.DataFrame):  # whose names may repeat, which narwhals refuses
         return list(table.columns)
-    found = nw.from_native(table, allow_series=True, pass_through=True)
+    found = nw.from_native(_with_rows(table), allow_series=True, pass_through=True)
     if isinstance(found, nw.Series):
         return [found.name]
     return list(found.columns) if isinstance(found, nw.DataFrame) else None
@@ -22,18 +22,33 @@ def column_names(table: object) -> list[Hashable] | None:
 
 def as_pandas(table: object) -> pd.DataFrame | None:
     """A frame of any library as a pandas frame. None for what is not a frame."""
-    if nw.dependencies.is_polars_lazyframe(table):
-        raise TypeError("a lazy frame has no rows yet: pass its .collect()")
-    if isinstance(table, pd.DataFrame) or not nw.dependencies.is_into_dataframe(table):
-        return table if isinstance(table, pd.DataFrame) else None
-    frame = nw.from_native(table, eager_only=True)
+    table = _with_rows(table)
+    if isinstance(table, pd.DataFrame):
+        return table
+    frame = nw.from_native(table, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("a lazy frame has no rows yet: pass its .collect(), or a pandas frame")
+    if not isinstance(frame, nw.DataFrame):
+        return None
     return pd.DataFrame({name: as_series(frame[name].to_native()) for name in frame.columns})
+
+
+def _with_rows(table: object) -> object:
+    """Frames that narwhals does not hold in memory, whose names NumPy would drop."""
+    library = type(table).__module__.partition(".")[0]
+    if library in ("dask", "dask_expr") and hasattr(table, "compute"):
+        return table.compute()
+    if library == "pyarrow" and type(table).__name__ == "RecordBatch":
+        return nw.dependencies.get_pyarrow().table(table)
+    return table
 
 
 def as_series(column: IntoSeries) -> pd.Series:
     """Through NumPy, since polars' own conversion needs pyarrow."""
     series = nw.from_native(column, series_only=True)
     dtype = series.dtype
+    if dtype in (nw.Int128, nw.UInt128):  # NumPy has none
+        return pd.Series(series.to_list(), dtype=object)
     if dtype.is_integer() and series.null_count():  # as floats, long codes would lose digits
         known, missing = series.fill_null(0).to_numpy(), series.is_null().to_numpy()
         return pd.Series(pd.arrays.IntegerArray(known, missing))

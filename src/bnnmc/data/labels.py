@@ -1,13 +1,17 @@
 """Class labels of any type, as numbers."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
-from pandas import isna
+from pandas import CategoricalDtype, Series, isna, notna
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from bnnmc.data.checks import as_array, check_given, check_length, refuse_cells
+from bnnmc.data.columns.column import accepted
 from bnnmc.data.frames import TableLike
+from bnnmc.data.parsing.labels import Spellings, parse_labels
 
 
 def check_labels(y: TableLike, n_rows: int) -> np.ndarray:
@@ -33,18 +37,48 @@ def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.int
     return classes, numbers
 
 
-def encode_more_labels(
-    known: np.ndarray, y: TableLike, n_rows: int
-) -> tuple[np.ndarray, NDArray[np.intp], NDArray[np.intp]]:
-    """The classes with any new ones; and the positions of the `known`, and of each row."""
+def read_labels(y: TableLike, n_rows: int, known: np.ndarray | None = None) -> np.ndarray:
+    """With one spelling for each class, that of the `known` ones first, and marks as missing.
+
+    The labels of a categorical are taken as they are written.
+    """
     check_given(y)
-    labels = column_or_1d(as_array("y", y), warn=True).astype(object)
+    labels = column_or_1d(as_array("y", y), warn=True)
     check_length("y", labels, n_rows)
+    if labels.dtype.kind not in "OUT":
+        return labels
+    given = Series(labels.astype(object), dtype=object)
+    classes = [] if known is None else known.tolist()
+    position = cache(Spellings(classes).position)
+    found = [position(label) if isinstance(label, str) else None for label in given]
+    is_declared = isinstance(getattr(y, "dtype", None), CategoricalDtype)
+    others = given.where([isinstance(label, str) for label in given]).mask(notna(found))
+    read = accepted(
+        others, parse_labels(others, as_written=is_declared, are_all=known is None), "a label", "y"
+    )
+    given = given.mask(others.notna(), read)
+    given[notna(found)] = [classes[k] for k in found if k is not None]
+    is_text = labels.dtype.kind == "U" and all(isinstance(label, str) for label in given)
+    return np.array(given, str if is_text else object)
+
+
+def encode_classes(
+    labels: np.ndarray, known: np.ndarray | None = None
+) -> tuple[np.ndarray, NDArray[np.intp], NDArray[np.bool_]]:
+    """Of what `read_labels` gives: the classes with the `known`, each row's position among them,
+    and which rows have a label.
+    """
+    has_label = ~isna(labels)
+    if not has_label.any():
+        raise ValueError("y has no label in any row: all are missing (NaN)")
+    filled = np.where(has_label, labels, labels[has_label][:1]) if not has_label.all() else labels
+    if known is None:
+        return *encode_labels(filled, len(filled)), has_label
     is_text = isinstance(known[0], str)
-    differs = np.array([isinstance(label, str) != is_text for label in labels]) & ~isna(labels)
+    differs = np.array([isinstance(label, str) != is_text for label in filled]) & has_label
     kind = "text" if is_text else "numbers"
     refuse_cells("y", differs, f"labels must be {kind}, as the model's classes are")
     # The new rows lead, so that a message counts them as the user does.
-    both = np.concatenate([labels, known.astype(object)])
+    both = np.concatenate([filled.astype(object), known.astype(object)])
     classes, numbers = encode_labels(both, len(both))
-    return known if len(classes) == len(known) else classes, numbers[n_rows:], numbers[:n_rows]
+    return known if len(classes) == len(known) else classes, numbers[: len(labels)], has_label

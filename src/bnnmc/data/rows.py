@@ -65,11 +65,23 @@ class Rows:
         taken = (None if each is None else each[index] for each in others)
         return Rows(self.X[index], self.y[index], self.weights[index], *taken)
 
-    def distinct(self, is_category: NDArray[np.bool_]) -> "Rows":
-        """The rows that carry information, with repeats merged, in an order of their own.
+    def joined(self, other: "Rows") -> "Rows":
+        """Errors or censoring that only one of them has are 0 in the other."""
 
-        So a weight of 2 is exactly a repeated row, the order given changes nothing, and any run
-        of rows is a fair sample of the table. Categories sort as their dummies would.
+        def both(name: str) -> Floats | None:
+            parts = [(getattr(rows, name), np.zeros(rows.y.shape)) for rows in (self, other)]
+            if all(own is None for own, _ in parts):
+                return None
+            return np.vstack([zeros if own is None else own for own, zeros in parts])
+
+        X, y = np.vstack([self.X, other.X]), np.vstack([self.y, other.y])
+        return Rows(X, y, np.append(self.weights, other.weights), both("errors"), both("censored"))
+
+    def merged(self, is_category: NDArray[np.bool_]) -> "Rows":
+        """The rows that carry information, with repeats merged, and sorted.
+
+        So a weight of 2 is exactly a repeated row, and the order given changes nothing.
+        Categories sort as their dummies would.
         """
         rows = self.take(self.is_informative)
         keys = np.where(is_category, -rows.X, rows.X), rows.y
@@ -80,8 +92,12 @@ class Rows:
         _, first, same = np.unique(table, axis=0, return_index=True, return_inverse=True)
         merged = rows.take(first)
         merged.weights[:] = np.bincount(same.ravel(), rows.weights)
-        merged = merged._with_incomplete_apart()
-        return merged.take(np.argsort(np.arange(len(merged)) * 0.6180339887498949 % 1))
+        return merged
+
+    def arranged(self, weight_scale: float) -> "Rows":
+        """Merged rows as they are fitted, in an order in which any run is a fair sample."""
+        rows = replace(self, weights=self.weights * weight_scale)._with_incomplete_apart()
+        return rows.take(np.argsort(np.arange(len(rows)) * 0.6180339887498949 % 1))
 
     def _with_incomplete_apart(self) -> "Rows":
         """Each repeat of an incomplete row lacks a value of its own, so it stays a row."""

@@ -1,20 +1,15 @@
-"""Warnings of values that are allowed but may mislead: far rows, odd weights."""
+"""Rows that lie far outside the training data."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnmc.data.checks import Floats, warn_of_data
+from bnnmc.data.checks import Floats, count_rows, joined, warn_of_data
 from bnnmc.data.columns import Columns
-from bnnmc.data.sentinels import count_rows, joined
 
 # A new value is far if it lies this many times the training range outside that range.
 FAR = 1
 # A constant that passed through float32 or text is still the same constant.
 ROUNDING = 1e-6
-# Weights whose mean is within this factor of 1 move an interval's width by under a quarter.
-NEAR_ONE = 1.5
-# Whole weights are more likely a survey's, or percentages, than counts from these sizes up.
-UNLIKELY_LEAST_COUNT, UNLIKELY_MEAN_COUNT = 5, 50
 
 
 def far_cells(
@@ -41,20 +36,4 @@ def warn_if_far(columns: Columns, training: Floats, new: Floats) -> None:
         warn_of_data(
             f"X has {count_rows(far.any(axis=1).sum())} far outside the range of the training "
             f"data, where predictions are extrapolations: {joined(found)}"
-        )
-
-
-def warn_of_weights(weights: Floats) -> None:
-    """A weight counts repeats of a row, so its scale sets the width of the function's intervals."""
-    used = weights[weights > 0]
-    if (used % 1).any():
-        is_odd = not 1 / NEAR_ONE <= used.mean() <= NEAR_ONE
-    else:
-        is_odd = used.min() >= UNLIKELY_LEAST_COUNT or used.mean() >= UNLIKELY_MEAN_COUNT
-    if is_odd:
-        effect = "more" if used.mean() > 1 else "less"
-        warn_of_data(
-            f"sample_weight counts repeats of a row, so these {len(used):,} rows are taken as "
-            f"{used.sum():,.6g} observations, and the fit is {effect} "
-            "certain for it. If the weights are only relative, divide them by their mean"
         )

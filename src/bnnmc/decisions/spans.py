@@ -14,8 +14,8 @@ from scipy.stats import qmc
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Column, Columns
 from bnnmc.data.columns.category import unseen
-from bnnmc.data.columns.time_text import DAY
 from bnnmc.data.decades import Scale
+from bnnmc.data.parsing.times import DAY
 from bnnmc.data.unusual import warn_if_far
 from bnnmc.estimators.fit import Fit
 

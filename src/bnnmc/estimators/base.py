@@ -12,8 +12,9 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bnnmc.data.checks import Floats, check_sample_weight
+from bnnmc.data.checks import Floats, check_aligned, check_sample_weight
 from bnnmc.data.columns import Categories, Columns
+from bnnmc.data.columns.missing_values import MissingValues, stated_sentinels, without_new_sentinels
 from bnnmc.data.encoding.choosing import InputSettings, monotone_signs
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.notices import warn_user
@@ -28,12 +29,14 @@ from bnnmc.data.settings import (
     seed_sequence,
 )
 from bnnmc.data.stored import Saved
-from bnnmc.data.unusual import warn_if_far, warn_of_weights
+from bnnmc.data.unusual import warn_if_far
+from bnnmc.data.weights import warn_of_weights
 from bnnmc.estimators.cautions import warn_of_least_squares, warn_of_loose_signs
 from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.output_prior import warn_of_output_prior
 from bnnmc.estimators.slim import SlimFit
+from bnnmc.estimators.stopped_runs import has_overtaken
 from bnnmc.families.family import Observations
 from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run, check_memory
 from bnnmc.inference.mcmc.runner import complete_run
@@ -43,7 +46,7 @@ from bnnmc.inference.samplers.choices import SAMPLERS
 from bnnmc.inference.samplers.sampler import Sampler
 from bnnmc.inference.starts import chain_start
 from bnnmc.inference.threads import thread_count
-from bnnmc.migrations import format1
+from bnnmc.migrations import format1, format2
 from bnnmc.network.priors import PRIORS, Prior
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.ensemble import Ensemble
@@ -75,6 +78,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
     inputs: str
     categorical: Sequence[str | int] | None
     monotone: Mapping[str | int, int] | None
+    missing_values: MissingValues
     _fit: Fit
 
     def _keep_settings(self, arguments: dict[str, object]) -> None:
@@ -100,8 +104,8 @@ class NetworkEstimator(Saveable, BaseEstimator):
         weights: Floats,
         y_err: ArrayLike | None,
         censored: ArrayLike | None,
-    ) -> tuple[Rows, Observations]:
-        """The same, of the fitted rows followed by new ones."""
+    ) -> tuple[Rows, Rows, Observations]:
+        """The `earlier` rows and the new ones on a common coding, and the kind of their targets."""
         raise NotImplementedError
 
     def _is_plain(self) -> bool:
@@ -120,11 +124,19 @@ class NetworkEstimator(Saveable, BaseEstimator):
         censored: ArrayLike | None = None,
     ) -> Model:
         """Notes the columns and classes on this estimator, and copies the data."""
-        columns, cells = Columns.fit(self, X, self.categorical, auto=self._has_auto_inputs())
+        check_aligned(X, y=y, sample_weight=sample_weight, y_err=y_err, censored=censored)
+        columns, cells = Columns.fit(
+            self,
+            X,
+            self.categorical,
+            auto=self._has_auto_inputs(),
+            missing_values=self.missing_values,
+        )
         weights = check_sample_weight(sample_weight, len(cells))
-        warn_of_weights(weights)
         given, observations, flat = self._observe(cells, y, weights, y_err, censored)
-        return self._model_on(columns, given, observations, target_names(y), flat)
+        model = self._model_on(columns, given, observations, target_names(y), flat)
+        warn_of_weights(given.weights * given.is_informative, model.weight_scale)
+        return model
 
     def _has_auto_inputs(self) -> bool:
         is_open = not self._is_plain()
@@ -268,8 +280,11 @@ class NetworkEstimator(Saveable, BaseEstimator):
         return self._fit
 
     def _cells(self, X: TableLike) -> Floats:
-        cells = self._fitted.model.columns.read(self, X)
-        warn_if_far(self._fit.model.columns, self._fit.extremes, cells)
+        columns = self._fitted.model.columns
+        cells = columns.read(self, X)
+        if stated_sentinels(self.missing_values) is None:
+            cells = without_new_sentinels(columns, self._fit.extremes, cells)
+        warn_if_far(columns, self._fit.extremes, cells)
         return cells
 
     def __sklearn_tags__(self) -> Tags:
@@ -395,7 +410,12 @@ class NetworkEstimator(Saveable, BaseEstimator):
 
     @classmethod
     def _migrated(cls, state: Saved, version: int) -> Saved:
-        return format1.estimator_state(state) if version == 1 else state
+        for older in (format1, format2)[version - 1 :]:
+            state = older.estimator_state(state)
+        return state
+
+    def _has_overtaken(self, stopped: object) -> bool:
+        return has_overtaken(self, stopped)
 
     def _check_loaded(self) -> None:
         n_inputs = len(self.categories_)

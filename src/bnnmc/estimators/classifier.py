@@ -5,17 +5,19 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from sklearn.base import ClassifierMixin
 
-from bnnmc.data.checks import Floats
+from bnnmc.data.checks import Floats, check_aligned, check_sample_weight, count_rows, warn_of_data
+from bnnmc.data.columns.missing_values import MissingValues
 from bnnmc.data.frames import TableLike
-from bnnmc.data.labels import encode_labels, encode_more_labels
+from bnnmc.data.labels import encode_classes, read_labels
 from bnnmc.data.rows import Rows
 from bnnmc.data.settings import Seed
 from bnnmc.data.stored import require
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.updating import begin_update, joined_rows
+from bnnmc.estimators.updating import begin_update
 from bnnmc.families.categorical import Categorical
 from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.sampler import Sampler
@@ -36,7 +38,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         As in BNNRegressor.
     standardize, dtype, n_jobs, progress, random_state, checkpoint, checkpoint_seconds
         As in BNNRegressor.
-    inputs, categorical, monotone
+    inputs, categorical, monotone, missing_values
         As in BNNRegressor. `monotone` needs two classes, and is of the second's probability.
 
     Attributes
@@ -72,6 +74,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         inputs: str = "auto",
         categorical: Sequence[str | int] | None = None,
         monotone: Mapping[str | int, int] | None = None,
+        missing_values: MissingValues = "auto",
     ) -> None:
         self._keep_settings(locals())
 
@@ -82,7 +85,8 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         ----------
         X : table of shape (row, column)
         y : array of shape (row,)
-            Labels: numbers, text or booleans.
+            Labels: numbers, text or booleans. Rows without one are left out. Text that differs only
+            in letter case or spaces is one class, unless `y` is a categorical.
         sample_weight : array of shape (row,), optional
             2 is a repeated row, and 0 a dropped one.
 
@@ -98,7 +102,14 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         """
         return self._start(X, y, sample_weight)
 
-    def update(self, X: TableLike, y: TableLike, sample_weight: ArrayLike | None = None) -> Self:
+    def update(
+        self,
+        X: TableLike,
+        y: TableLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        all_new: bool = False,
+    ) -> Self:
         """Add rows, and go on from the present chains to the posterior of all rows.
 
         It makes a fifth of a fit's draws; `resume` adds more. If the chains cannot be carried
@@ -107,7 +118,10 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         Parameters
         ----------
         X, y, sample_weight
-            As in `fit`, for the new rows alone.
+            As in `fit`: the new rows, or the whole table. A row that the model has counts once,
+            and one that was completed or corrected since takes the place of its earlier form.
+        all_new : bool
+            Add every row, also one that is equal to an earlier row.
 
         Returns
         -------
@@ -119,7 +133,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         >>> model.update([[3]], [1]).input_range_.tolist()
         [[0.0, 3.0]]
         """
-        begin_update(self, X, y, sample_weight)
+        begin_update(self, X, y, sample_weight, all_new=all_new)
         return self._sample()
 
     def predict(self, X: TableLike) -> NDArray[np.generic]:
@@ -166,6 +180,32 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         mean, sd = self._ensemble().function_moments(self._cells(X))
         return (mean, sd) if return_std else mean
 
+    def score(self, X: TableLike, y: TableLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict` on the rows that have a label.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNClassifier(hidden=2, n_draws=50).fit([[0], [1], [2]], ["a", "a", "b"])
+        >>> model.score([[0], [1], [2]], ["a", None, "b"]) <= 1
+        True
+        """
+        check_aligned(X, y=y, sample_weight=sample_weight)
+        predicted = self.predict(X)
+        labels = read_labels(y, len(predicted), self.classes_)
+        weights = check_sample_weight(sample_weight, len(labels)) * pd.notna(labels)
+        if not weights.any():
+            raise ValueError("y has no label to score: all are missing, or have no weight")
+        return float(np.average(labels.astype(object) == predicted.astype(object), weights=weights))
+
     def _observe(
         self,
         cells: Floats,
@@ -176,9 +216,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
     ) -> tuple[Rows, Categorical, bool]:
         if y_err is not None:
             raise ValueError("y_err is for regression: classes have no measurement error")
-        self.classes_, numbers = encode_labels(y, len(cells))
-        rows = Rows(cells, numbers.astype(np.float64)[:, None], weights)
-        return rows, self._categorical(), False
+        return self._labelled(cells, y, weights, None), self._categorical(), False
 
     def _observe_more(
         self,
@@ -188,11 +226,22 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         weights: Floats,
         y_err: ArrayLike | None,
         censored: ArrayLike | None,
-    ) -> tuple[Rows, Categorical]:
-        self.classes_, moved, numbers = encode_more_labels(self.classes_, y, len(cells))
-        earlier = replace(earlier, y=moved.astype(np.float64)[earlier.y.astype(np.intp)])
-        new = Rows(cells, numbers.astype(np.float64)[:, None], weights)
-        return joined_rows(earlier, new), self._categorical()
+    ) -> tuple[Rows, Rows, Categorical]:
+        known = self.classes_
+        new = self._labelled(cells, y, weights, known)
+        moved = np.searchsorted(self.classes_, known).astype(np.float64)
+        return replace(earlier, y=moved[earlier.y.astype(np.intp)]), new, self._categorical()
+
+    def _labelled(
+        self, cells: Floats, y: TableLike, weights: Floats, known: np.ndarray | None
+    ) -> Rows:
+        """Notes the classes. A row without a label has no weight."""
+        self.classes_, numbers, has_label = encode_classes(read_labels(y, len(cells), known), known)
+        if not has_label.all():
+            warn_of_data(
+                f"Left out {count_rows(np.count_nonzero(~has_label))} in which y has no label"
+            )
+        return Rows(cells, numbers.astype(np.float64)[:, None], weights * has_label)
 
     def _categorical(self) -> Categorical:
         if self.monotone and len(self.classes_) > 2:

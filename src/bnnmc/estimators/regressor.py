@@ -1,21 +1,30 @@
 """The Bayesian network for real targets."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from bnnmc.data.checks import Floats, check_censored, check_errors, check_targets
+from bnnmc.data.checks import (
+    Floats,
+    check_aligned,
+    check_censored,
+    check_errors,
+    check_sample_weight,
+)
+from bnnmc.data.columns.missing_values import MissingValues
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.rows import Rows
-from bnnmc.data.sentinels import warn_of_sentinels
 from bnnmc.data.settings import Seed, check_flag, resolve_setting
 from bnnmc.data.stored import require
+from bnnmc.data.targets import check_censoring_sense, read_targets, without_sentinel_targets
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.updating import begin_update, joined_rows, like_targets
+from bnnmc.estimators.updating import begin_update, like_targets
 from bnnmc.families.outcome import Outcome, Outcomes
 from bnnmc.families.regression import Noise, Regression
 from bnnmc.families.request import OutcomeSetting, Request
@@ -67,6 +76,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         The names or positions of columns whose numbers are codes.
     monotone : dict, optional
         1 for each column that the mean must rise with, and -1 for each that it must fall with.
+    missing_values : "auto" or sequence of float
+        The numbers that stand for a missing input or target. "auto" finds codes such as -999 that
+        lie far from a column's other values; `[]` takes every number as it is.
 
     Attributes
     ----------
@@ -111,6 +123,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         inputs: str = "auto",
         categorical: Sequence[str | int] | None = None,
         monotone: Mapping[str | int, int] | None = None,
+        missing_values: MissingValues = "auto",
     ) -> None:
         self._keep_settings(locals())
 
@@ -156,6 +169,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         sample_weight: ArrayLike | None = None,
         y_err: ArrayLike | None = None,
         censored: ArrayLike | None = None,
+        *,
+        all_new: bool = False,
     ) -> Self:
         """Add rows, and go on from the present chains to the posterior of all rows.
 
@@ -165,7 +180,10 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         Parameters
         ----------
         X, y, sample_weight, y_err, censored
-            As in `fit`, for the new rows alone.
+            As in `fit`: the new rows, or the whole table. A row that the model has counts once,
+            and one that was completed or corrected since takes the place of its earlier form.
+        all_new : bool
+            Add every row, also one that is equal to an earlier row.
 
         Returns
         -------
@@ -177,7 +195,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         >>> model.update([[3]], [1]).input_range_.tolist()
         [[0.0, 3.0]]
         """
-        begin_update(self, X, y, sample_weight, y_err, censored)
+        begin_update(self, X, y, sample_weight, y_err, censored, all_new=all_new)
         return self._sample()
 
     def predict(self, X: TableLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
@@ -201,6 +219,38 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         """
         predictive = self.predictive(X, noise=bool(return_std))
         return (predictive.mean, np.array(predictive.std)) if return_std else predictive.mean
+
+    def score(self, X: TableLike, y: TableLike, sample_weight: ArrayLike | None = None) -> float:
+        """R² of the predictive mean on the rows that have a target, averaged over the outputs.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0.1, 1.2, 1.9])
+        >>> model.score([[0], [1], [2]], [0, np.nan, 2]) <= 1
+        True
+        """
+        check_aligned(X, y=y, sample_weight=sample_weight)
+        means = np.asarray(self.predict(X))
+        values = like_targets(self._fit.model, y, len(means))
+        values = without_sentinel_targets(values, None, self.target_names_, self.missing_values)
+        weights = check_sample_weight(sample_weight, len(means))
+        scores = [
+            r2_score(own[used], mean[used], sample_weight=weights[used])
+            for own, mean in zip(values.T, means.reshape(values.shape).T, strict=True)
+            if (used := ~np.isnan(own) & (weights > 0)).any()
+        ]
+        if not scores:
+            raise ValueError("y has no value to score: all are missing, or have no weight")
+        return float(np.mean(scores))
 
     def predictive(
         self,
@@ -256,13 +306,12 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         y_err: ArrayLike | None,
         censored: ArrayLike | None,
     ) -> tuple[Rows, Request, bool]:
-        given = check_targets(y, len(cells), allow_nan=True)
-        values = given.reshape(len(cells), -1)
-        names = target_names(y) or range(values.shape[1])
-        warn_of_sentinels(values, ["y" if given.ndim == 1 else f"y, column {n!r}" for n in names])
-        errors = None if y_err is None else check_errors(y_err, values)
-        rows = Rows(cells, values, weights, errors, check_censored(censored, values))
-        return rows, Request.of(self.outcome, self.noise, rows, target_names(y)), given.ndim == 1
+        given, names = read_targets(y, len(cells)), target_names(y)
+        rows = _checked_rows(cells, given.reshape(len(cells), -1), weights, y_err, censored)
+        values = without_sentinel_targets(rows.y, rows.censored, names, self.missing_values)
+        check_censoring_sense(values, rows.censored)
+        rows = replace(rows, y=values)
+        return rows, Request.of(self.outcome, self.noise, rows, names), given.ndim == 1
 
     def _observe_more(
         self,
@@ -272,14 +321,24 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         weights: Floats,
         y_err: ArrayLike | None,
         censored: ArrayLike | None,
-    ) -> tuple[Rows, Request]:
-        targets = like_targets(self._fit.model, y, len(cells))
-        new, request, _ = self._observe(cells, targets, weights, y_err, censored)
-        if earlier.errors is not None and new.errors is None:
+    ) -> tuple[Rows, Rows, Request]:
+        if earlier.errors is not None and y_err is None:
             raise ValueError(
                 "the model was fitted with y_err, so new rows need it too (0 if they are exact)"
             )
-        return joined_rows(earlier, new), request
+        if earlier.censored is not None and censored is None:
+            raise ValueError(
+                "the model has censored rows, so new rows need censored= too (0 if they are exact)"
+            )
+        targets, names = like_targets(self._fit.model, y, len(cells)), self.target_names_
+        new = _checked_rows(cells, targets, weights, y_err, censored)
+        both = earlier.joined(new)
+        values = without_sentinel_targets(both.y, both.censored, names, self.missing_values)
+        earlier, new = (
+            replace(earlier, y=values[: len(earlier)]),
+            replace(new, y=values[len(earlier) :]),
+        )
+        return earlier, new, Request.of(self.outcome, self.noise, new, names)
 
     def _chosen(self, model: Model, automatic: bool = True) -> Model:
         request = Request.of(self.outcome, self.noise, model.given, model.target_names)
@@ -315,3 +374,10 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def _checked_rows(
+    cells: Floats, y: Floats, weights: Floats, y_err: ArrayLike | None, censored: ArrayLike | None
+) -> Rows:
+    errors = None if y_err is None else check_errors(y_err, y)
+    return Rows(cells, y, weights, errors, check_censored(censored, y))

@@ -83,9 +83,10 @@ class SlimFit(Fit):
             return fit
         model, states = fit.model, fit.states()
         kept = states[:, _enough_draws(model, states)]
+        parts = {name: part for name, part in model.to_saved().items() if name != "rows"}
         saved = {
             "slim": True,
-            "model": {name: part for name, part in model.to_saved().items() if name != "rows"},
+            "model": parts | {"columns": model.columns.anonymous(model.given.X).to_saved()},
             "n_y_columns": model.given.y.shape[1],
             "sampler": fit.sampler,
             # The values sampled for the rows' missing cells are as private as the rows.

@@ -1,18 +1,29 @@
 """`update`: the model that a fresh fit to all rows would have, entered from the present chains."""
 
+import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from bnnmc.data.checks import Floats, check_sample_weight, check_targets, warn_of_data
-from bnnmc.data.columns.growing import grown_columns, recoded
+from bnnmc.data.checks import (
+    Floats,
+    check_aligned,
+    check_names,
+    check_sample_weight,
+    count_rows,
+    warn_of_data,
+)
+from bnnmc.data.columns.growing import grown_columns, reconsidered
+from bnnmc.data.columns.opening import open_table
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.notices import warn_user
+from bnnmc.data.overlap import NEW, Overlap, find_overlap
 from bnnmc.data.rows import Rows
-from bnnmc.data.settings import resolve_setting, seed_sequence
+from bnnmc.data.settings import check_flag, resolve_setting, seed_sequence
+from bnnmc.data.targets import read_targets
+from bnnmc.estimators.checkpoints import take_up_stopped_update
 from bnnmc.estimators.fit import Fit
 from bnnmc.inference.carrying import carried_states, obstacle_to_carrying
 from bnnmc.inference.model import Model
@@ -33,9 +44,14 @@ LARGEST_GROWTH = 2
 # A chain goes on from the best of this many of its draws. One that is far off at the new rows
 # would take them for noise, and may then lose what it had learnt.
 CANDIDATES = 24
-# Rows seem to be given twice if this share of the smaller table is in the other, unless the
-# earlier rows already repeat each other more than the second share.
-REPEATED_SHARE, USUAL_REPEATS = 0.5, 0.05
+
+
+class Added(NamedTuple):
+    """How many of a table's rows were new, were known, and replaced an earlier form."""
+
+    n_new: int
+    n_known: int
+    n_revised: int
 
 
 def begin_update(
@@ -45,21 +61,33 @@ def begin_update(
     sample_weight: ArrayLike | None = None,
     y_err: ArrayLike | None = None,
     censored: ArrayLike | None = None,
-) -> None:
-    """Gives the estimator a run that is yet to be made, or raises and leaves it whole."""
-    before = estimator._fitted
-    old = before.model
+    *,
+    all_new: bool = False,
+) -> Added:
+    """Gives the estimator a run that is yet to be made, unless the table has nothing new.
 
-    def model_of_all(draft: "NetworkEstimator") -> Model:
-        table = old.columns, len(old.given)
-        columns, cells = grown_columns(*table, draft, X, draft.categorical, old.encoding.auto)
-        weights = check_sample_weight(sample_weight, len(cells))
-        earlier = replace(old.given, X=recoded(old.given.X, old.columns, columns))
-        new = cells, y, weights, y_err, censored
-        rows, observations = draft._observe_more(earlier, *new)
-        model = draft._model_on(columns, rows, observations, old.target_names, old.flat)
-        _warn_of_repeats(earlier, rows.take(slice(len(earlier), None)))
-        return model
+    If it raises, the estimator is as it was.
+    """
+    take_up_stopped_update(latest := copy.copy(estimator))
+    before, draft = latest._fitted, copy.copy(latest)
+    old, given = before.model, before.model.given
+    check_aligned(X, y=y, sample_weight=sample_weight, y_err=y_err, censored=censored)
+    check_names(draft, frame := open_table(X), reset=False)
+    columns, old_cells, cells = grown_columns(old.columns, given.X, frame, draft.missing_values)
+    fields = y, check_sample_weight(sample_weight, len(cells)), y_err, censored
+    earlier, table, observations = draft._observe_more(replace(given, X=old_cells), cells, *fields)
+    if check_flag("all_new", all_new):
+        overlap = Overlap(np.full(len(table), NEW), np.zeros(len(table), bool))
+    else:
+        overlap = find_overlap(earlier, table, has_weights=sample_weight is not None)
+    rows, sources = _all_rows(earlier, table, overlap)
+    columns, cells = reconsidered(
+        columns, rows.X, frame, sources, draft.categorical, old.encoding.auto
+    )
+    rows, n_revised = replace(rows, X=cells), int(overlap.is_revised.sum())
+    added = Added(
+        len(rows) - len(earlier), int(np.sum(overlap.known != NEW)) - n_revised, n_revised
+    )
 
     def chosen(draft: "NetworkEstimator", model: Model) -> Model:
         kept = draft._chosen_as(old, model)
@@ -68,45 +96,51 @@ def begin_update(
         kept.starts_smooth = "smooth" in before.tuning
         return kept
 
-    estimator._begin(model_of_all, chosen, lambda fresh: _continued(before, fresh, estimator))
+    _warn_of_overlap(added)
+    is_recoded = not np.array_equal(rows.X, given.X, equal_nan=True)  # as a column comes into use
+    if added.n_new or n_revised or is_recoded:
+        draft._begin(
+            lambda draft: draft._model_on(columns, rows, observations, old.target_names, old.flat),
+            chosen,
+            lambda fresh: _continued(before, fresh, draft),
+        )
+        latest = draft
+    estimator.__dict__ = latest.__dict__
+    return added
 
 
-def like_targets(model: Model, y: TableLike, n_rows: int) -> TableLike:
-    """New real targets with the names and shape of the model's."""
-    values = check_targets(y, n_rows, allow_nan=True).reshape(n_rows, -1)
+def like_targets(model: Model, y: TableLike, n_rows: int) -> Floats:
+    """(row, target), if they have the number and names of the model's."""
+    values = read_targets(y, n_rows).reshape(n_rows, -1)
     names, known, n_targets = target_names(y), model.target_names, model.family.n_targets
     if values.shape[1] != n_targets:
         raise ValueError(f"y has {values.shape[1]} columns, but the model has {n_targets}")
     if names and known and names != known:
         raise ValueError(f"y has the columns {names}, but the model has {known}, in that order")
-    table = pd.DataFrame(values, columns=known)
-    return table.iloc[:, 0] if model.flat else table
+    return values
 
 
-def joined_rows(earlier: Rows, new: Rows) -> Rows:
-    """Errors or censoring that only one of them has are 0 in the other."""
-
-    def joined(name: str) -> Floats | None:
-        parts = [(getattr(rows, name), np.zeros(rows.y.shape)) for rows in (earlier, new)]
-        if all(own is None for own, _ in parts):
-            return None
-        return np.vstack([zeros if own is None else own for own, zeros in parts])
-
-    X, y = np.vstack([earlier.X, new.X]), np.vstack([earlier.y, new.y])
-    return Rows(X, y, np.append(earlier.weights, new.weights), joined("errors"), joined("censored"))
+def _all_rows(earlier: Rows, table: Rows, overlap: Overlap) -> tuple[Rows, NDArray[np.intp]]:
+    """The earlier rows, as revised, and then the new ones; and where the table has each, or -1."""
+    known, is_revised = overlap
+    new = np.flatnonzero((known == NEW) & table.is_informative)
+    sources = np.append(np.full(len(earlier), -1), new)
+    sources[known[known != NEW]] = np.flatnonzero(known != NEW)
+    order = np.append(np.arange(len(earlier)), len(earlier) + new)
+    order[known[is_revised]] = len(earlier) + np.flatnonzero(is_revised)
+    return earlier.joined(table).take(order), sources
 
 
-def _warn_of_repeats(earlier: Rows, new: Rows) -> None:
-    """As when rows were added to the first table, and all of it is given again."""
-    tables = (np.nan_to_num(np.hstack([rows.X, rows.y]), nan=np.inf) for rows in (earlier, new))
-    known, given = ([row.tobytes() for row in table] for table in tables)
-    distinct = set(known)
-    count = sum(row in distinct for row in given)
-    is_rare = len(distinct) >= (1 - USUAL_REPEATS) * len(known)
-    if is_rare and count >= max(2, REPEATED_SHARE * min(len(known), len(given))):
+def _warn_of_overlap(added: Added) -> None:
+    if added.n_known:
         warn_of_data(
-            f"{count:,} of the {len(given):,} new rows are the same as rows that the model has, "
-            "and now count twice: an update takes only the rows that are new"
+            f"The model already has {count_rows(added.n_known)} of the table, and counts each "
+            "once. If equal rows are new results, give only those, with all_new=True"
+        )
+    if added.n_revised:
+        warn_of_data(
+            f"The table completes or corrects {count_rows(added.n_revised)} of the model, which "
+            "now has only the new values"
         )
 
 

@@ -20,8 +20,9 @@ from bnnmc.data.encoding.encoding import Encoding, count_levels
 from bnnmc.data.encoding.lookups import Lookups
 from bnnmc.data.repeats import Repeats
 from bnnmc.data.rows import Rows, on_grid
-from bnnmc.data.settings import check_choice, check_count, check_dtype, check_flag
+from bnnmc.data.settings import check_choice, check_count, check_dtype, check_flag, check_positive
 from bnnmc.data.stored import Saved, require
+from bnnmc.data.weights import scale_of_weights
 from bnnmc.families.family import FAMILIES, Family, Observations
 from bnnmc.network.layout import InputGroup, Layout, default_hidden, hidden_widths
 from bnnmc.network.priors import HYPERPRIOR, Prior
@@ -66,6 +67,7 @@ class Model:
     may_be_precise: bool = False  # no trial fit has shown that the noise is large
     n_tried_rows: int = 0  # the distinct rows that there were when the family was chosen
     repeat_correlation: float = 0.0  # between the errors of rows with the same inputs
+    weight_scale: float = 1.0  # for weights that are only relative, or count copies of rows
     prior: WeightPrior = field(init=False)  # set by `with_output_weights`, on which it depends
 
     @classmethod
@@ -80,9 +82,12 @@ class Model:
         activation: str,
         dtype: DTypeLike,
         inputs: InputSettings = PLAIN_INPUTS,
+        weight_scale: float | None = None,
     ) -> "Model":
         """Fits the units to a copy of the rows. `with_output_weights` completes it."""
-        rows = given.distinct(count_levels(columns) > 0)
+        rows = given.merged(count_levels(columns) > 0)
+        weight_scale = weight_scale or scale_of_weights(rows, may_be_copies=inputs.auto)
+        rows = rows.arranged(weight_scale)
         family = observations._family(rows, standardize, prior)
         encoding = Encoding.of(columns, rows, standardize, inputs)
         if isinstance(hidden, str) and hidden == "auto":
@@ -92,13 +97,13 @@ class Model:
         model = cls(
             columns, given.take(np.arange(len(given))), standardize, encoding, family, layout, prior
         )
-        model.distinct = rows
+        model.distinct, model.weight_scale = rows, weight_scale
         return model
 
     @cached_property
     def distinct(self) -> Rows:
         """The rows that are fitted, in cells and the user's units."""
-        rows = self.given.distinct(self.encoding.n_levels > 0)
+        rows = self.given.merged(self.encoding.n_levels > 0).arranged(self.weight_scale)
         correlation = self.repeat_correlation
         return Repeats.of(rows).discounted(correlation) if correlation else rows
 
@@ -248,6 +253,7 @@ class Model:
             "may_be_precise": self.may_be_precise,
             "n_tried_rows": self.n_tried_rows,
             "repeat_correlation": self.repeat_correlation,
+            "weight_scale": self.weight_scale,
         }
 
     @classmethod
@@ -269,6 +275,7 @@ class Model:
         model.n_tried_rows = check_count("n_tried_rows", saved["n_tried_rows"], 0)
         model.repeat_correlation = float(saved["repeat_correlation"])
         require(0 <= model.repeat_correlation <= 1, "correlation of repeats")
+        model.weight_scale = check_positive("weight_scale", saved["weight_scale"])
         model = model.with_output_weights(check_choice("mode", saved["output_weights"], TARGETS))
         model.prior = WeightPrior.from_saved(saved["prior"], layout.n_weights)
         return model

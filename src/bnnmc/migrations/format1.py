@@ -90,7 +90,9 @@ def _model(fit: Saved, estimator: Saved) -> Model:
     cells = _cells(fit["rows"]["X"], columns.categories)
     given = Rows.from_saved(fit["rows"] | {"X": cells}, len(columns.categories))
     network = chosen.prior, chosen.standardize, chosen.hidden, chosen.activation, chosen.dtype
-    model = Model.of(columns, given, chosen.noise or Categorical(chosen.n_classes), *network)
+    model = Model.of(
+        columns, given, chosen.noise or Categorical(chosen.n_classes), *network, weight_scale=1
+    )
     model.target_names, model.flat = fit["target_names"], fit["flat"]
     model = model.with_output_weights(chosen.output_weights)
     model.prior = chosen.prior._lay_out(model.layout, model.hides_output_weights, HYPERPRIOR)

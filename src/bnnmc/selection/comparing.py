@@ -15,7 +15,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.labels import encode_labels
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
-from bnnmc.data.unusual import warn_of_weights
+from bnnmc.data.weights import warn_of_weights
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.model import Model
 from bnnmc.results.predictive import Predictive

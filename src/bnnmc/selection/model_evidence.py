@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_positive
-from bnnmc.data.unusual import warn_of_weights
+from bnnmc.data.weights import warn_of_weights
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.output_prior import warn_of_output_prior
 from bnnmc.inference.model import Model

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bnnmc.storage.atomic import FilePath, atomic_write
 
 FORMAT = "bnnmc"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 ARRAY_KINDS = "biufcUSMm"
 MAX_MANIFEST_BYTES = 2**26

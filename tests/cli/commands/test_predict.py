@@ -99,10 +99,20 @@ def test_the_order_of_day_and_month_is_remembered(run, parts):
 
 
 def test_skipped_rows_keep_their_place(run):
-    Path("new.csv").write_text("load,idle,steel\n1,1,mild\n?,1,mild\n2,1,hard\n")
+    Path("new.csv").write_text("load,idle,steel\n1,1,mild\noops,1,mild\n2,1,hard\n")
     table = run("predict numbers.bnn new.csv --skip-bad-rows --keep-columns").table
-    assert table["load"].tolist() == ["1", "?", "2"]
+    assert table["load"].tolist() == ["1", "oops", "2"]
     assert table["strength_mean"].isna().tolist() == [False, True, False]
+
+
+def test_each_row_gets_a_prediction_in_its_place(run):
+    rows = ["1,1,mild,a", ",,,", "3,1,hard,b", "NA,NA,NA,NA", ",,,"]
+    Path("new.csv").write_text("\n".join(["load,idle,steel,note", *rows]))
+    table = run("predict numbers.bnn new.csv --skip-bad-rows").table
+    assert len(table.dropna()) == 5
+    assert table["strength_sd"][[1, 3, 4]].min() > table["strength_sd"][[0, 2]].max()
+    table = run("predict numbers.bnn new.csv --no-keep-incomplete").table
+    assert table["strength_mean"].notna().tolist() == [True, False, True, False, False]
 
 
 def test_far_rows_are_pointed_out(run):

@@ -22,7 +22,7 @@ def read(write):
 
     def read_file(content, targets=("y",), ignored=(), categorical=(), skip=False, **stated):
         table = read_table(write(content), targets, FileFormat(**stated))
-        skip = {False: Skip.NOTHING, True: Skip.INCOMPLETE}.get(skip, skip)
+        skip = skip if isinstance(skip, Skip) else Skip(bad=skip, incomplete=skip)
         data = training_data(table, Roles(targets, ignored, categorical), skip)
         return data.inputs.join(data.targets).to_dict("list")
 

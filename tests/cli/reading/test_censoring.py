@@ -8,9 +8,9 @@ from bnnmc.cli.reading.training import Roles, training_data
 
 @pytest.fixture
 def data(write):
-    def read_file(content, *censored, targets=("y",)):
+    def read_file(content, *censored, targets=("y",), event=False):
         table = read_table(write(content), targets, FileFormat())
-        return training_data(table, Roles(targets, censored=censored))
+        return training_data(table, Roles(targets, markers=[(each, event) for each in censored]))
 
     return read_file
 
@@ -49,9 +49,48 @@ def test_each_target_has_its_own_sides(data):
     assert read.censored.tolist() == [[1, 0], [-1, 1]]
 
 
-def test_a_column_of_events_is_questioned(data, capsys):
-    data("x,event,y\n1,1,2\n2,0,3\n", "event")
-    assert "--censored event=VALUE" in capsys.readouterr().err
+def marked(name, *marks):
+    return f"x,{name},y\n" + "".join(f"1,{mark},2\n" for mark in marks)
+
+
+@pytest.mark.parametrize(
+    ("name", "marks", "option", "event"),
+    [
+        ("died", [1, 0], "died", True),
+        ("died", ["Yes", "no"], "died", True),
+        ("died", [1, 0], "died=0", False),
+        ("died", ["TRUE", "FALSE"], "died=0", False),
+        ("status", [2, 1], "status=2", True),
+        ("status", [0, 1], "status=1", False),
+        ("status", ["dead", "alive"], "status", True),
+        ("status", ["dead", "alive"], "status", False),
+        ("not_failed", [0, 1], "not_failed", False),
+    ],
+)
+def test_every_way_to_say_that_the_second_row_is_censored(data, name, marks, option, event):
+    assert data(marked(name, *marks), option, event=event).censored.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "marks", "option", "event", "advice"),
+    [
+        ("died", [1, 0], "died", False, "--event died$"),
+        ("DEATH_EVENT", [1, 0], "DEATH_EVENT=1", False, "--event DEATH_EVENT=1$"),
+        ("hasFailed", [1, 0], "hasFailed=0", True, "--censored hasFailed=0$"),
+        ("is_censored", [1, 0], "is_censored", True, "--censored is_censored$"),
+        ("event_free", [1, 0], "event_free", True, "--censored event_free$"),
+        ("state", ["dead", "alive"], "state=dead", False, "--event state=dead$"),
+        ("status", [1, 0], "status", False, "--event status for the first, or --censored status=1"),
+    ],
+)
+def test_a_sense_that_the_name_contradicts_is_refused(data, name, marks, option, event, advice):
+    with pytest.raises(ValueError, match=advice):
+        data(marked(name, *marks), option, event=event)
+
+
+def test_an_empty_cell_does_not_say_that_there_was_no_event(data):
+    with pytest.raises(ValueError, match="line 3, column 'died': '' is not 1 or 0"):
+        data(marked("died", 1, "", 0), "died", event=True)
 
 
 @pytest.mark.parametrize(

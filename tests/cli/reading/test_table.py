@@ -153,7 +153,7 @@ def test_other_cells_or_a_flag_settle_the_decimal_mark(read, content, stated, x)
         ("n,x,y\na,1,1\na,2,1\nb,3,1\nTotal,6,3\n", "line 5: 'Total' looks like a summary"),
         ("x,x,y\n1,2,3\n", "2 columns 'x'"),
         ("x,yy\n1,2\n", r"no column 'y'; did you mean 'yy'\?"),
-        ("x,y\n$1,2\n€3,4\n", "column 'x' has amounts in .* one currency"),
+        ("x,y\n$1,2\n€3,4\n", "line 3, column 'x': there are amounts in .* one currency"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "unfinished gzip"),
         ("x,y\n", "a header but no rows"),
         ("\n \n", "is empty"),

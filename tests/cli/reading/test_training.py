@@ -25,32 +25,41 @@ def test_a_bad_cell_is_refused_or_dropped(read, capsys, cell, why):
 
 @pytest.mark.parametrize("gap", ["", "NA", "n/a", "NaN", "#N/A"])
 @pytest.mark.parametrize("cell", ["1.5", "mild", "2024-01-02", "12:30", "30:00:00"])
-def test_a_missing_input_is_kept_unless_rows_are_skipped(read, cell, gap):
+def test_a_missing_input_is_kept_unless_incomplete_rows_are_dropped(read, cell, gap):
     content = table(cell, gap, cell)
     assert pd.isna(read(content)["x"]).tolist() == [False, True, False]
-    assert read(content, skip=True)["y"] == [0, 1]
+    assert read(content, skip=Skip(incomplete=True))["y"] == [0, 1]
 
 
 def test_bad_rows_can_be_dropped_and_incomplete_ones_kept(read):
     content = table(1, "", "oops", 4)
-    with pytest.raises(ValueError, match="--skip-bad-rows --keep-incomplete to drop this row"):
+    with pytest.raises(ValueError, match="--skip-bad-rows to drop this row"):
         read(content)
-    assert read(content, skip=Skip.BAD)["y"] == [0, 0.5, 1.5]
+    assert read(content, skip=Skip(bad=True))["y"] == [0, 0.5, 1.5]
 
 
 def test_line_numbers_count_breaks_inside_cells(read):
-    with pytest.raises(ValueError, match="line 4, column 'y': the value is missing"):
-        read('x,y\n"a\nb",1\nc,\n')
+    with pytest.raises(ValueError, match="line 4, column 'y': 'oops'"):
+        read('x,y\n"a\nb",1\nc,oops\n')
 
 
 def test_an_ignored_column_may_hold_anything(read):
     assert read("x,note,y\n1,,2\n3,1/2/2020,4\n", ignored=["Note"]) == {"x": [1, 3], "y": [2, 4]}
 
 
-def test_a_row_may_lack_some_targets_but_not_all(read):
-    np.testing.assert_equal(read("x,y,z\n1,,2\n2,3,4\n", ["y", "z"])["y"], [np.nan, 3])
-    with pytest.raises(ValueError, match="line 2, column 'y': the value is missing"):
-        read("x,y,z\n1,,\n2,3,4\n", ["y", "z"])
+@pytest.mark.parametrize("gap", ["", "NA", "-", "#DIV/0!"])
+def test_rows_without_a_target_are_skipped_and_counted_whatever_else_they_hold(read, capsys, gap):
+    assert read(f"x,y\n1,2\n2,{gap}\n3,4\nlater,{gap}\n") == {"x": [1, 3], "y": [2, 4]}
+    assert "skipped 2 rows without a target" in capsys.readouterr().err
+
+
+def test_a_sentinel_is_no_target(read):
+    with pytest.warns(UserWarning, match="'y' is -999 in 1 row"):
+        assert read("x,y\n1,2\n2,-999\n3,4\n") == {"x": [1, 3], "y": [2, 4]}
+
+
+def test_a_row_may_lack_some_targets(read):
+    np.testing.assert_equal(read("x,y,z\n1,,2\n2,3,4\n3,,\n", ["y", "z"])["y"], [np.nan, 3])
     with pytest.raises(ValueError, match="line 3, column 'z': the line ends"):
         read("x,y,z\n1,2,3\n2,3\n", ["y", "z"])
 
@@ -93,9 +102,8 @@ def test_text_that_is_not_categories_is_refused(read, cells, message):
     ("content", "warning"),
     [
         (table(*range(1, 13)), "'x' looks like a row number; if it is, pass --ignore x"),
-        (table("mild", "Mild", "hard"), "'mild', 'Mild', which count as different"),
+        (table("mild", "Mild", "hard"), "took 'mild', 'Mild' as one label"),
         ("x,y\n" + "0.5,0\n0.7,1\n" * 5, "--categorical y"),
-        ("x,z,y\n1,,2\n", "left out column 'z', which is empty"),
     ],
 )
 def test_warnings(read, capsys, content, warning):

@@ -12,8 +12,9 @@ import openpyxl
 import pytest
 
 from bnnmc.cli.reading import limits
-from bnnmc.cli.reading.cells import UNCALCULATED, Percentage
+from bnnmc.cli.reading.cells import UNCALCULATED
 from bnnmc.cli.reading.table import FileFormat, read_table
+from bnnmc.data.parsing.numbers import Percentage
 
 TABLE = [["x", "y"], [1.234, "2,5"], [2, 3]]
 EXPECTED = {"x": [1.234, 2], "y": [2.5, 3]}
@@ -45,8 +46,8 @@ def test_two_tables_need_a_choice(read):
 
 
 def test_messages_give_the_sheets_own_row_number(read, capsys):
-    with pytest.raises(ValueError, match=r"row 5, column 'y': the value is missing \('#DIV/0!'"):
-        read(workbook(data=[[], *TABLE, [1, "#DIV/0!"]]))
+    with pytest.raises(ValueError, match="row 5, column 'y': 'oops' is not a number"):
+        read(workbook(data=[[], *TABLE, [1, "oops"]]))
     read(workbook(data=[[], *TABLE, ["#DIV/0!", 1]]))
     assert "row 5, column 'x' is #DIV/0!; took 1 spreadsheet error" in capsys.readouterr().err
 

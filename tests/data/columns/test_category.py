@@ -141,11 +141,6 @@ def test_a_column_that_can_teach_nothing_is_left_out(values, reason):
         fit(table[["c"]])
 
 
-def test_amounts_written_as_text_are_pointed_out():
-    with pytest.warns(DataWarning, match=r"'c' is text such as '\$0,500'"):
-        fit_one([f"${i},500" for i in range(20)] * 2)
-
-
 def test_levels_have_a_limit():
     codes = np.arange(MAX_CATEGORIES + 1).repeat(2)[:, None]
     assert_array_equal(fit(codes[:-2], [0])[1], codes[:-2])

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from bnnmc.data.columns.time_text import AmbiguousDates, parse_dates
+from bnnmc.data.parsing.dates import parse_dates
+from bnnmc.data.parsing.values import Ambiguous
 from tests.data.columns.reading import fit_one, read_one
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -48,7 +49,7 @@ def test_a_date_is_seconds_since_1970(values):
     ],
 )
 def test_dates_beyond_the_reach_of_nanoseconds_are_read(text, in_utc):
-    assert parse_dates(pd.Series([text])).to_numpy("M8[us]") == np.datetime64(in_utc)
+    assert parse_dates(pd.Series([text])).values.to_numpy("M8[us]") == np.datetime64(in_utc)
 
 
 def test_text_and_dates_may_be_mixed():
@@ -124,15 +125,15 @@ def test_new_rows_are_read_in_the_order_that_the_training_rows_showed():
 )
 def test_dates_are_read_as_written_or_called_ambiguous(days, form):
     texts = pd.Series([day.strftime(form) for day in days], index=range(5, 5 + len(days)))
-    told = parse_dates(texts, day_first=form.startswith("%d"))
+    told = parse_dates(texts, day_first=form.startswith("%d"), first_year=1969).values
     assert told.dt.date.tolist() == days
     assert told.index.equals(texts.index)
     could_swap = "%m" in form and form[:2] != "%Y" and all(day.day <= 12 for day in days)
     if could_swap and any(day.day != day.month for day in days):
-        with pytest.raises(AmbiguousDates):
+        with pytest.raises(Ambiguous):
             parse_dates(texts)
     else:
-        assert parse_dates(texts).equals(told)
+        assert parse_dates(texts, first_year=1969).values.equals(told)
 
 
 @pytest.mark.parametrize(

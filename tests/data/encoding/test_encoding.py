@@ -43,8 +43,9 @@ COLUMNS = {
     ),
     "years": (
         pd.to_datetime([f"{1900 + k % 100}-01-01" for k in range(400)]),
-        ["scaled", "weekly cycle"],
+        ["scaled"],
     ),
+    "months": (pd.date_range("1990-01-01", periods=400, freq="MS"), ["scaled", "yearly cycle"]),
     "clock": (HOURS.time, ["scaled", "daily cycle"]),
 }
 

@@ -10,12 +10,18 @@ from sklearn.utils.validation import check_is_fitted
 from bnnmc.classical.linear.fit import LinearFit
 from bnnmc.classical.linear.posterior import LinearPosterior
 from bnnmc.classical.linear.predictive import LinearPredictive
-from bnnmc.data.checks import Floats, check_inputs, check_sample_weight, check_targets
+from bnnmc.data.checks import (
+    Floats,
+    check_aligned,
+    check_inputs,
+    check_sample_weight,
+    check_targets,
+)
 from bnnmc.data.frames import target_names
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import Seed, check_count, check_flag, check_positive, seed_sequence
 from bnnmc.data.stored import require
-from bnnmc.data.unusual import warn_of_weights
+from bnnmc.data.weights import relative_scale, warn_of_weights
 from bnnmc.results.predictive import Predictive
 from bnnmc.storage.saveable import Saveable
 
@@ -87,10 +93,12 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
         (2, 1)
         """
         alpha = None if self.alpha is None else check_positive("alpha", self.alpha)
+        check_aligned(X, y=y, sample_weight=sample_weight)
         inputs = check_inputs(self, X, reset=True)
         targets = check_targets(y, len(inputs))
         weights = check_sample_weight(sample_weight, len(inputs))
         warn_of_weights(weights)
+        weights = weights * relative_scale(weights)
         self._flat_, self._names_ = targets.ndim == 1, target_names(y)
         targets = targets.reshape(len(inputs), -1)
         used = weights > 0

@@ -3,7 +3,6 @@
 from argparse import Namespace
 
 from bnnmc.cli.request import requested_data, requested_estimator
-from bnnmc.cli.saved_network import note_table
 from bnnmc.cli.saving import new_model_file, saving_to
 from bnnmc.cli.summary import show_fit
 
@@ -12,7 +11,7 @@ def run(args: Namespace) -> None:
     with new_model_file(args.output, args.table) as destination:
         data = requested_data(args)
         model = requested_estimator(args, data)
-        note_table(model, data)
+        data.notes.keep_in(model)
         with saving_to(destination, model), data.naming_lines():
             model.fit(data.inputs, data.y, **data.fit_options)
     show_fit(model, args.output)

@@ -64,7 +64,7 @@ def _read_inputs(
         for j, column in enumerate(input_columns(model))
     ]
     if args.table is not None:
-        table, rows, inputs = read_inputs(args, args.table, model, columns)
+        table, rows, inputs = read_inputs(args, args.table, model, columns, every_row=True)
     elif used := used_names(model, columns):
         raise ValueError(
             f"without a table, --set must also give {listed(used, 12)}; COL= leaves one unknown"

@@ -12,10 +12,10 @@ from bnnmc.cli.kept_columns import kept_columns
 from bnnmc.cli.messages import say
 from bnnmc.cli.output import check_output, is_workbook, write_table
 from bnnmc.cli.predictions import Network, input_names, target_names
-from bnnmc.cli.reading.cells import loosely
 from bnnmc.cli.request import requested_seed
 from bnnmc.cli.saved_network import input_columns, load_to_predict, read_inputs, used_names
 from bnnmc.data.notices import muted
+from bnnmc.data.parsing.words import loosely
 from bnnmc.estimators.classifier import BNNClassifier
 
 # Not that of predictions, which a later run may replace: this sheet is there to be filled in.

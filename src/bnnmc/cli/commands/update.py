@@ -4,18 +4,22 @@ import warnings
 from argparse import Namespace
 from dataclasses import replace
 
-from bnnmc.cli.messages import counted, say, warn
+from bnnmc.cli.messages import counted, say
 from bnnmc.cli.predictions import Network, input_names, target_names
 from bnnmc.cli.reading.further_rows import Expected, further_rows
+from bnnmc.cli.reading.notes import TableNotes
+from bnnmc.cli.reading.table import read_table
 from bnnmc.cli.reading.training import TrainingData
-from bnnmc.cli.request import requested_skip, requested_table, running_parameters
-from bnnmc.cli.saved_network import input_columns, note_table, table_notes
+from bnnmc.cli.request import requested_format, requested_skip, running_parameters, with_format
+from bnnmc.cli.saved_network import input_columns
 from bnnmc.cli.saving import changing_model, saving_to
 from bnnmc.cli.summary import show_fit
 from bnnmc.estimators.updating import begin_update
 
 
 def run(args: Namespace) -> None:
+    if args.uncensored and args.censored:
+        raise ValueError("--uncensored cannot go with --censored or --event")
     with changing_model(args.model, args.output, args.table) as (model, destination):
         _add_rows(args, model.set_params(**running_parameters(args)))
         with saving_to(destination, model):
@@ -24,24 +28,33 @@ def run(args: Namespace) -> None:
 
 
 def _add_rows(args: Namespace, model: Network) -> None:
-    earlier, data = model._fitted.model.given, _new_rows(args, model)
-    if earlier.censored is not None and data.censored is None and not args.censored:
-        warn("the model has censored rows, but took the new ones as exact: see --censored")
+    earlier, notes, data = model._fitted.model.given, TableNotes.of(model), _new_rows(args, model)
+    is_unmarked = earlier.censored is not None and data.censored is None
+    if is_unmarked and notes.markers is None and not args.uncensored:
+        raise ValueError(
+            "the model has censored rows, and does not say how its table marked them: pass "
+            "--censored COL or --event COL, or --uncensored if all the new rows are exact"
+        )
     with warnings.catch_warnings(), data.naming_lines():
         warnings.filterwarnings("ignore", "X has feature names")
-        begin_update(model, data.inputs, data.y, censored=data.censored)
-    note_table(model, replace(data, n_dropped=data.n_dropped + table_notes(model).n_dropped))
-    say(f"adding {counted(len(data.inputs), 'row')} to {len(earlier):,}")
+        censored = 0 if is_unmarked else data.censored
+        added = begin_update(model, data.inputs, data.y, censored=censored, all_new=args.all_new)
+    # A table that repeats earlier rows repeats the dropped ones too.
+    n_dropped = (max if added.n_known else sum)([data.n_dropped, notes.n_dropped])
+    replace(data.notes, n_dropped=n_dropped).keep_in(model)
+    say(f"adding {counted(added.n_new, 'row')} to {len(earlier):,}")
 
 
 def _new_rows(args: Namespace, model: Network) -> TrainingData:
     inputs, targets = input_names(model), target_names(model, model._fitted.model.given.y.shape[1])
     classes = model.classes_.tolist() if hasattr(model, "classes_") else None
-    table = requested_table(args, inputs + targets)
+    notes = TableNotes.of(model)
+    stated = requested_format(args, args.table, notes)
+    table = read_table(args.table, inputs + targets, stated)
     has_names = hasattr(model, "feature_names_in_")
     # A model that was itself fitted with --no-header has the names that such a table gets.
-    by_name = has_names and (not args.no_header or set(targets) <= set(table.names))
-    expected = Expected(
-        input_columns(model), inputs, targets, classes, table_notes(model).day_first
-    )
-    return further_rows(table, expected, by_name, args.censored, requested_skip(args))
+    by_name = has_names and (stated.has_header or set(targets) <= set(table.names))
+    notes = with_format(notes, args.table, stated)
+    expected = Expected(input_columns(model), inputs, targets, classes, notes)
+    markers = [] if args.uncensored else args.censored or None
+    return further_rows(table, expected, by_name, markers, requested_skip(args))

@@ -1,4 +1,4 @@
-"""Targets that are only bounds: cells such as <0.05, and the column that --censored names.
+"""Targets that are only bounds: cells such as <0.05, and rows that another column marks.
 
 A side is 1 where the truth is above the recorded value, -1 where it is below, and 0 where it is it.
 """
@@ -6,44 +6,34 @@ A side is 1 where the truth is above the recorded value, -1 where it is below, a
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import cycle
 
 import pandas as pd
 
-from bnnmc.cli.messages import counted, listed, warn
-from bnnmc.cli.reading.cells import (
-    Bound,
-    Cell,
-    as_bound,
-    is_missing_label,
-    is_number,
-    loose_label,
-    loosely,
-)
-from bnnmc.cli.reading.numbers import NumberReader
+from bnnmc.cli.messages import counted, warn
+from bnnmc.cli.reading.cells import Cell
+from bnnmc.cli.reading.markers import Marker, marked_sides
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.values import ValueReader
-
-SIDES = {
-    **dict.fromkeys(["1", "true", "yes", "y", "above", "right", ">", "censored"], 1),
-    **dict.fromkeys(["-1", "below", "left", "<"], -1),
-    **dict.fromkeys(["0", "false", "no", "n", "=", "observed", ""], 0),
-}
-# Survival tables usually mark the rows that are not censored.
-EVENT_NAMES = {"event", "status", "dead", "death", "died", "failed", "failure", "observed"}
+from bnnmc.data.checks import Floats
+from bnnmc.data.parsing.kinds import kind_of
+from bnnmc.data.parsing.numbers import Bound, as_bound, is_number
 
 
-def without_bounds(table: Table, targets: Sequence[int]) -> tuple[Table, dict[int, pd.Series]]:
+def without_bounds(
+    table: Table, targets: Sequence[int], are_numbers: bool = False
+) -> tuple[Table, dict[int, pd.Series]]:
     """The table with bare numbers for those targets' bounds, and the sides, by column."""
     sides = {}
     for column in targets:
         cells = table.cells[column]
         bounds = {line: bound for line, cell in cells.items() if (bound := as_bound(cell))}
         # Bounds alone, or among words, are the names of classes: <5, 5 to 10, >10.
-        if not bounds or not any(map(is_number, cells)):
+        if not bounds or not (are_numbers or any(map(is_number, cells))):
             continue
         bare = replace(table, cells=table.cells.copy())
         bare.cells[column] = _bare_cells(cells, bounds)
-        if NumberReader(bare).is_numeric(column):
+        if are_numbers or kind_of(bare.cells[column], may_be_codes=False) == "number":
             own = pd.Series({line: bound.side for line, bound in bounds.items()})
             table, sides[column] = bare, own.reindex(cells.index, fill_value=0)
             line, name = min(bounds), shlex.quote(table.names[column])
@@ -63,32 +53,29 @@ def _bare_cells(cells: pd.Series, bounds: Mapping[int, Bound]) -> pd.Series:
     return pd.Series(bare, dtype=object)
 
 
-def find_marker(table: Table, option: str) -> tuple[int, str | None]:
-    """The column that COL or COL=VALUE names, and the value."""
-    if "=" not in option or loosely(option) in map(loosely, table.names):
-        return table.find(option), None
-    name, _, value = option.rpartition("=")
-    return table.find(name), value
+def with_markers(
+    reader: ValueReader,
+    sides: Mapping[int, pd.Series],
+    targets: list[int],
+    markers: Sequence[Marker],
+    has_classes: bool,
+) -> Mapping[int, pd.Series]:
+    """A bound written in a target's own cell outranks the marker."""
+    if not markers:
+        return sides
+    if has_classes:
+        raise ValueError("--censored and --event are for numbers, but the target holds classes")
+    if len(markers) not in (1, len(targets)):
+        raise ValueError("give --censored or --event once, or once for each --target, in order")
+    if any(marker.column in targets for marker in markers):
+        raise ValueError("--censored and --event name the column that marks rows, not the target")
+    marked = [marked_sides(reader, marker) for marker in markers]
+    return {
+        c: sides[c].where(sides[c] != 0, own) if c in sides else own
+        for c, own in zip(targets, cycle(marked))
+    }
 
 
-def marked_sides(reader: ValueReader, column: int, value: str | None) -> pd.Series:
-    """With a `value`, the rows that have it ended before their event, so the truth is above."""
-    name, words = reader.table.names[column], reader.table.cells[column].map(loose_label)
-    advice = f"--censored {shlex.quote(f'{name}=VALUE')} with the value of the censored rows"
-    if value is None:
-        sides = words.map(SIDES)
-        reader.refuse(column, sides.isna(), f"is not 1, 0 or -1 (or pass {advice})")
-        if loosely(name) in EVENT_NAMES and sides.notna().all():
-            warn(f"took 1 in {name!r} to mean censored; if it means an event, pass {advice}")
-        return sides.fillna(0).astype(int)
-    is_marked = words == loose_label(value)
-    if not is_marked.any():
-        raise ValueError(
-            f"--censored: {name!r} is never {value!r}; it has {listed(list(words.unique()))}"
-        )
-    reader.refuse(
-        column,
-        reader.table.cells[column].map(is_missing_label) & ~is_marked,
-        "does not say whether the row is censored",
-    )
-    return is_marked.astype(int)
+def side_table(sides: Mapping[int, pd.Series], targets: list[int], lines: pd.Index) -> Floats:
+    """(line, target)."""
+    return pd.DataFrame(sides).reindex(index=lines, columns=targets).fillna(0).to_numpy(float)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 
 from bnnmc.cli.messages import counted, listed, warn
-from bnnmc.cli.reading.cells import is_missing_number, loosely
 from bnnmc.cli.reading.row import (
     COMMENT_MARKS,
     SEARCHED_ROWS,
@@ -14,6 +13,7 @@ from bnnmc.cli.reading.row import (
     pattern_of,
     quantity_columns,
 )
+from bnnmc.data.parsing.words import is_missing_number, loosely
 
 MARK = re.compile(rf"(?:{'|'.join(COMMENT_MARKS)})+\s*")
 LABEL = re.compile(r"#\w\S*|# \d+")  # such as #12, # 12 and #ff8800

@@ -1,17 +1,23 @@
 """The rows to add to a fitted model: a table's columns matched to its inputs and targets."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
 
 from bnnmc.cli.messages import counted
 from bnnmc.cli.reading import censoring
-from bnnmc.cli.reading.new_rows import columns_by_name, read_as
+from bnnmc.cli.reading.markers import Marker, check_value_occurs
+from bnnmc.cli.reading.new_rows import columns_by_name
+from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.training import TrainingData, shaped_as_y, with_markers
+from bnnmc.cli.reading.training import TrainingData, read_column, shaped_as_y
 from bnnmc.cli.reading.values import Skip, ValueReader
-from bnnmc.data.columns import Columns
+from bnnmc.data.columns import Columns, Label
+from bnnmc.data.columns.category import Category
+from bnnmc.data.columns.column import Unused
+from bnnmc.data.parsing.words import loosely
 
 
 class Expected(NamedTuple):
@@ -20,43 +26,76 @@ class Expected(NamedTuple):
     inputs: Columns
     input_names: list[str]
     target_names: list[str]
-    classes: Sequence[Hashable] | None
-    day_first: Mapping[str, bool]
+    classes: list[Label] | None
+    notes: TableNotes
 
 
 def further_rows(
-    table: Table, expected: Expected, by_name: bool, censored: Sequence[str], skip: Skip
+    table: Table,
+    expected: Expected,
+    by_name: bool,
+    stated_markers: list[tuple[str, bool]] | None,
+    skip: Skip,
 ) -> TrainingData:
-    used = [j for j, known in enumerate(expected.inputs) if known.kind != "unused"]
-    markers = [censoring.find_marker(table, option) for option in censored]
-    if by_name:
-        names = [expected.input_names[j] for j in used]
-        columns = columns_by_name(table, names + expected.target_names)
-        inputs, targets = columns[: len(used)], columns[len(used) :]
-    else:
-        columns = _in_order(table, expected, {column for column, _ in markers})
-        inputs, targets = [columns[j] for j in used], columns[len(expected.inputs) :]
+    """Unless markers are stated, the model's hold. `censored` is None without markers or bounds."""
+    options = (expected.notes.markers or []) if stated_markers is None else stated_markers
     classes = expected.classes
-    table, sides = censoring.without_bounds(table, targets if classes is None else [])
+    markers = [_marker(table, *option, is_stated=bool(stated_markers)) for option in options]
+    if by_name:
+        inputs, targets = _by_name(table, expected)
+    else:
+        columns = _in_order(table, expected, {marker.column for marker in markers})
+        inputs, targets = (
+            dict(enumerate(columns[: len(expected.inputs)])),
+            columns[len(expected.inputs) :],
+        )
+    table, sides = censoring.without_bounds(table, [] if classes else targets, are_numbers=True)
 
-    reader = ValueReader(table, learns_labels=True)
-    y = [reader.numbers(c) if classes is None else reader.known_labels(c, classes) for c in targets]
-    reader.require(targets, y)
-    if markers:
-        sides = with_markers(reader, sides, targets, markers, classes is not None)
-    values = {
-        expected.input_names[j]: read_as(reader, column, expected.inputs[j], expected.day_first)
-        for j, column in zip(used, inputs, strict=True)
-    }
+    reader = ValueReader(table, expected.notes, learns_labels=True)
+    y = [reader.like(c, Category(c, classes)) if classes else reader.numbers(c) for c in targets]
+    reader.require(y)
+    marked = censoring.with_markers(reader, sides, targets, markers, classes is not None)
+    values = {}
+    for j, column in inputs.items():
+        known, name = expected.inputs[j], expected.input_names[j]
+        if not isinstance(known, Unused):
+            values[name] = reader.like(column, known)
+        elif known.is_empty:
+            values[name] = read_column(reader, column, reader.kind(column))
+        else:
+            values[name] = table.cells[column]
     lines = reader.good_lines(skip)
+    notes = replace(reader.notes, n_dropped=len(table.cells) - len(lines))
     return TrainingData(
         pd.DataFrame(values).reindex(columns=expected.input_names).loc[lines],
         pd.DataFrame(dict(zip(expected.target_names, y, strict=True))).loc[lines],
-        censored=shaped_as_y(sides, targets, lines),
-        n_dropped=len(table.cells) - len(lines),
-        day_first={**expected.day_first, **reader.day_first},
+        censored=shaped_as_y(censoring.side_table(marked, targets, lines)) if marked else None,
+        notes=replace(notes, markers=options) if options else notes,
         line_words=table.line_words,
     )
+
+
+def _marker(table: Table, option: str, is_event: bool, is_stated: bool) -> Marker:
+    try:
+        marker = Marker.find(table, option, is_event)
+    except ValueError as error:
+        cause = "" if is_stated else "the model needs the column that marks censored rows, but "
+        raise ValueError(f"{cause}{error}") from None
+    if is_stated:
+        check_value_occurs(table, marker)
+    return marker
+
+
+def _by_name(table: Table, expected: Expected) -> tuple[dict[int, int], list[int]]:
+    """The column of each input, and of each target. One that the model leaves out may be absent."""
+    present = Counter(map(loosely, table.names))
+    inputs = {
+        j: name
+        for j, name in enumerate(expected.input_names)
+        if expected.inputs[j].kind != "unused" or present[loosely(name)] == 1
+    }
+    columns = columns_by_name(table, [*inputs.values(), *expected.target_names])
+    return dict(zip(inputs, columns, strict=False)), columns[len(inputs) :]
 
 
 def _in_order(table: Table, expected: Expected, markers: set[int]) -> list[int]:

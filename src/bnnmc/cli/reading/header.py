@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from bnnmc.cli.reading.cells import is_missing_number, loosely
 from bnnmc.cli.reading.row import SEARCHED_ROWS, Row, is_quantity, is_word, pattern_of
+from bnnmc.data.parsing.words import is_missing_number, loosely
 
 MAX_LEVELS = 3
 

@@ -1,11 +1,13 @@
 """The rows to predict: a table's columns matched to a fitted model's inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import compress
 
 import pandas as pd
 
 from bnnmc.cli.messages import counted
 from bnnmc.cli.reading.cells import is_filled
+from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.values import Skip, ValueReader
 from bnnmc.data.columns import Column, Columns
@@ -15,7 +17,7 @@ def new_rows(
     table: Table,
     inputs: Columns | Sequence[Column],
     by_name: bool,
-    day_first: Mapping[str, bool],
+    notes: TableNotes,
     skip: Skip,
 ) -> pd.DataFrame:
     """The inputs that the model uses, in its order, labelled by their position in the table."""
@@ -23,24 +25,10 @@ def new_rows(
     if by_name:
         columns = columns_by_name(table, [str(known.name) for known in used])
     else:
-        pairs = zip(_by_position(table, len(inputs)), inputs, strict=True)
-        columns = [column for column, known in pairs if known.kind != "unused"]
-    reader = ValueReader(table)
-    values = {
-        c: read_as(reader, c, known, day_first) for c, known in zip(columns, used, strict=True)
-    }
+        columns = _by_position(table, [known.kind != "unused" for known in inputs])
+    reader = ValueReader(table, notes)
+    values = {c: reader.like(c, known) for c, known in zip(columns, used, strict=True)}
     return pd.DataFrame(values, table.cells.index).loc[reader.good_lines(skip)]
-
-
-def read_as(
-    reader: ValueReader, column: int, known: Column, day_first: Mapping[str, bool]
-) -> pd.Series:
-    if known.categories is not None:
-        return reader.known_labels(column, known.categories)
-    if known.kind == "number":
-        return reader.numbers(column)
-    order = day_first.get(str(known.name), getattr(known, "day_first", None))
-    return reader.times(column, "time" if known.time_of_day else known.kind, order)
 
 
 def columns_by_name(table: Table, names: Sequence[str]) -> list[int]:
@@ -52,14 +40,15 @@ def columns_by_name(table: Table, names: Sequence[str]) -> list[int]:
     return columns
 
 
-def _by_position(table: Table, n_inputs: int) -> list[int]:
+def _by_position(table: Table, is_used: list[bool]) -> list[int]:
     named = [column for column, name in enumerate(table.names) if name]
-    columns = [column for column in named if any(map(is_filled, table.cells[column]))]
-    if len(named) == n_inputs:  # an input may be missing in every row
-        return named
-    if len(columns) != n_inputs:
+    filled = [column for column in named if any(map(is_filled, table.cells[column]))]
+    for columns in named, filled:  # an input may be missing in every row
+        if len(columns) == len(is_used):
+            return list(compress(columns, is_used))
+    if len(filled) != sum(is_used):
         raise ValueError(
             f"the model was fitted without column names, so {table.source} must have exactly its "
-            f"{counted(n_inputs, 'input')}, in order, not {counted(len(columns), 'column')}"
+            f"{counted(len(is_used), 'input')}, in order, not {counted(len(filled), 'column')}"
         )
-    return columns
+    return filled

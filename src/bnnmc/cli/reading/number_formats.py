@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from bnnmc.cli.extras import require
-from bnnmc.cli.reading.cells import Percentage
+from bnnmc.data.parsing.numbers import Percentage
 
 EPOCH_1900 = datetime(1899, 12, 30)
 EPOCH_1904 = datetime(1904, 1, 1)

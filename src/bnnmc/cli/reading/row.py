@@ -5,14 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bnnmc.cli.reading.cells import (
-    Cell,
-    as_bound,
-    is_date,
-    is_filled,
-    is_missing_number,
-    is_number,
-)
+from bnnmc.cli.reading.cells import Cell, is_filled
+from bnnmc.data.parsing.kinds import looks_like_time
+from bnnmc.data.parsing.numbers import as_bound, is_number
+from bnnmc.data.parsing.words import is_missing_number
 
 SEARCHED_ROWS = 200
 COMMENT_MARKS = ("#", "//", "```")
@@ -55,7 +51,7 @@ class Row(NamedTuple):
 
 def is_quantity(cell: Cell) -> bool:
     """A number, a bound on one, a date or a time."""
-    return is_number(cell) or is_date(cell) or bool(as_bound(cell))
+    return is_number(cell) or looks_like_time(cell) or bool(as_bound(cell))
 
 
 def is_word(cell: Cell) -> bool:

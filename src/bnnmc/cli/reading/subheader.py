@@ -3,8 +3,9 @@
 import re
 from itertools import takewhile
 
-from bnnmc.cli.reading.cells import is_filled, is_missing_number
+from bnnmc.cli.reading.cells import is_filled
 from bnnmc.cli.reading.row import SEARCHED_ROWS, Row, is_word, pattern_of, quantity_columns
+from bnnmc.data.parsing.words import is_missing_number
 
 MAX_ROWS = 8
 NO_UNIT = re.compile(r"[(\[]?[-\u2013\u2014/]{1,2}[)\]]?")

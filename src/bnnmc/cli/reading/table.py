@@ -15,11 +15,13 @@ import pandas as pd
 
 from bnnmc.cli.messages import listed, warn
 from bnnmc.cli.reading import limits, text_file, workbook
-from bnnmc.cli.reading.cells import Cell, is_filled, is_number, loosely
+from bnnmc.cli.reading.cells import Cell, is_filled
 from bnnmc.cli.reading.comments import without_comments
 from bnnmc.cli.reading.header import Header, find_header
 from bnnmc.cli.reading.row import Row
 from bnnmc.cli.reading.subheader import subheader
+from bnnmc.data.parsing.numbers import is_number
+from bnnmc.data.parsing.words import loosely
 
 SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "mean", "average"}
 GZIP_SIGNATURE = b"\x1f\x8b"

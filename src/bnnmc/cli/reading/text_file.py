@@ -14,10 +14,10 @@ from itertools import chain, islice
 
 import chardet
 
-from bnnmc.cli.reading.cells import tidy
 from bnnmc.cli.reading.header import find_header
 from bnnmc.cli.reading.limits import check_cells
 from bnnmc.cli.reading.row import COMMENT_MARKS, SEARCHED_ROWS, Row
+from bnnmc.data.parsing.words import tidy
 
 SEPARATORS = "\t;|,"  # a comma is the likeliest to be inside a cell, so it loses a tie
 SPACES = " "

@@ -3,18 +3,23 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from itertools import cycle
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from bnnmc.cli.messages import in_table_terms, warn
 from bnnmc.cli.reading import censoring, review
 from bnnmc.cli.reading.cells import UNCALCULATED, is_filled
+from bnnmc.cli.reading.markers import Marker, check_value_occurs
+from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.times import NOUNS
 from bnnmc.cli.reading.values import NEVER_CALCULATED, Skip, ValueReader
 from bnnmc.data.checks import Floats
+from bnnmc.data.columns.missing_values import MissingValues
+from bnnmc.data.parsing.kinds import NOUNS
+from bnnmc.data.targets import without_sentinel_targets
+
+KEEP_ALL = Skip()
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,9 @@ class Roles:
     ignored: Sequence[str] = ()
     categorical: Sequence[str] = ()
     monotone: Sequence[tuple[str, int]] = ()
-    censored: Sequence[str] = ()  # COL or COL=VALUE, for all targets or for each
+    # For all targets or for each: COL or COL=VALUE, and whether it marks events or censoring.
+    markers: Sequence[tuple[str, bool]] = ()
+    missing_values: MissingValues = "auto"
 
 
 @dataclass(frozen=True)
@@ -36,10 +43,13 @@ class TrainingData:
     weights: Floats | None = None
     errors: Floats | None = None
     censored: Floats | None = None  # shaped as y
-    n_dropped: int = 0  # by --skip-bad-rows
-    day_first: Mapping[str, bool] = field(default_factory=dict)  # how columns of dates were read
+    notes: TableNotes = field(default_factory=TableNotes)
     monotone: Mapping[str, int] = field(default_factory=dict)  # by the table's own names
     line_words: str = "row"  # what goes before a line's number in a message
+
+    @property
+    def n_dropped(self) -> int:
+        return self.notes.n_dropped
 
     @property
     def has_classes(self) -> bool:
@@ -59,39 +69,48 @@ class TrainingData:
         return in_table_terms(self.line_words, self.inputs.index, list(self.targets))
 
 
-def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> TrainingData:
+def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TrainingData:
     targets = list(dict.fromkeys(map(table.find, roles.targets)))
     ignored = {column for name in roles.ignored for column in table.find_all(name)}
     declared = set(map(table.find, roles.categorical))
     if both := ignored.intersection(targets):
         raise ValueError(f"{table.names[both.pop()]!r} is given to both --target and --ignore")
-    markers = [censoring.find_marker(table, option) for option in roles.censored]
-    inputs = _input_columns(table, ignored.union(targets, (column for column, _ in markers)))
+    markers = [Marker.find(table, *option) for option in roles.markers]
+    for marker in markers:
+        check_value_occurs(table, marker)
+    inputs = _input_columns(table, ignored.union(targets, (marker.column for marker in markers)))
     table, sides = censoring.without_bounds(table, [c for c in targets if c not in declared])
 
     reader = ValueReader(table)
-    kinds = {c: "category" if c in declared else reader.kind(c) for c in (*targets, *inputs)}
+    kinds = {
+        c: "category" if c in declared else reader.kind(c, is_target=c in targets)
+        for c in (*targets, *inputs)
+    }
     _check_targets(table, {column: kinds[column] for column in targets})
-    values = {c: _read(reader, c, kinds[c], c in declared) for c in targets}
-    reader.require(targets, list(values.values()))
-    if has_classes := kinds[targets[0]] == "category":
+    values = {c: read_column(reader, c, kinds[c], c in declared) for c in targets}
+    has_classes = kinds[targets[0]] == "category"
+    if has_classes:
         review.check_classes(table, targets[0], values[targets[0]], targets[0] in declared)
-    if markers:
-        sides = with_markers(reader, sides, targets, markers, has_classes)
-    values |= {c: _read(reader, c, kinds[c], c in declared) for c in inputs}
+    reader.require(list(values.values()))
+    marked = censoring.with_markers(reader, sides, targets, markers, has_classes)
+    values |= {c: read_column(reader, c, kinds[c], c in declared) for c in inputs}
     lines = reader.good_lines(skip)
+    censored = censoring.side_table(marked, targets, lines)
 
     def frame(columns: list[int]) -> pd.DataFrame:
         texts = {table.names[c]: "category" for c in columns if kinds[c] == "category"}
         return pd.DataFrame({table.names[c]: values[c].loc[lines] for c in columns}).astype(texts)
 
-    n_dropped = len(table.cells) - len(lines)
+    y = frame(targets)
+    if not has_classes:
+        y[:] = without_sentinel_targets(y.to_numpy(), censored, list(y), roles.missing_values)
+    has_target = y.notna().any(axis=1).to_numpy()
+    n_dropped = len(table.cells) - int(has_target.sum())
     data = TrainingData(
-        frame(inputs),
-        frame(targets),
-        censored=shaped_as_y(sides, targets, lines),
-        n_dropped=n_dropped,
-        day_first=reader.day_first,
+        frame(inputs)[has_target],
+        y[has_target],
+        censored=shaped_as_y(censored[has_target]) if censored.any() else None,
+        notes=replace(reader.notes, n_dropped=n_dropped, markers=list(roles.markers)),
         monotone=_directions(table, roles.monotone, inputs),
         line_words=table.line_words,
     )
@@ -100,7 +119,7 @@ def training_data(table: Table, roles: Roles, skip: Skip = Skip.NOTHING) -> Trai
     return data
 
 
-def _read(reader: ValueReader, column: int, kind: str, declared: bool) -> pd.Series:
+def read_column(reader: ValueReader, column: int, kind: str, declared: bool = False) -> pd.Series:
     if kind == "number":
         flag = f"--categorical {shlex.quote(reader.table.names[column])}"
         return reader.numbers(column, if_word=f" (for labels, pass {flag})")
@@ -109,8 +128,11 @@ def _read(reader: ValueReader, column: int, kind: str, declared: bool) -> pd.Ser
     labels = reader.labels(column, as_written=declared)
     if not declared:
         review.check_text(reader.table, column, labels)
-    review.warn_of_spellings(reader.table, column, labels)
     return labels
+
+
+def shaped_as_y(values: Floats) -> Floats:
+    return values if values.shape[1] > 1 else values[:, 0]
 
 
 def _input_columns(table: Table, taken: set[int]) -> list[int]:
@@ -118,46 +140,18 @@ def _input_columns(table: Table, taken: set[int]) -> list[int]:
     for column, name in enumerate(table.names):
         if column in taken:
             continue
-        if not any(map(is_filled, table.cells[column])):
-            if name:
-                warn(f"left out column {name!r}, which is empty")
-        elif name and set(table.cells[column]) <= {UNCALCULATED, ""}:
+        is_filled_in = any(map(is_filled, table.cells[column]))
+        if name and is_filled_in and set(table.cells[column]) <= {UNCALCULATED, ""}:
             warn(f"left out column {name!r}, which holds formulas {NEVER_CALCULATED}")
-        elif not name:
-            warn(f"left out column {column + 1}, which has no name")
-        else:
+        elif name and is_filled_in:
             inputs.append(table.find(name))
+        elif name and table.names.count(name) == 1 and None not in set(table.cells[column]):
+            inputs.append(column)  # the model leaves it out until an update brings values
+        elif is_filled_in:
+            warn(f"left out column {column + 1}, which has no name")
     if not inputs:
         raise ValueError(f"{table.source} has no column left to predict from")
     return inputs
-
-
-def with_markers(
-    reader: ValueReader,
-    sides: Mapping[int, pd.Series],
-    targets: list[int],
-    markers: list[tuple[int, str | None]],
-    has_classes: bool,
-) -> dict[int, pd.Series]:
-    """A bound written in a target's own cell outranks the marker."""
-    if has_classes:
-        raise ValueError("--censored is for numbers, but the target holds classes")
-    if len(markers) not in (1, len(targets)):
-        raise ValueError("give --censored once, or once for each --target, in the same order")
-    if any(column in targets for column, _ in markers):
-        raise ValueError("--censored names the column that marks censored rows, not the target")
-    marked = [censoring.marked_sides(reader, *marker) for marker in markers]
-    return {
-        c: sides[c].where(sides[c] != 0, own) if c in sides else own
-        for c, own in zip(targets, cycle(marked))
-    }
-
-
-def shaped_as_y(
-    sides: Mapping[int, pd.Series], targets: list[int], lines: pd.Index
-) -> Floats | None:
-    table = pd.DataFrame(sides).reindex(index=lines, columns=targets).fillna(0).to_numpy(float)
-    return None if not table.any() else table if len(targets) > 1 else table[:, 0]
 
 
 def _directions(
@@ -177,7 +171,7 @@ def _check_targets(table: Table, kinds: Mapping[int, str]) -> None:
         name = table.names[column]
         if not any(map(is_filled, table.cells[column])):
             raise ValueError(f"{table.source}: the target {name!r} has no values")
-        if kind in NOUNS:
+        if kind not in ("number", "category"):
             raise ValueError(f"the target {name!r} is {NOUNS[kind]}: give it as a number instead")
         if kind == "category" and len(kinds) > 1:
             raise ValueError(f"the target {name!r} holds classes, so it must be the only --target")

@@ -1,110 +1,134 @@
-"""A table's columns as numbers, times or categories, with bad cells noted by line and column."""
+"""A table's columns through the parser, with its findings noted by line and column."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
-from enum import Enum, auto
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bnnmc.cli.messages import counted, listed, warn
-from bnnmc.cli.reading.cells import (
-    UNCALCULATED,
-    Cell,
-    is_error,
-    is_missing_label,
-    is_missing_number,
-    is_number,
-    loose_label,
-)
-from bnnmc.cli.reading.numbers import NumberReader
+from bnnmc.cli.reading.cells import UNCALCULATED, Cell
+from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.times import NOUNS, ORDERS, TimeReader
-from bnnmc.data.columns import unseen
+from bnnmc.data.columns import Column, unseen
+from bnnmc.data.parsing.conventions import Conventions
+from bnnmc.data.parsing.dates import evident_order, parse_dates
+from bnnmc.data.parsing.kinds import NOUNS, Kind, kind_of
+from bnnmc.data.parsing.labels import as_label, parse_labels
+from bnnmc.data.parsing.numbers import is_number, parse_numbers
+from bnnmc.data.parsing.times import parse_durations, parse_times
+from bnnmc.data.parsing.values import Ambiguous, Parsed
+from bnnmc.data.parsing.words import is_error
 
 NEVER_CALCULATED = "with no saved value (open the workbook in a spreadsheet and save it again)"
 DAY_NUMBER = re.compile(r"\d{5}(\.\d+)?")  # as spreadsheets count the days from 1927 to 2173
 LOST = (None, UNCALCULATED)  # in saving, unlike a value that is missing because it is unknown
+ORDERS = {True: "day first", False: "month first"}
+HOW_TO_SETTLE = {
+    "decimal": "; pass --decimal point for the first or --decimal comma for the second",
+    "day_first": "; pass --day-first or --month-first",
+    None: "",
+}
 
 
-class Skip(Enum):
-    """Which rows are dropped. An incomplete one lacks an input, or has a new category."""
+class Skip(NamedTuple):
+    """Which rows are dropped. Bad ones are otherwise refused, and incomplete ones kept."""
 
-    NOTHING = auto()  # bad rows are refused
-    BAD = auto()
-    INCOMPLETE = auto()  # and bad ones
+    bad: bool = False
+    incomplete: bool = False  # those that lack an input, or have a new category
 
 
 class ValueReader:
     """Read each column that is needed, then ask for `good_lines`.
 
     Read the targets and `require` them first, since a missing input only makes a row incomplete.
+    `trained` settles what the table leaves open.
     """
 
-    def __init__(self, table: Table, *, learns_labels: bool = False) -> None:
-        self.table = table
+    def __init__(
+        self, table: Table, trained: TableNotes | None = None, *, learns_labels: bool = False
+    ) -> None:
+        self.table, self._trained = table, trained or TableNotes()
         self._learns_labels = learns_labels  # so a new category leaves its row complete
-        self._numbers, self._times = NumberReader(table), TimeReader(table)
+        self._conventions = Conventions(table.cells)
+        self._day_first: dict[str, bool] = {}
+        self._decimal: dict[str, str] = {}
         self._bad = {line: f"{table.place(line)}: {fault}" for line, fault in table.faults.items()}
         self._incomplete: dict[int, str] = {}
+        self._without_target: list[int] = []
         self._remarks: list[str] = []  # on incomplete rows, if they are kept
 
     @property
-    def day_first(self) -> dict[str, bool]:
-        return {self.table.names[c]: order for c, order in self._times.day_first.items()}
+    def notes(self) -> TableNotes:
+        trained = self._trained
+        day_first, decimal = trained.day_first | self._day_first, trained.decimal | self._decimal
+        return replace(trained, day_first=day_first, decimal=decimal)
 
-    def kind(self, column: int) -> str:
-        """One of "number", "date", "time", "duration" and "category"."""
-        if self._numbers.is_numeric(column):
-            return "number"
-        return self._times.kind(column) or "category"
+    def kind(self, column: int, *, is_target: bool = False) -> Kind:
+        return kind_of(self.table.cells[column], may_be_codes=not is_target)
 
-    def numbers(self, column: int, if_word: str = "") -> pd.Series:
-        values = self._numbers.read(column)
-        self._note_unread(column, ~np.isfinite(values), partial(_why_not_a_number, if_word))
-        return values
+    def like(self, column: int, known: Column) -> pd.Series:
+        """As a model's input."""
+        if known.categories is not None:
+            return self.known_labels(column, known)
+        if known.kind == "number":
+            return self.numbers(column, known)
+        return self.times(column, "time" if known.time_of_day else known.kind, known)
 
-    def times(self, column: int, kind: str, trained_day_first: bool | None = None) -> pd.Series:
-        values = self._times.read(column, kind, trained_day_first)
-        order = self._times.day_first.get(column)
-        wanted = NOUNS[kind] + ("" if order is None else f", read {ORDERS[order]}")
+    def numbers(self, column: int, known: Column | None = None, if_word: str = "") -> pd.Series:
+        name = self.table.names[column] if known is None else str(known.name)
+        trained = self._trained.decimal.get(name, getattr(known, "decimal", None))
+
+        def likely_mark(example: str) -> str | None:
+            # Semicolons are what spreadsheets write where the point separates thousands.
+            usual = "." if "." in example and self.table.separator != ";" else None
+            return self._conventions.decimal_mark(example, trained or usual)
+
+        with self._naming(column):
+            parsed = parse_numbers(self.table.cells[column], self.table.decimal, likely_mark)
+        if parsed.decimal:
+            self._decimal[name] = parsed.decimal
+        return self._noted(column, parsed, partial(_why_not_a_number, if_word))
+
+    def times(self, column: int, kind: str, known: Column | None = None) -> pd.Series:
+        if kind == "date":
+            parsed = self._dates(column, known)
+        else:
+            parsed = (parse_times if kind == "time" else parse_durations)(self.table.cells[column])
+        order = "" if parsed.day_first is None else f", read {ORDERS[parsed.day_first]}"
 
         def fault(cell: Cell) -> str:
             is_serial = kind == "date" and DAY_NUMBER.fullmatch(str(cell))
             hint = " (if it is a spreadsheet's day number, format the column as dates)"
-            return f"{_shown(cell)} is not {wanted}" + hint * bool(is_serial)
+            return f"{_shown(cell)} is not {NOUNS[kind]}{order}" + hint * bool(is_serial)
 
-        self._note_unread(column, values.isna(), fault)
-        return values
+        return self._noted(column, parsed, fault)
 
     def labels(self, column: int, *, as_written: bool = False) -> pd.Series:
-        """Categories as text. Unless `as_written`, markers such as NA are missing values."""
+        """Categories as text, whatever their type in a workbook."""
         cells = self.table.cells[column]
-        missing = cells.map((lambda cell: cell in ("", *LOST)) if as_written else is_missing_label)
-        self._note_missing(column, missing)
-        labels = pd.Series(map(_label, cells), cells.index, object).mask(missing)
+        texts = [None if cell in LOST else str(as_label(cell)) for cell in cells]
+        parsed = parse_labels(pd.Series(texts, cells.index, object), as_written=as_written)
+        labels = self._noted(column, parsed, str)
         if set(labels.dropna().str.lower()) <= {"true", "false"}:
             return labels.str.lower()  # spreadsheets change their case on every save
         return labels
 
-    def known_labels(self, column: int, known: Sequence[Hashable]) -> pd.Series:
+    def known_labels(self, column: int, known: Column) -> pd.Series:
         """Each cell as one of the `known` categories where that is clear, or else as a new one."""
-        exact = {_label(category): category for category in known}
-        keys = pd.Series(list(known), [loose_label(category) for category in known], object)
-        loose = keys[~keys.index.duplicated(keep=False)].to_dict()
-
-        def match(cell: Cell) -> Hashable:
-            if cell is not None and _label(cell) in exact:
-                return exact[_label(cell)]
-            return None if is_missing_label(cell) else loose.get(loose_label(cell), _label(cell))
-
-        cells = self.table.cells[column]
-        labels = pd.Series([match(cell) for cell in cells], index=cells.index, dtype=object)
+        cells, levels = self.table.cells[column], known.categories or []
+        codes = known.read(cells)
+        is_new = pd.Series(codes >= len(levels), cells.index)
+        labels = known.values(codes).set_axis(cells.index).astype(object)
+        labels[is_new] = [str(as_label(cell)) for cell in cells[is_new]]
         self._note_missing(column, labels.isna())
-        if (is_new := labels.notna() & ~labels.isin(known)).any():
+        if is_new.any():
             line = is_new.idxmax()
-            first = f"{self.table.place(line, column)}: {unseen(labels[line], known)}"
+            first = f"{self.table.place(line, column)}: {unseen(labels[line], levels)}"
             if self._learns_labels:
                 warn(f"{first}; took it as a new one")
                 return labels
@@ -117,46 +141,74 @@ class ValueReader:
     def refuse(self, column: int, rows: pd.Series, problem: str) -> None:
         self._note(self._bad, column, rows, lambda cell: f"{_shown(cell)} {problem}")
 
-    def require(self, columns: Sequence[int], values: Sequence[pd.Series]) -> None:
-        """A row needs one of these columns, and is complete even if it lacks the others."""
-        lacks_all = pd.concat(values, axis=1).isna().all(axis=1)
-        self._note(self._bad, columns[0], lacks_all, _why_missing)
+    def require(self, targets: Sequence[pd.Series]) -> None:
+        """A row without any of these is skipped, and one that has some is complete."""
+        lacks_all = pd.concat(targets, axis=1).isna().all(axis=1)
+        self._without_target = [
+            line for line in lacks_all.index[lacks_all] if line not in self._bad
+        ]
         self._incomplete.clear()
-        self._remarks.clear()
 
     def good_lines(self, skip: Skip) -> pd.Index:
-        problems = self._incomplete | self._bad if skip is Skip.INCOMPLETE else self._bad
-        lines, bad = self.table.cells.index, sorted(problems)
-        n_incomplete = len(self._incomplete.keys() - self._bad.keys())
-        if bad:
-            first = problems[bad[0]]
-            if len(self._bad) == len(lines):
-                raise ValueError(f"{self._bad[bad[0]]}; no row of the table can be used")
-            if skip is Skip.NOTHING:
-                rows = "this row" if len(bad) == 1 else f"the {len(bad):,} bad rows"
-                flags = "--skip-bad-rows" + " --keep-incomplete" * bool(n_incomplete)
-                raise ValueError(f"{first}; correct it, or pass {flags} to drop {rows}")
-            if skip is Skip.INCOMPLETE and n_incomplete:
-                first += f"; --keep-incomplete would keep {n_incomplete:,} of them"
-            if len(bad) == len(lines):
-                raise ValueError(f"every row would be dropped: {first}")
-            warn(f"dropped {len(bad):,} of {counted(len(lines), 'row')} ({listed(bad)}); {first}")
-        for remark in self._remarks if skip is not Skip.INCOMPLETE else []:
+        lines = self.table.cells.index.drop(self._without_target)
+        if lines.empty:
+            raise ValueError(f"{self.table.source} has no row with a value of the target")
+        bad = {line: self._bad[line] for line in lines.intersection(list(self._bad)).sort_values()}
+        if len(bad) == len(lines):
+            raise ValueError(f"{bad[min(bad)]}; no row of the table can be used")
+        if bad and not skip.bad:
+            rows = "this row" if len(bad) == 1 else f"the {len(bad):,} bad rows"
+            raise ValueError(f"{bad[min(bad)]}; correct it, or pass --skip-bad-rows to drop {rows}")
+        problems = self._incomplete | bad if skip.incomplete else bad
+        if dropped := lines.intersection(list(problems)).sort_values().tolist():
+            if len(dropped) == len(lines):
+                raise ValueError(f"every row would be dropped: {problems[dropped[0]]}")
+            count = f"{len(dropped):,} of {counted(len(lines), 'row')}"
+            warn(f"dropped {count} ({listed(dropped)}); {problems[dropped[0]]}")
+        if skipped := self._without_target:
+            where = f"{self.table.line_words} {listed(skipped)}"
+            warn(f"skipped {counted(len(skipped), 'row')} without a target ({where})")
+        for remark in [] if skip.incomplete else self._remarks:
             warn(remark)
-        return lines.drop(bad)
+        return lines.drop(dropped)
 
-    def _note_unread(self, column: int, unread: pd.Series, why: Callable[[Cell], str]) -> None:
-        cells = self.table.cells[column]
-        missing = cells.index.isin(
-            [line for line, c in cells[unread].items() if is_missing_number(c)]
-        )
-        self._note(self._bad, column, unread & ~missing, why)
-        self._note_missing(column, unread & missing)
+    def _dates(self, column: int, known: Column | None) -> Parsed:
+        own_name = self.table.names[column]
+        name, cells = own_name if known is None else str(known.name), self.table.cells[column]
+        trained = self._trained.day_first.get(name, getattr(known, "day_first", None))
+        stated, first_year = self.table.day_first, getattr(known, "first_year", None)
+        if stated is None and trained is not None and evident_order(cells) == (not trained):
+            warn(
+                f"{self.table.source}, column {own_name!r}: read its dates {ORDERS[not trained]}, "
+                f"as they show; in training they were {ORDERS[trained]}"
+            )
+        likely = self._conventions.day_first if trained is None else lambda: trained
+        with self._naming(column):
+            parsed = parse_dates(cells.rename(own_name), stated, likely, first_year)
+        if parsed.day_first is not None:
+            self._day_first[name] = parsed.day_first
+        return parsed
+
+    @contextmanager
+    def _naming(self, column: int) -> Iterator[None]:
+        try:
+            yield
+        except Ambiguous as error:
+            place = self.table.place(self.table.cells.index[error.row], column)
+            raise ValueError(f"{place}: {error}{HOW_TO_SETTLE[error.convention]}") from None
+
+    def _noted(self, column: int, parsed: Parsed, why_unread: Callable[[Cell], str]) -> pd.Series:
+        if parsed.remark:
+            row, remark = parsed.remark
+            warn(f"{self.table.place(self.table.cells.index[row], column)}: {remark}")
+        self._note(self._bad, column, parsed.unread, why_unread)
+        self._note_missing(column, parsed.values.isna() & ~parsed.unread)
+        return parsed.values
 
     def _note_missing(self, column: int, missing: pd.Series) -> None:
-        cells = self.table.cells[column][missing.astype(bool)]
+        cells = self.table.cells[column][missing]
         lost = self.table.cells.index.isin([line for line, c in cells.items() if c in LOST])
-        self._note(self._bad, column, missing & lost, _why_missing)
+        self._note(self._bad, column, lost, _why_missing)
         self._note(self._incomplete, column, missing, _why_missing)
         if errors := [line for line, cell in cells.items() if is_error(cell)]:
             self._remarks.append(
@@ -165,15 +217,15 @@ class ValueReader:
             )
 
     def _note(
-        self, notes: dict[int, str], column: int, rows: pd.Series, why: Callable[[Cell], str]
+        self,
+        notes: dict[int, str],
+        column: int,
+        rows: pd.Series | np.ndarray,
+        why: Callable[[Cell], str],
     ) -> None:
         for line, cell in self.table.cells[column][rows.astype(bool)].items():
             if line not in notes:
                 notes[line] = f"{self.table.place(line, column)}: {why(cell)}"
-
-
-def _label(cell: Hashable) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def _shown(cell: Cell) -> str:

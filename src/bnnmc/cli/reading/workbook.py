@@ -11,11 +11,12 @@ from itertools import islice
 
 from bnnmc.cli.messages import listed
 from bnnmc.cli.reading import ods, xls, xlsb, xlsx
-from bnnmc.cli.reading.cells import UNCALCULATED, Cell, Temporal, is_filled, loosely, tidy
+from bnnmc.cli.reading.cells import UNCALCULATED, Cell, Temporal, is_filled
 from bnnmc.cli.reading.header import find_header
 from bnnmc.cli.reading.limits import check_bytes, check_cells
 from bnnmc.cli.reading.row import SEARCHED_ROWS, Row
 from bnnmc.cli.reading.sheet import Merge, Sheet
+from bnnmc.data.parsing.words import loosely, tidy
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"

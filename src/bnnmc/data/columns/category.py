@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from hashlib import blake2b
@@ -11,7 +11,11 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.data.checks import Floats, listed
-from bnnmc.data.columns.column import Column, Label, distinct, refuse_rows, spread
+from bnnmc.data.columns.column import Column, refuse_rows
+from bnnmc.data.parsing.labels import Label, Spellings, as_label, loose_label, plain_text
+from bnnmc.data.parsing.numbers import readings
+from bnnmc.data.parsing.values import distinct, spread
+from bnnmc.data.parsing.words import is_missing_label
 from bnnmc.data.stored import require
 
 MAX_CATEGORIES = 50_000
@@ -19,6 +23,8 @@ MAX_CATEGORIES = 50_000
 HASH_BYTES = 6
 # A hash cannot be turned back into its label, so `values` writes this, and `read` knows it.
 STAND_IN = re.compile(r"<new level (\d{1,15})>")
+# In a slim file, this stands for an id.
+HIDDEN = "<id {}>"
 # Labels are near-unique ids if there are this many, with on average fewer rows each than this.
 FEWEST_IDS, ROWS_FOR_EACH_ID = 10, 2
 
@@ -37,7 +43,7 @@ class Category(Column):
             isinstance(v, Label) for v in self.levels
         )
         require(are_labels and bool(self.levels), "columns' categories")
-        require(len(self._codes) == len(self.levels), "columns' categories, which repeat")
+        require(len(set(self.levels)) == len(self.levels), "columns' categories, which repeat")
         if len(self.levels) > MAX_CATEGORIES:
             raise ValueError(
                 f"X, column {self.name!r} has {len(self.levels):,} different values, above the "
@@ -49,32 +55,26 @@ class Category(Column):
         return self.levels
 
     @cached_property
-    def _codes(self) -> dict[Label, int]:
-        return {level: code for code, level in enumerate(self.levels)}
-
-    @cached_property
-    def _codes_of_text(self) -> dict[str, int]:
-        """For a batch of "1", "2" and "x" that lacks the "x", and so was read as numbers."""
-        return {_text(level): code for level, code in self._codes.items()}
+    def _spellings(self) -> Spellings:
+        return Spellings(self.levels)
 
     def _read(self, given: pd.Series) -> Floats:
         if given.dtype.kind == "f":
             refuse_rows(given, np.isinf(given.to_numpy(float, na_value=0)), "is not allowed")
         codes, values = distinct(given)
-        return spread(np.array([self._code(as_label(value)) for value in values], float), codes)
+        return spread([self._code(as_label(value)) for value in values], codes)
 
     def _code(self, label: Label) -> float:
-        if label in self._codes:
-            return self._codes[label]
-        text = _text(label)
-        if text in self._codes_of_text:
-            return self._codes_of_text[text]
-        if is_blank(text):
+        if (known := self._spellings.position(label)) is not None:
+            return known
+        text = plain_text(label)
+        for spelling in text, loose_label(label):
+            if (known := self._spellings.position(HIDDEN.format(_digest(spelling)))) is not None:
+                return known
+        if is_missing_label(text):
             return np.nan
-        if stand_in := STAND_IN.fullmatch(text):
-            return MAX_CATEGORIES + int(stand_in[1])
-        digest = blake2b(text.encode(errors="replace"), digest_size=HASH_BYTES).digest()
-        return MAX_CATEGORIES + int.from_bytes(digest)
+        stand_in = STAND_IN.fullmatch(text)
+        return MAX_CATEGORIES + (int(stand_in[1]) if stand_in else _digest(text))
 
     def values(self, cells: Floats) -> pd.Series:
         codes, found = pd.factorize(np.asarray(cells))
@@ -90,8 +90,17 @@ class Category(Column):
         n_labels = len(np.unique(filled))
         return n_labels >= FEWEST_IDS and len(filled) < ROWS_FOR_EACH_ID * n_labels
 
+    def anonymous(self, cells: Floats) -> Column:
+        if not self.identifies_rows(cells):
+            return self
+        is_loose = len(set(map(loose_label, self.levels))) == len(self.levels)
+        spellings = map(loose_label if is_loose else str, self.levels)
+        return replace(self, levels=[HIDDEN.format(_digest(each)) for each in spellings])
+
     def describe(self, cells: Floats) -> str:
-        return f"{len(self.levels):,} level{'s' * (len(self.levels) > 1)}: {listed(self.levels)}"
+        count = f"{len(self.levels):,} level{'s' * (len(self.levels) > 1)}"
+        is_private = self.identifies_rows(cells)
+        return f"{count}, like ids" if is_private else f"{count}: {listed(self.levels)}"
 
 
 @dataclass(frozen=True)
@@ -101,24 +110,8 @@ class Ordered(Category):
     kind = "ordered"
 
 
-def as_label(value: object) -> Label:
-    """Other values, such as the intervals that pandas.cut makes, are known by their text."""
-    if isinstance(value, Label):
-        return value
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
-
-
-def whole_if_possible(label: Label) -> Label:
-    """One missing cell turns a column of integer codes into floats."""
-    return int(label) if isinstance(label, float) and label.is_integer() else label
-
-
-def is_blank(label: Label) -> bool:
-    return isinstance(label, str) and not label.strip()
-
-
-def _text(label: Label) -> str:
-    return str(whole_if_possible(label))
+def _digest(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=HASH_BYTES).digest())
 
 
 def sorted_levels(labels: Iterable[Label]) -> list[Label]:
@@ -126,7 +119,14 @@ def sorted_levels(labels: Iterable[Label]) -> list[Label]:
     # A bool column that happens to be constant must still accept the other value later.
     if all(isinstance(label, bool) for label in found):
         return [False, True]
-    return sorted(found, key=lambda label: (isinstance(label, str), label))
+    return sorted(found, key=_rank)
+
+
+def _rank(label: Label) -> tuple[bool, float, str, str]:
+    """Numbers come first and go by value, also as text, so that a file's order is a frame's."""
+    number = readings(label)[0] if isinstance(label, str) else label
+    is_text = bool(np.isnan(float(number)))
+    return is_text, 0 if is_text else number, plain_text(label), str(label)
 
 
 def unseen(value: object, known: Sequence[Hashable]) -> str:

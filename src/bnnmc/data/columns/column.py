@@ -1,6 +1,8 @@
 """What every kind of column can do, and the kind that is left out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,14 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bnnmc.data.checks import Floats, as_numbers
+from bnnmc.data.checks import Floats, warn_of_data
+from bnnmc.data.parsing.labels import Label
+from bnnmc.data.parsing.values import Ambiguous, Parsed
 from bnnmc.data.stored import require
 
-Label = str | int | float  # a category, as the user wrote it
-
-# Among numbers or dates these mean "not known". Among categories "NA" may be North America.
-MISSING_WORDS = {"", "?", ".", "-", "--", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat"}
-MISSING_WORDS |= {"null", "none"}
+EMPTY = "missing in every row"
+HOW_TO_SETTLE = {
+    "decimal": ". Convert the column to numbers",
+    "day_first": ". Say which, with pandas.to_datetime(..., dayfirst=True) or dayfirst=False",
+    None: "",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,10 @@ class Column(ABC):
     def read(self, given: pd.Series) -> Floats:
         """The cells of the user's column: NaN where one is missing."""
         return np.full(len(given), np.nan) if given.isna().all() else self._read(given)
+
+    def anonymous(self, cells: Floats) -> "Column":
+        """For a slim file: it reads new rows alike, but lists no ids."""
+        return self
 
     @abstractmethod
     def _read(self, given: pd.Series) -> Floats: ...
@@ -62,16 +71,29 @@ class Column(ABC):
 
 @dataclass(frozen=True)
 class Unused(Column):
-    """A column that can teach nothing. Whatever new rows hold in it is ignored."""
+    """A column that can teach nothing yet. Whatever rows to predict hold in it is ignored.
+
+    A small table keeps each row's label, since more rows may show that they are categories.
+    """
 
     reason: str
     n_missing: int
+    labels: list[Label | None] | None = None
 
     kind = "unused"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(isinstance(self.reason, str) and isinstance(self.n_missing, int), "unused columns")
+        are_labels = all(isinstance(label, Label | None) for label in self.labels or [])
+        require(are_labels and isinstance(self.labels, list | None), "unused columns' labels")
+
+    @property
+    def is_empty(self) -> bool:
+        return self.reason == EMPTY
+
+    def anonymous(self, cells: Floats) -> Column:
+        return Unused(self.name, self.reason, self.n_missing)
 
     def _read(self, given: pd.Series) -> Floats:
         return np.full(len(given), np.nan)
@@ -86,36 +108,35 @@ class Unused(Column):
         return self.n_missing
 
 
-def distinct(given: pd.Series) -> tuple[NDArray[np.intp], list[object]]:
-    """Each row's position among the different values, -1 if missing, and those values."""
-    try:
-        codes, values = pd.factorize(given)
-    except TypeError:
-        row = int(given.map(pd.api.types.is_hashable).to_numpy(bool).argmin())
-        as_numbers("X", given.where(np.arange(len(given)) == row).to_frame())
-        raise
-    return codes, [_plain(value) for value in values.tolist()]
+def place(given: pd.Series, row: int, argument: str = "X") -> str:
+    return f"{argument}, row {row}" + ("" if given.name is None else f", column {given.name!r}")
 
 
-def _plain(value: object) -> object:
-    """Python's own type for a NumPy scalar, except for times, which would become integers."""
-    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
-
-
-def spread(per_value: Floats, codes: NDArray[np.intp]) -> Floats:
-    """A number for each different value, given to each row that holds the value."""
-    return np.append(per_value, np.nan)[codes]
-
-
-def means_missing(value: object) -> bool:
-    return isinstance(value, str) and value.strip().lower() in MISSING_WORDS
-
-
-def refuse_rows(given: pd.Series, bad: NDArray[np.bool_], problem: str) -> None:
+def refuse_rows(
+    given: pd.Series, bad: NDArray[np.bool_], problem: str, argument: str = "X"
+) -> None:
     """Raise at the first row where `bad` holds, with its value in front of `problem`."""
     if bad.any():
         row = int(bad.argmax())
         others = f" (and {bad.sum() - 1:,} more)" if bad.sum() > 1 else ""
         value = given.iloc[row : row + 1].tolist()[0]
         shown = repr(value) if isinstance(value, str) else value
-        raise ValueError(f"X, row {row}, column {given.name!r}: {shown} {problem}{others}")
+        raise ValueError(f"{place(given, row, argument)}: {shown} {problem}{others}")
+
+
+@contextmanager
+def naming_rows(given: pd.Series, argument: str = "X") -> Iterator[None]:
+    """Gives what the parser finds ambiguous its place, and the way to settle it."""
+    try:
+        yield
+    except Ambiguous as error:
+        advice = HOW_TO_SETTLE[error.convention]
+        raise ValueError(f"{place(given, error.row, argument)}: {error}{advice}") from None
+
+
+def accepted(given: pd.Series, parsed: Parsed, wanted: str, argument: str = "X") -> pd.Series:
+    """The values, if every row was read."""
+    refuse_rows(given, parsed.unread, f"is not {wanted}", argument)
+    if parsed.remark:
+        warn_of_data(f"{place(given, parsed.remark[0], argument)}: {parsed.remark[1]}")
+    return parsed.values

@@ -2,19 +2,21 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date, datetime, time, timezone, tzinfo
+from datetime import datetime, timezone, tzinfo
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.columns.column import Column, distinct, refuse_rows, spread
-from bnnmc.data.columns.duration import from_seconds, refuse_unread, to_seconds
-from bnnmc.data.columns.time_text import DAY, AmbiguousDates, day_order, parse_dates, parse_time
+from bnnmc.data.columns.column import Column, accepted, naming_rows, refuse_rows
+from bnnmc.data.columns.duration import from_seconds, to_seconds
+from bnnmc.data.parsing.conventions import Conventions
+from bnnmc.data.parsing.dates import century_about, parse_dates
+from bnnmc.data.parsing.times import DAY, parse_times, seconds_of_day
+from bnnmc.data.parsing.values import Parsed, distinct, spread
 from bnnmc.data.stored import require
 
-TYPES = (date, np.datetime64, pd.Period)
 EPOCH = np.datetime64(0, "us")
 ZONE_NAME = re.compile(r"(?!dateutil)[\w/:+-]+")  # pandas takes "dateutil/..." as a file's path
 
@@ -24,17 +26,20 @@ class Date(Column):
     """Cells follow the clock of the training rows' `zone`, as people's days do.
 
     New dates in another zone are converted to it, and those without one are taken to be in it.
-    `day_first` is the order that the training rows showed, if they were text.
+    `day_first` is the order that the training rows showed, if they were text. Years of two digits
+    lie in the century that starts with `first_year`.
     """
 
     zone: str | None = None
     day_first: bool | None = None
+    first_year: int = 1969
 
     kind = "date"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(isinstance(self.day_first, bool | None), "columns' order of day and month")
+        require(isinstance(self.first_year, int), "columns' centuries")
         is_name = isinstance(self.zone, str) and ZONE_NAME.fullmatch(self.zone) is not None
         require(is_name or self.zone is None, "columns' time zones")
         try:
@@ -43,23 +48,24 @@ class Date(Column):
             raise ValueError(f"the time zone {self.zone!r} is not known here") from None
 
     @classmethod
-    def of(cls, name: str | int, given: pd.Series) -> Self:
-        day_first = day_order(given) if given.dtype.kind == "O" else None
-        return cls(name, _zone_name(_as_dates(given, day_first).dt.tz), day_first)
+    def of(cls, name: str | int, given: pd.Series, conventions: Conventions) -> Self:
+        parsed = _parsed(given, None, conventions, None)
+        dates = parsed.values.dropna().dt
+        first_year = century_about(dates.year.to_numpy()) if len(dates.year) else cls.first_year
+        return cls(name, _zone_name(dates.tz), parsed.day_first, first_year)
 
     def _read(self, given: pd.Series) -> Floats:
-        dates = _as_dates(given, self.day_first)
+        parsed = _parsed(given, self.day_first, Conventions(pd.DataFrame()), self.first_year)
+        order = {None: "", True: ", read day first", False: ", read month first"}[self.day_first]
+        zoned = " with a time zone, like the others" * (given.dtype.kind == "O" and bool(self.zone))
+        dates = accepted(given, parsed, f"a date{zoned}{order}")
         if dates.dt.tz is not None:
             if self.zone is None:
                 problem = "has a time zone, and the training data had none: convert the column to "
                 problem += "the training data's local time, and remove its zone"
                 refuse_rows(given, dates.notna().to_numpy(), problem)
             dates = dates.dt.tz_convert(self.zone).dt.tz_localize(None)
-        cells = to_seconds(dates.to_numpy("M8[us]") - EPOCH)
-        order = {None: "", True: ", read day first", False: ", read month first"}[self.day_first]
-        zoned = " with a time zone, like the others" * (given.dtype.kind == "O" and bool(self.zone))
-        refuse_unread(given, cells, f"a date{zoned}{order}")
-        return cells
+        return to_seconds(dates.to_numpy("M8[us]") - EPOCH)
 
     def values(self, cells: Floats) -> pd.Series:
         dates = pd.Series(EPOCH + from_seconds(cells, "us"))
@@ -82,36 +88,28 @@ class TimeOfDay(Column):
     time_of_day = True
 
     def _read(self, given: pd.Series) -> Floats:
-        codes, values = distinct(given)
-        texts = [v.replace(tzinfo=None).isoformat() if isinstance(v, time) else v for v in values]
-        cells = spread(np.array([parse_time(str(text)) for text in texts]), codes)
-        refuse_unread(given, cells, "a time of day")
-        return cells
+        codes, times = distinct(accepted(given, parse_times(given), "a time of day"))
+        return spread(list(map(seconds_of_day, times)), codes)
 
     def values(self, cells: Floats) -> pd.Series:
         return pd.Series(EPOCH + from_seconds(cells, "us")).dt.time
 
 
-def _as_dates(given: pd.Series, day_first: bool | None) -> pd.Series:
-    """A column of any type as one of pandas' dates, with NaT wherever it holds none."""
-    if given.dtype.kind == "M":
-        return given
+def _parsed(
+    given: pd.Series, day_first: bool | None, conventions: Conventions, first_year: int | None
+) -> Parsed:
+    """A column of any type, as one of pandas' dates."""
     if isinstance(given.dtype, pd.PeriodDtype):
-        return given.dt.to_timestamp()
-    codes, values = distinct(given)
-    # Text is the one form that all dates have, whatever mixture of types and zones they are in.
-    texts = [str(v.start_time if isinstance(v, pd.Period) else v) for v in values]
-    try:
-        dates = parse_dates(pd.Series(texts, dtype=object), day_first)
-    except AmbiguousDates as error:
-        raise ValueError(
-            f"X, column {given.name!r}: {error}. Say which, with "
-            f"pandas.to_datetime(X[{given.name!r}], dayfirst=True) or dayfirst=False"
-        ) from None
-    zones = {_zone_name(value.tzinfo) for value in values if isinstance(value, datetime)} - {None}
-    if len(zones) == 1 and dates.dt.tz is not None:  # the text kept only the offset
-        dates = dates.dt.tz_convert(zones.pop())
-    return pd.Series(dates.array.take(codes, allow_fill=True))
+        given = given.dt.to_timestamp()
+    if given.dtype.kind == "M":
+        return Parsed(given, np.zeros(len(given), bool))
+    with naming_rows(given):
+        parsed = parse_dates(given, day_first, conventions.day_first, first_year)
+    moments = (value for value in distinct(given)[1] if isinstance(value, datetime))
+    zones = {_zone_name(moment.tzinfo) for moment in moments} - {None}
+    if len(zones) == 1 and parsed.values.dt.tz is not None:  # the parser keeps only an offset
+        return parsed._replace(values=parsed.values.dt.tz_convert(zones.pop()))
+    return parsed
 
 
 def _zone_name(zone: tzinfo | None) -> str | None:

@@ -1,17 +1,15 @@
 """Columns of durations, as seconds."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.columns.column import Column, distinct, means_missing, refuse_rows, spread
-from bnnmc.data.columns.number import is_number
+from bnnmc.data.columns.column import Column, accepted
+from bnnmc.data.parsing.times import parse_durations
 
-TYPES = (timedelta, np.timedelta64)
 # In seconds: nanoseconds reach no further in 64 bits.
 NANOSECOND_REACH = 9e9
 
@@ -21,26 +19,13 @@ class Duration(Column):
     kind = "duration"
 
     def _read(self, given: pd.Series) -> Floats:
-        if given.dtype.kind == "m":
-            return to_seconds(given.to_numpy())
-        codes, values = distinct(given)
-        # pandas would take a bare number as nanoseconds.
-        fit = [isinstance(v, TYPES) or (isinstance(v, str) and not is_number(v)) for v in values]
-        parsed = pd.to_timedelta(pd.Series(values, dtype=object).where(fit), errors="coerce")
-        cells = spread(to_seconds(parsed.to_numpy()), codes)
-        refuse_unread(given, cells, "a duration")
-        return cells
+        if given.dtype.kind != "m":
+            given = accepted(given, parse_durations(given), "a duration")
+        return to_seconds(given.to_numpy())
 
     def values(self, cells: Floats) -> pd.Series:
         is_long = (np.abs(cells) > NANOSECOND_REACH).any()
         return pd.Series(from_seconds(cells, "us" if is_long else "ns"))
-
-
-def refuse_unread(given: pd.Series, cells: Floats, wanted: str) -> None:
-    """Raise at the first value that gave no cell though it is not a missing one."""
-    unread = np.isnan(cells) & given.notna().to_numpy()
-    unread[unread] = [not means_missing(value) for value in given[unread]]
-    refuse_rows(given, unread, f"is not {wanted}")
 
 
 def to_seconds(spans: np.ndarray) -> Floats:

@@ -1,50 +1,55 @@
-"""A table's columns once it has more rows: each keeps its kind, and may gain levels."""
+"""A table's columns once it has more rows: each may gain levels, or come into use."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.columns.category import (
-    Category,
-    Ordered,
-    as_label,
-    sorted_levels,
-    whole_if_possible,
-)
-from bnnmc.data.columns.column import Column, Label, Unused, distinct, refuse_rows
-from bnnmc.data.columns.detection import detect
-from bnnmc.data.columns.opening import open_table
+from bnnmc.data.columns.category import Category, Ordered, sorted_levels
+from bnnmc.data.columns.column import Column, Unused, refuse_rows
+from bnnmc.data.columns.detection import MIN_ID_ROWS, detect, reviewed_number
+from bnnmc.data.columns.missing_values import MissingValues, with_sentinels, without_sentinels
 from bnnmc.data.columns.table import Columns
-from bnnmc.data.frames import TableLike
-from bnnmc.data.sentinels import warn_of_sentinels
+from bnnmc.data.notices import muted
+from bnnmc.data.parsing.conventions import Conventions
+from bnnmc.data.parsing.labels import Label, as_label, parse_labels
 
 
 def grown_columns(
+    columns: Columns, earlier: Floats, frame: pd.DataFrame, missing_values: MissingValues
+) -> tuple[Columns, Floats, Floats]:
+    """With the frame's new levels and sentinels; and the `earlier` cells and the frame's."""
+    grown = Columns(
+        _with_new_levels(column, frame.iloc[:, j]) if isinstance(column, Category) else column
+        for j, column in enumerate(columns)
+    )
+    cells = np.vstack([recoded(earlier, columns, grown), grown._cells(frame)])
+    grown = Columns(with_sentinels(grown, without_sentinels(grown, cells), missing_values))
+    cells = without_sentinels(grown, cells)
+    return grown, cells[: len(earlier)], cells[len(earlier) :]
+
+
+def reconsidered(
     columns: Columns,
-    n_rows: int,
-    estimator: BaseEstimator,
-    X: TableLike,
+    cells: Floats,
+    frame: pd.DataFrame,
+    sources: NDArray[np.intp],
     categorical: object,
     auto: bool,
 ) -> tuple[Columns, Floats]:
-    """The columns of `n_rows` earlier rows and of X together, and the cells of X."""
-    frame = open_table(X)
-    validate_data(estimator, frame, reset=False, skip_check_array=True)
-    codes, grown = columns._positions(categorical, "categorical"), list(columns)
+    """Columns that were left out are judged again, on all the rows, which now have these cells.
+
+    `sources` has each row's position in the frame, or -1. The earlier rows come first.
+    """
+    codes, found, cells = columns._positions(categorical, "categorical"), [*columns], cells.copy()
     for j, column in enumerate(columns):
-        if isinstance(column, Category):
-            grown[j] = _with_new_levels(column, frame.iloc[:, j])
-        elif isinstance(column, Unused):
-            grown[j] = _if_now_of_use(column, n_rows, frame.iloc[:, j], j in codes, auto)
-    found = Columns(grown)
-    cells = found._cells(frame)
-    numbers = [j for j, column in enumerate(found) if column.kind == "number"]
-    warn_of_sentinels(cells[:, numbers], [f"X, column {found[j].name!r}" for j in numbers])
-    return found, cells
+        if isinstance(column, Unused):
+            given = _all_values(column, frame.iloc[:, j], sources)
+            found[j] = _judged_again(column, given, Conventions(frame), j in codes, auto)
+            cells[:, j] = found[j].read(given)
+    return Columns(found), cells
 
 
 def level_positions(before: list[Label], after: list[Label]) -> np.ndarray:
@@ -67,10 +72,11 @@ def _with_new_levels(column: Category, given: pd.Series) -> Category:
     is_new = column.read(given) >= len(column.levels)
     if not is_new.any():
         return column
+    is_declared = isinstance(given.dtype, pd.CategoricalDtype)
     if not isinstance(column, Ordered):
-        new = (whole_if_possible(as_label(value)) for value in distinct(given[is_new])[1])
+        new = parse_labels(given[is_new], as_written=is_declared, are_all=False).values.dropna()
         return replace(column, levels=sorted_levels([*column.levels, *new]))
-    is_ordered = isinstance(given.dtype, pd.CategoricalDtype) and given.cat.ordered
+    is_ordered = is_declared and given.cat.ordered
     levels = list(map(as_label, given.cat.categories.tolist())) if is_ordered else []
     if [level for level in levels if level in column.levels] != column.levels:
         problem = "is a new level with no known place in the column's order: give the column as "
@@ -78,13 +84,23 @@ def _with_new_levels(column: Category, given: pd.Series) -> Category:
     return replace(column, levels=levels)
 
 
-def _if_now_of_use(
-    column: Unused, n_rows: int, given: pd.Series, is_code: bool, auto: bool
+def _all_values(column: Unused, given: pd.Series, sources: NDArray[np.intp]) -> pd.Series:
+    values = pd.Series(given.array.take(sources, allow_fill=True), name=given.name)
+    if column.labels is None:
+        return values
+    values = values.astype(object)
+    return values.where(values.notna(), pd.Series(column.labels, dtype=object))
+
+
+def _judged_again(
+    column: Unused, given: pd.Series, conventions: Conventions, is_code: bool, auto: bool
 ) -> Column:
-    """A column that was empty may now have values. Those of any other were never kept."""
-    if column.n_missing == n_rows and given.notna().any():
-        found = detect(column.name, given, is_code=is_code, auto=auto)
-        if not isinstance(found, Unused):
-            return found
-        return replace(found, n_missing=n_rows + found.n_missing)
-    return replace(column, n_missing=column.n_missing + int(given.isna().sum()))
+    with muted():
+        found = detect(column.name, given, conventions, is_code, auto)
+        if found.kind == "number" and auto:
+            found = reviewed_number(found, found.read(given), is_alone=False)
+    if column.labels is not None or column.is_empty:
+        return found if given.notna().any() else replace(column, n_missing=len(given))
+    # The earlier values were not kept, and a few ids would pass for categories.
+    is_sure = found.kind == "category" and given.count() >= MIN_ID_ROWS
+    return found if is_sure else column

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.data.checks import Floats, as_numbers
-from bnnmc.data.columns.column import Column, distinct, means_missing, refuse_rows
+from bnnmc.data.columns.column import Column, accepted, naming_rows, refuse_rows
+from bnnmc.data.parsing.conventions import Conventions
+from bnnmc.data.parsing.numbers import MARKS, parse_numbers
+from bnnmc.data.stored import require
 
 # pandas' names for columns that hold nothing but numbers, whatever their dtype.
 INFERRED = {"floating", "integer", "mixed-integer-float", "decimal", "complex"}
@@ -14,21 +17,20 @@ INFERRED = {"floating", "integer", "mixed-integer-float", "decimal", "complex"}
 
 @dataclass(frozen=True)
 class Number(Column):
+    decimal: str | None = None  # the mark that the training rows showed, if they were text
+    sentinels: tuple[float, ...] = ()  # the numbers that stand for a missing one
+
     kind = "number"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.decimal in (None, *MARKS), "columns' decimal marks")
+        require(all(isinstance(each, float) for each in self.sentinels), "columns' sentinels")
 
     def _read(self, given: pd.Series) -> Floats:
         if given.dtype.kind in "mM":
             refuse_rows(given, given.notna().to_numpy(), "is not a number, as in the training data")
-        if given.dtype.kind in "fiub":
-            given = pd.Series(given.to_numpy(np.float64, na_value=np.nan), name=given.name)
-        elif holds_numbers(given):
-            given = given.where(given.notna(), np.nan)
-        else:
-            codes, values = distinct(given)
-            known = [np.nan if means_missing(value) else value for value in values]
-            cells = np.fromiter([*known, np.nan], object)[codes]
-            given = pd.Series(cells, name=given.name, dtype=object)
-        return as_numbers("X", given.to_frame(), allow_nan=True)[:, 0]
+        return read_numbers(given, self.decimal, Conventions(given.to_frame()))
 
     def values(self, cells: Floats) -> pd.Series:
         return pd.Series(cells, dtype=np.float64)
@@ -41,9 +43,17 @@ def holds_numbers(given: pd.Series) -> bool:
     return pd.api.types.infer_dtype(given) in INFERRED
 
 
-def is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return "_" not in text  # Python reads the label "1_2" as 12
+def read_numbers(
+    given: pd.Series, decimal: str | None, conventions: Conventions, argument: str = "X"
+) -> Floats:
+    if given.dtype.kind in "fiub":
+        given = pd.Series(given.to_numpy(np.float64, na_value=np.nan), name=given.name)
+    elif holds_numbers(given):
+        given = given.where(given.notna(), np.nan)
+    else:
+        with naming_rows(given, argument):
+            parsed = parse_numbers(given, decimal, conventions.decimal_mark_in_python)
+        # Infinity has a message of its own.
+        parsed = parsed._replace(unread=parsed.unread & parsed.values.isna().to_numpy())
+        given = accepted(given, parsed, "a number", argument)
+    return as_numbers(argument, given.to_frame(), allow_nan=True)[:, 0]

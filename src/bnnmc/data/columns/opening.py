@@ -22,6 +22,8 @@ def open_table(X: TableLike, *, prefer_numbers: bool = False) -> pd.DataFrame:
     if array.dtype.names and array.ndim == 1:
         return open_table(pd.DataFrame(array))
     check_table_shape(array.shape)
+    if array.dtype.kind == "T":
+        array = array.astype(object)
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.array(X, dtype=object)  # one word in a list makes text of its numbers
     if array.dtype.kind in "OUS" and prefer_numbers:

@@ -9,18 +9,20 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
-from bnnmc.data.checks import Floats, as_numbers, listed, warn_of_data
+from bnnmc.data.checks import Floats, as_numbers, check_names, listed, warn_of_data
 from bnnmc.data.columns.category import Category, Ordered
-from bnnmc.data.columns.column import Column, Label, Unused, distinct
+from bnnmc.data.columns.column import Column, Unused
 from bnnmc.data.columns.date import Date, TimeOfDay
-from bnnmc.data.columns.detection import detect, empty
+from bnnmc.data.columns.detection import detect, empty, reviewed_number
 from bnnmc.data.columns.duration import Duration
+from bnnmc.data.columns.missing_values import MissingValues, with_sentinels, without_sentinels
 from bnnmc.data.columns.number import Number
 from bnnmc.data.columns.opening import open_table
 from bnnmc.data.frames import TableLike
-from bnnmc.data.sentinels import warn_of_sentinels
+from bnnmc.data.parsing.conventions import Conventions
+from bnnmc.data.parsing.labels import Label
+from bnnmc.data.parsing.values import distinct
 from bnnmc.data.stored import Saved, require
 
 Categories = list[list[Label] | None]  # for each column; None where it has none
@@ -72,6 +74,7 @@ class Columns:
         categorical: Iterable[Reference] | Reference | None = None,
         *,
         auto: bool = True,
+        missing_values: MissingValues = "auto",
     ) -> tuple[Self, Floats]:
         """How X's columns are read, and its cells. Notes the columns on the estimator.
 
@@ -79,31 +82,36 @@ class Columns:
         is always a category, even if it looks like ids or dates, and no category has an order.
         """
         frame = open_table(X, prefer_numbers=not auto and categorical is None)
-        validate_data(estimator, frame, reset=True, skip_check_array=True)
+        check_names(estimator, frame, reset=True)
         names = list(getattr(estimator, "feature_names_in_", range(frame.shape[1])))
         columns = cls(map(Number, names))
-        codes = columns._positions(categorical, "categorical")
+        codes, conventions = columns._positions(categorical, "categorical"), Conventions(frame)
         for j in sorted(codes.union(np.flatnonzero(~_is_numeric(frame)).tolist())):
-            columns._columns[j] = detect(names[j], frame.iloc[:, j], is_code=j in codes, auto=auto)
+            columns._columns[j] = detect(names[j], frame.iloc[:, j], conventions, j in codes, auto)
         cells = columns._cells(frame)
-        for j in np.flatnonzero(np.isnan(cells).all(axis=0)).tolist():
-            if columns[j].kind != "unused":
+        columns = cls(with_sentinels(columns, cells, missing_values))
+        cells = without_sentinels(columns, cells)
+        for j, column in enumerate(columns):
+            if column.kind != "unused" and np.isnan(cells[0, j]) and np.isnan(cells[:, j]).all():
                 columns._columns[j] = empty(names[j], len(cells))
+            elif auto and column.kind == "number":
+                found = reviewed_number(column, cells[:, j], is_alone=len(columns) == 1)
+                if found is not column:
+                    columns._columns[j], cells = found, cells.copy()
+                    cells[:, j] = found.read(pd.Series(cells[:, j], name=names[j]))
         columns._report_unused()
-        numbers = [j for j, column in enumerate(columns) if column.kind == "number"]
-        warn_of_sentinels(cells[:, numbers], [f"X, column {names[j]!r}" for j in numbers])
         return columns, cells
 
     def read(self, estimator: BaseEstimator, X: TableLike) -> Floats:
         """The cells of new rows, which must have the columns of the training rows."""
         # For one row, the usual way of reading would cost more than its prediction.
         if type(X) is np.ndarray and self._are_cells(X):
-            return np.ascontiguousarray(as_numbers("X", X, allow_nan=True))
+            return without_sentinels(self, np.ascontiguousarray(as_numbers("X", X, allow_nan=True)))
         is_known = isinstance(X, pd.DataFrame) and self._are_its_names(X.columns.tolist())
         frame = open_table(X)
         if not is_known:
-            validate_data(estimator, frame, reset=False, skip_check_array=True)
-        cells = self._cells(frame)
+            check_names(estimator, frame, reset=False)
+        cells = without_sentinels(self, self._cells(frame))
         self._warn_of_new_levels(frame, cells)
         return cells
 
@@ -212,6 +220,9 @@ class Columns:
         """Columns that are all numbers or plain categories."""
         pairs = zip(range(len(categories)) if names is None else names, categories, strict=True)
         return cls(Number(n) if known is None else Category(n, known) for n, known in pairs)
+
+    def anonymous(self, cells: Floats) -> Self:
+        return type(self)(c.anonymous(own) for c, own in zip(self, cells.T, strict=True))
 
     def to_saved(self) -> list[Saved]:
         tags = {kind: tag for tag, kind in STORED_AS.items()}

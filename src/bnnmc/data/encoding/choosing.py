@@ -34,6 +34,8 @@ SKEWED, LOGARITHM_GAIN, FEWEST_SKEWED_VALUES = 0.92, 0.5, 8
 # Beyond this many levels, effects are looked up, and each has this many dimensions.
 MOST_DUMMIES, RANK = 32, 3
 HARMONICS = {"yearly": 2, "weekly": 3, "daily": 4}
+# The spacing of times is that of the closest neighbours, but for this share of strays.
+CLOSEST_SHARE = 0.05
 # A flag on fewer rows than this could only fit their noise.
 FEWEST_FLAGGED = 3
 
@@ -139,13 +141,16 @@ def _logarithm(value: Value, ordered: Floats) -> list[Feature]:
 
 def _cycles(j: int, column: Column, seen: Floats) -> list[Feature]:
     """Those that the times span once or more, with the harmonics that their spacing shows."""
-    if column.kind != "date":
+    if column.kind != "date" or len(times := np.unique(seen)) < 2:
         return []
+    # Times further apart than half a period fall on its phases by accident, as the first days of
+    # months do on weekdays.
+    spacing = np.quantile(np.diff(times), CLOSEST_SHARE)
     cycles: list[Feature] = []
     for name, period in PERIODS.items():
         is_spanned = name == "daily" if column.time_of_day else np.ptp(seen) >= 0.95 * period
         # In 24ths of a period: a leap day or a late clock is not a phase of its own.
-        n_phases = len(np.unique(np.round(seen % period / period * 24) % 24))
-        if is_spanned and n_phases >= 3:
+        n_phases = len(np.unique(np.round(times % period / period * 24) % 24))
+        if is_spanned and n_phases >= 3 and 2 * spacing < period:
             cycles.append(Cycle(j, name, min(HARMONICS[name], n_phases // 2)))
     return cycles

@@ -1,0 +1,47 @@
+"""What a table's other columns tell of one that can be read in two ways."""
+
+import re
+from functools import cached_property
+
+import pandas as pd
+
+from bnnmc.data.parsing.dates import evident_order
+from bnnmc.data.parsing.kinds import kind_of
+from bnnmc.data.parsing.numbers import evident_mark
+
+# Nobody writes $4,800 for under five dollars.
+THOUSANDS_OF_MONEY = re.compile(r".*[$£¥₹₩] *[-(]?\d+,|.*€[-(]?\d+,\d\d0")
+
+
+class Conventions:
+    def __init__(self, table: pd.DataFrame) -> None:
+        self._table = table
+
+    def decimal_mark(self, example: str, usual: str | None = None) -> str | None:
+        """For a number such as 1,234. Where the table does not tell, it is the `usual` one."""
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        return "." if THOUSANDS_OF_MONEY.match(example) else usual
+
+    def decimal_mark_in_python(self, example: str) -> str | None:
+        """Python's own is a point."""
+        return self.decimal_mark(example, "." if "." in example else None)
+
+    def day_first(self) -> bool | None:
+        return next(iter(self._orders)) if len(self._orders) == 1 else None
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        marks = set(map(evident_mark, self._texts("number")))
+        # What made floats of the other columns, and left this one as text, expected a point.
+        if (self._table.select_dtypes("floating") % 1 > 0).any(axis=None):
+            marks.add(".")
+        return set(filter(None, marks))
+
+    @cached_property
+    def _orders(self) -> set[bool]:
+        return {order for order in map(evident_order, self._texts("date")) if order is not None}
+
+    def _texts(self, kind: str) -> list[pd.Series]:
+        texts = (column for _, column in self._table.items() if column.dtype.kind == "O")
+        return [column for column in texts if kind_of(column) == kind]

@@ -1,0 +1,52 @@
+"""Real targets as the user gave them, read as the inputs' numbers are."""
+
+import numpy as np
+import pandas as pd
+
+from bnnmc.data.checks import Floats, as_array, check_given, check_targets
+from bnnmc.data.columns.missing_values import MissingValues, blanked, sentinels_of
+from bnnmc.data.columns.number import read_numbers
+from bnnmc.data.frames import TableLike, target_names
+from bnnmc.data.parsing.conventions import Conventions
+
+# Censored rows that were taken for the exact ones show as this many rows, at least, on one value.
+FEWEST_PILED = 5
+
+
+def read_targets(y: TableLike, n_rows: int) -> Floats:
+    """In the shape given, with NaN for a missing one."""
+    check_given(y)
+    array = as_array("y", y)
+    if array.dtype.kind in "OUST" and array.ndim in (1, 2) and array.size:
+        frame = pd.DataFrame(array.astype(object), columns=target_names(y), dtype=object)
+        texts = [own.rename(None) if array.ndim == 1 else own for _, own in frame.items()]
+        numbers = [read_numbers(own, None, Conventions(frame), "y") for own in texts]
+        y = np.column_stack(numbers).reshape(array.shape)
+    return check_targets(y, n_rows, allow_nan=True)
+
+
+def without_sentinel_targets(
+    y: Floats, sides: Floats | None, names: list[str] | None, setting: MissingValues
+) -> Floats:
+    """Of (row, target) values. A censored one is a bound, as 999 hours may well be."""
+    exact = y if sides is None else np.where(sides == 0, y, np.nan)
+    places = [f"y, column {name!r}" for name in names or range(y.shape[1])]
+    found = sentinels_of(
+        exact, dict(enumerate(places if names or len(places) > 1 else "y")), setting
+    )
+    return np.where(np.isnan(exact), y, blanked(exact, found))
+
+
+def check_censoring_sense(y: Floats, sides: Floats | None) -> None:
+    """When a study ends, it is the censored rows that share its last day, not the exact ones."""
+    for values, own in zip(y.T, [] if sides is None else sides.T, strict=False):
+        exact, bounds = values[(own == 0) & ~np.isnan(values)], values[own == 1]
+        if len(np.unique(bounds)) < FEWEST_PILED or (own == -1).any():
+            continue
+        n_piled = int(np.sum(exact == exact.max(initial=-np.inf)))
+        if n_piled >= max(FEWEST_PILED, len(exact) / 2) and bounds.max() < exact.max():
+            raise ValueError(
+                f"the censoring seems to be marked the wrong way round: {n_piled:,} of the "
+                f"{len(exact):,} exact values are {exact.max():g}, as at the end of a study, and "
+                "all the censored ones are below it. Mark as censored the rows that had no event"
+            )
