@@ -1,5 +1,7 @@
 """The forms that data come in, and the results that must not depend on them."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -190,7 +192,6 @@ def test_results_follow_a_change_of_units(factor, shift, noise):
         assert_allclose(found, wanted, rtol=1e-5, atol=1e-6)
 
 
-@pytest.mark.filterwarnings("ignore:Rows are repeated")
 @pytest.mark.parametrize("kind", [bnnmc.BNNRegressor, bnnmc.BNNClassifier])
 @given(counts=st.lists(st.integers(0, 3), min_size=14, max_size=14), order=st.randoms())
 def test_a_weight_counts_repeats_of_a_row_in_any_order(kind, counts, order):
@@ -198,5 +199,6 @@ def test_a_weight_counts_repeats_of_a_row_in_any_order(kind, counts, order):
     weights = [1, 1, *counts]
     rows = np.repeat(np.arange(16), weights).tolist()
     order.shuffle(rows)
-    weighted = tiny(kind).fit(X, y, sample_weight=weights).function_draws(X)
-    assert_array_equal(weighted, tiny(kind).fit(X[rows], y[rows]).function_draws(X))
+    with warnings.catch_warnings(action="ignore"):  # that so many exact repeats are copies
+        weighted, repeated = tiny(kind).fit(X, y, weights), tiny(kind).fit(X[rows], y[rows])
+    assert_array_equal(weighted.function_draws(X), repeated.function_draws(X))

@@ -97,7 +97,7 @@ def test_only_exported_classes_can_be_named(path, name):
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ({"version": 3}, "format version 3, newer .* upgrade bnnmc"),
+        ({"version": 4}, "format version 4, newer .* upgrade bnnmc"),
         ({"a": npy(np.array([{}], dtype=object))}, "holds object, not numbers or text"),
         ({"a": npy(DRAWS).replace(b"4), }" + b" " * 12, b"4000000000000), }")}, "does not match"),
         ({"content": {"array": "b.npy"}}, "'b.npy' is missing"),

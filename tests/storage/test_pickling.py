@@ -37,7 +37,7 @@ def test_a_pickle_names_only_public_classes_and_carries_the_version(name, tmp_pa
     assert classes_named(model) <= set(bnnmc.__all__)
     data = pickle.dumps(model)
     monkeypatch.setattr(model_file, "FORMAT_VERSION", 1)
-    with pytest.raises(ValueError, match=r"this pickle has format version 2, newer .* upgrade"):
+    with pytest.raises(ValueError, match=r"this pickle has format version 3, newer .* upgrade"):
         pickle.loads(data)
 
 

@@ -235,8 +235,8 @@ def check_censored(censored: TableLike | None, targets: Floats) -> Floats | None
     sides = as_numbers("censored", censored, allow_nan=True)
     if sides.ndim:
         check_length("censored", sides, len(targets))
-    else:
-        sides = np.full(targets.shape, sides)
+    elif sides == 0:
+        return None
     if (*sides.shape, 1)[:2] != targets.shape or sides.ndim > 2:
         raise ValueError(
             f"censored has shape {sides.shape}, but must have one value for each of y's"

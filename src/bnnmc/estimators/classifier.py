@@ -238,9 +238,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         """Notes the classes. A row without a label has no weight."""
         self.classes_, numbers, has_label = encode_classes(read_labels(y, len(cells), known), known)
         if not has_label.all():
-            warn_of_data(
-                f"Left out {count_rows(np.count_nonzero(~has_label))} in which y has no label"
-            )
+            warn_of_data(f"Left out {count_rows(int(np.sum(~has_label)))} in which y has no label")
         return Rows(cells, numbers.astype(np.float64)[:, None], weights * has_label)
 
     def _categorical(self) -> Categorical:

@@ -124,6 +124,8 @@ def test_a_number_has_python_s_median_interval_and_histogram(panels, name):
         assert len(view["targets"]) == wanted.shape[1]
         for k, target in enumerate(view["targets"]):
             figures, width = np.array(target["figures"], float), np.ptp(wanted[:, k])
+            # An interval that is mostly the mass at a bound is narrower than the panel's grid.
+            width = max(width, 0.1 * (name == "bounds"))
             np.testing.assert_allclose(figures, wanted[:, k], rtol=0, atol=0.01 * width)
             bars = [
                 re.fullmatch(r"(?:.* to )?(\S+): (.*)%", bar).groups() for bar in target["bars"]

@@ -14,7 +14,7 @@ from bnnmc import plot
 from bnnmc.cli.assignments import find_name, requested_bounds
 from bnnmc.cli.extras import require
 from bnnmc.cli.messages import show
-from bnnmc.cli.output import check_output, write_table
+from bnnmc.cli.output import check_output, write_page, write_table
 from bnnmc.cli.overwriting import check_page_output
 from bnnmc.cli.predictions import Network, input_names
 from bnnmc.cli.report.markup import document, element, figure, gallery, table
@@ -24,7 +24,6 @@ from bnnmc.decisions.sensitivities import Sensitivity
 from bnnmc.decisions.spans import read_bounds
 from bnnmc.decisions.subject import id_columns
 from bnnmc.results.tables import Table
-from bnnmc.storage.atomic import atomic_write
 
 PAGES, TABLES = (".html", ".htm"), (".csv", ".tsv", ".xlsx")
 LEADING, NOTABLE = 3, 0.01  # the inputs whose effects are shown unasked, and their least share
@@ -71,8 +70,7 @@ def run(args: Namespace) -> None:
             sections.append(element("section", heading, table(summary), gallery(figures)))
     if suffix in PAGES:
         title = f"What drives {Path(args.model).name}"
-        with atomic_write(args.output) as file:
-            file.write(document(title, element("h1", title), *sections).encode(errors="replace"))
+        write_page(document(title, element("h1", title), *sections), args.output)
     elif suffix:
         write_table(
             shares.to_frame(args.level).round(DECIMALS).reset_index(), args.output, "shares"

@@ -7,6 +7,7 @@ from bnnmc.cli.checkpoints import kept_fits
 from bnnmc.cli.cross_validation import validate
 from bnnmc.cli.extras import require
 from bnnmc.cli.messages import show
+from bnnmc.cli.output import write_page
 from bnnmc.cli.overwriting import check_page_output
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.training import TrainingData
@@ -23,7 +24,6 @@ from bnnmc.cli.stored_rows import training_rows
 from bnnmc.selection.arguments import Data, checked_model
 from bnnmc.selection.folds import fit_quietly
 from bnnmc.selection.jobs import run_jobs
-from bnnmc.storage.atomic import atomic_write
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".xlsb", ".ods")
 
@@ -43,8 +43,7 @@ def run(args: Namespace) -> None:
             model = _fitted(model, as_given(data), folder)
         found = validate(model, data, splitting, args.level, folder)
         page = report_page(model, found, Path(args.table).name)
-        with atomic_write(args.output) as file:
-            file.write(page.encode(errors="replace"))
+        write_page(page, args.output)
     show(f"{verdict_lines(found.verdict)}\nWrote {args.output}")
 
 
