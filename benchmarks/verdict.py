@@ -84,6 +84,16 @@ def sound(rng: np.random.Generator) -> Iterator[tuple[str, Case]]:
     X, f, z = _parts(rng)
     chances = softmax(2 * np.c_[f, -f, X["a"]], axis=1)
     yield "three classes", Case(X, np.array(["p", "q", "r"])[rng.multinomial(1, chances).argmax(1)])
+    X, f, z = _parts(rng)
+    shops = rng.integers(0, 20, N_ROWS)
+    X["shop"] = pd.Categorical(shops)
+    yield "a category of 20 levels", Case(X, f + rng.normal(size=20)[shops] + 0.3 * z)
+    X, f, z = _parts(rng)
+    X = pd.DataFrame({"variety": np.arange(N_ROWS) % 10, "dose": np.arange(N_ROWS) // 10 % 5})
+    y = (rng.normal(size=10)[X["variety"]] + np.sqrt(X["dose"]) + 0.3 * z).to_numpy()
+    yield "a replicated design", Case(X.astype({"variety": "category"}), y)
+    X, f, z = _parts(rng)
+    yield "an idle counter", Case(X.assign(idle=rng.permutation(N_ROWS)), f + 0.3 * z)
 
 
 def spoiled(rng: np.random.Generator) -> Iterator[tuple[str, Case]]:
@@ -133,6 +143,25 @@ def spoiled(rng: np.random.Generator) -> Iterator[tuple[str, Case]]:
     truth, ends = f + 0.4 * z, rng.normal(0.5, 1, N_ROWS)
     sides = {"censored": ends < truth}
     yield "censoring ignored", Case(X, np.minimum(truth, ends), judging=sides, needs_new_rows=True)
+    yield from leaky(rng)
+
+
+def leaky(rng: np.random.Generator) -> Iterator[tuple[str, Case]]:
+    """Tables on which only a leak can show any skill."""
+    X, _, z = _parts(rng)
+    subjects = rng.permutation(N_ROWS) // 10
+    y = 2 * rng.normal(size=N_ROWS)[subjects] + 0.3 * z
+    traits = X[["a", "b"]].iloc[subjects].set_axis(X.index).assign(idle=X["idle"])
+    yield "subjects without an id", Case(traits, y, {"hidden": 12})
+    yield "subjects with an id", Case(X.assign(hen=pd.Categorical(subjects)), y)
+    X, _, z = _parts(rng)
+    joined = rng.permutation(N_ROWS) // 7
+    yield "rows copied by a join", Case(X.iloc[joined], z[joined], {"hidden": 12})
+    X, _, z = _parts(rng)
+    yield "a counter in sorted rows", Case(X.assign(entry=z.argsort().argsort()), z)
+    X, _, z = _parts(rng)
+    days = pd.Timestamp("2024") + pd.to_timedelta(z.argsort().argsort(), "D")
+    yield "a date in sorted classes", Case(X.assign(day=days), np.where(z > 0, "yes", "no"))
 
 
 def judged(case: Case, network: dict, by_folds: bool, seed: int) -> bnnmc.Verdict:

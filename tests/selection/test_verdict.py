@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import bnnmc
 from tests.selection.small_models import classifier, regressor
@@ -100,8 +100,23 @@ def test_poor_sampling_and_too_few_rows_are_problems():
     assert any("10 rows are too few" in problem for problem in found.problems)
 
 
-def test_the_training_rows_given_as_new_ones_are_pointed_out(model):
-    assert "also in the training data" in bnnmc.verdict(model, X[FIT], Y[FIT]).notes[-1]
+@pytest.mark.parametrize(("rows", "n_seen"), [(FIT, 200), (slice(150, 400), 50)])
+def test_training_rows_given_as_new_ones_earn_no_trust(model, rows, n_seen):
+    (problem,) = bnnmc.verdict(model, X[rows], Y[rows]).problems
+    assert problem.startswith(f"{n_seen} of the {len(Y[rows])} rows are also in the training data")
+
+
+def test_subjects_are_held_out_whole_unless_the_folds_are_stated():
+    rng, hens = np.random.default_rng(0), np.arange(120) % 20
+    frame = pd.DataFrame({"x": X[:120, 0], "hen": [f"h{k}" for k in hens]})
+    y = 3 * rng.normal(size=20)[hens] + NOISE[:120]
+    fitted = regressor(2, noise="gaussian", **BRIEF).fit(frame, y)
+    found = bnnmc.verdict(fitted, cv=2)
+    assert not found.trusted
+    assert found.skill == bnnmc.verdict(fitted, cv=2, groups=hens).skill
+    assert "20 groups by 'hen'" in str(found)
+    assert "h1" not in str(found)
+    assert bnnmc.verdict(fitted, cv=KFold(2, shuffle=True, random_state=0)).skill["y"] > 0.3
 
 
 def test_a_target_that_never_varies_shows_no_skill(model):

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from bnnmc.cli.messages import with_flags
 from bnnmc.cli.predictions import Network, class_columns, number_columns
 from bnnmc.cli.reading.training import TrainingData
-from bnnmc.cli.splitting import Splitting, as_given
+from bnnmc.cli.splitting import FoldRequest, as_given
 from bnnmc.results.predictive import Predictive
 from bnnmc.results.verdict import Verdict
 from bnnmc.selection.arguments import planned_model
-from bnnmc.selection.dependence import warn_of_dependence
+from bnnmc.selection.dependence import choose_folds
 from bnnmc.selection.findings import judge
 from bnnmc.selection.held_out import HeldOut, cross_validate
 
@@ -38,17 +38,17 @@ class Validation:
 def validate(
     estimator: Network,
     data: TrainingData,
-    splitting: Splitting,
+    request: FoldRequest,
     level: float,
     checkpoints: Path | None,
 ) -> Validation:
     """If the estimator is already fitted to the data, the verdict is on that fit too."""
     given, is_fitted = as_given(data), estimator.__sklearn_is_fitted__()
     whole = estimator._fitted.model if is_fitted else planned_model(estimator, given)
-    folds, groups, words = splitting
-    hints = warn_of_dependence(whole) if groups is None else []
-    held_out = cross_validate(estimator, whole, given, folds, groups, checkpoints)
-    found = judge(estimator if is_fitted else None, held_out, data.n_dropped, hints)
+    chosen = choose_folds(whole, given, request.cv, request.groups, request.seed)
+    folds, words = chosen.folds, request.words or chosen.words
+    held_out = cross_validate(estimator, whole, given, folds, chosen.groups, checkpoints)
+    found = judge(estimator, held_out, chosen.problems, chosen.notes, data.n_dropped)
     problems, notes = ([*map(with_flags, lines)] for lines in (found.problems, found.notes))
     order = np.argsort(held_out.rows)
     tables = [

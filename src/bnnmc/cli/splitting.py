@@ -3,9 +3,7 @@
 from argparse import Namespace
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from sklearn.model_selection import TimeSeriesSplit
 
 from bnnmc.cli.messages import counted, listed, warn
 from bnnmc.cli.reading.table import Table
@@ -13,14 +11,22 @@ from bnnmc.cli.reading.training import TrainingData
 from bnnmc.cli.reading.values import ValueReader
 from bnnmc.cli.request import requested_data, requested_seed, requested_table
 from bnnmc.selection.arguments import Data
-from bnnmc.selection.splitting import Fold, Positions, group_numbers, make_folds
+from bnnmc.selection.dependence import later_words
+from bnnmc.selection.splitting import (
+    Pairs,
+    Positions,
+    forward_pairs,
+    group_numbers,
+    make_folds,
+)
 
 N_FOLDS = 5
 
 
-class Splitting(NamedTuple):
-    folds: list[Fold]
+class FoldRequest(NamedTuple):
+    cv: int | Pairs
     groups: Positions | None  # rows of one time count as a group
+    seed: int | None  # None deals the rows in turn
     words: str  # what the title of the scores adds
 
 
@@ -59,7 +65,7 @@ def stored_keys(args: Namespace, data: TrainingData) -> pd.Series | None:
     return data.inputs[name]
 
 
-def requested_splitting(args: Namespace, data: TrainingData, keys: pd.Series | None) -> Splitting:
+def requested_folds(args: Namespace, data: TrainingData, keys: pd.Series | None) -> FoldRequest:
     n_rows, n_folds = len(data.inputs), args.folds or N_FOLDS
     groups = None if keys is None else group_numbers(keys, n_rows)
     n_units = n_rows if groups is None else int(groups.max()) + 1
@@ -67,20 +73,23 @@ def requested_splitting(args: Namespace, data: TrainingData, keys: pd.Series | N
         units = counted(n_units, "row" if keys is None else "time" if args.time else "group")
         raise ValueError(f"{units} cannot fill {n_folds} folds: lower --folds")
     if args.time and groups is not None:
-        # Split by time and not by row, so that no time is on both sides.
-        pairs = TimeSeriesSplit(n_folds).split(np.arange(n_units))
-        folds = [Fold(*(np.flatnonzero(np.isin(groups, each)) for each in pair)) for pair in pairs]
-        return Splitting(folds, groups, f", each predicted from those of an earlier {args.time!r}")
+        return FoldRequest(forward_pairs(groups, n_folds), groups, None, later_words(args.time))
     if keys is not None and keys.name in data.inputs and data.inputs[keys.name].dtype.kind == "f":
         warn(
             f"the --group column {keys.name!r} is also an input, and is read as an amount: if its "
             "numbers are only labels, give it to --categorical or --ignore"
         )
-    classes = data.y.cat.codes.to_numpy() if data.has_classes else None
     seed = None if args.no_shuffle else requested_seed(args)
-    folds = make_folds(n_folds, as_given(data), groups, classes, seed)
     words = "" if keys is None else f", with each {args.group!r} held out whole"
-    return Splitting(folds, groups, words)
+    request = FoldRequest(n_folds, groups, seed, words)
+    return stated(request, data) if getattr(args, "random_folds", False) else request
+
+
+def stated(request: FoldRequest, data: TrainingData) -> FoldRequest:
+    """With its folds spelt out, so that they stand whatever the rows have in common."""
+    classes = data.y.cat.codes.to_numpy() if data.has_classes else None
+    folds = make_folds(request.cv, as_given(data), request.groups, classes, request.seed)
+    return request._replace(cv=[(fold.train, fold.test) for fold in folds])
 
 
 def as_given(data: TrainingData) -> Data:

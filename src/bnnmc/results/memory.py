@@ -39,9 +39,9 @@ def _limit_files() -> Iterator[Path]:
     """Of this process's control group and of its ancestors, whose limits bind it too."""
     groups = {}
     for line in _lines("cgroup"):
-        _, controllers, group = line.split(":", 2)
+        _, controllers, name = line.split(":", 2)
         if not controllers or "memory" in controllers.split(","):
-            groups["cgroup" if controllers else "cgroup2"] = Path(group)
+            groups["cgroup" if controllers else "cgroup2"] = Path(name)
     for kind, root, folder in _mounts():
         # A container's mount shows only the part of the hierarchy under `root`.
         group = groups.get(kind, root)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 
-from bnnmc.data.checks import Floats
+from bnnmc.data.checks import Floats, warn_of_data
 from bnnmc.data.frames import TableLike
 from bnnmc.data.labels import encode_labels
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
@@ -21,7 +21,7 @@ from bnnmc.inference.model import Model
 from bnnmc.results.predictive import Predictive
 from bnnmc.selection.arguments import Comparable, Data, checked_model, configured
 from bnnmc.selection.comparison import Comparison, HeldOutScores
-from bnnmc.selection.dependence import warn_of_dependence
+from bnnmc.selection.dependence import Splitting, choose_folds
 from bnnmc.selection.folds import fit_fold, fit_quietly, for_folds, held_rows, predict_held
 from bnnmc.selection.footing import Footing, common_footing
 from bnnmc.selection.jobs import checkpoint_folder, run_jobs
@@ -77,7 +77,8 @@ def compare(
         None is each estimator's own.
     progress : bool or "auto"
     cv : int, scikit-learn splitter, or (train, test) pairs, optional
-        The folds. If this or `groups` is given, held-out scores on them decide.
+        The folds. If this or `groups` is given, held-out scores on them decide. So they do if
+        the rows turn out to share errors within subjects or along time, as in `verdict`.
     groups : array of shape (row,), optional
         Labels, such as subjects, whose rows are held out together.
     checkpoint : path, optional
@@ -110,10 +111,14 @@ def compare(
     networks = _checked(copies, data)
     n_rows, has_classes = len(data.weights), is_classifier(next(iter(models.values())))
     classes = encode_labels(y, n_rows)[1] if has_classes else None
-    numbers, is_asked = group_numbers(groups, n_rows), cv is not None or groups is not None
-    folds = make_folds(n_folds if cv is None else cv, data, numbers, classes, seed)
-    if networks and groups is None and (cv is None or isinstance(cv, int | np.integer)):
-        warn_of_dependence(networks[0])
+    numbers, wanted = group_numbers(groups, n_rows), n_folds if cv is None else cv
+    if networks:
+        chosen = choose_folds(networks[0], data, wanted, numbers, seed)
+    else:
+        chosen = Splitting(make_folds(wanted, data, numbers, classes, seed), numbers)
+    for problem in chosen.problems:
+        warn_of_data(problem)
+    folds, is_asked = chosen.folds, cv is not None or chosen.groups is not None
     run = partial(run_jobs, progress=progress, folder=checkpoint_folder(checkpoint))
 
     jobs = [(name, model, data, *limits) for name, model in copies.items()]
@@ -133,8 +138,9 @@ def compare(
         alike = {name: _for_folds(model) for name, model in fitted.items()}
         tests = [(*named, data, *fold, footing) for named in alike.items() for fold in folds]
         logs = np.concatenate(run(_score_fold, tests, label="Cross-validating"))
-        scores = _by_row(logs.reshape(len(models), -1), folds, data.weights, numbers)
+        scores = _by_row(logs.reshape(len(models), -1), folds, data.weights, chosen.groups)
         scores = replace(scores, doubts=doubts, is_asked=is_asked, is_rounded=footing is not None)
+    scores = replace(scores, remarks=(*chosen.problems, *(chosen.notes if is_asked else ())))
     return Comparison(fitted, chances, evidences, scores)
 
 

@@ -36,8 +36,9 @@ class HeldOutScores:
     method: str
     doubts: list[str]  # where leave-one-out failed
     groups: NDArray[np.intp] | None = None  # of each row
-    is_asked: bool = False  # the user chose the folds
+    is_asked: bool = False  # the user chose the folds, or related rows called for them
     is_rounded: bool = False  # densities were turned into probabilities, to match other models'
+    remarks: tuple[str, ...] = ()  # on what the rows have in common
 
     @property
     def totals(self) -> Floats:
@@ -227,7 +228,7 @@ class Comparison(PrintsAsTable):
             trusted = "the held-out score, since a density's evidence is not like a probability's"
         elif self.criterion == "held_out":
             trusted = "the held-out score, since not every model's evidence is reliable"
-        notes = [f"Best: {self.best!r}, by {trusted}."]
+        notes = [f"Best: {self.best!r}, by {trusted}.", *self._scores.remarks]
         if self.tied:
             others = ", ".join(map(repr, self.tied))
             smallest = ", and is the smallest of them" * (self.criterion == "held_out")

@@ -1,66 +1,98 @@
-"""Signs that a table's rows are not independent, so that random folds would flatter a model."""
+"""Folds that allow for what rows have in common, where random ones would flatter a model."""
 
-import re
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 
-from bnnmc.data.checks import Floats, warn_of_data
+from bnnmc.families.regression import Regression
 from bnnmc.inference.model import Model
+from bnnmc.selection.arguments import Data
+from bnnmc.selection.leaks.groups import Groups, find_groups
+from bnnmc.selection.leaks.order import find_sorting, find_time, sorting_problem
+from bnnmc.selection.leaks.table import Table, numbered
+from bnnmc.selection.splitting import Fold, Pairs, Positions, Splitter, forward_pairs, make_folds
 
-# With fewer values than this, a column is more likely a factor of a design than a list of subjects.
-FEWEST_GROUPS = 8
-FEWEST_ROWS_EACH = 2
-REPEATED_SHARE = 0.3
-# A subject's rows are usually together, give or take a few that were added later.
-RUNS_FOR_EACH_VALUE = 1.2
-ID_NAME = re.compile(
-    r"(?i:(?<![a-z])(id|subject|patient|participant|batch|lot|site|specimen)(?![a-z]))|[a-z]I[Dd]$"
-)
+TO_OVERRULE = "To judge it on more rows like these instead, give cv=KFold(shuffle=True)."
 
 
-def warn_of_dependence(model: Model) -> list[str]:
-    """For folds that take no account of it. Returns what it warned of, for a result to repeat."""
-    if (hint := _hint(model)) is None:
-        return []
-    warn_of_data(hint)
-    return [hint]
+@dataclass(frozen=True)
+class Splitting:
+    folds: list[Fold]
+    groups: Positions | None = None  # of each row; those of one time count as a group
+    words: str = ""  # how the rows were dealt, for a title, if that was chosen here
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # leaks that these folds do not stop
 
 
-def _hint(model: Model) -> str | None:
-    cells, flatters = model.given.X[model.given.weights > 0], "random folds flatter the model"
-    for column, values in zip(model.columns, cells.T, strict=True):
-        if n_groups := _count_groups(values, str(column.name), column.kind):
-            return (
-                f"Column {column.name!r} has {n_groups:,} values that each repeat. If they mark "
-                f"subjects or batches, {flatters} on new ones: name the groups with groups=."
-            )
-    n_distinct = len(pd.DataFrame(cells).drop_duplicates())
-    if n_distinct >= FEWEST_GROUPS and n_distinct <= (1 - REPEATED_SHARE) * len(cells):
-        return (
-            f"The {len(cells):,} rows have only {n_distinct:,} different inputs. If they are "
-            f"repeated measurements, {flatters} on new cases: name the groups with groups=."
-        )
-    for column in model.columns:
-        if column.kind == "date" and not column.time_of_day:
-            return (
-                f"Column {column.name!r} holds dates. If the aim is to predict later rows, "
-                f"{flatters}: test on later rows with cv=TimeSeriesSplit()."
-            )
-    return None
+def choose_folds(
+    model: Model,
+    data: Data,
+    cv: int | Splitter | Pairs,
+    groups: Positions | None,
+    seed: int | np.random.SeedSequence | None,
+) -> Splitting:
+    """`model` is of the `data`. Stated folds and groups stand, and so does dealing with no seed."""
+    has_classes = not isinstance(model.family, Regression)
+    table, used = Table.of(model.columns, model.given, has_classes), data.used(has_classes)
+
+    def of_all_rows(numbers: Positions) -> Positions:
+        spread = np.zeros(len(used), np.intp)
+        spread[used] = numbers
+        return spread
+
+    classes = of_all_rows(table.y[:, 0].astype(np.intp)) if has_classes else None
+    asked = Splitting(make_folds(cv, data, groups, classes, seed), groups)
+    if not isinstance(cv, int | np.integer):
+        return asked
+    if (counter := find_sorting(table)) is not None:
+        asked = replace(asked, problems=[sorting_problem(table, counter)])
+    if groups is not None:
+        return asked
+    subjects, levels = find_groups(table)
+    time = find_time(table) if counter is None else None
+    if time is not None and _keeps_whole(times := _time_numbers(table, time), subjects):
+        name, groups = table.columns[time].name, of_all_rows(times)
+        cv = forward_pairs(groups, min(cv, times.max()))
+        found = f"The target drifts with {name!r}"
+        words, action = later_words(name), "each fold was predicted from the rows before it"
+    elif subjects is not None:
+        groups, found = of_all_rows(subjects.numbers), _group_words(table, subjects)
+        words, action = ", with related rows held out together", "these were held out together"
+    else:
+        return replace(asked, notes=[] if levels is None else [_levels_note(table, levels)])
+    if seed is None:
+        problem = f"{found}, so folds dealt in turn flatter the model: have them shuffled."
+        return replace(asked, problems=[*asked.problems, problem])
+    note = f"{found}. Random folds would flatter the model, so {action}. {TO_OVERRULE}"
+    folds = make_folds(cv, data, groups, classes, seed)
+    return Splitting(folds, groups, words, [note], asked.problems)
 
 
-def _count_groups(values: Floats, name: str, kind: str) -> int:
-    """0 unless the column looks like the id of a group, or like a property of one."""
-    values = values[~np.isnan(values)]
-    n_values, changes = len(np.unique(values)), np.diff(values)
-    if kind not in ("number", "category") or n_values * FEWEST_ROWS_EACH > len(values):
-        return 0
-    is_code = kind == "category" or not (values % 1).any()
-    if is_code and n_values > 2 and ID_NAME.search(name):
-        return n_values
-    is_together = np.count_nonzero(changes) < RUNS_FOR_EACH_VALUE * n_values
-    # Measurements that repeat are together too, if the table is sorted by them.
-    is_sorted = not is_code and ((changes >= 0).all() or (changes <= 0).all())
-    is_likely = kind == "category" or (is_together and not is_sorted)
-    return n_values if is_likely and n_values >= FEWEST_GROUPS else 0
+def later_words(name: str | int) -> str:
+    return f", each predicted from those of an earlier {name!r}"
+
+
+def _time_numbers(table: Table, column: int) -> Positions:
+    """A row without a time counts as the earliest."""
+    return np.unique(np.nan_to_num(table.X[:, column], nan=-np.inf), return_inverse=True)[1]
+
+
+def _keeps_whole(times: Positions, groups: Groups | None) -> bool:
+    """Whether each group lies at one time."""
+    return groups is None or numbered(np.c_[groups.numbers, times]).max() < groups.n_groups
+
+
+def _group_words(table: Table, groups: Groups) -> str:
+    if not groups.columns:
+        return f"{len(table) - groups.n_groups:,} rows repeat another row, as after a join"
+    return (
+        f"The rows fall into {groups.n_groups:,} groups by {groups.names(table)}, like subjects or "
+        "batches, and those of a group share their errors"
+    )
+
+
+def _levels_note(table: Table, levels: Groups) -> str:
+    return (
+        f"These figures are for the {levels.n_groups:,} known values of {levels.names(table)}. To "
+        "judge the model on new ones, name the groups with groups=."
+    )

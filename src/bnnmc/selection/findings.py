@@ -16,6 +16,7 @@ from bnnmc.results.pit import Pit
 from bnnmc.results.problems import NEGLIGIBLE
 from bnnmc.results.skill import class_edges, possible_classes, skill
 from bnnmc.results.verdict import Verdict
+from bnnmc.selection.advice import interval_advice
 from bnnmc.selection.held_out import HeldOut
 
 FEWEST_ROWS = 20
@@ -26,16 +27,25 @@ MOST_DOUBTFUL_FOLDS = 1 / 3
 
 
 def judge(
-    model: NetworkEstimator | None, held_out: HeldOut, n_dropped: int = 0, notes: Sequence[str] = ()
+    estimator: NetworkEstimator,
+    held_out: HeldOut,
+    leaks: Sequence[str],
+    notes: Sequence[str] = (),
+    n_dropped: int = 0,
 ) -> Verdict:
-    """`model` is the fit to all the rows, if one was made. `n_dropped` never reached the data."""
+    """If `estimator` is fitted, it is to all the rows. `n_dropped` never reached the data."""
     verdict = Verdict([], [], {}, {})
+    model = estimator if estimator.__sklearn_is_fitted__() else None
     _judge_sampling(verdict, model, [each for each in held_out.models if each is not model])
+    verdict.problems[:0] = leaks
     if (n_tested := len(np.unique(held_out.rows))) < FEWEST_ROWS:
         verdict.problems.append(
             f"{n_tested} rows are too few to measure the errors well: that takes {FEWEST_ROWS}."
         )
-    (_judge_classes if is_classifier(held_out.models[0]) else _judge_numbers)(verdict, held_out)
+    if is_classifier(estimator):
+        _judge_classes(verdict, held_out)
+    else:
+        _judge_numbers(verdict, estimator, held_out)
     _note_rows(verdict, held_out, n_dropped)
     verdict.notes.extend(notes)
     return verdict
@@ -59,7 +69,7 @@ def _judge_sampling(
         )
 
 
-def _judge_numbers(verdict: Verdict, held_out: HeldOut) -> None:
+def _judge_numbers(verdict: Verdict, estimator: NetworkEstimator, held_out: HeldOut) -> None:
     model, targets = held_out.models[0], held_out.data.targets[held_out.rows]
     pits, sides = held_out.pits, held_out.data.sides
     sides = np.zeros(targets.shape) if sides is None else sides[held_out.rows]
@@ -83,10 +93,8 @@ def _judge_numbers(verdict: Verdict, held_out: HeldOut) -> None:
         if faults:
             # Intervals that are off centre also hold too few rows, which alone would mislead.
             shown = dict.fromkeys([faults[0], *[miss for miss in faults if miss.is_bias][:1]])
-            words, advice = (
-                ". They ".join(miss.words for miss in shown),
-                _interval_advice(model, held_out),
-            )
+            words = ". They ".join(miss.words for miss in shown)
+            advice = interval_advice(estimator, held_out)
             verdict.problems.append(f"The intervals for {name!r} {words}. {advice}")
         elif misses:
             verdict.notes.append(f"The intervals for {name!r}, though tiny, {misses[0].words}.")
@@ -107,23 +115,17 @@ def _cumulative(held_out: HeldOut, edges: list[Floats]) -> Floats:
     return np.reshape(list(map(cdf_at, table)), (len(table), len(held_out.rows), len(edges)))
 
 
-def _interval_advice(model: NetworkEstimator, held_out: HeldOut) -> str:
-    if held_out.groups is not None:
-        return "Look for inputs that tell the groups apart, or make their label a category."
-    if model.noise == "auto" and not model._is_plain():
-        return 'Look for wrong values and for rows of another kind, or try noise="mixture".'
-    return 'Try noise="auto" with the default prior and sampler, and look for wrong values.'
-
-
 def _judge_classes(verdict: Verdict, held_out: HeldOut) -> None:
     model, cases = held_out.models[0], held_out.cases
     probabilities = np.concatenate([np.asarray(each) for each in held_out.predictions])
     is_class = held_out.data.is_class(model.classes_)[held_out.rows]
     names = [repr(label) for label in model.classes_.tolist()]
     if misses := probability_misses(probabilities, is_class, names, cases):
+        is_weighted = not np.isin(model._fitted.model.given.weights, (0, 1)).all()
+        weights = ", for weights that are not counts," * is_weighted
         verdict.problems.append(
-            f"The model's probabilities {misses[0].words}. Look for wrong labels, for weights that "
-            "are not counts, and for held-out rows of another kind than the rest."
+            f"The model's probabilities {misses[0].words}. Look for wrong labels{weights} and for "
+            "held-out rows of another kind than the rest."
         )
     # A last class stands for any that the model does not know.
     possible = np.column_stack([is_class, ~is_class.any(axis=1)])

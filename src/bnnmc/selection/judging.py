@@ -10,11 +10,13 @@ from bnnmc.data.settings import Seed, seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.results.verdict import Verdict
 from bnnmc.selection.arguments import Data
-from bnnmc.selection.dependence import warn_of_dependence
+from bnnmc.selection.dependence import choose_folds
 from bnnmc.selection.findings import judge
 from bnnmc.selection.held_out import HeldOut, cross_validate
 from bnnmc.selection.jobs import checkpoint_folder
-from bnnmc.selection.splitting import Fold, Pairs, Splitter, group_numbers, make_folds
+from bnnmc.selection.leaks.overlap import overlap_problems
+from bnnmc.selection.leaks.table import Table
+from bnnmc.selection.splitting import Fold, Pairs, Splitter, group_numbers
 from bnnmc.storage.atomic import FilePath
 
 N_FOLDS = 5
@@ -40,9 +42,11 @@ def verdict(
     model : fitted BNNRegressor or BNNClassifier
     X, y : tables of shapes (row, column) and (row,) or (row, output), optional
         Rows that were kept out of the fit. Without them its own rows are cross-validated, which
-        takes a fit for each fold.
+        takes a fit for each fold. It is a problem if the fit has seen them, or their subjects.
     cv : int, scikit-learn splitter, or (train, test) pairs, optional
-        By default, 5 folds.
+        By default, 5 folds. A number of folds is dealt at random, unless the rows turn out to
+        share errors within subjects or along time: then the folds allow for that, and a note says
+        so. A splitter or pairs are used as they are.
     groups : array of shape (row,), optional
         Labels, such as subjects, whose rows stay in one fold and count as less than independent.
     sample_weight, y_err, censored : arrays, optional
@@ -75,13 +79,11 @@ def verdict(
             )
         data = Data.of_training(model)
         numbers = group_numbers(groups, len(data.weights))
-        classes = whole.given.y[:, 0].astype(np.intp) if is_classifier(model) else None
         seed = random_state if isinstance(random_state, int) else seed_sequence(random_state)
-        folds = make_folds(N_FOLDS if cv is None else cv, data, numbers, classes, seed)
-        is_random = groups is None and (cv is None or isinstance(cv, int | np.integer))
-        notes = warn_of_dependence(whole) if is_random else []
-        held_out = cross_validate(model, whole, data, folds, numbers, checkpoint_folder(checkpoint))
-        return judge(model, held_out, notes=notes)
+        chosen = choose_folds(whole, data, N_FOLDS if cv is None else cv, numbers, seed)
+        folder = checkpoint_folder(checkpoint)
+        held_out = cross_validate(model, whole, data, chosen.folds, chosen.groups, folder)
+        return judge(model, held_out, chosen.problems, chosen.notes)
     if X is None or y is None:
         raise ValueError("give both X and y, or neither")
     if cv is not None or checkpoint is not None:
@@ -100,12 +102,12 @@ def _on_test_rows(model: NetworkEstimator, data: Data, groups: ArrayLike | None)
     if not len(rows):
         raise ValueError("no row has both a target and a weight")
     held_out = HeldOut(data, [Fold(rows[:0], rows)], [model], group_numbers(groups, len(cells)))
-    found = judge(model, held_out)
-    given = model._fitted.model.given
-    fitted = {row.tobytes() for row in given.X[given.weights > 0]}
-    if len(fitted) > len(cells) / 2 and all(row.tobytes() in fitted for row in cells[rows]):
-        found.notes.append(
-            "Every row of X is also in the training data. If these are the same observations, "
-            "the figures flatter the model: leave out X and y."
-        )
-    return found
+    fitted = model._fitted.model
+    table = Table.of(fitted.columns, fitted.given, has_classes)
+    if has_classes:  # one that the model does not know comes last
+        y = np.c_[data.is_class(model.classes_), np.ones(len(cells))].argmax(axis=1)[:, None]
+    else:
+        y = data.targets
+        if y.shape[1] != table.y.shape[1]:
+            raise ValueError(f"y has shape {y.shape}, but the model has {table.y.shape[1]} outputs")
+    return judge(model, held_out, overlap_problems(table, cells[rows], y[rows]))

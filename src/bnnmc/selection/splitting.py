@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import TimeSeriesSplit
 
 from bnnmc.data.checks import check_length, refuse_cells
 from bnnmc.data.frames import TableLike
@@ -88,6 +89,12 @@ def make_folds(
     if not folds:
         raise ValueError("cv tests no row that has a target and a weight")
     return folds
+
+
+def forward_pairs(times: Positions, n_folds: int) -> Pairs:
+    """Times are numbered in order. They are split, and not the rows, so none is on both sides."""
+    spans = TimeSeriesSplit(n_folds).split(np.arange(times.max() + 1))
+    return [(np.isin(times, earlier), np.isin(times, later)) for earlier, later in spans]
 
 
 def _dealt(

@@ -133,8 +133,31 @@ def test_a_stopped_command_goes_on_from_its_finished_folds(run, monkeypatch):
     assert set(Path().iterdir()) == files
 
 
-def test_an_id_that_repeats_leads_to_the_flag(run, parts):
-    parts.assign(subject=np.arange(60) % 6).to_csv("subjects.csv", index=False)
-    _, out, err = run("cv subjects.csv {numbers} --folds 2")
-    assert "name the groups with --group." in err
-    assert "name the groups with --group." in out
+@pytest.fixture
+def subjects(run, parts):
+    """Writes subjects.csv, in which only their ages tell 12 subjects apart."""
+    rng, who = np.random.default_rng(0), np.arange(60) % 12
+    strength = (parts["strength"] + rng.normal(0, 4, 12)[who]).round(2)
+    table = parts.assign(age=rng.uniform(20, 80, 12).round(1)[who], strength=strength)
+    table.to_csv("subjects.csv", index=False)
+    return who
+
+
+def test_subjects_are_held_out_whole_unasked(run, subjects):
+    out = run("cv subjects.csv {numbers} --folds 2 -o held.csv").out
+    assert (pd.read_csv("held.csv")["fold"].groupby(subjects).nunique() == 1).all()
+    assert "with related rows held out together" in out
+    assert "12 groups by 'age'" in out
+
+
+def test_folds_dealt_in_turn_stand_but_earn_no_trust_beside_subjects(run, subjects):
+    out = run("cv subjects.csv {numbers} --folds 5 --no-shuffle -o held.csv").out
+    assert pd.read_csv("held.csv")["fold"].tolist() == [1, 2, 3, 4, 5] * 12
+    assert "Use this fit with care.\nThe rows fall into 12 groups" in out
+
+
+def test_a_counter_in_a_sorted_table_earns_no_trust(run, parts):
+    parts.sort_values("grade").assign(entry=range(60)).to_csv("sorted.csv", index=False)
+    out = run("cv sorted.csv {classes} --folds 2").out
+    assert "Use this fit with care.\nColumn 'entry' puts the rows in the order" in out
+    assert "test on later rows with --time." in out

@@ -11,7 +11,7 @@ from bnnmc.cli.request import (
     requested_seed,
     running_parameters,
 )
-from bnnmc.cli.splitting import requested_splitting, table_and_keys
+from bnnmc.cli.splitting import requested_folds, stated, table_and_keys
 
 CHOICES = ("hidden", "activation", "prior", "noise")
 DEFAULT_WIDTHS = [2, 8, 32]
@@ -32,10 +32,12 @@ def run(args: Namespace) -> None:
         models[label] = requested_estimator(args, data, **chosen)
     options = running_parameters(args)
     options |= {"random_state": requested_seed(args), "censored": data.censored}
-    if keys is None and args.folds and not args.no_shuffle:
+    if keys is not None or args.no_shuffle or getattr(args, "random_folds", False):
+        request = requested_folds(args, data, keys)
+        request = stated(request, data) if args.no_shuffle else request
+        options["cv"], options["groups"] = request.cv, request.groups
+    elif args.folds:
         options["cv"] = args.folds
-    elif keys is not None or args.no_shuffle:
-        options["cv"], options["groups"], _ = requested_splitting(args, data, keys)
     with kept_fits(args) as folder, data.naming_lines():
         found = bnnmc.compare(models, data.inputs, data.y, checkpoint=folder, **options)
     show(found)

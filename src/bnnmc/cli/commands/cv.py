@@ -13,15 +13,15 @@ from bnnmc.cli.predictions import outcomes
 from bnnmc.cli.request import requested_estimator
 from bnnmc.cli.saved_network import total_draws
 from bnnmc.cli.scores import score_table, verdict_lines
-from bnnmc.cli.splitting import requested_splitting, table_and_keys
+from bnnmc.cli.splitting import requested_folds, table_and_keys
 
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.table)
     data, keys = table_and_keys(args)
-    splitting = requested_splitting(args, data, keys)
+    request = requested_folds(args, data, keys)
     with kept_fits(args) as folder, data.naming_lines():
-        found = validate(requested_estimator(args, data), data, splitting, args.level, folder)
+        found = validate(requested_estimator(args, data), data, request, args.level, folder)
         if args.output:
             write_table(_rows(found), args.output)
     show(f"{score_table(found)}\n\n{verdict_lines(found.verdict)}")

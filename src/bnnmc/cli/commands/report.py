@@ -19,7 +19,7 @@ from bnnmc.cli.request import (
 )
 from bnnmc.cli.saved_network import load_to_predict
 from bnnmc.cli.scores import verdict_lines
-from bnnmc.cli.splitting import as_given, requested_splitting, stored_keys, table_and_keys
+from bnnmc.cli.splitting import as_given, requested_folds, stored_keys, table_and_keys
 from bnnmc.cli.stored_rows import training_rows
 from bnnmc.selection.arguments import Data, checked_model
 from bnnmc.selection.folds import fit_quietly
@@ -37,11 +37,11 @@ def run(args: Namespace) -> None:
     else:
         model, data = _from_model_file(args)
         keys = stored_keys(args, data)
-    splitting = requested_splitting(args, data, keys)
+    request = requested_folds(args, data, keys)
     with kept_fits(args) as folder, data.naming_lines():
         if args.target:
             model = _fitted(model, as_given(data), folder)
-        found = validate(model, data, splitting, args.level, folder)
+        found = validate(model, data, request, args.level, folder)
         page = report_page(model, found, Path(args.table).name)
         write_page(page, args.output)
     show(f"{verdict_lines(found.verdict)}\nWrote {args.output}")
