@@ -96,6 +96,11 @@ def test_a_column_that_gives_the_order_of_the_target_is_a_problem(column, y):
     assert not folds_of({"x": X, "entry": column}, y).problems
 
 
+def test_a_counter_is_known_in_a_shuffled_sample_of_its_table():
+    rows = np.random.default_rng(0).permutation(N)[:50]
+    assert folds_of({"x": X, "entry": Y.argsort().argsort()}, Y, rows).problems
+
+
 def test_stated_groups_do_not_hide_ids_that_were_given_out_by_class():
     y = np.where(WHO < 12, "ill", "well")
     assert folds_of({"x": X, "subject": WHO}, y, groups=WHO).problems
@@ -107,6 +112,14 @@ def test_a_target_that_drifts_is_predicted_from_earlier_rows(times):
     found = folds_of({"x": X, "t": times}, Y + 2 * np.sin(COUNT / 12), rows)
     assert all(times[rows][train].max() < times[rows][test].min() for train, test in found.folds)
     assert "drifts with 't'" in found.notes[0]
+
+
+def test_subjects_come_before_a_drift_that_they_all_follow():
+    days = 24 * (COUNT % 5) + WHO
+    columns = {"x": X, "day": DAYS[days], **SUBJECTS["label"]}
+    found = folds_of(columns, Y + EFFECTS[WHO] + days / 20)
+    assert not splits(found, WHO)
+    assert "own span of 'day'" in found.notes[1]
 
 
 GRID = np.array([*itertools.product(range(10), range(4))] * 3)

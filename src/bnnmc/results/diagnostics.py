@@ -145,6 +145,6 @@ class Diagnostics(PrintsAsTable):
         if self._divergent_share > NOTABLY_DIVERGENT:
             remarks.append(
                 f"{self._divergent_share:.0%} of the draws had a divergence. Those moves were "
-                "rejected, which slows the chains: HMC(target_accept=0.9) takes smaller steps."
+                "rejected, which slows the chains: a higher target_accept takes smaller steps."
             )
         return remarks

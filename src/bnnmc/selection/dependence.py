@@ -63,9 +63,14 @@ def choose_folds(
     if seed is None:
         problem = f"{found}, so folds dealt in turn flatter the model: have them shuffled."
         return replace(asked, problems=[*asked.problems, problem])
-    note = f"{found}. Random folds would flatter the model, so {action}. {TO_OVERRULE}"
+    notes = [f"{found}. Random folds would flatter the model, so {action}. {TO_OVERRULE}"]
+    if time is not None and isinstance(cv, int | np.integer):
+        notes.append(
+            f"These figures are for the table's own span of {table.columns[time].name!r}. To judge "
+            "the model on later rows, give cv=TimeSeriesSplit()."
+        )
     folds = make_folds(cv, data, groups, classes, seed)
-    return Splitting(folds, groups, words, [note], asked.problems)
+    return Splitting(folds, groups, words, notes, asked.problems)
 
 
 def later_words(name: str | int) -> str:

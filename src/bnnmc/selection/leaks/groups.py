@@ -46,7 +46,9 @@ class Groups(NamedTuple):
         return len(self.columns) == 1 and table.is_named_id(self.columns[0])
 
     def names(self, table: Table) -> str:
-        return listed([table.columns[j].name for j in self.columns])
+        names = [table.columns[j].name for j in self.columns]
+        noun = "columns " if len(names) > 1 else "column "
+        return noun * isinstance(names[0], int) + listed(names)
 
 
 class Found(NamedTuple):

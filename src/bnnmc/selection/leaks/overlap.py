@@ -15,17 +15,17 @@ from bnnmc.selection.leaks.table import Table
 FEWEST_COPIES = 0.05
 # Two subjects may have the same measurements, all the more if there is only one to go by.
 FEWEST_MET, FEWEST_MET_BY_ONE_NUMBER = 0.2, 0.75
+COPIES = (
+    "{:,} of the {:,} rows are also in the training data, so the figures flatter the model: test "
+    "on other rows, or leave out X and y."
+)
 
 
 def overlap_problems(fitted: Table, X: Floats, y: Floats) -> list[str]:
     """Why the test rows, as cells and targets like the table's, would flatter its model."""
     both = replace(fitted, X=np.vstack([fitted.X, X]), y=np.vstack([fitted.y, y]))
-    of_all = f"of the {len(X):,} rows"
     if n_copies := _count_copies(both, len(fitted)):
-        return [
-            f"{n_copies:,} {of_all} are also in the training data, so the figures flatter the "
-            "model: test on other rows, or leave out X and y."
-        ]
+        return [COPIES.format(n_copies, len(X))]
     is_later = np.fmin.reduce(X) > np.fmax.reduce(fitted.X)
     if any(map(both.is_date, np.flatnonzero(is_later).tolist())):
         return []  # a forecast, which may use all that it knows of each subject
@@ -34,16 +34,18 @@ def overlap_problems(fitted: Table, X: Floats, y: Floats) -> list[str]:
     if (met := _met_groups(both, len(fitted))) is None:
         return []
     groups, n_met = met
-    by = f", going by {groups.names(both)}" if groups.columns else ""
+    if not groups.columns:
+        return [COPIES.format(n_met, len(X))]
     return [
-        f"{n_met:,} {of_all} are of subjects or batches that the model was fitted to{by}, so the "
-        "figures do not hold for new ones: keep whole groups out of the fit, or leave out X and y."
+        f"Going by {groups.names(both)}, {n_met:,} of the {len(X):,} rows are of subjects or "
+        "batches that the model was fitted to, so the figures do not hold for new ones: keep whole "
+        "groups out of the fit, or leave out X and y."
     ]
 
 
 def _count_copies(both: Table, n_fitted: int) -> int:
     """Of the fitted rows, which come first, among the rest. 0 if few, or explained by chance."""
-    if np.array_equal(*np.split(both.observations, [n_fitted])):
+    if np.array_equal(both.observations[:n_fitted], both.observations[n_fitted:]):
         return n_fitted
     n_copies, n_repeats = (
         int(np.isin(each[n_fitted:], each[:n_fitted]).sum())

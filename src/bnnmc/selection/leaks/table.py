@@ -18,7 +18,7 @@ ID_NAME = re.compile(
 )
 MOST_CLASSES = 20
 # A counter may skip or repeat a few numbers.
-DISTINCT_SHARE, REGULAR_SHARE = 0.9, 0.6
+DISTINCT_SHARE, REGULAR_SHARE, SPARSEST = 0.9, 0.6, 4
 
 
 def numbered(table: Floats | Positions) -> Positions:
@@ -108,10 +108,12 @@ class Table:
         return is_named and (self.columns[j].kind == "category" or self.is_whole(j))
 
     def is_counter(self, j: int) -> bool:
-        """Whole numbers that differ from row to row, and go in even steps or in the rows' order."""
+        """Whole numbers that differ from row to row: close together, evenly spaced or in order."""
         if self.n_values[j] < max(3, DISTINCT_SHARE * len(self)) or not self.is_whole(j):
             return False
         values = self.X[~np.isnan(self.X[:, j]), j]
         steps = np.unique(np.diff(np.sort(values)), return_counts=True)[1]
         is_in_order = abs(np.sign(np.diff(values)).mean()) > DISTINCT_SHARE
-        return bool(is_in_order or steps.max() > REGULAR_SHARE * len(values))
+        # Measurements that lay this close would repeat.
+        is_dense = self.n_values[j] == len(self) and np.ptp(values) < SPARSEST * len(values)
+        return bool(is_in_order or is_dense or steps.max() > REGULAR_SHARE * len(values))
