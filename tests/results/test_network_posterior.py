@@ -53,6 +53,17 @@ def test_everything_is_by_chain_and_draw(two_outputs):
     assert_array_equal(posterior.stats["n_steps"], 5)
 
 
+@pytest.mark.parametrize("settings", [{"outcome": "positive"}, {"noise": "heteroscedastic"}])
+def test_noise_that_differs_between_rows_is_averaged_over_them_all(settings):
+    inputs = noisy_curve(300)[0]
+    y = np.exp(2 * inputs[:, 0] + np.random.default_rng(1).normal(0, 0.3, 300))
+    weights = np.where(np.arange(300) % 10, 1, 3)
+    model = tiny(**{"noise": "gaussian"} | settings).fit(inputs, y, weights)
+    variances = model.predictive(inputs).std ** 2 - model.predictive(inputs, noise=False).std ** 2
+    wanted = np.average(variances, weights=weights)
+    assert np.mean(model.posterior_.draws["noise_sd"] ** 2) == pytest.approx(wanted, rel=0.05)
+
+
 def test_the_summary_gives_the_noise_and_a_verdict(model):
     lines = repr(model.posterior_).splitlines()
     assert lines[0] == "Posterior of a 2-6-1 tanh network: 2 chains of 150 draws"

@@ -138,10 +138,10 @@ class Elliptical(Additive):
         """(draw, target, target): the scale matrices."""
         return self.noise.core().matrices(np.ascontiguousarray(parameters))
 
-    def named_draws(self, values: Floats, outputs: Floats) -> dict[str, Floats]:
+    def named_draws(self, values: Floats, outputs: Floats, shares: Floats) -> dict[str, Floats]:
         """Noise that depends on the inputs is averaged over the rows."""
         factors = self._factors(outputs)
-        sizes = np.einsum("dir,djr->dij", factors, factors) / factors.shape[2]
+        sizes = np.einsum("dir,djr->dij", factors * shares, factors)
         cutoff = {"noise_cutoff": np.exp(values[:, -1])} if self.free[-1] else {}
         return cutoff | self._named_noise(self.unpack(values) * self._variance_factor, sizes)
 

@@ -104,8 +104,8 @@ class Family(ABC):
         """(draw, parameter) values of states, in the form that the other methods take."""
         return parameters
 
-    def named_draws(self, values: Floats, outputs: Floats) -> dict[str, Floats]:
-        """For `posterior_.draws`, from (draw, parameter) values and outputs at some rows."""
+    def named_draws(self, values: Floats, outputs: Floats, shares: Floats) -> dict[str, Floats]:
+        """For `posterior_.draws`, from (draw, parameter) values, and rows' outputs and shares."""
         return {}
 
 

@@ -64,7 +64,7 @@ class Laplace(Additive):
         variances = self.noise.core().matrices(np.ascontiguousarray(parameters).reshape(-1, 2))
         return variances.reshape(-1, self.n_targets)
 
-    def named_draws(self, values: Floats, outputs: Floats) -> dict[str, Floats]:
+    def named_draws(self, values: Floats, outputs: Floats, shares: Floats) -> dict[str, Floats]:
         cutoffs = {"noise_cutoff": np.exp(values[:, 1::2])} if self.free[-1] else {}
         return cutoffs | self._named_noise(self.unpack(values)[:, None] * np.eye(self.n_targets))
 

@@ -106,11 +106,11 @@ class Linked(Regression):
         means, variances = zip(*(np.broadcast_arrays(*pair) for pair in each), strict=True)
         return np.stack(means, axis=1), np.stack(variances, axis=1)
 
-    def named_draws(self, values: Floats, outputs: Floats) -> dict[str, Floats]:
+    def named_draws(self, values: Floats, outputs: Floats, shares: Floats) -> dict[str, Floats]:
         """The noise in the targets' units, averaged over the rows."""
         draws = Draws(outputs, self.unpack(values), np.zeros(0))
         sds = self._by_draw([self._view(draws, k) for k in range(self.n_targets)])[1]
-        products = sds @ sds.mT / sds.shape[2]
+        products = (sds * shares) @ sds.mT
         return self._named_noise(products * self._correlations(draws).mean(axis=3))
 
     def _noisy_moments(self, draws: Draws) -> tuple[Floats, Floats]:

@@ -34,7 +34,8 @@ from bnnmc.results.weights import name_weights, user_weights
 # most this many draws of each chain.
 PROBE_ROWS, PROBE_DRAWS = 32, 1000
 CANDIDATE_ROWS, NEIGHBOUR_RANK = 2000, 4
-# Noise that depends on the inputs is averaged over this many training rows.
+# Noise that depends on the inputs is averaged over this many rows at a time, and monitored at the
+# first of them.
 NOISE_ROWS = 256
 # Bounds under the sizes that a Monte Carlo error is set against.
 LEAST_SD, LEAST_ENTROPY = 1e-4, 0.05
@@ -106,16 +107,21 @@ class NetworkPosterior(Posterior):
 
     @cached_property
     def _noise(self) -> dict[str, Floats]:
-        """The family's own draws."""
+        """The family's own draws. Noise that differs between rows is averaged over them all."""
+        family, weights = self._model.family, self._model.distinct.weights
+        if family.outputs_are_means and family.n_outputs <= family.n_targets:
+            return self._noise_at(slice(1))
+        cov = np.zeros(())
+        for start in range(0, len(weights), NOISE_ROWS):
+            named = self._noise_at(rows := slice(start, start + NOISE_ROWS))
+            cov = cov + named["noise_cov"] * weights[rows].sum() / weights.sum()
+        return named | {"noise_cov": cov, "noise_sd": np.sqrt(np.diagonal(cov, axis1=2, axis2=3))}
+
+    def _noise_at(self, rows: slice) -> dict[str, Floats]:
         model, ensemble = self._model, self._ensemble()
+        outputs, weights = ensemble.outputs(model.distinct.X[rows]), model.distinct.weights[rows]
         values = ensemble.states[:, model.noise_start :]
-        # Only outputs that describe the noise are worth a pass over many rows.
-        n_rows = NOISE_ROWS if model.family.n_outputs > model.family.n_targets else 1
-        scaling = model.encoding.scaling
-        inputs = scaling.standardize(scaling.restore(model.rows.X[:n_rows]))  # as new rows round
-        named = model.family.named_draws(
-            values, model.layout.network(inputs).outputs(ensemble.states)
-        )
+        named = model.family.named_draws(values, outputs, weights / weights.sum())
         return {name: self._by_chain(draws) for name, draws in named.items()}
 
     @property
@@ -133,7 +139,9 @@ class NetworkPosterior(Posterior):
         predictions = self._by_chain(model.family.functions(outputs, ensemble.parameters))
         monitored = {"predictions": predictions, "log_likelihood": self.stats["log_likelihood"]}
         if isinstance(model.family, Regression):
-            monitored["noise"] = self._noise["noise_sd"]
+            # Only outputs that describe the noise are worth a pass over many rows at each check.
+            n_rows = NOISE_ROWS if model.family.n_outputs > model.family.n_targets else 1
+            monitored["noise"] = self._noise_at(slice(n_rows))["noise_sd"]
             spread = np.nanstd(rows.y, axis=0)[:, None]
             spread[spread == 0] = 1
             predictions = self._by_chain(
@@ -163,7 +171,7 @@ class NetworkPosterior(Posterior):
         problems += fit_problems(predictions, noise, fits, misfit)
         shift, stretch = prediction_error(predictions, noise), width_error(predictions, variance)
         consequence = f"Another run would move predictions by only {shift:.0%} of their error bars"
-        consequence += f", and change those by {stretch:.0%}." if self._noise else "."
+        consequence += f", and change those by {stretch:.0%}." if "noise" in monitored else "."
         problems = problems or width_problems(stretch)
         problems = problems or start_problems(self.stats, self._run.n_warmup, predictions)
         error = max(prediction_error(predictions, noise, LEAST_SD**2), stretch) / doubt

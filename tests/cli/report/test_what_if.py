@@ -64,14 +64,14 @@ def fitted_models():
     rich["gaps"] = np.where(np.arange(240) % 9, rng.integers(0, 9, 240), np.nan)
     rich["id"] = [f"row {k}" for k in range(240)]
     jumping = 4.0 * (rich["jump"] > 0.5) + rng.normal(0, 0.1, 240)
-    # The prior's functions differ by more than this noise, so predictions have added tails.
     few = X[:4], np.exp(y[:4] / 3) / 100
     visits = X.assign(who=[f"person {k % 45}" for k in range(60)])
     return {
         "ids": tiny(noise="gaussian", outcome="real", n_draws=100).fit(visits, y),
         "default": tiny().fit(X, y),
         "features": tiny(noise="gaussian", outcome="real").fit(rich, jumping),
-        "tails": tiny(n_warmup=60, n_draws=150).fit(X[:8], X[HOSTILE][:8]),
+        # Repeats show that there is no noise, so between the rows predictions have added tails.
+        "tails": tiny(n_warmup=60, n_draws=150).fit(X[:4], y[:4], sample_weight=10),
         "warped": tiny(outcome="positive").fit(*few),
         "counts": tiny(outcome="count").fit(X, np.round(np.exp(y + 1))),
         "bounds": tiny(outcome=bnnmc.Outcome(-0.5, 0.5)).fit(X, y.clip(-0.5, 0.5)),
