@@ -18,8 +18,10 @@ from bnnmc.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = re.compile(r"^( *)```python\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
-README = ROOT / "README.md"
-TEXTS = {page: page.read_text(encoding="utf-8") for page in [README, *ROOT.glob("docs/*.md")]}
+README, CHANGES = ROOT / "README.md", ROOT / "CHANGELOG.md"
+TEXTS = {
+    page: page.read_text(encoding="utf-8") for page in [README, CHANGES, *ROOT.glob("docs/*.md")]
+}
 PAGES = sorted(page for page, text in TEXTS.items() if "```python" in text)
 EXAMPLES = sorted(ROOT.glob("examples/*.py"))  # not the paper's experiments, which take minutes
 
