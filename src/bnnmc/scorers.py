@@ -12,6 +12,7 @@ from sklearn.utils.validation import column_or_1d
 
 from bnnmc.data.checks import (
     Floats,
+    check_aligned,
     check_censored,
     check_errors,
     check_length,
@@ -19,8 +20,9 @@ from bnnmc.data.checks import (
     check_targets,
 )
 from bnnmc.data.frames import TableLike
-from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.pipelines import innermost, predictive
+from bnnmc.estimators.scored_targets import targets_as_read
+from bnnmc.estimators.stopped_runs import has_rows
 from bnnmc.results.predictive import Predictive
 
 __all__ = ["log_likelihood", "neg_crps"]
@@ -123,10 +125,12 @@ def _predicted(
     censored: ArrayLike | None,
 ) -> tuple[Predictive, Floats, Floats | None]:
     """The predictive, and the targets and their censoring as (row, target)."""
+    check_aligned(X, y=y, y_err=y_err, censored=censored)
     model, inputs = innermost(estimator, X)
+    y = targets_as_read(model, y, censored)
     # A slim model has no rows, and so cannot tell how it was fitted.
-    if isinstance(model, NetworkEstimator) and hasattr(model._fitted.model, "given"):
-        given = model._fitted.model.given
+    if has_rows(model):
+        given = model._fit.model.given
         _require("censored", censored, given.censored)
         _require("y_err", y_err, given.errors)
     if y_err is not None:  # a missing target needs no error
@@ -134,8 +138,6 @@ def _predicted(
         y_err = check_errors(y_err, values.reshape(len(values), -1))
     found = predictive(model, inputs, y_err=y_err)
     targets = found._table(check_targets(y, found._n_rows, allow_nan=True))
-    if censored is not None and np.ndim(censored) == 0:
-        censored = np.full(targets.shape, censored)
     return found, targets, check_censored(censored, targets)
 
 
@@ -151,7 +153,8 @@ def _require(name: str, scored: ArrayLike | None, fitted: Floats | None) -> None
 
 def _class_log_probabilities(estimator: BaseEstimator, X: TableLike, y: TableLike) -> Floats:
     """NaN for a missing label. A class that the model never saw has a probability of 0."""
-    probabilities = estimator.predict_proba(X)
+    check_aligned(X, y=y)
+    probabilities, y = estimator.predict_proba(X), targets_as_read(innermost(estimator, X)[0], y)
     labels = column_or_1d(np.asarray(y, dtype=object))
     check_length("y", labels, len(probabilities))
     which = pd.Index(estimator.classes_, dtype=object).get_indexer(pd.Index(labels, dtype=object))

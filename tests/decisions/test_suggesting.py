@@ -133,7 +133,7 @@ def test_a_seed_gives_the_same_batch(gapped):
         ({"bounds": {"heat": (0, None)}}, "must give a finite number"),
         ({"bounds": {"heat": "warm"}}, "must give a finite number"),
         ({"bounds": {"solvent": []}}, "must give a category"),
-        ({"bounds": {"solvent": ["a", "B"]}}, "'B' was not in the training data"),
+        ({"bounds": {"solvent": ["a", "z"]}}, "'z' was not in the training data"),
         ({"bounds": {"hot": (0, 1)}}, "no such column"),
         ({"bounds": (0, 1)}, "an entry for each of the 3 columns"),
         ({"constraints": "heat + stirs >= 9"}, "no point was found"),

@@ -40,7 +40,7 @@ def pointwise(model):
 
 @pytest.mark.parametrize("sampler", [bnnmc.HMC(n_steps=5), bnnmc.Metropolis(n_steps=2)])
 def test_the_log_likelihood_is_that_of_each_draw_in_the_users_units(sampler):
-    weights = np.arange(40) % 3
+    weights = np.resize([0, 1, 1, 2], 40)
     model = tiny(sampler=sampler, dtype="float64").fit(X, Y, sample_weight=weights)
     assert_allclose(model.posterior_.stats["log_likelihood"], pointwise(model) @ weights, rtol=1e-6)
 

@@ -14,6 +14,7 @@ WORDS = {
     "random_state": "--seed",
     "groups=": "--group",
     "cv=TimeSeriesSplit()": "--time",
+    "cv=KFold(shuffle=True)": "--random-folds",
     "resume()": "bnnmc resume",
     "categorical=": "--categorical",
     "Outcome(lower=0)": "--outcome 0..",

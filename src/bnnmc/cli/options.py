@@ -210,6 +210,7 @@ def add_folds(parser: ArgumentParser) -> None:
     add("--folds", type=whole_number(2), metavar="K", help="default: 5")
     add("--no-shuffle", action="store_true", help="deal the rows in order: row i to fold i mod K")
     add_key("--group", metavar="COL", help="hold out together the rows that share a value of COL")
+    add_key("--random-folds", action="store_true", help="deal the rows at random, even if related")
     add_key("--time", metavar="COL", help="predict each fold from the rows with an earlier COL")
     add(
         "--checkpoint",

@@ -82,7 +82,7 @@ def requested_folds(args: Namespace, data: TrainingData, keys: pd.Series | None)
     seed = None if args.no_shuffle else requested_seed(args)
     words = "" if keys is None else f", with each {args.group!r} held out whole"
     request = FoldRequest(n_folds, groups, seed, words)
-    return stated(request, data) if getattr(args, "random_folds", False) else request
+    return stated(request, data) if args.random_folds else request
 
 
 def stated(request: FoldRequest, data: TrainingData) -> FoldRequest:

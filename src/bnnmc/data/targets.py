@@ -1,4 +1,4 @@
-"""Real targets as the user gave them, read as the inputs' numbers are."""
+"""Targets as the user gave them, read as the inputs are."""
 
 import numpy as np
 import pandas as pd
@@ -26,14 +26,22 @@ def read_targets(y: TableLike, n_rows: int) -> Floats:
 
 
 def without_sentinel_targets(
-    y: Floats, sides: Floats | None, names: list[str] | None, setting: MissingValues
+    y: Floats,
+    sides: Floats | None,
+    names: list[str] | None,
+    setting: MissingValues,
+    fitted: Floats | None = None,
 ) -> Floats:
-    """Of (row, target) values. A censored one is a bound, as 999 hours may well be."""
+    """Of (row, target) values, which are judged beside any `fitted` ones.
+
+    A censored value is a bound, as 999 hours may well be.
+    """
     exact = y if sides is None else np.where(sides == 0, y, np.nan)
-    places = [f"y, column {name!r}" for name in names or range(y.shape[1])]
-    found = sentinels_of(
-        exact, dict(enumerate(places if names or len(places) > 1 else "y")), setting
+    judged = (
+        exact if fitted is None or fitted.shape[1] != y.shape[1] else np.vstack([exact, fitted])
     )
+    places = {k: f"y, column {name!r}" for k, name in enumerate(names or range(y.shape[1]))}
+    found = sentinels_of(judged, places if names or len(places) > 1 else {0: "y"}, setting)
     return np.where(np.isnan(exact), y, blanked(exact, found))
 
 

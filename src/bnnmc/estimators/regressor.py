@@ -24,6 +24,7 @@ from bnnmc.data.settings import Seed, check_flag, resolve_setting
 from bnnmc.data.stored import require
 from bnnmc.data.targets import check_censoring_sense, read_targets, without_sentinel_targets
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.stopped_runs import has_rows
 from bnnmc.estimators.updating import begin_update, like_targets
 from bnnmc.families.outcome import Outcome, Outcomes
 from bnnmc.families.regression import Noise, Regression
@@ -241,7 +242,10 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         check_aligned(X, y=y, sample_weight=sample_weight)
         means = np.asarray(self.predict(X))
         values = like_targets(self._fit.model, y, len(means))
-        values = without_sentinel_targets(values, None, self.target_names_, self.missing_values)
+        fitted = self._fit.model.given.y if has_rows(self) else None
+        values = without_sentinel_targets(
+            values, None, self.target_names_, self.missing_values, fitted
+        )
         weights = check_sample_weight(sample_weight, len(means))
         scores = [
             r2_score(own[used], mean[used], sample_weight=weights[used])

@@ -9,6 +9,7 @@ from pandas import isna
 from scipy.stats import beta, binom
 
 from bnnmc.data.checks import Floats, as_array, check_censored, check_length, check_targets, listed
+from bnnmc.estimators.scored_targets import targets_as_read
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import choose_output
 from bnnmc.plot._models import Model, check_regressor, estimator_of, is_classifier
@@ -240,7 +241,8 @@ def _gather(
     for model, X, y, y_err, censored in folds:
         check_regressor(model, instead="calibration")
         predictive = model.predictive(X) if y_err is None else model.predictive(X, y_err=y_err)
-        table = predictive._table(check_targets(y, len(predictive.mean), allow_nan=True))
+        read = targets_as_read(model, y, censored)
+        table = predictive._table(check_targets(read, len(predictive.mean), allow_nan=True))
         k, label = choose_output(estimator_of(model), output, table.shape[1], y)
         measured = measure(predictive, table, check_censored(censored, table))
         columns = [np.reshape(values, table.shape)[:, k] for values in measured]
@@ -261,7 +263,8 @@ def _class_forecasts(folds: list[Fold], output: Hashable) -> tuple[Floats, Float
         if y_err is not None or censored is not None:
             name = "censored" if y_err is None else "y_err"
             raise ValueError(f"{name} is for regression, not for a classifier")
-        probabilities, labels = model.predict_proba(X), as_array("y", y).ravel().astype(object)
+        labels = as_array("y", targets_as_read(model, y)).ravel().astype(object)
+        probabilities = model.predict_proba(X)
         check_length("y", labels, len(probabilities))
         probabilities, labels = probabilities[~isna(labels)], labels[~isna(labels)]
         if not set(labels) & set(widest.classes_.tolist()):

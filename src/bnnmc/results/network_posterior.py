@@ -223,7 +223,9 @@ class NetworkPosterior(Posterior):
         # Several outputs have an axis that the log-likelihood lacks, and so another name.
         name, outputs = ("y", 0) if observed.shape[1] == 1 else ("y_observed", slice(None))
         return {
-            "log_likelihood": {"y": self._by_chain(pointwise.T * given.weights)},
+            "log_likelihood": {
+                "y": self._by_chain(pointwise.T * given.weights * self._model.weight_scale)
+            },
             "observed_data": {name: observed[..., outputs]},
             "posterior_predictive": {name: again[..., outputs]},
         }

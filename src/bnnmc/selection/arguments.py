@@ -17,7 +17,6 @@ from bnnmc.data.checks import (
     check_errors,
     check_sample_weight,
     check_targets,
-    refuse_cells,
 )
 from bnnmc.data.frames import TableLike, as_pandas
 from bnnmc.data.settings import seed_sequence
@@ -57,6 +56,8 @@ class Data:
         model = estimator._fitted.model
         given, y = model.given, training_targets(estimator)
         X = model.columns.typed_frame(given.X)
+        if is_classifier(estimator):  # so that a fit takes its labels as they are
+            y = y.astype(pd.CategoricalDtype(estimator.classes_))
         is_flat = model.flat or is_classifier(estimator)
         return cls(X, y.iloc[:, 0] if is_flat else y, given.weights, given.errors, given.censored)
 
@@ -88,12 +89,14 @@ class Data:
     def is_class(self, classes: NDArray[np.generic]) -> NDArray[np.bool_]:
         """(row, class)."""
         labels = column_or_1d(np.asarray(self.y, dtype=object))
-        refuse_cells("y", pd.isna(labels), "a missing label (NaN) is not allowed")
-        return np.equal.outer(labels, classes.astype(object)).astype(bool)
+        return np.equal.outer(
+            np.where(pd.isna(labels), None, labels), classes.astype(object)
+        ).astype(bool)
 
     def used(self, has_classes: bool) -> NDArray[np.bool_]:
         """Which rows have a weight and a target."""
-        return (self.weights > 0) & (has_classes or ~np.isnan(self.targets).all(axis=1))
+        values = np.asarray(self.y, dtype=object) if has_classes else self.targets
+        return (self.weights > 0) & pd.notna(values).reshape(len(values), -1).any(axis=1)
 
     def take(self, rows: NDArray[np.intp]) -> "Data":
         """Some rows to predict. Their weights are left behind."""

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 
-from bnnmc.data.checks import Floats, warn_of_data
+from bnnmc.data.checks import Floats, check_aligned, warn_of_data
 from bnnmc.data.frames import TableLike
-from bnnmc.data.labels import encode_labels
+from bnnmc.data.labels import encode_classes, read_labels
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.data.weights import warn_of_weights
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.scored_targets import targets_as_read
 from bnnmc.inference.model import Model
 from bnnmc.results.predictive import Predictive
 from bnnmc.selection.arguments import Comparable, Data, checked_model, configured
@@ -100,7 +101,10 @@ def compare(
     chances = _prior_probabilities(prior, list(models))
     check_count("n_folds", n_folds, 2)
     limits = check_positive("tolerance", tolerance), check_positive("effort", effort)
-    data = Data(X, y, sample_weight, y_err, censored)
+    check_aligned(X, y=y, sample_weight=sample_weight, y_err=y_err, censored=censored)
+    # All models are scored on the same values, so the first network reads them for all.
+    reader = next((each for each in models.values() if isinstance(each, NetworkEstimator)), None)
+    data = Data(X, targets_as_read(reader, y, censored), sample_weight, y_err, censored)
     seed = seed_sequence(0 if random_state is None else random_state)
     # A generator is drawn from here, so that it makes no difference where the jobs run.
     shared = None if random_state is None else seed
@@ -110,7 +114,7 @@ def compare(
     }
     networks = _checked(copies, data)
     n_rows, has_classes = len(data.weights), is_classifier(next(iter(models.values())))
-    classes = encode_labels(y, n_rows)[1] if has_classes else None
+    classes = encode_classes(read_labels(data.y, n_rows))[1] if has_classes else None
     numbers, wanted = group_numbers(groups, n_rows), n_folds if cv is None else cv
     if networks:
         chosen = choose_folds(networks[0], data, wanted, numbers, seed)

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
-from bnnmc.data.checks import check_length
+from bnnmc.data.checks import check_aligned, check_length
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, seed_sequence
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.scored_targets import targets_as_read
 from bnnmc.results.verdict import Verdict
 from bnnmc.selection.arguments import Data
 from bnnmc.selection.dependence import choose_folds
@@ -88,6 +89,8 @@ def verdict(
         raise ValueError("give both X and y, or neither")
     if cv is not None or checkpoint is not None:
         raise ValueError("cv and checkpoint are for the model's own rows: leave out X and y")
+    check_aligned(X, y=y, sample_weight=sample_weight, y_err=y_err, censored=censored)
+    y = targets_as_read(model, y, censored)
     return _on_test_rows(model, Data(X, y, sample_weight, y_err, censored), groups)
 
 

@@ -36,10 +36,12 @@ def leave_one_out(model: Comparable) -> LeftOut:
     ):
         return LeftOut(np.full(len(rows), np.nan), len(rows))
 
+    weights = rows.weights * ensemble.model.weight_scale
+
     def smooth(chunk: slice) -> Floats:
         log_densities = ensemble.log_densities(rows.take(chunk)).T
         with np.errstate(all="ignore"):
-            return np.column_stack(smoothed(log_densities, rows.weights[chunk]))
+            return np.column_stack(smoothed(log_densities, weights[chunk]))
 
     log_densities, shapes = ensemble.by_chunks(len(rows), smooth).T
     limit = min(LARGEST_SHAPE, 1 - 1 / math.log10(n_draws))

@@ -9,6 +9,7 @@ from scipy.special import digamma
 from bnnmc.classical.linear.posterior import log_det
 from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.checks import as_numbers, check_sample_weight
+from bnnmc.data.weights import relative_scale
 from bnnmc.selection.arguments import Data
 
 NEGLIGIBLE_SHARE = 1e-12
@@ -24,6 +25,7 @@ def mean_log_likelihood(model: BayesianLinearRegression, data: Data) -> float:
     y = model._y_scaling_.standardize(as_numbers("y", data.y).reshape(len(X), -1))
     features = posterior.features(model._x_scaling_.standardize(X))
     weights, n_outputs = check_sample_weight(data.sample_weight, len(X)), y.shape[1]
+    weights = weights * relative_scale(weights)
     dof = posterior.dof + n_outputs - 1  # of the inverse Wishart
     shares, total = np.exp(posterior.log_weights), 0.0
     for point in np.flatnonzero(shares > NEGLIGIBLE_SHARE):

@@ -150,6 +150,11 @@ def test_subjects_are_held_out_whole_unasked(run, subjects):
     assert "12 groups by 'age'" in out
 
 
+def test_random_folds_can_be_insisted_on(run, subjects):
+    assert run("cv subjects.csv {numbers} --folds 2 --random-folds -o held.csv").code == 0
+    assert pd.read_csv("held.csv")["fold"].groupby(subjects).nunique().max() == 2
+
+
 def test_folds_dealt_in_turn_stand_but_earn_no_trust_beside_subjects(run, subjects):
     out = run("cv subjects.csv {numbers} --folds 5 --no-shuffle -o held.csv").out
     assert pd.read_csv("held.csv")["fold"].tolist() == [1, 2, 3, 4, 5] * 12

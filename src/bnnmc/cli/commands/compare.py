@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
         models[label] = requested_estimator(args, data, **chosen)
     options = running_parameters(args)
     options |= {"random_state": requested_seed(args), "censored": data.censored}
-    if keys is not None or args.no_shuffle or getattr(args, "random_folds", False):
+    if keys is not None or args.no_shuffle or args.random_folds:
         request = requested_folds(args, data, keys)
         request = stated(request, data) if args.no_shuffle else request
         options["cv"], options["groups"] = request.cv, request.groups
