@@ -126,6 +126,7 @@ class ValueReader:
         labels = known.values(codes).set_axis(cells.index).astype(object)
         labels[is_new] = [str(as_label(cell)) for cell in cells[is_new]]
         self._note_missing(column, labels.isna())
+        is_new &= ~cells.index.isin(self._without_target)
         if is_new.any():
             line = is_new.idxmax()
             first = f"{self.table.place(line, column)}: {unseen(labels[line], levels)}"

@@ -19,6 +19,7 @@ SAME_SCALE = 2  # how far beyond a column's other numbers one may lie and still 
 CURRENCY = re.compile("[$€£¥₹₩₽]")
 
 _PLAIN = re.compile(r"[-+]?(?:\d+|inf|infinity)", re.I | re.A)
+_ONLY_WITH_POINT = re.compile(r"-?\d+\.(?:\d\d?|\d{4,})", re.A)
 _ACCOUNTING_NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
 _MONEY = re.compile(
     rf"([-+(]?){CURRENCY.pattern} *([-(\d.][\d.,' ]*[-)]?)"
@@ -59,6 +60,8 @@ def readings(value: object) -> tuple[float, float]:
         is_real = isinstance(value, Real | Decimal) and not isinstance(value, np.timedelta64)
         number = float(value) if is_real else math.nan  # type: ignore[arg-type]
         return number, number
+    if _ONLY_WITH_POINT.fullmatch(value):  # most text is, so it goes first
+        return float(value), math.nan
     text = with_ascii_signs(value)
     if _PLAIN.fullmatch(text):
         return float(text), float(text)
