@@ -17,7 +17,7 @@ X, Y = noisy_curve(32)
     "model", [bnnmc.BayesianLinearRegression(), tiny(), tiny(prior="gaussian")]
 )
 def test_weights_that_sum_to_one_are_relative(model):
-    with pytest.warns(DataWarning, match="only relative, .* 32 rows are taken as 32 obs"):
+    with pytest.warns(DataWarning, match="it is relative, .* 32 rows are taken as 32 obs"):
         weighted = model.fit(X, Y, np.full(32, 1 / 32)).predictive(X)
     plain = model.fit(X, Y).predictive(X)
     assert_allclose([weighted.mean, weighted.std], [plain.mean, plain.std])
@@ -28,6 +28,20 @@ def test_rows_that_a_join_multiplied_count_once(kind, y, tmp_path):
     with pytest.warns(DataWarning, match="128 rows are taken as 32 observations"):
         tiny(kind).fit(np.tile(X, (4, 1)), np.tile(y, 4)).save(tmp_path / "m.bnn")
     assert_same_draws(bnnmc.load(tmp_path / "m.bnn").resume(2), tiny(kind, n_draws=12).fit(X, y))
+
+
+def test_one_row_that_a_join_multiplied_does_not_outweigh_the_rest(tmp_path):
+    rows = [0] * 200 + list(range(32))
+    with pytest.warns(DataWarning, match="232 rows are taken as 35 observations"):
+        tiny().fit(X[rows], Y[rows]).save(tmp_path / "m.bnn")
+    assert sorted(bnnmc.load(tmp_path / "m.bnn")._fit.model.distinct.weights) == [1] * 31 + [4]
+
+
+def test_the_many_zeros_among_claims_count_in_full():
+    rng = np.random.default_rng(0)
+    claims = (rng.random(1000) < 0.1) * rng.gamma(2, 500, 1000)
+    model = tiny(noise="gaussian", outcome="real").fit(rng.integers(0, 4, (1000, 2)), claims)
+    assert model._fit.model.distinct.weights.sum() == 1000
 
 
 def test_results_that_can_recur_count_in_full():

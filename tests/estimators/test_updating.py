@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import bnnmc
+from bnnmc.estimators.updating import begin_update
 from tests.estimators.small_fits import (
     IGNORE_SHORT_RUNS,
     assert_same_draws,
@@ -223,6 +224,14 @@ def test_a_corrected_row_takes_the_place_of_the_wrong_one():
     np.testing.assert_equal(stored(model), np.column_stack([X, y]))
 
 
+@pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
+def test_repeats_whose_update_was_stopped_are_added_once_when_it_is_given_again():
+    X, y = noisy_curve()
+    begin_update(model := tiny().fit(X, y), X[:2], y[:2], all_new=True)
+    assert len(stored(model.update(X[:2], y[:2], all_new=True))) == 18
+    assert len(stored(model.update(X[:2], y[:2], all_new=True))) == 20
+
+
 def test_new_rows_of_a_censored_model_must_say_whether_they_are_censored():
     X, y = noisy_curve()
     model = tiny().fit(X[:14], y[:14], censored=X[:14, 0] > 1)
@@ -241,6 +250,24 @@ def test_labels_that_recur_come_into_use_and_ids_do_not(first, tmp_path):
     model = bnnmc.load(tmp_path / "m.bnn").update(X[first:], y[first:])
     assert model.inputs_["kind"].tolist() == ["number", "unused", "category", "unused"]
     assert_same_draws(model, tiny().fit(X, y))
+
+
+@pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
+@pytest.mark.parametrize("n_first", [8, 20])
+def test_ids_end_up_left_out_whatever_the_first_table_showed(n_first):
+    X, y = noisy_curve(20)
+    X = pd.DataFrame({"x": X[:, 0], "id": np.arange(20), "name": [f"n{k}" for k in range(20)]})
+    measured = np.where(np.arange(20) < 8, y, np.nan)
+    model = tiny().fit(X[:n_first], measured[:n_first]).update(X[:14], y[:14])
+    assert model.inputs_["kind"].tolist() == ["number", "unused", "unused"]
+    assert len(stored(model.update(X, y))) == 20
+
+
+@pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
+def test_relative_weights_are_needed_again():
+    X, y = noisy_curve()
+    with pytest.raises(ValueError, match="relative weights"):
+        tiny().fit(X[:14], y[:14], np.full(14, 1 / 14)).update(X[14:], y[14:])
 
 
 @pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")

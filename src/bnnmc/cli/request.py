@@ -83,6 +83,8 @@ def requested_estimator(args: Namespace, data: TrainingData, **choices: object) 
     if isinstance(args.outcome, tuple):
         given["outcome"] = bnnmc.Outcome(*args.outcome)
     params = {param: given[name] for name, param in MODEL_PARAMETERS.items() if name in given}
+    if data.categorical:
+        params["categorical"] = list(data.categorical)
     if data.monotone:
         params["monotone"] = dict(data.monotone)
     kind = bnnmc.BNNClassifier if data.has_classes else bnnmc.BNNRegressor

@@ -66,6 +66,15 @@ def as_series(column: IntoSeries) -> pd.Series:
     return pd.Series(values, dtype="category" if dtype == nw.Categorical else None)
 
 
+def is_categorical(y: object) -> bool:
+    """Whether a series, or a frame of one column, is declared to hold categories."""
+    found = nw.from_native(_with_rows(y), allow_series=True, pass_through=True)
+    if isinstance(found, nw.Series | nw.DataFrame):
+        types = [found.dtype] if isinstance(found, nw.Series) else found.schema.dtypes()
+        return all(each in (nw.Categorical, nw.Enum) for each in types)
+    return isinstance(y, pd.Categorical) or type(y).__name__ == "DictionaryArray"
+
+
 def target_names(y: TableLike) -> list[str] | None:
     """The names of a frame's or a series' targets, if each has one."""
     names = column_names(y) or [None]

@@ -4,14 +4,16 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from pandas import CategoricalDtype, Series, isna, notna
+from pandas import Series, isna, notna
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from bnnmc.data.checks import as_array, check_given, check_length, refuse_cells
 from bnnmc.data.columns.column import accepted
-from bnnmc.data.frames import TableLike
+from bnnmc.data.columns.missing_values import MissingValues, stated_sentinels
+from bnnmc.data.frames import TableLike, is_categorical
 from bnnmc.data.parsing.labels import Spellings, parse_labels
+from bnnmc.data.parsing.numbers import either_reading
 
 
 def check_labels(y: TableLike, n_rows: int) -> np.ndarray:
@@ -37,7 +39,12 @@ def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.int
     return classes, numbers
 
 
-def read_labels(y: TableLike, n_rows: int, known: np.ndarray | None = None) -> np.ndarray:
+def read_labels(
+    y: TableLike,
+    n_rows: int,
+    known: np.ndarray | None = None,
+    missing_values: MissingValues = "auto",
+) -> np.ndarray:
     """With one spelling for each class, that of the `known` ones first, and marks as missing.
 
     The labels of a categorical are taken as they are written.
@@ -45,17 +52,17 @@ def read_labels(y: TableLike, n_rows: int, known: np.ndarray | None = None) -> n
     check_given(y)
     labels = column_or_1d(as_array("y", y), warn=True)
     check_length("y", labels, n_rows)
+    if stated := stated_sentinels(missing_values):  # none is guessed, since 99 may be "other"
+        is_gap = np.isin(either_reading(Series(labels)), stated)
+        labels = np.where(is_gap, np.array(None), labels) if is_gap.any() else labels
     if labels.dtype.kind not in "OUT":
         return labels
     given = Series(labels.astype(object), dtype=object)
     classes = [] if known is None else known.tolist()
     position = cache(Spellings(classes).position)
     found = [position(label) if isinstance(label, str) else None for label in given]
-    is_declared = isinstance(getattr(y, "dtype", None), CategoricalDtype)
     others = given.where([isinstance(label, str) for label in given]).mask(notna(found))
-    read = accepted(
-        others, parse_labels(others, as_written=is_declared, are_all=known is None), "a label", "y"
-    )
+    read = accepted(others, parse_labels(others, as_written=is_categorical(y)), "a label", "y")
     given = given.mask(others.notna(), read)
     given[notna(found)] = [classes[k] for k in found if k is not None]
     is_text = labels.dtype.kind == "U" and all(isinstance(label, str) for label in given)

@@ -94,9 +94,10 @@ class Rows:
         merged.weights[:] = np.bincount(same.ravel(), rows.weights)
         return merged
 
-    def arranged(self, weight_scale: float) -> "Rows":
+    def arranged(self, most_copies: int | None, weight_scale: float) -> "Rows":
         """Merged rows as they are fitted, in an order in which any run is a fair sample."""
-        rows = replace(self, weights=self.weights * weight_scale)._with_incomplete_apart()
+        weights = np.minimum(self.weights, most_copies or np.inf) * weight_scale
+        rows = replace(self, weights=weights)._with_incomplete_apart()
         return rows.take(np.argsort(np.arange(len(rows)) * 0.6180339887498949 % 1))
 
     def _with_incomplete_apart(self) -> "Rows":

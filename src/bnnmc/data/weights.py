@@ -12,6 +12,8 @@ NEAR_ONE = 1.5
 UNLIKELY_LEAST_COUNT, UNLIKELY_MEAN_COUNT = 5, 50
 # With fewer different inputs than this, rows may be a table of frequencies.
 FEWEST_DESIGNS = 10
+# Without weights, a row that a join has copied more often than this does not outweigh the rest.
+MOST_COPIES = 4
 
 
 def relative_scale(weights: Floats) -> float:
@@ -20,14 +22,16 @@ def relative_scale(weights: Floats) -> float:
     return 1 / mean if mean < 1 / NEAR_ONE else 1.0
 
 
-def scale_of_weights(merged: Rows, may_be_copies: bool) -> float:
-    """What the weights of these distinct rows are multiplied by."""
+def counting(merged: Rows, may_be_copies: bool, is_weighted: bool) -> tuple[int | None, float]:
+    """The most that one of these distinct rows counts for, if any, and then the factor on all."""
     if len(merged) == 0:
-        return 1.0
-    mean = float(merged.weights.mean())
-    if may_be_copies and mean >= NEAR_ONE and _are_copies(merged):
-        return 1 / mean
-    return relative_scale(merged.weights)
+        return None, 1.0
+    weights, most = merged.weights, None if is_weighted else MOST_COPIES
+    is_capped = most is not None and weights.max() > most
+    if not (may_be_copies and (is_capped or weights.mean() >= NEAR_ONE) and _are_copies(merged)):
+        return None, relative_scale(weights)
+    mean = float(np.minimum(weights, most or np.inf).mean())
+    return most if is_capped else None, 1 / mean if mean >= NEAR_ONE else 1.0
 
 
 def _are_copies(merged: Rows) -> bool:
@@ -35,30 +39,33 @@ def _are_copies(merged: Rows) -> bool:
 
     Counted in full, they would show the model that there is no noise.
     """
-    n_designs = Repeats.of(merged).designs.max() + 1
-
-    def count_scattered(table: Floats) -> int:
-        return sum(2 * len(np.unique(own)) > len(merged) for own in table.T)
-
-    if n_designs < FEWEST_DESIGNS:
+    if (n_designs := Repeats.of(merged).designs.max() + 1) < FEWEST_DESIGNS:
         return False
     # Classes and counts do recur. Then the inputs must be unlikely to, and never with two results.
-    never_differ = n_designs == len(merged) and count_scattered(merged.X) >= 2
-    return never_differ or count_scattered(merged.y) > 0
+    n_scattered = sum(2 * len(np.unique(own)) > len(merged) for own in merged.X.T)
+    if n_designs == len(merged) and n_scattered >= 2:
+        return True
+    # So do a zero among amounts and the end of a study, but then other rows have that target too.
+    targets = np.nan_to_num(merged.y, nan=np.inf)
+    _, same, counts = np.unique(targets, axis=0, return_inverse=True, return_counts=True)
+    is_rare = counts[same.ravel()] <= 2
+    if merged.censored is not None:
+        is_rare &= ~merged.censored.any(axis=1)
+    repeats = np.maximum(merged.weights - 1, 0)
+    return bool(2 * len(counts) > len(merged) and 2 * repeats[is_rare].sum() > repeats.sum())
 
 
-def warn_of_weights(weights: Floats, scale: float | None = None) -> None:
-    """A weight counts repeats of a row, so its scale sets the width of the function's intervals."""
+def warn_of_weights(weights: Floats, total: float | None = None) -> None:
+    """Their `total`, as it is fitted, sets the width of the function's intervals."""
     used = weights[weights > 0]
-    scale = relative_scale(weights) if scale is None else scale
-    taken = f"these {len(used):,} rows are taken as {used.sum() * scale:,.6g} observations in all"
-    if scale > 1:
+    total = used.sum() * relative_scale(weights) if total is None else total
+    taken = f"these {len(used):,} rows are taken as {total:,.6g} observations in all"
+    is_changed = not np.isclose(total, used.sum())
+    if is_changed and total > used.sum():
+        warn_of_data(f"sample_weight averages {used.mean():.3g}, so it is relative, and {taken}")
+    elif is_changed:
         warn_of_data(
-            f"sample_weight averages {used.mean():.3g}, so it is only relative, and {taken}"
-        )
-    elif scale < 1:
-        warn_of_data(
-            f"Rows are repeated or weighted with the very same targets, as new measurements would "
+            "Rows are repeated or weighted with the very same targets, as new measurements would "
             f"not be, so {taken}"
         )
     elif used.mean() > NEAR_ONE and (

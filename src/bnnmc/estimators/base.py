@@ -36,7 +36,7 @@ from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.output_prior import warn_of_output_prior
 from bnnmc.estimators.slim import SlimFit
-from bnnmc.estimators.stopped_runs import has_overtaken
+from bnnmc.estimators.stopped_runs import has_overtaken, note_origin
 from bnnmc.families.family import Observations
 from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run, check_memory
 from bnnmc.inference.mcmc.runner import complete_run
@@ -135,7 +135,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         weights = check_sample_weight(sample_weight, len(cells))
         given, observations, flat = self._observe(cells, y, weights, y_err, censored)
         model = self._model_on(columns, given, observations, target_names(y), flat)
-        warn_of_weights(given.weights * given.is_informative, model.weight_scale)
+        warn_of_weights(given.weights * given.is_informative, model.distinct.weights.sum())
         return model
 
     def _has_auto_inputs(self) -> bool:
@@ -177,6 +177,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         censored: ArrayLike | None = None,
     ) -> Self:
         self._begin(lambda draft: draft._model(X, y, sample_weight, y_err, censored))
+        note_origin(self, None)
         return self._sample()
 
     def _begin(

@@ -200,7 +200,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         """
         check_aligned(X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X)
-        labels = read_labels(y, len(predicted), self.classes_)
+        labels = read_labels(y, len(predicted), self.classes_, self.missing_values)
         weights = check_sample_weight(sample_weight, len(labels)) * pd.notna(labels)
         if not weights.any():
             raise ValueError("y has no label to score: all are missing, or have no weight")
@@ -236,7 +236,8 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         self, cells: Floats, y: TableLike, weights: Floats, known: np.ndarray | None
     ) -> Rows:
         """Notes the classes. A row without a label has no weight."""
-        self.classes_, numbers, has_label = encode_classes(read_labels(y, len(cells), known), known)
+        labels = read_labels(y, len(cells), known, self.missing_values)
+        self.classes_, numbers, has_label = encode_classes(labels, known)
         if not has_label.all():
             warn_of_data(f"Left out {count_rows(int(np.sum(~has_label)))} in which y has no label")
         return Rows(cells, numbers.astype(np.float64)[:, None], weights * has_label)

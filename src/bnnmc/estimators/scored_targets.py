@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from bnnmc.data.checks import as_array, check_censored, check_given
-from bnnmc.data.frames import TableLike, target_names
+from bnnmc.data.frames import TableLike, is_categorical, target_names
 from bnnmc.data.labels import read_labels
 from bnnmc.data.targets import read_targets, without_sentinel_targets
 from bnnmc.estimators.base import NetworkEstimator
@@ -19,8 +19,9 @@ def targets_as_read(model: object, y: TableLike, censored: TableLike | None = No
         return y
     if is_classifier(model):
         known = getattr(model, "classes_", None)
-        is_declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
-        return y if known is None and is_declared else read_labels(y, len(array), known)
+        if known is None and is_categorical(y):  # whose type a fit is yet to see
+            return y
+        return read_labels(y, len(array), known, model.missing_values)
     given, names = read_targets(y, len(array)), target_names(y)
     values = given.reshape(len(given), -1)
     fitted = model._fit.model.given.y if has_rows(model) else None

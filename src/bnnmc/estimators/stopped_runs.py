@@ -1,5 +1,6 @@
 """How the run in a partial file stands to a model, judged by their rows, settings and draws."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Hashable
 from typing import Any, Protocol, TypeGuard
@@ -16,6 +17,7 @@ from bnnmc.storage.partial import is_to_replace
 
 # These settings change how a fit runs, but not its draws.
 RUNNING = {"n_jobs", "progress", "checkpoint", "checkpoint_seconds"}
+ORIGIN = "_origin_"  # like any attribute that ends so, it is saved with the model
 
 Keys = NDArray[np.uint64]
 
@@ -35,8 +37,17 @@ def has_rows(model: object) -> TypeGuard[Fitted]:
 
 def holds_rows_of(model: object, other: object) -> bool:
     """Whether no value of the other's training rows would be lost with it."""
+    if has_rows(model) and has_rows(other) and getattr(model, ORIGIN, None) == _digest(other):
+        return True
     keys = _row_keys(model, other)
     return keys is not None and Counter(keys[1].tolist()) <= Counter(keys[0].tolist())
+
+
+def note_origin(model: object, earlier: Fitted | None) -> None:
+    """That the model's rows are those of the `earlier` one, at most completed, and new ones."""
+    vars(model).pop(ORIGIN, None)
+    if earlier is not None:
+        setattr(model, ORIGIN, _digest(earlier))
 
 
 def continues(model: Fitted, other: object) -> bool:
@@ -69,6 +80,10 @@ def has_forked(model: object, stopped: object, path: FilePath) -> bool:
     if is_unchanged is None:  # two updates of one model begin with the same rows
         return _count_leading_rows(model, stopped) > 0 and _settings(model) == _settings(stopped)
     return not is_unchanged
+
+
+def _digest(model: Fitted) -> str:
+    return hashlib.sha256(_hashed(list(_fields(model).values())).tobytes()).hexdigest()
 
 
 def _settings(model: Any) -> str:

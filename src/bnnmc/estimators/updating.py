@@ -2,10 +2,10 @@
 
 import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import (
     Floats,
@@ -15,16 +15,17 @@ from bnnmc.data.checks import (
     count_rows,
     warn_of_data,
 )
-from bnnmc.data.columns.growing import grown_columns, reconsidered
+from bnnmc.data.columns.growing import grown_columns, id_columns, reconsidered
 from bnnmc.data.columns.opening import open_table
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.notices import warn_user
-from bnnmc.data.overlap import NEW, Overlap, find_overlap
-from bnnmc.data.rows import Rows
+from bnnmc.data.overlap.joining import Joined, join
+from bnnmc.data.overlap.matching import Overlap, find_overlap, last_rows_again
 from bnnmc.data.settings import check_flag, resolve_setting, seed_sequence
 from bnnmc.data.targets import read_targets
 from bnnmc.estimators.checkpoints import take_up_stopped_update
 from bnnmc.estimators.fit import Fit
+from bnnmc.estimators.stopped_runs import note_origin
 from bnnmc.inference.carrying import carried_states, obstacle_to_carrying
 from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.choices import SAMPLERS
@@ -46,14 +47,6 @@ LARGEST_GROWTH = 2
 CANDIDATES = 24
 
 
-class Added(NamedTuple):
-    """How many of a table's rows were new, were known, and replaced an earlier form."""
-
-    n_new: int
-    n_known: int
-    n_revised: int
-
-
 def begin_update(
     estimator: "NetworkEstimator",
     X: TableLike,
@@ -63,7 +56,7 @@ def begin_update(
     censored: ArrayLike | None = None,
     *,
     all_new: bool = False,
-) -> Added:
+) -> Joined:
     """Gives the estimator a run that is yet to be made, unless the table has nothing new.
 
     If it raises, the estimator is as it was.
@@ -72,22 +65,21 @@ def begin_update(
     before, draft = latest._fitted, copy.copy(latest)
     old, given = before.model, before.model.given
     check_aligned(X, y=y, sample_weight=sample_weight, y_err=y_err, censored=censored)
+    if sample_weight is None and old.weight_scale != 1 and not np.isin(given.weights, (0, 1)).all():
+        raise ValueError("the model was fitted with relative weights, so new rows need them too")
     check_names(draft, frame := open_table(X), reset=False)
     columns, old_cells, cells = grown_columns(old.columns, given.X, frame, draft.missing_values)
     fields = y, check_sample_weight(sample_weight, len(cells)), y_err, censored
     earlier, table, observations = draft._observe_more(replace(given, X=old_cells), cells, *fields)
     if check_flag("all_new", all_new):
-        overlap = Overlap(np.full(len(table), NEW), np.zeros(len(table), bool))
+        # The update that was stopped may be given again.
+        is_stopped = before.run.n_complete < before.run.n_draws
+        overlap = last_rows_again(earlier, table) if is_stopped else Overlap.none(len(table))
     else:
-        overlap = find_overlap(earlier, table, has_weights=sample_weight is not None)
-    rows, sources = _all_rows(earlier, table, overlap)
-    columns, cells = reconsidered(
-        columns, rows.X, frame, sources, draft.categorical, old.encoding.auto
-    )
-    rows, n_revised = replace(rows, X=cells), int(overlap.is_revised.sum())
-    added = Added(
-        len(rows) - len(earlier), int(np.sum(overlap.known != NEW)) - n_revised, n_revised
-    )
+        overlap = find_overlap(earlier, table, id_columns(columns, frame))
+    joined = join(earlier, table, overlap, has_weights=sample_weight is not None)
+    columns, cells = reconsidered(columns, joined, frame, draft.categorical, old.encoding.auto)
+    rows = replace(joined.rows, X=cells)
 
     def chosen(draft: "NetworkEstimator", model: Model) -> Model:
         kept = draft._chosen_as(old, model)
@@ -96,17 +88,19 @@ def begin_update(
         kept.starts_smooth = "smooth" in before.tuning
         return kept
 
-    _warn_of_overlap(added)
-    is_recoded = not np.array_equal(rows.X, given.X, equal_nan=True)  # as a column comes into use
-    if added.n_new or n_revised or is_recoded:
+    _warn_of_overlap(joined)
+    # Cells change as a column comes into use.
+    is_recoded = not np.array_equal(cells, given.X[given.is_informative], equal_nan=True)
+    if joined.n_new or joined.n_revised or is_recoded:
         draft._begin(
             lambda draft: draft._model_on(columns, rows, observations, old.target_names, old.flat),
             chosen,
             lambda fresh: _continued(before, fresh, draft),
         )
+        note_origin(draft, None if overlap.has_corrections else latest)
         latest = draft
     estimator.__dict__ = latest.__dict__
-    return added
+    return joined
 
 
 def like_targets(model: Model, y: TableLike, n_rows: int) -> Floats:
@@ -120,26 +114,15 @@ def like_targets(model: Model, y: TableLike, n_rows: int) -> Floats:
     return values
 
 
-def _all_rows(earlier: Rows, table: Rows, overlap: Overlap) -> tuple[Rows, NDArray[np.intp]]:
-    """The earlier rows, as revised, and then the new ones; and where the table has each, or -1."""
-    known, is_revised = overlap
-    new = np.flatnonzero((known == NEW) & table.is_informative)
-    sources = np.append(np.full(len(earlier), -1), new)
-    sources[known[known != NEW]] = np.flatnonzero(known != NEW)
-    order = np.append(np.arange(len(earlier)), len(earlier) + new)
-    order[known[is_revised]] = len(earlier) + np.flatnonzero(is_revised)
-    return earlier.joined(table).take(order), sources
-
-
-def _warn_of_overlap(added: Added) -> None:
-    if added.n_known:
+def _warn_of_overlap(joined: Joined) -> None:
+    if joined.n_unchanged:
         warn_of_data(
-            f"The model already has {count_rows(added.n_known)} of the table, and counts each "
+            f"The model already has {count_rows(joined.n_unchanged)} of the table, and counts each "
             "once. If equal rows are new results, give only those, with all_new=True"
         )
-    if added.n_revised:
+    if joined.n_revised:
         warn_of_data(
-            f"The table completes or corrects {count_rows(added.n_revised)} of the model, which "
+            f"The table completes or corrects {count_rows(joined.n_revised)} of the model, which "
             "now has only the new values"
         )
 

@@ -52,6 +52,8 @@ def obstacle_to_carrying(old: Model, new: Model) -> str | None:
         return "all the rows together call for another outcome or noise"
     if _target_change(old, new) is None:
         return "all the rows together call for another scale of the target"
+    if any(a.kind != b.kind == "unused" for a, b in zip(old.columns, new.columns, strict=True)):
+        return "a column turns out to only name the rows"
     looked_up = {each.column for each in new.encoding.features if each.n_effects}
     for feature in old.encoding.features:
         if feature.kind == "dummies" and feature.column in looked_up:

@@ -22,7 +22,7 @@ from bnnmc.data.repeats import Repeats
 from bnnmc.data.rows import Rows, on_grid
 from bnnmc.data.settings import check_choice, check_count, check_dtype, check_flag, check_positive
 from bnnmc.data.stored import Saved, require
-from bnnmc.data.weights import scale_of_weights
+from bnnmc.data.weights import counting
 from bnnmc.families.family import FAMILIES, Family, Observations
 from bnnmc.network.layout import InputGroup, Layout, default_hidden, hidden_widths
 from bnnmc.network.priors import HYPERPRIOR, Prior
@@ -67,6 +67,7 @@ class Model:
     may_be_precise: bool = False  # no trial fit has shown that the noise is large
     n_tried_rows: int = 0  # the distinct rows that there were when the family was chosen
     repeat_correlation: float = 0.0  # between the errors of rows with the same inputs
+    most_copies: int | None = None  # that a row counts for
     weight_scale: float = 1.0  # for weights that are only relative, or count copies of rows
     prior: WeightPrior = field(init=False)  # set by `with_output_weights`, on which it depends
 
@@ -82,12 +83,13 @@ class Model:
         activation: str,
         dtype: DTypeLike,
         inputs: InputSettings = PLAIN_INPUTS,
-        weight_scale: float | None = None,
+        keeps_weights: bool = False,
     ) -> "Model":
         """Fits the units to a copy of the rows. `with_output_weights` completes it."""
         rows = given.merged(count_levels(columns) > 0)
-        weight_scale = weight_scale or scale_of_weights(rows, may_be_copies=inputs.auto)
-        rows = rows.arranged(weight_scale)
+        is_weighted = not np.isin(given.weights, (0, 1)).all()
+        counted = (None, 1.0) if keeps_weights else counting(rows, inputs.auto, is_weighted)
+        rows = rows.arranged(*counted)
         family = observations._family(rows, standardize, prior)
         encoding = Encoding.of(columns, rows, standardize, inputs)
         if isinstance(hidden, str) and hidden == "auto":
@@ -97,13 +99,15 @@ class Model:
         model = cls(
             columns, given.take(np.arange(len(given))), standardize, encoding, family, layout, prior
         )
-        model.distinct, model.weight_scale = rows, weight_scale
+        model.distinct, (model.most_copies, model.weight_scale) = rows, counted
         return model
 
     @cached_property
     def distinct(self) -> Rows:
         """The rows that are fitted, in cells and the user's units."""
-        rows = self.given.merged(self.encoding.n_levels > 0).arranged(self.weight_scale)
+        rows = self.given.merged(self.encoding.n_levels > 0).arranged(
+            self.most_copies, self.weight_scale
+        )
         correlation = self.repeat_correlation
         return Repeats.of(rows).discounted(correlation) if correlation else rows
 
@@ -253,6 +257,7 @@ class Model:
             "may_be_precise": self.may_be_precise,
             "n_tried_rows": self.n_tried_rows,
             "repeat_correlation": self.repeat_correlation,
+            "most_copies": self.most_copies,
             "weight_scale": self.weight_scale,
         }
 
@@ -275,6 +280,9 @@ class Model:
         model.n_tried_rows = check_count("n_tried_rows", saved["n_tried_rows"], 0)
         model.repeat_correlation = float(saved["repeat_correlation"])
         require(0 <= model.repeat_correlation <= 1, "correlation of repeats")
+        model.most_copies = saved["most_copies"] and check_count(
+            "most_copies", saved["most_copies"]
+        )
         model.weight_scale = check_positive("weight_scale", saved["weight_scale"])
         model = model.with_output_weights(check_choice("mode", saved["output_weights"], TARGETS))
         model.prior = WeightPrior.from_saved(saved["prior"], layout.n_weights)

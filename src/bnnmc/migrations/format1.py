@@ -91,7 +91,7 @@ def _model(fit: Saved, estimator: Saved) -> Model:
     given = Rows.from_saved(fit["rows"] | {"X": cells}, len(columns.categories))
     network = chosen.prior, chosen.standardize, chosen.hidden, chosen.activation, chosen.dtype
     model = Model.of(
-        columns, given, chosen.noise or Categorical(chosen.n_classes), *network, weight_scale=1
+        columns, given, chosen.noise or Categorical(chosen.n_classes), *network, keeps_weights=True
     )
     model.target_names, model.flat = fit["target_names"], fit["flat"]
     model = model.with_output_weights(chosen.output_weights)

@@ -79,6 +79,22 @@ def test_it_remembers_which_column_marks_the_censored_rows(run, parts):
     np.testing.assert_equal(stored_rows("m.bnn").censored[:, 0], ~lives["broke"].to_numpy())
 
 
+def test_a_life_test_is_followed_from_day_to_day_without_backups(run, parts):
+    def write_day(limit):
+        state = np.where(parts["strength"] > limit, "running", "failed")
+        lives = parts[["load"]].assign(hours=parts["strength"].clip(upper=limit), state=state)
+        lives.to_csv("book.csv", index=False)
+
+    write_day(3)
+    assert run("fit book.csv --target hours --censored state=running {tiny} -o m.bnn").code == 0
+    for limit in 4, 9:
+        write_day(limit)
+        assert run("update m.bnn book.csv --censored state=running").code == 0
+    np.testing.assert_equal(stored_rows("m.bnn").y[:, 0], parts["strength"].to_numpy())
+    assert not list(Path().glob("m.old*"))
+    assert list(run("suggest m.bnn --maximize hours").table) == ["load", "hours", "state"]
+
+
 def test_a_model_that_was_censored_in_python_asks_how_rows_are_marked(run, parts):
     tiny().fit(parts[["load"]], parts["strength"], censored=parts["idle"] > 3).save("m.bnn")
     Path("new.csv").write_text(NEW)

@@ -64,6 +64,7 @@ def marked(name, *marks):
         ("status", [0, 1], "status=1", False),
         ("status", ["dead", "alive"], "status", True),
         ("status", ["dead", "alive"], "status", False),
+        ("failed", ["Y", "no"], "failed=yes", True),
         ("not_failed", [0, 1], "not_failed", False),
     ],
 )
@@ -86,6 +87,16 @@ def test_every_way_to_say_that_the_second_row_is_censored(data, name, marks, opt
 def test_a_sense_that_the_name_contradicts_is_refused(data, name, marks, option, event, advice):
     with pytest.raises(ValueError, match=advice):
         data(marked(name, *marks), option, event=event)
+
+
+def test_other_words_beside_a_stated_one(data):
+    assert data(marked("s", "running", "suspended", "x"), "s=running").censored.tolist() == [
+        1,
+        1,
+        0,
+    ]
+    with pytest.raises(ValueError, match="line 3, column 's': '1' does not say"):
+        data(marked("s", "failed", 1), "s=failed", event=True)
 
 
 def test_an_empty_cell_does_not_say_that_there_was_no_event(data):

@@ -146,6 +146,7 @@ def test_other_cells_or_a_flag_settle_the_decimal_mark(read, content, stated, x)
     ("content", "message"),
     [
         ("x;y\n1,200;2\n", "line 2, column 'x': 1,200 could be 1200 or 1.2; pass --decimal"),
+        ('x,y\n"1,2",1.842\n', "line 2, column 'y': 1.842 could be"),
         ("x;y\n1.200;2\n", "could be 1.2 or 1200"),
         ("x;y\n1.5;1\n2.5;1\n3,5;1\n", "line 4, column 'x': '3,5' .* wrong decimal mark"),
         ("x,y\n1,2\n1,5,2\n", "line 3: it has 3 cells where the header has 2"),

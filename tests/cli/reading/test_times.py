@@ -41,12 +41,15 @@ def test_other_dates_settle_the_order(read, content, month):
     [
         (["25/04/2024", "26/04/2024"], datetime(2024, 4, 25), "04/27/2024", "a date, read day"),
         (["2024-04-25", "2024-04-26"], datetime(2024, 4, 25), "45573", "a date .* day number"),
+        ([*range(20240401, 20240413)], datetime(2024, 4, 1), "20240431", "a date"),
         (["2:30 PM", "09:00"], time(14, 30), "noon", "a time of day"),
         (["36:00:00", "1:00:00"], timedelta(hours=36), "5", "a duration"),
     ],
 )
 def test_a_slip_is_named_by_line(read, cells, value, slip, wanted):
     content = "x,y\n" + "".join(f"{cell},1\n" for cell in [*cells, slip])
-    with pytest.raises(ValueError, match=f"line 4, column 'x': '{slip}' is not {wanted}"):
+    with pytest.raises(
+        ValueError, match=f"line {len(cells) + 2}, column 'x': '{slip}' is not {wanted}"
+    ):
         read(content)
     assert read(content, skip=True)["x"][0] == value

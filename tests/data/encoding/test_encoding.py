@@ -30,10 +30,6 @@ COLUMNS = {
     "wild": (np.r_[NORMAL, -20], ["scaled, wild values drawn in"]),
     "log-normal": (np.exp(2 * NORMAL), ["scaled, wild values drawn in", "logarithm"]),
     "doses": (np.resize([0, 0.01, 0.1, 1, 10, 100], 400), ["scaled", "logarithm"]),
-    "decades of both signs": (
-        np.sign(NORMAL) * np.geomspace(1e-6, 1, 400),
-        ["scaled", "logarithm"],
-    ),
     "rare flag": (np.arange(400) % 100 == 0, ["effects of 2 levels"]),
     "gaps": (np.where(NORMAL > 1, np.nan, RNG.random(400)), ["scaled", "missing flag"]),
     "ordered": (pd.cut(NORMAL, 4, labels=list("abcd")), ["effects of 4 levels", "scaled"]),

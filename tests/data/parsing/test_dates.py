@@ -84,19 +84,41 @@ def test_a_spreadsheets_day_numbers_are_dates_under_a_name_that_says_so():
 
 def test_a_code_among_numbered_dates_is_missing_and_a_slip_is_named():
     days = MONDAYS.strftime("%Y%m%d").astype(int).tolist()
-    assert dates_of([*days, 0])[-1] is pd.NaT
+    assert dates_of([*days, 0, 99991231])[-2:] == [pd.NaT] * 2
     with pytest.raises(ValueError, match=r"row 30, column 'c': 20190231\S* is not a date"):
         fit_one([*days, 20190231])
 
 
 @pytest.mark.parametrize(
     ("name", "first", "last"),
-    [("c", 1935, 2005), ("c", 1945, 1965), ("c", 2015, 2045), ("Date of birth", 1940, 1950)],
+    [
+        ("c", 1935, 2005),
+        ("c", 1945, 1965),
+        ("c", 2015, 2045),
+        ("c", 2027, 2057),
+        ("Date of birth", 1940, 1950),
+    ],
 )
 @pytest.mark.parametrize("form", ["%d/%m/%y", "%d-%b-%y"])
 def test_years_of_two_digits_stay_together(name, first, last, form):
     days = [datetime(year, 3, 15) for year in range(first, last + 1, 5)]
     assert dates_of([f"{day:{form}}" for day in days], name) == days
+
+
+@pytest.mark.parametrize("placeholder", ["01/01/1900", "31/12/9999", "0001-01-01"])
+def test_a_placeholder_moves_no_other_date(placeholder):
+    texts = [*MONDAYS.strftime("%d/%m/%y"), placeholder]
+    assert dates_of(texts)[:-1] == MONDAYS.tolist()
+    assert read_one(dates_of(texts), ["14 Jan 19"]) == read_one(texts, MONDAYS[1:2])
+
+
+def test_days_without_a_year_are_not_taken_for_months():
+    with pytest.raises(ValueError, match="'Jan-01' may end in a day or in a year"):
+        fit_one(pd.date_range("2024-01-01", periods=90).strftime("%b-%d"))
+
+
+def test_weeks_as_pandas_writes_them():
+    assert dates_of(MONDAYS.to_period("W").astype(str)) == MONDAYS.tolist()
 
 
 def test_nobody_is_born_in_the_future():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
@@ -21,9 +22,9 @@ def test_spellings_merge_into_the_commonest():
     assert read_one(["+ve", "-ve"], ["-VE", "'+ve"]).tolist() == [1, 0]
 
 
-@pytest.mark.parametrize("values", [["AA", "Aa", "aa"], pd.Categorical(["A", "a", "b"])])
-def test_case_stands_where_it_is_all_that_varies_or_was_declared(values):
-    assert read_one(values, values).tolist() == [0, 1, 2]
+@pytest.mark.parametrize("values", [["--", "AA", "Aa", "aa"], pd.Categorical(["A", "a", "b"])])
+def test_case_stands_in_genotypes_and_where_it_was_declared(values):
+    assert read_one(values, values).tolist() == list(range(len(values)))
 
 
 def test_marks_for_a_missing_label():
@@ -44,6 +45,17 @@ def test_other_whole_numbers_stay(name):
     assert fit(pd.DataFrame({name: range(12), "x": 1.0}))[0][0].kind == "number"
 
 
+def test_measurements_under_the_name_of_a_row_number_stay():
+    readings = np.random.default_rng(0).choice(900, 30, replace=False)
+    assert fit(pd.DataFrame({"NO": readings, "NO2": 1.0}))[0][0].kind == "number"
+
+
+def test_a_stated_code_is_no_class():
+    with pytest.warns(DataWarning, match="Left out 2 rows"):
+        model = tiny(bnnmc.BNNClassifier, missing_values=[-1]).fit(np.eye(6), [0, 1, -1] * 2)
+    assert model.classes_.tolist() == [0, 1]
+
+
 def test_classes_merge_too_and_rows_without_one_are_left_out():
     X, clean = noisy_curve(18)[0], np.array(["no", "yes"] * 8)
     typed = [*clean[:14], "No", " YES", None, "NA"]
@@ -58,5 +70,6 @@ def test_classes_merge_too_and_rows_without_one_are_left_out():
 
 def test_declared_classes_stand_and_predictions_keep_their_spelling():
     X = noisy_curve(6)[0]
-    assert len(tiny(bnnmc.BNNClassifier).fit(X, pd.Categorical([*"AabAab"])).classes_) == 3
+    for y in pd.Categorical([*"AabAab"]), pl.Series([*"AabAab"], dtype=pl.Categorical):
+        assert len(tiny(bnnmc.BNNClassifier).fit(X, y).classes_) == 3
     assert tiny(bnnmc.BNNClassifier).fit(X, [" a", " b"] * 3).classes_.tolist() == [" a", " b"]

@@ -36,6 +36,17 @@ def test_a_doubtful_comma_follows_the_training_rows_or_the_other_columns():
         fit_one(["7", "1,250"])
 
 
+def test_new_amounts_must_be_in_the_currency_of_the_training_rows():
+    with pytest.raises(ValueError, match=r"row 1, column 'c': there are amounts in '\$', '¥'"):
+        read_one(["$5", "$7"], ["6", "¥150"])
+
+
+@pytest.mark.parametrize("form", ["{}th", "{}A", "{}/2024"])
+def test_labels_that_start_with_a_number(form):
+    labels = [form.format(k) for k in range(4, 20)] + [f"{k}B" for k in range(16) if "A" in form]
+    assert fit_one(labels * 2)[0].kind == "category"
+
+
 def test_quantities_with_a_unit_are_refused_unless_they_are_a_few_levels():
     with pytest.raises(ValueError, match=r"'c' holds numbers with the unit 'kg'.*categorical="):
         fit_one([f"{k} kg" for k in range(20)])
@@ -46,6 +57,7 @@ def test_quantities_with_a_unit_are_refused_unless_they_are_a_few_levels():
     ("others", "sentinel"),
     [
         ([-2, 2], -999),
+        ([0, 0], -999),
         ([0, 5000], -999),
         ([1, 5], 99),
         ([0, 1], 9999),
@@ -59,7 +71,10 @@ def test_a_sentinel_is_missing_at_fit_and_later(others, sentinel):
     assert table[-1] == sentinel
 
 
-@pytest.mark.parametrize("values", [range(100), [9, 19, 29, 99], [999, 999], [-2000, -999, 10]])
+@pytest.mark.parametrize(
+    "values",
+    [range(100), [9, 19, 99], [999, 999], [-2000, -999, 10], [95, 96, 99.9], [100, 300, 999]],
+)
 def test_nines_among_their_like_are_numbers(values):
     assert_array_equal(fit_one(values)[1], values)
 

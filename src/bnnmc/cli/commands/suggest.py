@@ -12,6 +12,7 @@ from bnnmc.cli.kept_columns import kept_columns
 from bnnmc.cli.messages import say
 from bnnmc.cli.output import check_output, is_workbook, write_table
 from bnnmc.cli.predictions import Network, input_names, target_names
+from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.request import requested_seed
 from bnnmc.cli.saved_network import input_columns, load_to_predict, read_inputs, used_names
 from bnnmc.data.notices import muted
@@ -53,7 +54,8 @@ def run(args: Namespace) -> None:
     used = used_names(model, input_columns(model))
     rows = _as_written(chosen[used]) if kept is None else kept.loc[chosen.index]
     present = set(map(loosely, rows.columns))
-    blanks = pd.DataFrame("", rows.index, [t for t in targets if loosely(t) not in present])
+    wanted = [*targets, *TableNotes.of(model).marker_columns]
+    blanks = pd.DataFrame("", rows.index, [name for name in wanted if loosely(name) not in present])
     write_table(pd.concat([rows, blanks], axis=1), args.output, SHEET)
     for number, text in enumerate(expectations, 1):
         say(f"suggestion {number}: {text}")

@@ -29,6 +29,10 @@ def run(args: Namespace) -> None:
 
 def _add_rows(args: Namespace, model: Network) -> None:
     earlier, notes, data = model._fitted.model.given, TableNotes.of(model), _new_rows(args, model)
+    if earlier.errors is not None:
+        raise ValueError(
+            "the model has measurement errors, which a table cannot give: update it in Python"
+        )
     is_unmarked = earlier.censored is not None and data.censored is None
     if is_unmarked and notes.markers is None and not args.uncensored:
         raise ValueError(
@@ -40,7 +44,7 @@ def _add_rows(args: Namespace, model: Network) -> None:
         censored = 0 if is_unmarked else data.censored
         added = begin_update(model, data.inputs, data.y, censored=censored, all_new=args.all_new)
     # A table that repeats earlier rows repeats the dropped ones too.
-    n_dropped = (max if added.n_known else sum)([data.n_dropped, notes.n_dropped])
+    n_dropped = (max if added.n_unchanged else sum)([data.n_dropped, notes.n_dropped])
     replace(data.notes, n_dropped=n_dropped).keep_in(model)
     say(f"adding {counted(added.n_new, 'row')} to {len(earlier):,}")
 
@@ -55,6 +59,6 @@ def _new_rows(args: Namespace, model: Network) -> TrainingData:
     # A model that was itself fitted with --no-header has the names that such a table gets.
     by_name = has_names and (stated.has_header or set(targets) <= set(table.names))
     notes = with_format(notes, args.table, stated)
-    expected = Expected(input_columns(model), inputs, targets, classes, notes)
+    expected = Expected(input_columns(model), inputs, targets, classes, notes, model.categorical)
     markers = [] if args.uncensored else args.censored or None
     return further_rows(table, expected, by_name, markers, requested_skip(args))

@@ -12,7 +12,7 @@ from bnnmc.cli.reading.markers import Marker, check_value_occurs
 from bnnmc.cli.reading.new_rows import columns_by_name
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.training import TrainingData, read_column, shaped_as_y
+from bnnmc.cli.reading.training import TrainingData, read_column, shaped_as_y, with_marker_notes
 from bnnmc.cli.reading.values import Skip, ValueReader
 from bnnmc.data.columns import Columns, Label
 from bnnmc.data.columns.category import Category
@@ -28,6 +28,7 @@ class Expected(NamedTuple):
     target_names: list[str]
     classes: list[Label] | None
     notes: TableNotes
+    categorical: object = None  # the estimator's setting
 
 
 def further_rows(
@@ -40,7 +41,10 @@ def further_rows(
     """Unless markers are stated, the model's hold. `censored` is None without markers or bounds."""
     options = (expected.notes.markers or []) if stated_markers is None else stated_markers
     classes = expected.classes
-    markers = [_marker(table, *option, is_stated=bool(stated_markers)) for option in options]
+    markers = [
+        _marker(table, *option, is_stated=option not in (expected.notes.markers or []))
+        for option in options
+    ]
     if by_name:
         inputs, targets = _by_name(table, expected)
     else:
@@ -61,7 +65,9 @@ def further_rows(
         if not isinstance(known, Unused):
             values[name] = reader.like(column, known)
         elif known.is_empty:
-            values[name] = read_column(reader, column, reader.kind(column))
+            is_code = j in expected.inputs._positions(expected.categorical, "categorical")
+            kind = "category" if is_code else reader.kind(column)
+            values[name] = read_column(reader, column, kind, is_code)
         else:
             values[name] = table.cells[column]
     lines = reader.good_lines(skip)
@@ -70,7 +76,7 @@ def further_rows(
         pd.DataFrame(values).reindex(columns=expected.input_names).loc[lines],
         pd.DataFrame(dict(zip(expected.target_names, y, strict=True))).loc[lines],
         censored=shaped_as_y(censoring.side_table(marked, targets, lines)) if marked else None,
-        notes=replace(notes, markers=options) if options else notes,
+        notes=with_marker_notes(notes, table, options) if options else notes,
         line_words=table.line_words,
     )
 

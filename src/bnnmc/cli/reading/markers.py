@@ -49,10 +49,13 @@ def marked_sides(reader: ValueReader, marker: Marker) -> pd.Series:
     words = cells.map(loose_label)
     _check_sense(name, value, is_event, is_coded=bool(words.isin(TRUTHS).any()))
     if value is not None:
-        is_marked = words.map(_truth_or_self) == _truth_or_self(loose_label(value))
-        problem = "does not say whether the row is censored"
-        reader.refuse(column, cells.map(is_missing_label) & ~is_marked, problem)
-        return (is_marked != is_event).astype(int)
+        stated = _truth_or_self(loose_label(value))
+        is_marked, is_coded = words.map(_truth_or_self) == stated, words.isin(TRUTHS)
+        # Beside "failed", a 1 could mean either.
+        is_unclear = is_coded & (_says_event(value) is not None) | cells.map(is_missing_label)
+        reader.refuse(column, is_unclear & ~is_marked, "does not say whether the row is censored")
+        says_no_event = words.map({word: _says_event(word) is False for word in words.unique()})
+        return ((is_marked != is_event) | says_no_event).astype(int)
     coded = {word: int(not truth) for word, truth in TRUTHS.items()} if is_event else SIDES
     named = {w: int(not sense) for w in words.unique() if (sense := _says_event(w)) is not None}
     sides, flag = words.map(named | coded), _flag(is_event, f"{name}=VALUE")
@@ -112,8 +115,8 @@ def _words(text: str) -> list[str]:
 
 
 def _truth_or_self(word: str) -> bool | str:
-    """A spreadsheet may have turned 1 and 0 into TRUE and FALSE."""
-    return TRUTHS[word] if word in ("1", "0", "true", "false") else word
+    """1, yes and TRUE are one value."""
+    return TRUTHS.get(word, word)
 
 
 def _flag(is_event: bool, option: str = "") -> str:

@@ -9,10 +9,12 @@ NOTES = "_table_notes_"  # like any attribute that ends so, it is saved with the
 @dataclass(frozen=True)
 class TableNotes:
     n_dropped: int = 0
-    day_first: dict[str, bool] = field(default_factory=dict)  # by column, as is the next
+    day_first: dict[str, bool] = field(default_factory=dict)  # by column, as are the next two
     decimal: dict[str, str] = field(default_factory=dict)
+    currency: dict[str, str] = field(default_factory=dict)
     # The arguments of --censored (False) and --event (True). None if they were never noted.
     markers: list[tuple[str, bool]] | None = None
+    marker_columns: list[str] = field(default_factory=list)
     file_name: str | None = None
     file_format: dict[str, Any] = field(default_factory=dict)  # what was stated of that file
 

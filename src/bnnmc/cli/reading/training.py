@@ -45,6 +45,7 @@ class TrainingData:
     censored: Floats | None = None  # shaped as y
     notes: TableNotes = field(default_factory=TableNotes)
     monotone: Mapping[str, int] = field(default_factory=dict)  # by the table's own names
+    categorical: Sequence[str] = ()  # the inputs that were declared so
     line_words: str = "row"  # what goes before a line's number in a message
 
     @property
@@ -110,8 +111,9 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> Training
         frame(inputs)[has_target],
         y[has_target],
         censored=shaped_as_y(censored[has_target]) if censored.any() else None,
-        notes=replace(reader.notes, n_dropped=n_dropped, markers=list(roles.markers)),
+        notes=with_marker_notes(replace(reader.notes, n_dropped=n_dropped), table, roles.markers),
         monotone=_directions(table, roles.monotone, inputs),
+        categorical=[table.names[c] for c in inputs if c in declared],
         line_words=table.line_words,
     )
     review.warn_of_row_numbers(data.inputs)
@@ -129,6 +131,13 @@ def read_column(reader: ValueReader, column: int, kind: str, declared: bool = Fa
     if not declared:
         review.check_text(reader.table, column, labels)
     return labels
+
+
+def with_marker_notes(
+    notes: TableNotes, table: Table, options: Sequence[tuple[str, bool]]
+) -> TableNotes:
+    names = dict.fromkeys(table.names[Marker.find(table, *option).column] for option in options)
+    return replace(notes, markers=list(options), marker_columns=list(names))
 
 
 def shaped_as_y(values: Floats) -> Floats:

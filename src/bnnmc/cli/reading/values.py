@@ -16,10 +16,11 @@ from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
 from bnnmc.data.columns import Column, unseen
 from bnnmc.data.parsing.conventions import Conventions
+from bnnmc.data.parsing.date_numbers import are_dates
 from bnnmc.data.parsing.dates import evident_order, parse_dates
 from bnnmc.data.parsing.kinds import NOUNS, Kind, kind_of
 from bnnmc.data.parsing.labels import as_label, parse_labels
-from bnnmc.data.parsing.numbers import is_number, parse_numbers
+from bnnmc.data.parsing.numbers import either_reading, is_number, parse_numbers
 from bnnmc.data.parsing.times import parse_durations, parse_times
 from bnnmc.data.parsing.values import Ambiguous, Parsed
 from bnnmc.data.parsing.words import is_error
@@ -57,6 +58,7 @@ class ValueReader:
         self._conventions = Conventions(table.cells)
         self._day_first: dict[str, bool] = {}
         self._decimal: dict[str, str] = {}
+        self._currency: dict[str, str] = {}
         self._bad = {line: f"{table.place(line)}: {fault}" for line, fault in table.faults.items()}
         self._incomplete: dict[int, str] = {}
         self._without_target: list[int] = []
@@ -66,10 +68,19 @@ class ValueReader:
     def notes(self) -> TableNotes:
         trained = self._trained
         day_first, decimal = trained.day_first | self._day_first, trained.decimal | self._decimal
-        return replace(trained, day_first=day_first, decimal=decimal)
+        return replace(
+            trained,
+            day_first=day_first,
+            decimal=decimal,
+            currency=trained.currency | self._currency,
+        )
 
     def kind(self, column: int, *, is_target: bool = False) -> Kind:
-        return kind_of(self.table.cells[column], may_be_codes=not is_target)
+        cells = self.table.cells[column]
+        kind = kind_of(cells, may_be_codes=not is_target)
+        if kind != "number" or is_target:
+            return kind
+        return "date" if are_dates(either_reading(cells), self.table.names[column]) else kind
 
     def like(self, column: int, known: Column) -> pd.Series:
         """As a model's input."""
@@ -82,14 +93,21 @@ class ValueReader:
     def numbers(self, column: int, known: Column | None = None, if_word: str = "") -> pd.Series:
         name = self.table.names[column] if known is None else str(known.name)
         trained = self._trained.decimal.get(name, getattr(known, "decimal", None))
+        currency = self._trained.currency.get(name, getattr(known, "currency", None))
 
         def likely_mark(example: str) -> str | None:
             # Semicolons are what spreadsheets write where the point separates thousands.
             usual = "." if "." in example and self.table.separator != ";" else None
-            return self._conventions.decimal_mark(example, trained or usual)
+            return self._conventions.decimal_mark(
+                example, trained or usual, is_csv=self.table.separator == ","
+            )
 
         with self._naming(column):
-            parsed = parse_numbers(self.table.cells[column], self.table.decimal, likely_mark)
+            parsed = parse_numbers(
+                self.table.cells[column], self.table.decimal, likely_mark, currency
+            )
+        if parsed.currency:
+            self._currency[name] = parsed.currency
         if parsed.decimal:
             self._decimal[name] = parsed.decimal
         return self._noted(column, parsed, partial(_why_not_a_number, if_word))

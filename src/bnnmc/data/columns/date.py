@@ -51,8 +51,8 @@ class Date(Column):
     def of(cls, name: str | int, given: pd.Series, conventions: Conventions) -> Self:
         parsed = _parsed(given, None, conventions, None)
         dates = parsed.values.dropna().dt
-        first_year = century_about(dates.year.to_numpy()) if len(dates.year) else cls.first_year
-        return cls(name, _zone_name(dates.tz), parsed.day_first, first_year)
+        about = century_about(dates.year.to_numpy()) if len(dates.year) else cls.first_year
+        return cls(name, _zone_name(dates.tz), parsed.day_first, parsed.first_year or about)
 
     def _read(self, given: pd.Series) -> Floats:
         parsed = _parsed(given, self.day_first, Conventions(pd.DataFrame()), self.first_year)

@@ -1,6 +1,7 @@
 """Which kind a column of the training table is."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,8 @@ MIN_ID_ROWS = 10
 MOST_KEPT_LABELS, LONGEST_KEPT_LABEL = 1000, 100
 # Without `auto`, any text with up to this many levels is a category.
 MAX_PLAIN_CATEGORIES = 200
+# Row numbers are in order, or else take up at least one in this many of their range.
+SPARSEST_COUNTER = 4
 
 ROW_NUMBER_NAME = re.compile(
     r"(?i:#|index|idx|n[or]\.?|row[ _.]?(names?|no\.?|nr|num|number)?|unnamed: \d+|(.*[\W_])?id)"
@@ -70,12 +73,22 @@ def reviewed_number(column: Column, cells: Floats, is_alone: bool) -> Column:
     """
     if are_dates(cells, str(column.name)):
         return Date.of(column.name, pd.Series(cells), Conventions(pd.DataFrame()))
-    if is_alone or not ROW_NUMBER_NAME.fullmatch(str(column.name)):
-        return column
-    known = cells[~np.isnan(cells)]
-    if (known % 1).any() or not _are_ids(pd.Series(known), auto=True):
-        return column
-    return Unused(column.name, "it numbers the rows", len(cells) - len(known))
+    return column if is_alone else as_ids(column, cells) or column
+
+
+def as_ids(column: Column, cells: Floats) -> Unused | None:
+    """A column of numbers or categories as one that is left out, if it only names these rows."""
+    is_numbering = column.kind == "number" and ROW_NUMBER_NAME.fullmatch(str(column.name))
+    if not (is_numbering or column.kind == "category"):
+        return None
+    known = pd.Series(cells).dropna()
+    if (known % 1).any() or not _are_ids(known, auto=True):
+        return None
+    is_counter = known.is_monotonic_increasing or np.ptp(known) < SPARSEST_COUNTER * len(known)
+    if is_numbering and not (is_counter or known.is_monotonic_decreasing):  # as NO is a gas
+        return None
+    found = _ids(column.name, parse_labels(column.values(cells), as_written=True).values)
+    return replace(found, reason="it numbers the rows") if is_numbering else found
 
 
 def empty(name: str | int, n_rows: int) -> Unused:
@@ -121,4 +134,4 @@ def _other_kind(name: str | int, given: pd.Series, conventions: Conventions) -> 
     advice = "correct it, or name the column in categorical="
     is_word = parsed.unread & parsed.values.isna().to_numpy()
     refuse_rows(given, is_word, f"is not a number, unlike most of the column; {advice}")
-    return Number(name, parsed.decimal)
+    return Number(name, parsed.decimal, currency=parsed.currency)

@@ -1,20 +1,22 @@
 """A table's columns once it has more rows: each may gain levels, or come into use."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns.category import Category, Ordered, sorted_levels
 from bnnmc.data.columns.column import Column, Unused, refuse_rows
-from bnnmc.data.columns.detection import MIN_ID_ROWS, detect, reviewed_number
+from bnnmc.data.columns.detection import MIN_ID_ROWS, as_ids, detect, reviewed_number
 from bnnmc.data.columns.missing_values import MissingValues, with_sentinels, without_sentinels
 from bnnmc.data.columns.table import Columns
 from bnnmc.data.notices import muted
+from bnnmc.data.overlap.joining import Joined
 from bnnmc.data.parsing.conventions import Conventions
-from bnnmc.data.parsing.labels import Label, as_label, parse_labels
+from bnnmc.data.parsing.labels import Label, as_label, loose_label, parse_labels
+from bnnmc.data.parsing.words import is_missing_label
 
 
 def grown_columns(
@@ -31,24 +33,36 @@ def grown_columns(
     return grown, cells[: len(earlier)], cells[len(earlier) :]
 
 
-def reconsidered(
-    columns: Columns,
-    cells: Floats,
-    frame: pd.DataFrame,
-    sources: NDArray[np.intp],
-    categorical: object,
-    auto: bool,
-) -> tuple[Columns, Floats]:
-    """Columns that were left out are judged again, on all the rows, which now have these cells.
+def id_columns(columns: Columns, frame: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The earlier rows' labels and the frame's, in each column that was left out as ids."""
 
-    `sources` has each row's position in the frame, or -1. The earlier rows come first.
-    """
-    codes, found, cells = columns._positions(categorical, "categorical"), [*columns], cells.copy()
+    def keys(labels: Iterable[object]) -> np.ndarray:
+        is_gap = (pd.isna(label) or is_missing_label(label) for label in labels)
+        return np.array(
+            [None if gap else loose_label(v) for v, gap in zip(labels, is_gap, strict=True)], object
+        )
+
+    for j, column in enumerate(columns):
+        if isinstance(column, Unused) and column.labels is not None:
+            yield keys(column.labels), keys(frame.iloc[:, j].tolist())
+
+
+def reconsidered(
+    columns: Columns, joined: Joined, frame: pd.DataFrame, categorical: object, auto: bool
+) -> tuple[Columns, Floats]:
+    """Whether each column is of use is judged again, on all the rows. Also their cells."""
+    codes, found, cells = (
+        columns._positions(categorical, "categorical"),
+        [*columns],
+        joined.rows.X.copy(),
+    )
     for j, column in enumerate(columns):
         if isinstance(column, Unused):
-            given = _all_values(column, frame.iloc[:, j], sources)
+            given = _all_values(column, frame.iloc[:, j], joined)
             found[j] = _judged_again(column, given, Conventions(frame), j in codes, auto)
             cells[:, j] = found[j].read(given)
+        elif auto and len(columns) > 1 and (ids := as_ids(column, cells[:, j])):
+            found[j], cells[:, j] = ids, np.nan
     return Columns(found), cells
 
 
@@ -74,7 +88,7 @@ def _with_new_levels(column: Category, given: pd.Series) -> Category:
         return column
     is_declared = isinstance(given.dtype, pd.CategoricalDtype)
     if not isinstance(column, Ordered):
-        new = parse_labels(given[is_new], as_written=is_declared, are_all=False).values.dropna()
+        new = parse_labels(given[is_new], as_written=is_declared).values.dropna()
         return replace(column, levels=sorted_levels([*column.levels, *new]))
     is_ordered = is_declared and given.cat.ordered
     levels = list(map(as_label, given.cat.categories.tolist())) if is_ordered else []
@@ -84,12 +98,12 @@ def _with_new_levels(column: Category, given: pd.Series) -> Category:
     return replace(column, levels=levels)
 
 
-def _all_values(column: Unused, given: pd.Series, sources: NDArray[np.intp]) -> pd.Series:
-    values = pd.Series(given.array.take(sources, allow_fill=True), name=given.name)
+def _all_values(column: Unused, given: pd.Series, joined: Joined) -> pd.Series:
+    values = pd.Series(given.array.take(joined.in_table, allow_fill=True), name=given.name)
     if column.labels is None:
         return values
-    values = values.astype(object)
-    return values.where(values.notna(), pd.Series(column.labels, dtype=object))
+    earlier = np.array([*column.labels, None], object)[joined.in_earlier]
+    return values.astype(object).where(values.notna(), pd.Series(earlier, dtype=object))
 
 
 def _judged_again(
@@ -99,6 +113,8 @@ def _judged_again(
         found = detect(column.name, given, conventions, is_code, auto)
         if found.kind == "number" and auto:
             found = reviewed_number(found, found.read(given), is_alone=False)
+    if found.kind == "number" and not column.is_empty:  # as when each file numbers its rows anew
+        return replace(column, labels=None)
     if column.labels is not None or column.is_empty:
         return found if given.notna().any() else replace(column, n_missing=len(given))
     # The earlier values were not kept, and a few ids would pass for categories.

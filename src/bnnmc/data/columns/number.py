@@ -19,18 +19,22 @@ INFERRED = {"floating", "integer", "mixed-integer-float", "decimal", "complex"}
 class Number(Column):
     decimal: str | None = None  # the mark that the training rows showed, if they were text
     sentinels: tuple[float, ...] = ()  # the numbers that stand for a missing one
+    currency: str | None = None
 
     kind = "number"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self.decimal in (None, *MARKS), "columns' decimal marks")
+        require(isinstance(self.currency, str | None), "columns' currencies")
         require(all(isinstance(each, float) for each in self.sentinels), "columns' sentinels")
 
     def _read(self, given: pd.Series) -> Floats:
         if given.dtype.kind in "mM":
             refuse_rows(given, given.notna().to_numpy(), "is not a number, as in the training data")
-        return read_numbers(given, self.decimal, Conventions(given.to_frame()))
+        return read_numbers(
+            given, self.decimal, Conventions(given.to_frame()), currency=self.currency
+        )
 
     def values(self, cells: Floats) -> pd.Series:
         return pd.Series(cells, dtype=np.float64)
@@ -44,7 +48,11 @@ def holds_numbers(given: pd.Series) -> bool:
 
 
 def read_numbers(
-    given: pd.Series, decimal: str | None, conventions: Conventions, argument: str = "X"
+    given: pd.Series,
+    decimal: str | None,
+    conventions: Conventions,
+    argument: str = "X",
+    currency: str | None = None,
 ) -> Floats:
     if given.dtype.kind in "fiub":
         given = pd.Series(given.to_numpy(np.float64, na_value=np.nan), name=given.name)
@@ -52,7 +60,7 @@ def read_numbers(
         given = given.where(given.notna(), np.nan)
     else:
         with naming_rows(given, argument):
-            parsed = parse_numbers(given, decimal, conventions.decimal_mark_in_python)
+            parsed = parse_numbers(given, decimal, conventions.decimal_mark_in_python, currency)
         # Infinity has a message of its own.
         parsed = parsed._replace(unread=parsed.unread & parsed.values.isna().to_numpy())
         given = accepted(given, parsed, "a number", argument)

@@ -32,9 +32,8 @@ TAIL_SHARE, WILD = 0.02, 1.0
 # A column is also given as a logarithm if it correlates less than this with its normal scores,
 # and the logarithm makes up this share of the gap. With few values there is little to spread out.
 SKEWED, LOGARITHM_GAIN, FEWEST_SKEWED_VALUES = 0.92, 0.5, 8
-# But few values get one if their sizes span decades, and values of both signs if theirs span more
-# than a heavy tail would.
-FEW_VALUES_SPAN, SIGNED_SPAN = 100, 10_000
+# But they get one if their distances from the least span decades, to this ratio or more.
+WIDE_SPAN = 50
 # Beyond this many levels, effects are looked up, and each has this many dimensions.
 MOST_DUMMIES, RANK = 32, 3
 HARMONICS = {"yearly": 2, "weekly": 3, "daily": 4}
@@ -118,13 +117,14 @@ def _of_number(j: int, seen: Floats) -> list[Feature]:
 def _logarithm(value: Value, ordered: Floats) -> list[Feature]:
     """The one that makes a skewed column most nearly normal, if that is worth an input."""
     distinct, counts = np.unique(ordered, return_counts=True)
-    is_few, is_signed = len(distinct) < FEWEST_SKEWED_VALUES, ordered[0] < 0 < ordered[-1]
-    if (is_few or is_signed) and len(distinct) > 2:  # normality says little of a design's doses
-        scale = Scale.of(ordered)
-        if np.abs(distinct).max() / scale.knee >= (FEW_VALUES_SPAN if is_few else SIGNED_SPAN):
-            return [Logarithm(value.column, 0.0, scale.knee)]
-    if is_few:
-        return []
+    if len(distinct) < FEWEST_SKEWED_VALUES:
+        # Normality says little of a design's few doses. Rounded, so that units change nothing.
+        places = np.round(
+            (distinct / 2 - distinct[0] / 2) / (distinct[-1] / 2 - distinct[0] / 2), 9
+        )
+        knee = Scale.of(places.repeat(counts)).knee * (distinct[-1] - distinct[0])
+        is_wide = WIDE_SPAN * knee <= distinct[-1] - distinct[0] < math.inf
+        return [Logarithm(value.column, float(distinct[0]), float(knee))] if is_wide else []
     shares = counts / len(ordered)
     scores = ndtri(np.cumsum(shares) - shares / 2)
     scores -= (shares * scores).sum()

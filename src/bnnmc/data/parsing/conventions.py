@@ -17,8 +17,13 @@ class Conventions:
     def __init__(self, table: pd.DataFrame) -> None:
         self._table = table
 
-    def decimal_mark(self, example: str, usual: str | None = None) -> str | None:
-        """For a number such as 1,234. Where the table does not tell, it is the `usual` one."""
+    def decimal_mark(self, example: str, usual: str | None, *, is_csv: bool = False) -> str | None:
+        """For a number such as 1,234. Where the table does not tell, it is the `usual` one.
+
+        Where commas separate cells, a quoted 1,2 may be a list, and cannot overrule a point.
+        """
+        if is_csv and "." in example and self._marks == {","}:
+            return usual if usual == "," else None
         if len(self._marks) == 1:
             return next(iter(self._marks))
         return "." if THOUSANDS_OF_MONEY.match(example) else usual

@@ -43,9 +43,11 @@ _OTHERS = [
     r"{R}{mm}(?=\d{{2}}t?\d{{4}}){d}t?(?P<digits>\d{{4}}|\d{{6}})(?P<offset>z)?",
     r"{name}(?:[- /]|, )?{Y}",
     r"{Y}[- /]?{name}",
-    r"{name}(?:-| ?'){y}",
+    r"(?P<yearless>){name}-{y}",
+    r"{name} ?'{y}",
+    r"{Y}-{m}-{d}/\d{{4}}-\d\d-\d\d",  # a week, as pandas writes it
     r"{R}(?:[- ]?m){m}",
-    r"{m}[-/]{R}",
+    r"(?P<season>){m}[-/]{R}",
     r"{Y}[年년] ?{m}[月월]",
     r"(?P<season>){R}[-/]{mm}",
     r"{Y}[- /:]?q(?P<quarter>[1-4])",
@@ -64,18 +66,20 @@ UNKNOWN_FORM = re.compile(
 class Written(NamedTuple):
     """The parts of a date. A month, quarter or week stands for its first day."""
 
-    year: int  # under 100 if it has two digits
+    year: int
     month: int
     day: int
     clock: str = ""  # with any UTC offset
+    is_short: bool = False  # the year has two digits
     has_offset: bool = False
     may_swap: bool = False  # 03/04/2024, whose parts are given month first
     may_be_year_first: bool = False  # 21-03-15
-    may_be_season: bool = False  # 2011-12
+    may_be_season: bool = False  # 2011-12, or the lot 7/2024
+    may_be_yearless: bool = False  # Jan-20
 
     def iso(self, day_first: bool | None, first_year: int) -> str:
         """Years of two digits lie in the century that starts with `first_year`."""
-        year = self.year if self.year >= 100 else first_year + (self.year - first_year) % 100
+        year = first_year + (self.year - first_year) % 100 if self.is_short else self.year
         month, day = (self.day, self.month) if self.may_swap and day_first else self[1:3]
         return f"{year:04}-{month:02}-{day:02} {self.clock}".rstrip()
 
@@ -101,5 +105,5 @@ def written_date(text: str) -> Written | None:
     clock = parts.get("clock") or ":".join(re.findall("..", parts.get("digits", "")))
     clock = re.sub(r"\.(?!\d)", "", clock).replace(",", ".") + parts.get("offset", "").upper()
     day = int(parts.get("day") or parts.get("second") or 1)
-    doubts = (name in parts for name in ("offset", "first", "dashed", "season"))
-    return Written(year, month, day, clock, *doubts)
+    doubts = (name in parts for name in ("offset", "first", "dashed", "season", "yearless"))
+    return Written(year, month, day, clock, len(parts["year"]) == 2, *doubts)

@@ -9,6 +9,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.parsing.times import DAY
 
 FIRST_YEAR, END_YEAR = 1800, 2200
+NO_DATE = 0, 99991231  # what databases write for "never"
 # How far a year's fraction may be from a month's start: it is often rounded to two digits.
 MONTH_ROUNDING = 0.07
 # Days may have a few slips. Months and fractions could more easily be amounts, so they need this
@@ -22,8 +23,8 @@ DATE_NAME = re.compile(r"(?<![a-z])(?<!to.)(date|datum|fecha|datetime|timestamp)
 
 def are_dates(numbers: Floats, name: str) -> bool:
     """Whether a column of numbers holds dates."""
-    values = numbers[numbers >= FIRST_YEAR]
-    if len(values) == 0 or ((numbers < FIRST_YEAR) & (numbers != 0)).any():
+    values = numbers[~np.isnan(numbers) & (numbers != NO_DATE[0]) & (numbers != NO_DATE[1])]
+    if len(values) == 0 or values.min() < FIRST_YEAR:
         return False
     values = np.unique(values)
     if values[0] >= FIRST_DAY and values[-1] < END_DAY:
@@ -31,11 +32,11 @@ def are_dates(numbers: Floats, name: str) -> bool:
     if values[-1] >= END_YEAR and (values % 1).any():
         return False
     if values[0] >= FIRST_YEAR * 10**4:
-        return bool(dates_of_numbers(values).notna().mean() >= VALID_SHARE)
+        return bool(np.mean(~np.isnat(_dates(values))) >= VALID_SHARE)
     if len(values) < FEWEST_MONTHS:
         return False
     if values[0] >= FIRST_YEAR * 100:  # within one year, months run on as ids do
-        return bool(dates_of_numbers(values).notna().all() and np.ptp(values // 100))
+        return bool(not np.isnat(_dates(values)).any() and np.ptp(values // 100))
     months = np.round(12 * values)
     is_regular = np.isin(np.diff(months), (1, 3)).mean() >= VALID_SHARE
     on_months = np.abs(12 * values - months).max() < MONTH_ROUNDING
@@ -44,6 +45,10 @@ def are_dates(numbers: Floats, name: str) -> bool:
 
 def dates_of_numbers(numbers: Floats) -> pd.Series:
     """NaT where a number is no date."""
+    return pd.Series(_dates(numbers))
+
+
+def _dates(numbers: Floats) -> np.ndarray:
     stamps = np.full(len(numbers), np.nan)  # as 20210315123000
     for digits, rest in (2, 10**6), (4, 0), (8, 0), (10, 0):
         fits = (FIRST_YEAR * 10**digits <= numbers) & (numbers < END_YEAR * 10**digits)
@@ -55,12 +60,13 @@ def dates_of_numbers(numbers: Floats) -> pd.Series:
     whole = np.floor(months + MONTH_ROUNDING)
     stamps[is_year] = (whole // 12 * 10**10 + (whole % 12 + 1) * 10**8 + 10**6)[is_year]
     known = np.nan_to_num(stamps).astype(np.int64)
-    places = {"month": 8, "day": 6, "hour": 4, "minute": 2, "second": 0}
-    parts = pd.DataFrame({name: known // 10**place % 100 for name, place in places.items()})
-    parts["year"] = known // 10**10
-    dates = pd.to_datetime(parts, errors="coerce").dt.as_unit("us")
-    dates = dates.where((parts[["hour", "minute", "second"]] < [24, 60, 60]).all(axis=1))
+    month, day, hour, minute, second = (known // 10**place % 100 for place in (8, 6, 4, 2, 0))
+    start = (12 * (known // 10**10 - 1970) + month - 1).astype("M8[M]")
+    seconds = (day - 1) * DAY + 3600 * hour + 60 * minute + second
+    dates = start.astype("M8[us]") + seconds.astype("m8[s]")
+    is_date = (month >= 1) & (month <= 12) & (dates.astype("M8[M]") == start)
+    dates[~(is_date & (hour < 24) & (minute < 60) & (second < 60))] = np.datetime64("NaT")
     days = np.where(months - whole < MONTH_ROUNDING, 0, np.round((months - whole) * 365.25 / 12))
     is_count = (numbers >= FIRST_DAY) & (numbers < END_DAY)
     counted = DAY_ZERO + np.round(np.where(is_count, numbers, 0) * DAY).astype("m8[s]")
-    return (dates + days.astype("m8[D]")).mask(is_count, counted)
+    return np.where(is_count, counted, dates + days.astype("m8[D]"))

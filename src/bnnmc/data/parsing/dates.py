@@ -1,7 +1,7 @@
 """A column of dates, with the day told from the month, and the century found, by evidence."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import date, datetime
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.parsing.date_forms import Written, written_date
-from bnnmc.data.parsing.date_numbers import dates_of_numbers
+from bnnmc.data.parsing.date_numbers import NO_DATE, dates_of_numbers
 from bnnmc.data.parsing.numbers import readings
 from bnnmc.data.parsing.sentinels import are_codes
 from bnnmc.data.parsing.values import Ambiguous, Parsed, distinct, spread, unread_rows
@@ -18,8 +18,8 @@ from bnnmc.data.parsing.words import is_missing_number, with_ascii_signs
 TYPES = (date, np.datetime64, pd.Period)
 BIRTH = re.compile(r"birth|born|(?<![a-z])d\.?o\.?b(?![a-z])|geburt|naissance|nacimiento", re.I)
 # Years of two digits are taken as one stretch if they leave a gap of this many years in the
-# century. The middle of that stretch lies at most as far in the future.
-YEARS = 10
+# century. It is in the past unless its start or its middle lies at most as far ahead.
+YEARS, LAST_POSIX_YEAR = 10, 2068
 
 
 def as_written(value: object) -> Written | None:
@@ -45,7 +45,7 @@ def parse_dates(
     """
     codes, values = distinct(given)
     numbers = np.fmax(*np.array([readings(value) for value in values]).reshape(-1, 2).T)
-    is_gap = are_codes(numbers) | (numbers == 0)
+    is_gap = are_codes(numbers) | np.isin(numbers, NO_DATE)
     values = [None if gap else value for value, gap in zip(values, is_gap, strict=True)]
     written: list[Written | None] = [None] * len(values)
     if all(is_missing_number(values[k]) for k in np.flatnonzero(np.isnan(numbers))):
@@ -54,18 +54,23 @@ def parse_dates(
         written = [None if value is None else as_written(value) for value in values]
         if day_first is None:
             day_first = _order(written, likely_order, codes, values)
-        short = [each.year for each in written if each and each.year < 100]
-        first_year = first_year or _first_year(short, is_past=bool(BIRTH.search(str(given.name))))
-        dates = _moments(written, day_first, first_year)
+        short = [each for each in written if each and each.is_short]
+        if short and first_year is None:
+            _check_years(short, written.index(short[0]), codes, values)
+            first_year = _first_year(short, is_past=bool(BIRTH.search(str(given.name))))
+        dates = _moments(written, day_first, first_year or 0)
     found = pd.Series(dates.array.take(codes, allow_fill=True), given.index, name=given.name)
     found, remark = _unswapped(found, codes, values, written)
     unread = unread_rows(codes, values, found.isna().to_numpy())
-    return Parsed(found, unread, day_first=day_first, remark=remark)
+    return Parsed(found, unread, day_first=day_first, first_year=first_year, remark=remark)
 
 
 def century_about(years: Floats) -> int:
-    """The first year of the century that has these in its middle."""
-    return int(np.nanmin(years) + np.nanmax(years) - 98) // 2
+    """The first year of a century for dates like these. A placeholder such as 1900 has no say."""
+    years = years[np.abs(years - np.quantile(years, 0.5, method="lower")) < 100]
+    if np.ptp(years) >= 100:
+        return int(years.max()) + YEARS - 99
+    return int(years.min() + years.max() - 98) // 2
 
 
 def _evident_order(written: list[Written | None]) -> bool | None:
@@ -96,14 +101,24 @@ def _order(
     return order
 
 
-def _first_year(short_years: Iterable[int], is_past: bool) -> int:
-    now, years = date.today().year, np.unique(list(short_years))
+def _check_years(short: list[Written], first: int, codes: np.ndarray, values: list[object]) -> None:
+    """Jan-01 to Mar-30 are days without a year: they have many numbers for their months."""
+    numbers, months = ({each[k] for each in short} for k in (0, 1))
+    are_days = all(each.may_be_yearless and 1 <= each.year <= 31 for each in short)
+    if are_days and len(numbers) >= max(4, 2 * len(months)):
+        problem = f"{values[first]!r} may end in a day or in a year: write the year in full"
+        raise Ambiguous(int((codes == first).argmax()), problem)
+
+
+def _first_year(short: list[Written], is_past: bool) -> int:
+    now, years = date.today().year, np.unique([each.year for each in short])
     gaps = np.diff(years, append=years[:1] + 100)
     if is_past or gaps.max(initial=0) < YEARS:
         return now - 99
     last = now + (years[gaps.argmax()] - now) % 100
     stretch = np.array([last - 100 + gaps.max(), last])
-    return century_about(stretch - 100 * (stretch.mean() > now + YEARS))
+    is_ahead = stretch[0] <= now + YEARS and stretch[1] <= LAST_POSIX_YEAR  # as of maturities
+    return century_about(stretch - 100 * (stretch.mean() > now + YEARS and not is_ahead))
 
 
 def _moments(written: list[Written | None], day_first: bool | None, first_year: int) -> pd.Series:

@@ -22,6 +22,10 @@ SAMPLE_ROWS = 2000
 # Words among numbers are labels, as in "1", "2", "3+" or ticket numbers, only from this share and
 # count of the rows up, and only if the numbers are few or the words many.
 MIN_WORD_SHARE, MIN_WORD_ROWS, FEW_VALUES = 0.1, 3, 12
+# Quantities have one unit in this share of their values, unlike the flats 1A and 1B. A few values
+# that come this often on average may as well be categories.
+UNIT_SHARE, LEAST_REPEATS = 0.75, 1.5
+ORDINALS = ("st", "nd", "rd", "th")
 
 
 def kind_of(given: pd.Series, *, may_be_codes: bool = True) -> Kind:
@@ -56,7 +60,7 @@ def kind_of(given: pd.Series, *, may_be_codes: bool = True) -> Kind:
 def doubt_of_labels(labels: pd.Series) -> str | None:
     """What is wrong, if text is really numbers or dates, and as categories would teach nothing."""
     counts = _sample(labels)
-    if len(counts) <= FEW_VALUES and counts.total() >= 2 * len(counts):
+    if len(counts) <= FEW_VALUES and counts.total() >= LEAST_REPEATS * len(counts):
         return None
     dates = [label for label in counts if UNKNOWN_FORM.fullmatch(str(label))]
     if 2 * len(dates) > len(counts):
@@ -65,7 +69,7 @@ def doubt_of_labels(labels: pd.Series) -> str | None:
             "write them like 2024-03-25 14:30:00"
         )
     for unit, count in Counter(filter(None, map(unit_of, counts))).most_common(1):
-        if count > max(1, len(counts) / 2):
+        if count > max(1, UNIT_SHARE * len(counts)) and unit not in ORDINALS:
             return f"holds numbers with the unit {unit!r}: move the unit to the header"
     return None
 

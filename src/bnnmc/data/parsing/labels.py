@@ -15,6 +15,8 @@ Label = str | int | float  # a category, as the user wrote it
 
 # Among such codes, NA is North America or Namibia.
 REGION = re.compile("[A-Z]{2}|APAC|EMEA|LATAM")
+# In these, letter case tells the alleles apart: AA, Aa, aa, AaBb.
+GENOTYPE = re.compile(r"(?:([a-z])\1)+")
 
 
 def as_label(value: object) -> Label:
@@ -33,6 +35,8 @@ def plain_text(label: Label) -> str:
 def loose_label(value: object) -> str:
     """As `loosely`, but for a full stop too, and 2.0 is 2."""
     text = re.sub(r"(?<=\w)\.$", "", loosely(value))
+    if GENOTYPE.fullmatch(text):
+        return plain_text(str(value))
     whole, _, fraction = text.partition(".")
     return whole if whole.lstrip("-").isdigit() and not fraction.strip("0") else text
 
@@ -54,11 +58,10 @@ class Spellings:
         return None if is_missing_label(label) else self._loose.get(loose_label(label))
 
 
-def parse_labels(given: pd.Series, *, as_written: bool = False, are_all: bool = True) -> Parsed:
+def parse_labels(given: pd.Series, *, as_written: bool = False) -> Parsed:
     """Each label in its commonest spelling, and None for a mark such as NA.
 
-    `as_written`, only blank text is missing, and every spelling is a label of its own. `are_all`
-    is false for labels that join others.
+    `as_written`, only blank text is missing, and every spelling is a label of its own.
     """
     codes, values = distinct(given)
     labels: list[Label | None] = [as_label(value) for value in values]
@@ -70,7 +73,7 @@ def parse_labels(given: pd.Series, *, as_written: bool = False, are_all: bool = 
         if 2 * sum(bool(REGION.fullmatch(str(v))) for v in kept) > len(kept):
             kept.add("NA")
         labels = [label if label in kept else None for label in labels]
-        labels, merged = _respelt(labels, np.bincount(codes + 1)[1:].tolist(), are_all)
+        labels, merged = _respelt(labels, np.bincount(codes + 1)[1:].tolist())
         if merged:
             row = int(np.isin(codes, [k for k, v in enumerate(labels) if v in merged]).argmax())
             remark = row, f"took {listed(merged)} as one label"
@@ -80,7 +83,7 @@ def parse_labels(given: pd.Series, *, as_written: bool = False, are_all: bool = 
 
 
 def _respelt(
-    labels: list[Label | None], counts: list[int], are_all: bool
+    labels: list[Label | None], counts: list[int]
 ) -> tuple[list[Label | None], list[Label]]:
     """Also the spellings of one label that has several, if any has."""
     keys = [None if label is None else loose_label(label) for label in labels]
@@ -90,8 +93,6 @@ def _respelt(
     for key, label, count in zip(keys, labels, counts, strict=True):
         if key is not None and label is not None:
             groups[key][label] += count
-    if are_all and len(groups) == 1:  # case is all that varies, as in the genotypes AA, Aa and aa
-        return labels, []
     # The text breaks a tie, so that the order of the rows does not.
     usual = {key: max(own, key=lambda v: (own[v], str(v))) for key, own in groups.items()}
     example = next(list(own) for own in groups.values() if len(own) > 1)

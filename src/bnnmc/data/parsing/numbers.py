@@ -26,7 +26,7 @@ _MONEY = re.compile(
     rf"|([-+(]?\d[\d.,' ]*?) ?{CURRENCY.pattern}(\)?)"
 )
 _BOUND = re.compile("([<>]=?|[≤≥]) *(.+)")
-_QUANTITY = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,_-]\S{0,7})")
+_QUANTITY = re.compile(r"[-+]?\d[\d.,]* ?((?!/\d)[^\d\s.,_-]\S{0,7})")
 
 
 class Percentage(float):
@@ -98,13 +98,21 @@ def unit_of(value: object) -> str | None:
     return quantity[1] if quantity else None
 
 
+def either_reading(given: pd.Series) -> Floats:
+    """For a first look, before the decimal mark is known."""
+    return np.asarray(np.fmin(*_both_ways(*distinct(given))))
+
+
 def evident_mark(given: pd.Series) -> str | None:
     """The decimal mark under which more of the column's rows are numbers."""
     return _evident_mark(_both_ways(*distinct(given)))
 
 
 def parse_numbers(
-    given: pd.Series, mark: str | None, likely_mark: Callable[[str], str | None]
+    given: pd.Series,
+    mark: str | None,
+    likely_mark: Callable[[str], str | None],
+    currency: str | None = None,
 ) -> Parsed:
     """`likely_mark` is asked if the column does not show whether, say, 1,234 is over a thousand."""
     codes, values = distinct(given)
@@ -116,9 +124,15 @@ def parse_numbers(
             raise Ambiguous(row, f"{text} could be {ways[0, row]:g} or {ways[1, row]:g}", "decimal")
     numbers = ways[MARKS.index(mark or ".")]
     unread = unread_rows(codes, values, ~np.isfinite(numbers))
-    _check_one_currency(given[~np.isnan(numbers)].unique(), given)
+    currency = _one_currency(given.where(~np.isnan(numbers)), currency)
     numbers, remark = _on_one_scale(given, numbers)
-    return Parsed(pd.Series(numbers, given.index, name=given.name), unread, mark, remark=remark)
+    return Parsed(
+        pd.Series(numbers, given.index, name=given.name),
+        unread,
+        mark,
+        currency=currency,
+        remark=remark,
+    )
 
 
 def _both_ways(codes: np.ndarray, values: list[object]) -> Floats:
@@ -132,12 +146,13 @@ def _evident_mark(ways: Floats) -> str | None:
     return None if with_point == with_comma else "." if with_point > with_comma else ","
 
 
-def _check_one_currency(amounts: np.ndarray, given: pd.Series) -> None:
-    signs = sorted(set(CURRENCY.findall("".join(a for a in amounts if isinstance(a, str)))))
-    if len(signs) > 1:
-        row = max(next(r for r, v in enumerate(given) if sign in str(v)) for sign in signs[:2])
-        problem = f"there are amounts in {listed(signs)}: convert them to one currency"
-        raise Ambiguous(row, problem)
+def _one_currency(amounts: pd.Series, known: str | None) -> str | None:
+    signs = CURRENCY.findall("".join(each for each in amounts.tolist() if isinstance(each, str)))
+    found = list(dict.fromkeys([known, *signs] if known else signs))
+    if len(found) > 1:
+        row = next(row for row, each in enumerate(amounts) if found[1] in str(each))
+        raise Ambiguous(row, f"there are amounts in {listed(found)}: convert them to one currency")
+    return found[0] if found else None
 
 
 def _on_one_scale(given: pd.Series, numbers: Floats) -> tuple[Floats, tuple[int, str] | None]:

@@ -21,6 +21,8 @@ CODES = np.union1d(_CODES, np.array(_CODES, np.float32)[np.abs(_CODES) < 1e5])
 # A code is a sentinel if it lies this many times the range of the other values away from them.
 # One that only new rows have must lie further, since those may be meant to extrapolate.
 GAP, GAP_IN_NEW_ROWS = 2, 10
+# It is also this many times their size, unlike a purity of 99 beside 95 and 96.
+LEAST_RATIO = 4
 
 
 def are_codes(numbers: Floats) -> Mask:
@@ -34,7 +36,7 @@ def find_sentinels(numbers: Floats) -> list[float]:
     """Those of one column."""
     is_code = are_codes(numbers)
     others = np.unique(numbers[~is_code & np.isfinite(numbers)])
-    if len(others) < 2:
+    if len(others) == 0:
         return []
     codes = np.unique(numbers[is_code])
     are_prices = 2 * np.sum(np.floor(others) % 10 == 9) > len(others)  # 19, 29, 49 and 99
@@ -47,4 +49,5 @@ def lie_apart(codes: Floats, low: Floats | float, high: Floats | float, gap: flo
     with np.errstate(over="ignore"):
         margin = gap * (high - low)
         is_far = (codes < low - margin) | (codes > high + margin)
+        is_far &= np.abs(codes) >= LEAST_RATIO * np.maximum(np.abs(low), np.abs(high))
     return (is_far & (low < high)) | ((codes < 0) & (low >= 0))

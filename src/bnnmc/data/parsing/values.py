@@ -17,6 +17,8 @@ class Parsed(NamedTuple):
     unread: Mask  # the rows that hold neither a value nor a mark for a missing one
     decimal: str | None = None  # the mark that numbers were read with, if it made a difference
     day_first: bool | None = None  # likewise, for dates
+    currency: str | None = None
+    first_year: int | None = None  # of the century that years of two digits were put in
     remark: tuple[int, str] | None = None  # a row, and a repair that the user should know of
 
 
