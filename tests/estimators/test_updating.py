@@ -232,6 +232,15 @@ def test_repeats_whose_update_was_stopped_are_added_once_when_it_is_given_again(
     assert len(stored(model.update(X[:2], y[:2], all_new=True))) == 20
 
 
+@pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
+def test_a_row_is_added_only_once_it_has_a_class():
+    X, y = noisy_curve()
+    labels = np.where(y > 0, "up", "down")
+    model = tiny(bnnmc.BNNClassifier).fit(X[:12], labels[:12])
+    assert len(stored(model.update(X, np.where(np.arange(16) < 14, labels, None)))) == 14
+    np.testing.assert_equal(stored(model.update(X, labels))[:, -1], y > 0)
+
+
 def test_new_rows_of_a_censored_model_must_say_whether_they_are_censored():
     X, y = noisy_curve()
     model = tiny().fit(X[:14], y[:14], censored=X[:14, 0] > 1)

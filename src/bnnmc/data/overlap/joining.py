@@ -32,7 +32,7 @@ def join(earlier: Rows, table: Rows, overlap: Overlap, has_weights: bool) -> Joi
     known, is_revised = overlap.known, overlap.is_revised
     is_known = known != NEW
     if not has_weights:
-        table = replace(table, weights=np.where(is_known, earlier.weights[known], 1))
+        table = replace(table, weights=np.where(is_known, earlier.weights[known], table.weights))
     both = earlier.joined(table)
     is_reweighted = ~np.isclose(earlier.weights[known], table.weights, atol=0)
     if both.errors is not None:
