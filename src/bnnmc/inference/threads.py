@@ -1,7 +1,10 @@
 """Python threads over work that releases the GIL. OpenMP would hang after fork and delay Ctrl-C."""
 
-from collections.abc import Callable, Iterable
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from numbers import Integral
 from typing import TypeVar
 
@@ -13,6 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 POLL_SECONDS = 0.1
+STOPPING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -37,18 +41,47 @@ def map_threads(
     """
     pool = ThreadPoolExecutor(thread_count(n_jobs), thread_name_prefix="bnnmc")
     try:
-        futures = [pool.submit(work, item) for item in items]
-        pending = set(futures)
-        while pending:
-            done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
-            for future in done:
-                future.result()
-            if while_waiting:
-                while_waiting()
-        return [future.result() for future in futures]
+        with _deferred_signals() as handle_signals:
+            futures = [pool.submit(work, item) for item in items]
+            pending = set(futures)
+            while pending:
+                done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
+                handle_signals()
+                for future in done:
+                    future.result()
+                if while_waiting:
+                    while_waiting()
+            return [future.result() for future in futures]
     except BaseException:
         if stop:
             stop.set()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _deferred_signals() -> Iterator[Callable[[], None]]:
+    """Their handlers run only when the caller says so, and at the end.
+
+    Raised just anywhere, KeyboardInterrupt may leave a future locked, so that its thread never
+    ends, or be swallowed by a finalizer.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in STOPPING if is_main and hasattr(signal, name)]
+    handlers = {number: own for number in numbers if callable(own := signal.getsignal(number))}
+    received: list[int] = []
+
+    def handle() -> None:
+        while received:
+            number = received.pop(0)
+            handlers[number](number, None)
+
+    try:
+        for number in handlers:
+            signal.signal(number, lambda number, _: received.append(number))
+        yield handle
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        handle()
