@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.rows import Rows
+from bnnmc.data.rows import Rows, numbered
 
 # Repeats matter if there are this many designs, with this many different results each on average.
 FEWEST_DESIGNS, FEWEST_RESULTS = 30, 1.5
@@ -26,7 +26,7 @@ class Repeats:
 
     @classmethod
     def of(cls, rows: Rows) -> "Repeats":
-        return cls(rows, _numbered(rows.X))
+        return cls(rows, numbered(rows.X))
 
     @cached_property
     def _weights(self) -> Floats:
@@ -38,7 +38,7 @@ class Repeats:
     @cached_property
     def counts(self) -> Floats:
         """Of each design's different results, by Kish's formula for unequal weights."""
-        results = _numbered(np.column_stack([self.designs, self.rows.y]))
+        results = numbered(np.column_stack([self.designs, self.rows.y]))
         squares = self._weights * np.bincount(results, self._weights)[results]
         return np.maximum(self._sums(self._weights) ** 2 / (self._sums(squares) + TINY), 1)
 
@@ -85,10 +85,3 @@ class Repeats:
         """(design, column), from (row, column)."""
         sums = [self._sums(self._weights * own) for own in np.nan_to_num(table).T]
         return np.column_stack(sums) / (self._sums(self._weights)[:, None] + TINY)
-
-
-def _numbered(table: Floats) -> NDArray[np.intp]:
-    """Equal rows get the same number."""
-    table = np.nan_to_num(table, nan=np.inf)
-    _, first, same = np.unique(table, axis=0, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[same.ravel()]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from bnnmc.data.checks import (
@@ -26,6 +27,17 @@ def on_grid(values: Floats) -> Floats:
     return np.round(values / GRID) * GRID
 
 
+def numbered(table: Floats | NDArray[np.intp]) -> NDArray[np.intp]:
+    """Equal rows get the same number, in the order of their first rows. NaN equals NaN."""
+    numbers = np.zeros(len(table), np.intp)
+    for column in np.atleast_2d(table.T):
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        numbers, distinct = pd.factorize(numbers * len(table) + codes)
+        if len(distinct) == len(table):  # no further column can tell more rows apart
+            break
+    return numbers
+
+
 @dataclass(frozen=True)
 class Rows:
     X: Floats  # (row, column) cells; or (row, input) once encoded
@@ -42,6 +54,11 @@ class Rows:
     def is_informative(self) -> NDArray[np.bool_]:
         """For each row, whether it has a weight and any target."""
         return (self.weights > 0) & ~np.isnan(self.y).all(axis=1)
+
+    @property
+    def is_weighted(self) -> bool:
+        """Weights of 0 and 1 only choose among the rows."""
+        return not np.isin(self.weights, (0, 1)).all()
 
     def target(self, k: int) -> tuple[Floats, Floats | None]:
         """One column of y, and of `censored`."""

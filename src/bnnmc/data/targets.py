@@ -20,7 +20,8 @@ def read_targets(y: TableLike, n_rows: int) -> Floats:
     if array.dtype.kind in "OUST" and array.ndim in (1, 2) and array.size:
         frame = pd.DataFrame(array.astype(object), columns=target_names(y), dtype=object)
         texts = [own.rename(None) if array.ndim == 1 else own for _, own in frame.items()]
-        numbers = [read_numbers(own, None, Conventions(frame), "y") for own in texts]
+        conventions = Conventions(frame)
+        numbers = [read_numbers(own, None, conventions, "y") for own in texts]
         y = np.column_stack(numbers).reshape(array.shape)
     return check_targets(y, n_rows, allow_nan=True)
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from bnnmc.data.checks import Floats, warn_of_data
-from bnnmc.data.repeats import Repeats
-from bnnmc.data.rows import Rows
+from bnnmc.data.rows import Rows, numbered
 
 # Weights whose mean is within this factor of 1 move an interval's width by under a quarter.
 NEAR_ONE = 1.5
@@ -39,16 +38,16 @@ def _are_copies(merged: Rows) -> bool:
 
     Counted in full, they would show the model that there is no noise.
     """
-    if (n_designs := Repeats.of(merged).designs.max() + 1) < FEWEST_DESIGNS:
+    if (n_designs := numbered(merged.X).max() + 1) < FEWEST_DESIGNS:
         return False
     # Classes and counts do recur. Then the inputs must be unlikely to, and never with two results.
     n_scattered = sum(2 * len(np.unique(own)) > len(merged) for own in merged.X.T)
     if n_designs == len(merged) and n_scattered >= 2:
         return True
     # So do a zero among amounts and the end of a study, but then other rows have that target too.
-    targets = np.nan_to_num(merged.y, nan=np.inf)
-    _, same, counts = np.unique(targets, axis=0, return_inverse=True, return_counts=True)
-    is_rare = counts[same.ravel()] <= 2
+    targets = numbered(merged.y)
+    counts = np.bincount(targets)
+    is_rare = counts[targets] <= 2
     if merged.censored is not None:
         is_rare &= ~merged.censored.any(axis=1)
     repeats = np.maximum(merged.weights - 1, 0)

@@ -65,7 +65,7 @@ def begin_update(
     before, draft = latest._fitted, copy.copy(latest)
     old, given = before.model, before.model.given
     check_aligned(X, y=y, sample_weight=sample_weight, y_err=y_err, censored=censored)
-    if sample_weight is None and old.weight_scale != 1 and not np.isin(given.weights, (0, 1)).all():
+    if sample_weight is None and old.weight_scale != 1 and given.is_weighted:
         raise ValueError("the model was fitted with relative weights, so new rows need them too")
     check_names(draft, frame := open_table(X), reset=False)
     columns, old_cells, cells = grown_columns(old.columns, given.X, frame, draft.missing_values)

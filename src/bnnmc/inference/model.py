@@ -87,8 +87,7 @@ class Model:
     ) -> "Model":
         """Fits the units to a copy of the rows. `with_output_weights` completes it."""
         rows = given.merged(count_levels(columns) > 0)
-        is_weighted = not np.isin(given.weights, (0, 1)).all()
-        counted = (None, 1.0) if keeps_weights else counting(rows, inputs.auto, is_weighted)
+        counted = (None, 1.0) if keeps_weights else counting(rows, inputs.auto, given.is_weighted)
         rows = rows.arranged(*counted)
         family = observations._family(rows, standardize, prior)
         encoding = Encoding.of(columns, rows, standardize, inputs)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bnnmc.data.rows import numbered
 from bnnmc.data.settings import resolve_setting
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.families.bends import Values
@@ -12,7 +13,6 @@ from bnnmc.inference.model import Model
 from bnnmc.inference.samplers.choices import SAMPLERS
 from bnnmc.inference.samplers.sampler import Sampler
 from bnnmc.selection.held_out import HeldOut
-from bnnmc.selection.leaks.table import numbered
 
 LOOK = "Look for wrong values and for rows of another kind"
 

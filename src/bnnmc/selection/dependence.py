@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from bnnmc.data.rows import numbered
 from bnnmc.families.regression import Regression
 from bnnmc.inference.model import Model
 from bnnmc.selection.arguments import Data
 from bnnmc.selection.leaks.groups import Groups, find_groups
 from bnnmc.selection.leaks.order import find_sorting, find_time, sorting_problem
-from bnnmc.selection.leaks.table import Table, numbered
+from bnnmc.selection.leaks.table import Table
 from bnnmc.selection.splitting import Fold, Pairs, Positions, Splitter, forward_pairs, make_folds
 
 TO_OVERRULE = "To judge it on more rows like these instead, give cv=KFold(shuffle=True)."

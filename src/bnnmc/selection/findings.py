@@ -121,8 +121,7 @@ def _judge_classes(verdict: Verdict, held_out: HeldOut) -> None:
     is_class = held_out.data.is_class(model.classes_)[held_out.rows]
     names = [repr(label) for label in model.classes_.tolist()]
     if misses := probability_misses(probabilities, is_class, names, cases):
-        is_weighted = not np.isin(model._fitted.model.given.weights, (0, 1)).all()
-        weights = ", for weights that are not counts," * is_weighted
+        weights = ", for weights that are not counts," * model._fitted.model.given.is_weighted
         verdict.problems.append(
             f"The model's probabilities {misses[0].words}. Look for wrong labels{weights} and for "
             "held-out rows of another kind than the rest."

@@ -28,7 +28,8 @@ def run(args: Namespace) -> None:
 
 
 def _add_rows(args: Namespace, model: Network) -> None:
-    earlier, notes, data = model._fitted.model.given, TableNotes.of(model), _new_rows(args, model)
+    earlier, notes = model._fitted.model.given, TableNotes.of(model)
+    data = _new_rows(args, model, notes)
     if earlier.errors is not None:
         raise ValueError(
             "the model has measurement errors, which a table cannot give: update it in Python"
@@ -49,10 +50,9 @@ def _add_rows(args: Namespace, model: Network) -> None:
     say(f"adding {counted(added.n_new, 'row')} to {len(earlier):,}")
 
 
-def _new_rows(args: Namespace, model: Network) -> TrainingData:
+def _new_rows(args: Namespace, model: Network, notes: TableNotes) -> TrainingData:
     inputs, targets = input_names(model), target_names(model, model._fitted.model.given.y.shape[1])
     classes = model.classes_.tolist() if hasattr(model, "classes_") else None
-    notes = TableNotes.of(model)
     stated = requested_format(args, args.table, notes)
     table = read_table(args.table, inputs + targets, stated)
     has_names = hasattr(model, "feature_names_in_")

@@ -37,10 +37,8 @@ def id_columns(columns: Columns, frame: pd.DataFrame) -> Iterator[tuple[np.ndarr
     """The earlier rows' labels and the frame's, in each column that was left out as ids."""
 
     def keys(labels: Iterable[object]) -> np.ndarray:
-        is_gap = (pd.isna(label) or is_missing_label(label) for label in labels)
-        return np.array(
-            [None if gap else loose_label(v) for v, gap in zip(labels, is_gap, strict=True)], object
-        )
+        found = [None if pd.isna(v) or is_missing_label(v) else loose_label(v) for v in labels]
+        return np.array(found, object)
 
     for j, column in enumerate(columns):
         if isinstance(column, Unused) and column.labels is not None:
@@ -51,15 +49,12 @@ def reconsidered(
     columns: Columns, joined: Joined, frame: pd.DataFrame, categorical: object, auto: bool
 ) -> tuple[Columns, Floats]:
     """Whether each column is of use is judged again, on all the rows. Also their cells."""
-    codes, found, cells = (
-        columns._positions(categorical, "categorical"),
-        [*columns],
-        joined.rows.X.copy(),
-    )
+    codes, conventions = columns._positions(categorical, "categorical"), Conventions(frame)
+    found, cells = [*columns], joined.rows.X.copy()
     for j, column in enumerate(columns):
         if isinstance(column, Unused):
             given = _all_values(column, frame.iloc[:, j], joined)
-            found[j] = _judged_again(column, given, Conventions(frame), j in codes, auto)
+            found[j] = _judged_again(column, given, conventions, j in codes, auto)
             cells[:, j] = found[j].read(given)
         elif auto and len(columns) > 1 and (ids := as_ids(column, cells[:, j])):
             found[j], cells[:, j] = ids, np.nan

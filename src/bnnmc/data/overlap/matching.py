@@ -143,8 +143,9 @@ def _by_values(tables: Tables) -> Positions:
     # One other cell makes a row a new one, unless the table is the book again and lacks the old.
     is_target = np.arange(tables.old.shape[1]) >= tables.n_inputs
     others = [np.arange(len(is_target)) == j for j in range(tables.n_inputs) if is_book]
-    for differing in [is_target, *others] if tables.absent(pairing).any() else []:
-        is_near = tables.paired_on(~differing, pairing, tables.absent(pairing)) != pairing
+    absent = tables.absent(pairing)
+    for differing in [is_target, *others] if absent.any() else []:
+        is_near = tables.paired_on(~differing, pairing, absent) != pairing
         if is_book and is_near.any():
             raise _Doubt(
                 "this is nearly a row that the model has and the table lacks, so it may be a "
@@ -167,9 +168,8 @@ def _are_beyond_chance(tables: Tables, same: Positions) -> bool:
 
 def _with_completed_rows(tables: Tables, same: Positions) -> Positions:
     """Also pairs rows whose gaps have been filled, or whose censored lives have gone on."""
-    is_waiting = tables.absent(same) & tables.is_open[:, ~np.isnan(tables.new).all(axis=0)].any(
-        axis=1
-    )
+    absent, is_given = tables.absent(same), ~np.isnan(tables.new).all(axis=0)
+    is_waiting = absent & tables.is_open[:, is_given].any(axis=1)
     patterns, counts = np.unique(tables.is_open[is_waiting], axis=0, return_counts=True)
     pairing = same
     for is_open in patterns[np.argsort(-counts)[:MOST_GAP_PATTERNS]]:
@@ -182,7 +182,7 @@ def _with_completed_rows(tables: Tables, same: Positions) -> Positions:
             may_fit &= ~misfits
         pairing = np.where(misfits, pairing, near)
     is_completed = pairing != same
-    n_running = np.sum(tables.absent(same) & tables.old_sides.any(axis=1))
+    n_running = np.sum(absent & tables.old_sides.any(axis=1))
     has_all_running = 0 < n_running == tables.old_sides[pairing[is_completed]].any(axis=1).sum()
     is_book = (same != NEW).any() and 2 * np.sum(pairing != NEW) >= len(tables.old)
     if has_all_running or is_book or not is_completed.any():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from bnnmc.data.parsing.sentinels import are_codes
 from bnnmc.data.parsing.values import Ambiguous, Parsed, distinct, spread, unread_rows
 from bnnmc.data.parsing.words import is_missing_number, with_ascii_signs
 
-TYPES = (date, np.datetime64, pd.Period)
 BIRTH = re.compile(r"birth|born|(?<![a-z])d\.?o\.?b(?![a-z])|geburt|naissance|nacimiento", re.I)
 # Years of two digits are taken as one stretch if they leave a gap of this many years in the
 # century. It is in the past unless its start or its middle lies at most as far ahead.
@@ -152,7 +151,7 @@ def _unswapped(
     """A spreadsheet that expects the other order makes wrong dates of the first 12 days of each
     month, and leaves the other days as text. Rows in order of time show whether it did.
     """
-    typed = spread([isinstance(value, date | datetime) for value in values], codes, False)
+    typed = spread([isinstance(value, date) for value in values], codes, False)
     texts = [each for each in written if each and each.may_swap]
     if not (typed.any() and texts) or any(max(each.month, each.day) <= 12 for each in texts):
         return dates, None

@@ -12,7 +12,8 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from bnnmc.data.checks import Floats
-from bnnmc.selection.leaks.table import Table, normal_scores, numbered
+from bnnmc.data.rows import numbered
+from bnnmc.selection.leaks.table import Table, normal_scores
 from bnnmc.selection.splitting import Positions
 
 # The regression's cost is bounded. Rows are sampled by a fixed seed, so only the data decide.

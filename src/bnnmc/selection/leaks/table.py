@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Columns
-from bnnmc.data.rows import Rows
+from bnnmc.data.rows import Rows, numbered
 from bnnmc.selection.splitting import Positions
 
 ID_NAME = re.compile(
@@ -19,15 +19,6 @@ ID_NAME = re.compile(
 MOST_CLASSES = 20
 # A counter may skip or repeat a few numbers.
 DISTINCT_SHARE, REGULAR_SHARE, SPARSEST = 0.9, 0.6, 4
-
-
-def numbered(table: Floats | Positions) -> Positions:
-    """Equal rows get the same number, in the order of their first rows. NaN equals NaN."""
-    numbers = np.zeros(len(table), np.intp)
-    for column in table.reshape(len(table), -1).T:
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
-        numbers = pd.factorize(numbers * len(table) + codes)[0]
-    return numbers
 
 
 def tie_chance(numbers: Positions) -> float:
