@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import bnnmc
 from bnnmc.storage import model_file
 from bnnmc.storage.model_file import ModelFileError, read_model_file, write_model_file
-from tests.storage.released import ARCHIVE
+from tests.storage.version1 import ARCHIVE
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -11,7 +11,8 @@ from numpy.testing import assert_array_equal
 
 import bnnmc
 from bnnmc.storage import model_file
-from tests.storage.released import FRAME, THINGS, OwnRegressor, draws, regressor, y
+from tests.storage.released import OwnRegressor
+from tests.storage.version1 import FRAME, THINGS, draws, regressor, y
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmc.SamplingWarning")
 

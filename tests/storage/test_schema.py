@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from bnnmc.estimators.slim import SlimFit
-from tests.storage.released import NETWORKS
+from tests.storage.version1 import NETWORKS
 
 PAGE = Path(__file__).parents[2] / "docs" / "model-file.md"
 
