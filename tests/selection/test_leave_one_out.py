@@ -1,19 +1,26 @@
 import numpy as np
-import pytest
-from arviz_stats.base import array_stats
-from scipy.special import logsumexp
+from scipy.stats import norm
 
 from bnnmc.selection.leave_one_out import smoothed
 
 
-@pytest.mark.parametrize("n_draws", [100, 230, 1200])
-def test_smoothing_is_that_of_arviz(n_draws):
+def test_a_normal_mean_has_its_exact_left_out_densities():
     rng = np.random.default_rng(0)
-    logs = -(rng.normal(size=(20, n_draws)) ** 2) * np.geomspace(0.02, 5, 20)[:, None]
-    weights = rng.uniform(0.5, 2, 20)
-    log_weights, shapes = array_stats.psislw(weights[:, None] * logs)
-    found = smoothed(logs, weights)
-    np.testing.assert_allclose(found, [logsumexp(log_weights + logs, axis=1), shapes], atol=1e-9)
+    y, weights = rng.normal(size=30), rng.uniform(0.5, 2, 30)
+    total = weights.sum()
+    means = rng.normal(weights @ y / total, total**-0.5, 4000)
+    found, shapes = smoothed(norm.logpdf(y[:, None], means), weights)
+    rest = total - weights
+    exact = norm.logpdf(y, (weights @ y - weights * y) / rest, np.sqrt(1 + 1 / rest))
+    np.testing.assert_allclose(found, exact, atol=0.03)
+    assert (shapes < 0.5).all()
+
+
+def test_a_tail_of_mostly_ties_is_doubtful_and_left_unsmoothed():
+    logs = np.append(np.full(190, -1.0), np.linspace(-2, -3, 10))[None]
+    with np.errstate(all="ignore"):
+        found = smoothed(logs, np.ones(1))
+    np.testing.assert_allclose(found, [[-np.log(np.exp(-logs).mean())], [np.nan]])
 
 
 def test_a_row_without_weight_is_sound_and_a_stuck_chain_is_not():

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from bnnmc.classical.linear.regression import BayesianLinearRegression
 from bnnmc.data.checks import Floats
@@ -49,37 +49,21 @@ def leave_one_out(model: Comparable) -> LeftOut:
 
 
 def smoothed(log_densities: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """From (row, draw): each row's log density when left out, and its weights' Pareto shape.
+    """From (row, draw): each row's log density when left out, and its weights' Pareto shape."""
+    from arviz_stats.base import array_stats  # slow to import, and a fit does not need it
 
-    It follows Vehtari et al. (2024), for all rows at once. ArviZ takes a millisecond for each.
-    """
     n_draws = log_densities.shape[1]
-    n_tail = int(min(n_draws / 5, 3 * math.sqrt(n_draws)))
-    log_densities = -np.sort(-log_densities, axis=1)
-    log_weights = weights[:, None] * (log_densities[:, -1:] - log_densities)
-    is_flat, is_stuck = log_weights[:, 0] > -FLAT, log_weights[:, -n_tail] == 0
-    cutoff = np.exp(log_weights[:, [-n_tail - 1]])
-    shapes, scales = _fit_pareto(np.exp(log_weights[:, -n_tail:]) - cutoff)
-    levels = (np.arange(n_tail) + 0.5) / n_tail
-    tail = np.log(np.minimum(cutoff + scales * np.expm1(-shapes * np.log1p(-levels)) / shapes, 1))
-    log_weights[:, -n_tail:] = np.where(np.isfinite(shapes), tail, log_weights[:, -n_tail:])
+    n_tail = int(min(n_draws / 5, 3 * math.sqrt(n_draws)))  # as in Vehtari et al. (2024)
+    log_weights = weights[:, None] * (log_densities.min(axis=1, keepdims=True) - log_densities)
+    is_flat = log_weights.min(axis=1) > -FLAT
+    # A stuck chain fills the tail with one value, which ArviZ refuses.
+    is_stuck = ((log_weights == 0).sum(axis=1) >= n_tail) & ~is_flat
     log_weights[is_flat] = 0
+    shapes = np.select([is_flat, is_stuck], [0, np.inf], np.nan)
+    for row in np.flatnonzero(~is_flat & ~is_stuck):
+        fitted, shape = array_stats.psislw(-log_weights[row])
+        # Many ties in the tail give NaN weights with a harmless-looking shape.
+        if not np.isnan(fitted).any():
+            log_weights[row], shapes[row] = fitted, shape
     found = logsumexp(log_weights + log_densities, axis=1) - logsumexp(log_weights, axis=1)
-    is_stuck &= ~is_flat  # such a chain fills the tail with one value
-    return np.where(is_stuck, np.nan, found), np.select(
-        [is_flat, is_stuck], [0, np.inf], shapes[:, 0]
-    )
-
-
-def _fit_pareto(tails: Floats) -> tuple[Floats, Floats]:
-    """(row, 1) shapes and scales of rising rows, by Zhang and Stephens's (2009) estimator."""
-    n = tails.shape[1]
-    n_points, quartile = 30 + math.isqrt(n), tails[:, [int(n / 4 + 0.5) - 1]]
-    steps = 1 - np.sqrt(n_points / (np.arange(n_points) + 0.5))
-    rates = 1 / tails[:, -1:] + steps / (3 * quartile)
-    shapes = np.column_stack([np.log1p(-rate[:, None] * tails).mean(axis=1) for rate in rates.T])
-    shares = softmax(n * (np.log(-rates / shapes) - shapes - 1), axis=1)
-    rate = (shares * rates).sum(axis=1, keepdims=True)
-    shape = np.log1p(-rate * tails).mean(axis=1, keepdims=True)
-    # The shape's prior is worth ten values of 0.5.
-    return (n * shape + 5) / (n + 10), -shape / rate
+    return np.where(is_stuck, np.nan, found), shapes
