@@ -80,7 +80,7 @@ def test_a_notebook_gets_a_table_with_the_users_text_escaped(two_outputs):
     assert f"noise correlation [{MARKUP}, cost]" in str(posterior.summary())
     assert "noise sd [&lt;script&gt;" in posterior._repr_html_()
     for result in posterior, posterior.summary(), posterior.diagnostics:
-        assert "<table>" in result._repr_html_()
+        assert "<table" in result._repr_html_()
         assert "too few to trust" in result._repr_html_()
         assert "<script>" not in result._repr_html_()
 

@@ -29,3 +29,16 @@ def test_an_error_prints_beside_its_value_and_gets_a_column():
 
 def test_a_table_without_rows_keeps_its_columns():
     assert list(Table.of("title", ("", "mean"), []).to_frame().columns) == ["mean"]
+
+
+def test_text_is_whole_in_both_forms_and_stays_text_in_html():
+    long = "x" * 80
+    table = Table.of("<i>", ("<u>", "a b", "a b"), [("<b>", 1, 2), ("<b>", long, 4)], ["<s>"])
+    assert table.splitlines()[1:4] == [
+        f"<u>  {'a b':>80}  a b",
+        f"<b>  {1:>80}    2",
+        f"<b>  {long}    4",
+    ]
+    html = table._repr_html_()
+    assert long in html
+    assert all(f"&lt;{tag}&gt;" in html and f"<{tag}>" not in html for tag in "iubs")

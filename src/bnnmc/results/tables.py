@@ -1,11 +1,10 @@
-"""Small tables that print well in a terminal and in a notebook, and give up their numbers."""
+"""Summary tables: aligned text in a terminal, HTML in a notebook, numbers by `to_frame`."""
 
 from collections.abc import Sequence
 from html import escape
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from pandas import DataFrame, Index
 
 
 class Number(NamedTuple):
@@ -39,25 +38,23 @@ class Table(str):
         notes: Sequence[str] = (),
     ) -> "Table":
         """The first cell of a row is its name. Give figures as numbers, or as `Number`s."""
-        cells = [list(header), *([_words(cell) for cell in row] for row in rows)]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-            for row in cells
-        ]
-        table = cls("\n".join([title, *lines, *notes]))
-        tags = ["th"] + ["td"] * len(rows)
-        body = "".join(
-            "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
-            for tag, row in zip(tags, cells, strict=True)
+        corner, *headings = header
+        words = DataFrame(
+            [[_words(cell) for cell in row[1:]] for row in rows],
+            index=[_words(row[0]) for row in rows],
+            columns=Index(headings, dtype=object, name=corner or None),
+            dtype=object,
         )
-        table._html = f"<p>{escape(title)}</p><table>{body}</table>" + "".join(
-            f"<p>{escape(note)}</p>" for note in notes
-        )
+        # pandas leaves a single space between headings, which may have spaces of their own.
+        widths = [len(heading) + 1 for heading in headings]
+        text = words.to_string(col_space=widths, justify="right") if rows else ""
+        table = cls("\n".join([title, *map(str.rstrip, text.split("\n")), *notes]))
+        above, *below = (f"<p>{escape(line)}</p>" for line in [title, *notes])
+        table._html = "".join([above, words.to_html(border=0, justify="right"), *below])
         table._cells = [header, *rows]
         return table
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The figures as numbers, without the title and the notes.
 
         Returns
@@ -73,8 +70,6 @@ class Table(str):
         >>> found.summary().to_frame().shape
         (2, 1)
         """
-        from pandas import DataFrame
-
         (_, *names), *columns = zip(*self._cells, strict=True)
         figures = {}
         for heading, *cells in columns:
