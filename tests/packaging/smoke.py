@@ -11,6 +11,7 @@ import numpy as np
 
 import bnnmc
 from bnnmc._core.base import kernels
+from bnnmc.cli.report.markup import render
 
 assert Path(bnnmc.__file__).is_relative_to(sysconfig.get_path("platlib")), bnnmc.__file__
 for name in set(bnnmc.__all__) - {"plot"}:
@@ -28,6 +29,8 @@ with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "model.bnn")
     model.save(path)
     assert np.array_equal(bnnmc.load(path).predict(X), model.predict(X))
+
+assert "font-variant" in render("explain.html", title="", outputs=[])  # the templates are shipped
 
 command = shutil.which("bnnmc", path=sysconfig.get_path("scripts"))
 assert "predict" in subprocess.check_output([command, "--help"], text=True)

@@ -12,7 +12,7 @@ import pytest
 
 import bnnmc
 from bnnmc.cli.report import what_if
-from bnnmc.cli.report.markup import document
+from bnnmc.cli.report.markup import TEMPLATES, render
 from bnnmc.results.network_predictive import NetworkPredictive
 from tests.estimators.small_fits import tiny
 
@@ -21,6 +21,7 @@ pytestmark = pytest.mark.filterwarnings(
 )
 HOSTILE = "</script><!--<script><img src=x onerror=\"document.title='run'\">&amp; \u2028 強度"
 LEVEL = 0.8
+PAGE = '{% extends "page.html" %}{% block body %}{% include "what_if.html" %}{% endblock %}'
 # Sets each page's controls as a user would, and notes what the page then shows.
 PROBE = """<script>
 onload = () => {
@@ -92,7 +93,8 @@ def panels(tmp_path_factory):
         pytest.skip("Chromium is not installed")
     folder, models = tmp_path_factory.mktemp("panels"), fitted_models()
     for name, model in models.items():
-        page = document("unchanged", what_if.what_if_section(model, LEVEL))
+        panel = what_if.what_if_panel(model, LEVEL)
+        page = TEMPLATES.from_string(PAGE).render(title="unchanged", what_if=panel)
         (folder / f"{name}.html").write_text(page, encoding="utf-8")
     frames = "".join(f'<iframe src="{name}.html"></iframe>' for name in models)
     (probe := folder / "probe.html").write_text(PROBE + frames)
@@ -197,4 +199,4 @@ def test_a_wide_table_has_controls_for_the_most_relevant_inputs(monkeypatch):
         (k == 1,) * 2 for k in range(3)
     ]
     monkeypatch.setattr(what_if, "MOST_WEIGHTS", 10)
-    assert "too large" in what_if.what_if_section(model, LEVEL)
+    assert "too large" in render("what_if.html", what_if=what_if.what_if_panel(model, LEVEL))

@@ -17,7 +17,7 @@ from bnnmc.cli.messages import show
 from bnnmc.cli.output import check_output, write_page, write_table
 from bnnmc.cli.overwriting import check_page_output
 from bnnmc.cli.predictions import Network, input_names
-from bnnmc.cli.report.markup import document, element, figure, gallery, table
+from bnnmc.cli.report.markup import figure, render
 from bnnmc.cli.saved_network import input_columns, load_to_predict
 from bnnmc.decisions.effects import POINTS, Effect
 from bnnmc.decisions.sensitivities import Sensitivity
@@ -66,11 +66,10 @@ def run(args: Namespace) -> None:
             for curve in (effect_of(columns, None) for columns in chosen):
                 words = f"The effect of {' and '.join(curve.columns)}"
                 figures.append(figure(words, plot.effect, curve, **options))
-            heading = element("h2", shares._names.label(k))
-            sections.append(element("section", heading, table(summary), gallery(figures)))
+            sections.append((shares._names.label(k), summary, figures))
     if suffix in PAGES:
         title = f"What drives {Path(args.model).name}"
-        write_page(document(title, element("h1", title), *sections), args.output)
+        write_page(render("explain.html", title=title, outputs=sections), args.output)
     elif suffix:
         write_table(
             shares.to_frame(args.level).round(DECIMALS).reset_index(), args.output, "shares"

@@ -1,4 +1,4 @@
-"""What the report says, section by section, for a reader who is not a statistician."""
+"""The figures and tables of each section of the report. Its text is in templates/report.html."""
 
 from itertools import combinations
 
@@ -10,8 +10,8 @@ from bnnmc import plot
 from bnnmc.cli.cross_validation import Validation
 from bnnmc.cli.messages import counted
 from bnnmc.cli.predictions import Network
-from bnnmc.cli.report.markup import Html, document, element, figure, gallery, table
-from bnnmc.cli.report.what_if import what_if_section
+from bnnmc.cli.report.markup import Image, figure, render
+from bnnmc.cli.report.what_if import what_if_panel
 from bnnmc.cli.scores import class_score, number_scores, score_table
 from bnnmc.data.notices import muted
 from bnnmc.decisions.subject import id_columns
@@ -24,30 +24,28 @@ MOST_RESPONSES, MOST_TARGETS, MOST_CLASSES, MOST_CORRELATIONS = 6, 8, 12, 10
 
 def report_page(model: Network, found: Validation, source: str) -> str:
     data = found.data
-    title = f"Predicting {', '.join(data.targets)}"
-    size = f"{counted(len(data.inputs), 'row')} and {counted(data.inputs.shape[1], 'input')}"
     with muted():  # the figures predict held-out rows, where new levels are to be expected
-        sections = [_verdict(found), _errors(found), _inputs(model, found)]
-    sections.append(what_if_section(model, found.level))
-    sections.append(_confusion(found) if data.has_classes else _noise(model, found))
-    return document(
-        title,
-        element("h1", title),
-        _aside(f"From {source}: {size}. Made by bnnmc {bnnmc.__version__}."),
-        *sections,
-        _sampling(model),
+        sections = _verdict(found) | _errors(found) | _inputs(model, found)
+    if data.has_classes:
+        sections["confusion"] = _confusion(found)
+    else:
+        sections["noise"] = _noise(model, found)
+    return render(
+        "report.html",
+        title=f"Predicting {', '.join(data.targets)}",
+        source=source,
+        size=f"{counted(len(data.inputs), 'row')} and {counted(data.inputs.shape[1], 'input')}",
+        version=bnnmc.__version__,
+        has_classes=data.has_classes,
+        n_targets=data.targets.shape[1],
+        what_if=what_if_panel(model, found.level),
+        **sections,
+        **_sampling(model),
     )
 
 
-def _verdict(found: Validation) -> Html:
-    verdict = found.verdict
-    return element(
-        "section",
-        element("h2", verdict.headline),
-        element("ul", *(element("li", line) for line in [*verdict.findings, *_headlines(found)])),
-        _aside("These figures hold for new rows that are like those in the table."),
-        kind="sound" if verdict.trusted else "doubtful",
-    )
+def _verdict(found: Validation) -> dict[str, object]:
+    return {"verdict": found.verdict, "findings": [*found.verdict.findings, *_headlines(found)]}
 
 
 def _headlines(found: Validation) -> list[str]:
@@ -60,32 +58,20 @@ def _headlines(found: Validation) -> list[str]:
     ]
 
 
-def _errors(found: Validation) -> Html:
+def _errors(found: Validation) -> dict[str, object]:
     data, held = found.data, found.held_out.parts
     folds = found.held_out.models, [part.X for part in held], [part.y for part in held]
-    parts = [
-        element("h2", "How large are the errors?"),
-        element("p", "Each row was predicted by a model that was fitted without it."),
-        table(score_table(found)),
-    ]
+    scores = score_table(found)
     if data.has_classes:
-        parts.append(gallery([figure("Calibration", plot.calibration, *folds)], wide=True))
-        parts.append(_aside("Probabilities are honest where the curve follows the diagonal."))
-        return element("section", *parts)
-    parts.append(
-        _aside(
-            "RMSE is the typical error, in the target's units. R2 is 1 for perfect predictions and "
-            "0 for always giving the average. In the third figure, intervals are honest where the "
-            "curve follows the diagonal, and too narrow where it falls below."
-        )
-    )
+        return {"scores": scores, "calibration": figure("Calibration", plot.calibration, *folds)}
+    errors: dict[str, list[Image]] = {}
     y_err = None if data.errors is None else [part.y_err for part in held]
     sides = [part.sides for part in held]
     exact = [_without_censored(part, list(data.targets)) for part in held]
     for k, name in enumerate(data.targets.columns[:MOST_TARGETS]):
         shown = {"output": k, "y_err": y_err}
         at_level = shown | {"level": found.level}
-        figures = [
+        errors[name] = [
             figure(
                 f"Predicted and observed {name}",
                 plot.predicted_vs_observed,
@@ -96,10 +82,7 @@ def _errors(found: Validation) -> Html:
             figure(f"Errors in {name}", plot.residuals, *folds[:2], exact, **at_level),
             figure(f"Calibration of {name}", plot.calibration, *folds, censored=sides, **shown),
         ]
-        parts += [*_subheading(found, name), gallery(figures)]
-    if data.targets.shape[1] > MOST_TARGETS:
-        parts.append(_aside(f"Figures are shown for the first {MOST_TARGETS} targets."))
-    return element("section", *parts)
+    return {"scores": scores, "errors": errors}
 
 
 def _without_censored(rows: Data, names: list[str]) -> pd.DataFrame:
@@ -108,33 +91,24 @@ def _without_censored(rows: Data, names: list[str]) -> pd.DataFrame:
     return targets if rows.sides is None else targets.mask(rows.sides != 0)
 
 
-def _inputs(model: Network, found: Validation) -> Html:
+def _inputs(model: Network, found: Validation) -> dict[str, object]:
     data = found.data
     columns, ids = model._fitted.model.columns, id_columns(model)
     ranked = np.argsort(-model.relevance_, kind="stable").tolist()
     leading = [j for j in ranked if j not in ids and columns[j].kind != "unused"][:MOST_RESPONSES]
     curves = {data.inputs.columns[j]: bnnmc.effect(model, j) for j in leading}
-    parts = [
-        element("h2", "Which inputs matter, and how?"),
-        gallery([figure("The relevance of each input", plot.relevance, model)], wide=True),
-        element(
-            "p",
-            "Below, one input varies and the prediction is averaged over the table's rows. The "
-            "band is the uncertainty of that average. These are associations in the data, which "
-            "need not be causes.",
-        ),
-    ]
+    relevance = figure("The relevance of each input", plot.relevance, model)
+    responses: dict[str, list[Image]] = {}
     for k, name in enumerate(data.targets.columns[:MOST_TARGETS]):
         options = {"output": None if data.has_classes else k, "level": found.level}
-        figures = [
+        responses[name] = [
             figure(f"{name} against {column}", draw_response, model, curve, **options)
             for column, curve in curves.items()
         ]
-        parts += [*_subheading(found, name), gallery(figures)]
-    return element("section", *parts)
+    return {"relevance": relevance, "responses": responses}
 
 
-def _noise(model: Network, found: Validation) -> Html:
+def _noise(model: Network, found: Validation) -> Table:
     names, level = list(found.data.targets), found.level
     sd, cov = model.posterior_.draws["noise_sd"], model.posterior_.draws["noise_cov"]
     quantities = [(f"sd of {name}", sd[..., k]) for k, name in enumerate(names)]
@@ -146,19 +120,10 @@ def _noise(model: Network, found: Validation) -> Html:
     levels = [0.5, (1 - level) / 2, (1 + level) / 2]
     rows = [(label, *np.quantile(draws, levels)) for label, draws in quantities]
     title = f"The noise, with {100 * level:g}% intervals"
-    return element(
-        "section",
-        element("h2", "How noisy are the data?"),
-        element(
-            "p",
-            "Noise is the scatter that the inputs do not explain. More rows would bring the "
-            "typical error down towards its standard deviation (sd), but not below it.",
-        ),
-        table(Table.of(title, ("", "estimate", "from", "to"), rows)),
-    )
+    return Table.of(title, ("", "estimate", "from", "to"), rows)
 
 
-def _confusion(found: Validation) -> Html:
+def _confusion(found: Validation) -> Table:
     observed, predicted = (
         found.targets.iloc[:, 0].to_numpy(),
         found.predictions.iloc[:, 0].to_numpy(),
@@ -171,28 +136,11 @@ def _confusion(found: Validation) -> Html:
     ]
     notes = [f"Only the {MOST_CLASSES} commonest classes."] if len(counts) > len(classes) else []
     title = "Unseen rows, by their real class (down) and their predicted class (across)"
-    return element(
-        "section",
-        element("h2", "Which classes get confused?"),
-        table(Table.of(title, ("", *map(str, classes)), rows, notes)),
-    )
+    return Table.of(title, ("", *map(str, classes)), rows, notes)
 
 
-def _sampling(model: Network) -> Html:
+def _sampling(model: Network) -> dict[str, object]:
     shown = ("activation", "prior", "noise", "sampler", "random_state")
     settings = [f"{name}={getattr(model, name)}" for name in shown if hasattr(model, name)]
-    return element(
-        "section",
-        element("h2", "Details of the sampling"),
-        table(model.posterior_.summary()),
-        gallery([figure("The log-likelihood of each chain", plot.trace, model)], wide=True),
-        _aside(f"Settled chains show no trend. Settings: {', '.join(settings)}."),
-    )
-
-
-def _subheading(found: Validation, name: str) -> list[Html]:
-    return [element("h3", name)] if found.data.targets.shape[1] > 1 else []
-
-
-def _aside(text: str) -> Html:
-    return element("p", text, kind="aside")
+    trace = figure("The log-likelihood of each chain", plot.trace, model)
+    return {"posterior": model.posterior_.summary(), "trace": trace, "settings": settings}

@@ -2,12 +2,11 @@
 
 import base64
 import math
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from bnnmc.cli.predictions import Network, input_names, target_names
-from bnnmc.cli.report.markup import Html, element, script_with
 from bnnmc.cli.report.what_if_targets import target_tables
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Column
@@ -30,35 +29,27 @@ MANTISSAS = 1, 1.1, 1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3, 3.5, 4, 4.5, 5, 5.5
 MOST_STOPS = 400  # of levels, dates and durations
 
 
-def what_if_section(model: Network, level: float) -> Html:
-    heading, ensemble = element("h2", "What if?"), panel_draws(model)
+class Panel(NamedTuple):
+    data: dict[str, object]  # for what_if.js
+    notes: list[str]
+
+
+def what_if_panel(model: Network, level: float) -> Panel | None:
+    """None if the network is too large to embed in a page."""
+    ensemble = panel_draws(model)
     if len(ensemble.states) * ensemble.model.layout.n_products > MOST_WEIGHTS:
-        reason = "This network is too large to try out in a page: use bnnmc predict."
-        return element("section", heading, element("p", reason))
+        return None
     controls = _controls(model, ensemble)
     data = _network(ensemble) | _targets(model, ensemble) | {"controls": controls, "level": level}
-    notes = [
-        f"It uses {len(ensemble.states):,} of the model's draws, so its figures differ a little "
-        "from those of bnnmc predict. Each control keeps to the table's range, but a combination "
-        "may be unlike any row."
-    ]
     names, ids = input_names(model), id_columns(model)
-    notes += [f"{names[j]!r} holds ids, so the row is given a new one." for j in ids]
+    notes = [f"{names[j]!r} holds ids, so the row is given a new one." for j in ids]
     if len(controls) - len(ids) > MOST_CONTROLS:
         notes.append(f"All but the {MOST_CONTROLS} most relevant inputs stay at a typical value.")
     if np.delete(ensemble.model.encoding.n_levels, ids).max(initial=0) > MOST_STOPS:
         notes.append(f"Only a column's {MOST_STOPS} commonest categories are offered.")
     if len(target_names(model, ensemble.model.given.y.shape[1])) > MOST_TARGETS:
         notes.append(f"The first {MOST_TARGETS} targets are shown.")
-    return element(
-        "section",
-        heading,
-        element("p", "Set the inputs to see what the model expects of one new row."),
-        element("noscript", "This panel needs JavaScript."),
-        element("div", kind="what-if"),
-        element("p", " ".join(notes), kind="aside"),
-        script_with(data),
-    )
+    return Panel(data, notes)
 
 
 def panel_draws(model: Network) -> Ensemble:
