@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, gen_batches
+from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted
 
 from bnnmc.classical.base import DensityModel
@@ -337,10 +338,6 @@ class LatentModel(DensityModel, ABC):
             all_variances, all_axes = np.maximum(rising[::-1], 0), vectors[:, ::-1]
         absent = max(count - len(all_variances), 0)
         variances = np.pad(all_variances[:count], (0, absent))
-        axes = np.pad(with_fixed_signs(all_axes[:, :count]), ((0, 0), (0, absent)))
+        axes, _ = svd_flip(all_axes[:, :count], None)  # LAPACK's signs differ by machine
+        axes = np.pad(axes, ((0, 0), (0, absent)))
         return variances, axes, all_variances[count:].sum() / max(n_columns - count, 1)
-
-
-def with_fixed_signs(axes: Floats) -> Floats:
-    """Each column with its largest entry positive, since LAPACK's signs differ by machine."""
-    return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])

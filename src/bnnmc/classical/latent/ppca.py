@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted
 
-from bnnmc.classical.latent.base import Batch, LatentModel, with_fixed_signs
+from bnnmc.classical.latent.base import Batch, LatentModel
 from bnnmc.data.checks import Floats
 
 NOISE_FLOOR = 1e-12  # of the mean variance of a column; data of low rank would reach zero
@@ -157,7 +158,7 @@ class PPCA(LatentModel):
         root = np.linalg.cholesky(moments[:-1, :-1] - np.outer(mean, mean))
         self._offset_ = weights[:, -1] + weights[:, :-1] @ mean
         axes, lengths, _ = np.linalg.svd(weights[:, :-1] @ root, full_matrices=False)
-        self.components_ = with_fixed_signs(axes).T
+        self.components_ = svd_flip(axes, None)[0].T
         self._loadings_ = self.components_.T * lengths
 
     def _cells_per_row(self) -> int:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.special import softmax
 
 from bnnmc._core.classical.spins import SpinChain
 from bnnmc.classical.spins.compiled import CompiledSystem
@@ -60,8 +61,7 @@ def _summarize(
     log_weights: Floats, energies: Floats, temperature: float, n_spins: int, offset: float
 ) -> Thermodynamics:
     log_z = estimate_log_normalizer(log_weights, log_start=n_spins * math.log(2))
-    weights = np.exp(log_weights - log_weights.max())
-    weights /= weights.mean()
+    weights = len(log_weights) * softmax(log_weights)
     mean_energy = np.mean(weights * energies)
     # Each run's first-order effect on the estimates, whose errors are correlated.
     on_energy = weights * (energies - mean_energy) / temperature

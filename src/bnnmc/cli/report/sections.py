@@ -130,10 +130,8 @@ def _confusion(found: Validation) -> Table:
     )
     counts = pd.Series(observed).value_counts()
     classes = sorted(counts.index[:MOST_CLASSES])
-    rows = [
-        (actual, *(int(np.sum((observed == actual) & (predicted == named))) for named in classes))
-        for actual in classes
-    ]
+    confusion = pd.crosstab(observed, predicted).reindex(classes, columns=classes, fill_value=0)
+    rows = list(confusion.itertuples())
     notes = [f"Only the {MOST_CLASSES} commonest classes."] if len(counts) > len(classes) else []
     title = "Unseen rows, by their real class (down) and their predicted class (across)"
     return Table.of(title, ("", *map(str, classes)), rows, notes)
