@@ -25,7 +25,10 @@ def requested_event(args: Namespace, model: Network) -> Event | None:
         raise ValueError(
             "--above and --below are for numbers: each class already has a probability"
         )
-    names = target_names(model, n_targets)
+    return requested_limits(args, target_names(model, n_targets))
+
+
+def requested_limits(args: Namespace, names: Sequence[str]) -> Event:
     event = Event(_bounds("--above", args.above, names), _bounds("--below", args.below, names))
     for k in event.above.keys() & event.below.keys():
         if event.above[k] >= event.below[k]:

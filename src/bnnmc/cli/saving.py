@@ -22,7 +22,8 @@ from bnnmc.storage.saveable import load_model
 def new_model_file(output: str, table: str) -> Iterator[Destination]:
     """Holds the file for a fresh fit."""
     check_model_output(output, table)
-    with _turn_to_write(output):
+    with ExitStack() as writing:
+        _lock_to_write(writing, output)
         yield _destination(output, table)
 
 
@@ -37,9 +38,10 @@ def changing_model(
             # In one order for all commands, so that no two wait for each other.
             for _, name in sorted({lock_path(name): name for name in (path, output)}.items()):
                 if name == output:
-                    writing.enter_context(_turn_to_write(name))
+                    _lock_to_write(writing, name)
                 else:
-                    reading.enter_context(_turn_to_read(name))
+                    with suppress(OSError):  # a model in a read-only folder may still be read
+                        _lock(reading, name)
             model, source = _latest(path, is_update=table is not None)
         check_model_output(output, *filter(None, [table]))
         yield model, _destination(output, table, path, source)
@@ -103,26 +105,15 @@ def _latest(path: str, is_update: bool) -> tuple[Network, str]:
     return stopped, beside
 
 
-@contextmanager
-def _turn_to_write(path: str) -> Iterator[None]:
-    with ExitStack() as held:
-        try:
-            _take_turn(held, path)
-        except OSError as error:
-            check_writable(path)  # which knows the usual causes
-            raise OSError(f"cannot lock {path} against other commands: {error}") from None
-        yield
+def _lock_to_write(held: ExitStack, path: str) -> None:
+    try:
+        _lock(held, path)
+    except OSError as error:
+        check_writable(path)  # it has better messages for the usual causes
+        raise OSError(f"cannot lock {path} against other commands: {error}") from None
 
 
-@contextmanager
-def _turn_to_read(path: str) -> Iterator[None]:
-    with ExitStack() as held:
-        with suppress(OSError):  # a model in a read-only folder may still be read
-            _take_turn(held, path)
-        yield
-
-
-def _take_turn(held: ExitStack, path: str) -> None:
+def _lock(held: ExitStack, path: str) -> None:
     if not is_stream(path):
         words = f"waiting for another command to finish with {path}; Ctrl-C gives up"
         held.enter_context(locked(path, partial(say, words)))

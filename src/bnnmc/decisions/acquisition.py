@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from bnnmc.data.checks import Floats
-from bnnmc.families.regression import Regression
+from bnnmc.decisions.subject import latent_moments
 from bnnmc.results.ensemble import Ensemble
 
 TINY = np.finfo(float).tiny
@@ -118,13 +118,7 @@ class Learning(Acquisition):
 
     def _deviations(self, cells: Floats) -> tuple[Floats, Floats]:
         """(output, draw, row) whose products are covariances; and (output, row) noise variances."""
-        family, parameters = self.ensemble.model.family, self.ensemble.parameters
-        outputs = self.ensemble.outputs(cells)
-        if isinstance(family, Regression):
-            means, noise = family.latent_moments(outputs, parameters)
-        else:
-            means = family.functions(outputs, parameters)
-            noise = means * (1 - means)
+        means, noise = latent_moments(self.ensemble, cells)
         # Tails too heavy to have a variance count as noise the size of the target's spread.
         noise = np.nan_to_num(noise, nan=1, posinf=1).mean(axis=0) + LEAST_NOISE
         deviations = (means - means.mean(axis=0)).swapaxes(0, 1)[self.outputs] / len(means) ** 0.5

@@ -11,11 +11,11 @@ import pandas as pd
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Column
 from bnnmc.data.columns.table import Reference
-from bnnmc.data.settings import check_count, check_fraction
+from bnnmc.data.settings import check_count
 from bnnmc.data.unusual import warn_if_far
 from bnnmc.decisions.averages import averages
 from bnnmc.decisions.spans import by_position, read_values, training_span
-from bnnmc.decisions.subject import Names, network_fit, thinned
+from bnnmc.decisions.subject import Names, central, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.results.memory import check_room
 
@@ -77,8 +77,7 @@ class Effect:
         >>> model = bnnmc.BNNRegressor(**quick).fit(X, X[:, 1])
         >>> lower, upper = bnnmc.effect(model, 1).interval(0.9)
         """
-        tail = (1 - check_fraction("level", level)) / 2
-        lower, upper = np.quantile(self.draws, [tail, 1 - tail], axis=0)
+        lower, upper = central(self.draws, level)
         return lower, upper
 
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:

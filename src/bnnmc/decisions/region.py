@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.parsing.values import Mask
 from bnnmc.decisions.constraints import Linear
 from bnnmc.decisions.spans import Span, even_points, spread, varying
-
-Mask = NDArray[np.bool_]
 
 TOLERANCE = 1e-9  # of a constraint's own scale
 DIGITS = 4  # of a span's width on its scale: few enough to weigh out, too many to cost anything

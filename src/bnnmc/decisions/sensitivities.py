@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.data.checks import Floats, listed, warn_of_data
-from bnnmc.data.settings import Seed, check_choice, check_count, check_fraction, seed_sequence
+from bnnmc.data.settings import Seed, check_choice, check_count, seed_sequence
 from bnnmc.decisions.dependence import dependent_inputs
 from bnnmc.decisions.sobol import Indices, sobol_indices
 from bnnmc.decisions.spans import Bounds, Span, even_points, read_bounds, spread, varying
-from bnnmc.decisions.subject import Names, network_fit, thinned
+from bnnmc.decisions.subject import Names, central, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.threads import map_threads, thread_count
 from bnnmc.results.ensemble import MOST_THREADS, Ensemble
@@ -80,8 +80,7 @@ class Sensitivity(PrintsAsTable):
     def _figures(self, index: str, level: float) -> Floats:
         """The mean and the interval's ends, along a first axis, with an axis of outputs."""
         draws = getattr(self._draws, check_choice("index", index, Indices._fields))
-        tail = (1 - check_fraction("level", level)) / 2
-        figures = draws.mean(axis=0), *np.quantile(draws, [tail, 1 - tail], axis=0)
+        figures = draws.mean(axis=0), *central(draws, level)
         return np.array([self._of_all_inputs(each) for each in figures])
 
     def interval(self, level: float = 0.9, index: str = "total") -> tuple[Floats, Floats]:

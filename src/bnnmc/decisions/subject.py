@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.settings import check_fraction
 from bnnmc.decisions.names import input_names, position, target_names
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.fit import Fit
+from bnnmc.families.regression import Regression
 from bnnmc.results.ensemble import Ensemble
 
 
@@ -25,6 +27,21 @@ def thinned(model: NetworkEstimator, most: int) -> Ensemble:
     fit, states = network_fit(model), model._ensemble().states
     picks = np.linspace(0, len(states) - 1, min(most, len(states))).round().astype(int)
     return Ensemble.of_draws(fit.model, states[picks], model.n_jobs)
+
+
+def central(draws: Floats, level: float) -> Floats:
+    """The ends of the central interval, over a first axis of draws."""
+    tail = (1 - check_fraction("level", level)) / 2
+    return np.quantile(draws, [tail, 1 - tail], axis=0)
+
+
+def latent_moments(ensemble: Ensemble, cells: Floats) -> tuple[Floats, Floats]:
+    """(draw, output, row) means and noise variances; for classes, p and p (1 - p)."""
+    family, outputs = ensemble.model.family, ensemble.outputs(cells)
+    if isinstance(family, Regression):
+        return family.latent_moments(outputs, ensemble.parameters)
+    probabilities = family.functions(outputs, ensemble.parameters)
+    return probabilities, probabilities * (1 - probabilities)
 
 
 def id_columns(model: NetworkEstimator) -> list[int]:

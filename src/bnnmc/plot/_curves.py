@@ -11,18 +11,13 @@ from bnnmc.data.decades import Scale
 from bnnmc.data.settings import check_flag, check_fraction
 from bnnmc.decisions.effects import DRAWS, Effect, effect
 from bnnmc.decisions.names import input_names, position
-from bnnmc.decisions.subject import network_fit, thinned
+from bnnmc.decisions.subject import central, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
 from bnnmc.plot._effect import draw_curves, places, shown_outputs
 from bnnmc.plot._labels import choose_output, literal
-from bnnmc.plot._models import (
-    Model,
-    as_fitted,
-    check_regressor,
-    estimator_of,
-)
-from bnnmc.plot._style import DATA, MODEL, band, central, dots, legend_on_top, percent
+from bnnmc.plot._models import Model, as_fitted, check_regressor, estimator_of
+from bnnmc.plot._style import DATA, MODEL, band, dots, legend_on_top, percent
 from bnnmc.selection.networks import Networks
 
 FIT_POINTS, MARGIN = 200, 0.1  # the margin shows the bands widen beyond the data

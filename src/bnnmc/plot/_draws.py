@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from bnnmc.data.checks import Floats, as_array
-from bnnmc.data.settings import check_fraction
-from bnnmc.decisions.subject import network_fit
+from bnnmc.decisions.subject import central, network_fit
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import choose_output
 from bnnmc.plot._models import as_fitted
-from bnnmc.plot._style import DATA, LEGEND, MODEL, central, dots, legend_on_top, percent
+from bnnmc.plot._style import DATA, LEGEND, MODEL, dots, legend_on_top, percent
 from bnnmc.results.posterior import Posterior
 
 MOST_NAMED_CHAINS = 8  # two lines of a legend
@@ -99,14 +98,13 @@ def histogram(
     >>> model = bnnmc.BNNRegressor(hidden=2, random_state=0).fit(X, y)
     >>> ax = bnnmc.plot.histogram(model, "noise_sd")
     """
-    level = check_fraction("level", level)
     values, label = _quantity(model, quantity, at, output)
     values = values.ravel()
+    ends = central(values, level)
     ax = axes_or_new(ax)
     n_bins = int(np.clip(len(values) ** 0.5, 5, 50))
     ax.hist(values, bins=n_bins, density=True, color=MODEL, alpha=0.6)
     ax.axvline(values.mean(), color=DATA, linewidth=1.2, label=f"mean {values.mean():.3g}")
-    ends = central(values, level)
     ax.axvspan(*ends, color=DATA, alpha=0.08, lw=0, zorder=0, label=f"{percent(level)} interval")
     ax.set(xlabel=label, ylabel="density")
     ax.legend(**LEGEND)

@@ -12,9 +12,10 @@ from bnnmc.data.columns.duration import from_seconds
 from bnnmc.data.settings import check_fraction
 from bnnmc.decisions.effects import Effect
 from bnnmc.decisions.spans import AMOUNTS, scale_of
+from bnnmc.decisions.subject import central
 from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
 from bnnmc.plot._labels import literal, width
-from bnnmc.plot._style import band, central, legend_on_top, percent
+from bnnmc.plot._style import band, legend_on_top, percent
 
 CROWDED_LETTERS = 40  # more do not fit side by side under a small figure
 MOST_CURVES = 10  # the colours repeat after these

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pandas import factorize
 from sklearn.utils.extmath import cartesian
 
 from bnnmc.classical.latent.gtm import GTM
@@ -77,8 +78,6 @@ def _shade_stretch(ax: Axes, model: GTM) -> None:
 
 
 def _scatter(ax: Axes, points: Floats, labels: Any) -> None:
-    from pandas import factorize
-
     style: dict[str, Any] = {"s": np.clip(20_000 / len(points), 2, 24), "linewidths": 0}
     if labels is None:
         ax.scatter(points[:, 0], points[:, 1], **style)

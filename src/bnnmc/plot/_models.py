@@ -3,6 +3,7 @@
 from typing import Any
 
 from numpy.typing import ArrayLike
+from pandas import DataFrame
 from sklearn.base import BaseEstimator
 
 from bnnmc.selection.comparison import Comparison
@@ -34,6 +35,4 @@ def as_fitted(model: BaseEstimator, table: ArrayLike) -> ArrayLike:
     """With the column names that the model expects, if any."""
     if not hasattr(model, "feature_names_in_"):
         return table
-    from pandas import DataFrame
-
     return DataFrame(table, columns=model.feature_names_in_)

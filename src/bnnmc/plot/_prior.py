@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike
 
 from bnnmc.data.settings import resolve_setting
 from bnnmc.decisions.names import input_names
+from bnnmc.decisions.subject import central
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.network.priors import PRIORS, GaussianPrior, JeffreysPrior
 from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
 from bnnmc.plot._curves import check_span, input_grid
 from bnnmc.plot._labels import choose_output, literal
 from bnnmc.plot._models import as_fitted, estimator_of, is_classifier
-from bnnmc.plot._style import DATA, MODEL, central, dots, legend_on_top
+from bnnmc.plot._style import DATA, MODEL, dots, legend_on_top
 from bnnmc.selection.prior_draws import prior_predictive
 
 DENSITY_POINTS = 801  # odd, so that zero is one of them
@@ -32,9 +33,6 @@ def prior(
     ax: Axes | None = None,
 ) -> Axes:
     """For a prior, a weight's density before any constraints. For an estimator, its functions.
-
-    X, y: data with one input, which give an estimator's prior its units and nothing else.
-    span: the range of the weight, or of the input.
 
     Parameters
     ----------

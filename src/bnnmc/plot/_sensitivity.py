@@ -8,7 +8,7 @@ from bnnmc.data.settings import check_count
 from bnnmc.decisions.sensitivities import Sensitivity
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import literal
-from bnnmc.plot._style import DATA, LEGEND, MODEL
+from bnnmc.plot._style import DATA, LEGEND, MODEL, label_ranked_inputs
 
 BARS = ("first", "alone", -0.2, 0.45), ("total", "with interactions", 0.2, 1)  # offset, opacity
 
@@ -59,15 +59,10 @@ def sensitivity(
         ax.barh(places + offset, mean, height=0.38, color=MODEL, alpha=opacity, label=label)
         ax.hlines(places + offset, lower, upper, color=DATA, linewidth=1)
     names = [result.inputs[j] for j in order]
-    ax.set_yticks(places, [literal(name) + " *" * (name in result.correlated) for name in names])
+    labels = [literal(name) + " *" * (name in result.correlated) for name in names]
+    label_ranked_inputs(ax, labels, len(result.inputs))
     caution = "\n* correlated with other inputs, so this may mislead" * bool(result.correlated)
-    ax.set(
-        xlabel=f"share of the variance of {result._names.label(k, literal)}{caution}",
-        ylabel="input"
-        if len(order) == len(result.inputs)
-        else f"top {top} of {len(result.inputs)} inputs",
-        xlim=(0, None),
-        ylim=(len(order) - 0.4, -0.6),
-    )
+    ax.set_xlabel(f"share of the variance of {result._names.label(k, literal)}{caution}")
+    ax.set_xlim(left=0)
     ax.legend(loc="lower right", **LEGEND)
     return ax

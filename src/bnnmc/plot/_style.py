@@ -29,9 +29,12 @@ def band(ax: Axes, x: Floats, ends: Floats, alpha: float, label: str, color: str
     ax.fill_between(x, *ends, color=color, alpha=alpha, linewidth=0, label=label)
 
 
-def central(draws: Floats, level: float) -> Floats:
-    """The ends of the central interval, over a first axis of draws."""
-    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+def label_ranked_inputs(ax: Axes, labels: list[str], n_inputs: int) -> None:
+    """The y axis of horizontal bars, with the first input at the top."""
+    n_shown = len(labels)
+    ax.set_yticks(range(n_shown), labels)
+    ax.set_ylim(n_shown - 0.4, -0.6)
+    ax.set_ylabel("input" if n_shown == n_inputs else f"top {n_shown} of {n_inputs} inputs")
 
 
 def legend(ax: Axes, marks: list[Any], labels: list[str], **style: Any) -> None:

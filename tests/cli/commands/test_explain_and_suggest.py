@@ -78,7 +78,7 @@ def test_candidates_keep_their_own_columns(run):
         ("suggest numbers.bnn --learn --range steel=a..b", "use --choices"),
         ("suggest numbers.bnn --learn --set steel=soft", "'soft' was not in the training"),
         ("suggest numbers.bnn --learn --set load=1 --range load=0..1", "already given"),
-        ("suggest numbers.bnn --learn --above strength=2 --below strength=1", "both --above"),
+        ("suggest numbers.bnn --learn --above strength=2 --below strength=1", "no value of"),
         ("suggest numbers.bnn parts.csv --learn --set load=1", "without a table"),
         ("suggest numbers.bnn parts.csv --learn -o parts.csv", "would overwrite an input"),
         ("explain numbers.bnn --set load", "needs COL=VALUE"),

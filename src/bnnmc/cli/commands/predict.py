@@ -80,11 +80,8 @@ def _read_inputs(
 def _warn_of_far_rows(
     table: Table, inputs: pd.DataFrame, model: Network, fixed: dict[int, object]
 ) -> None:
-    columns, training, cells = (
-        input_columns(model),
-        model._fitted.extremes,
-        model._cells(inputs),
-    )
+    columns, cells = input_columns(model), model._cells(inputs)
+    training = model._fitted.extremes
     far = far_cells(columns, training, cells, FAR)
     if far.any():
         row, j = np.argwhere(far)[0]

@@ -10,8 +10,9 @@ import bnnmc
 from bnnmc.cli.assignments import assigned_number, find_name, requested_bounds
 from bnnmc.cli.kept_columns import kept_columns
 from bnnmc.cli.messages import say
-from bnnmc.cli.output import check_output, is_workbook, write_table
+from bnnmc.cli.output import SUGGESTION_SHEET, check_output, is_workbook, write_table
 from bnnmc.cli.predictions import Network, input_names, target_names
+from bnnmc.cli.questions import requested_limits
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.request import requested_seed
 from bnnmc.cli.saved_network import input_columns, load_to_predict, read_inputs, used_names
@@ -19,8 +20,6 @@ from bnnmc.data.notices import muted
 from bnnmc.data.parsing.words import loosely
 from bnnmc.estimators.classifier import BNNClassifier
 
-# Not that of predictions, which a later run may replace: this sheet is there to be filled in.
-SHEET = "suggestions"
 LEVEL = 0.9
 
 
@@ -31,7 +30,7 @@ def run(args: Namespace) -> None:
     outputs = model.classes_.tolist() if isinstance(model, BNNClassifier) else range(len(targets))
     words = list(map(str, outputs)) if isinstance(model, BNNClassifier) else targets
     goal, k = _goal(args, words)
-    bounds = requested_bounds(args, model)
+    bounds, (lows, highs) = requested_bounds(args, model), requested_limits(args, words)
     if bounds and args.table:
         raise ValueError("--range, --choices and --set are for use without a table of candidates")
     candidates, kept = _read(args, model, args.table) if args.table else (None, None)
@@ -44,7 +43,7 @@ def run(args: Namespace) -> None:
             n=args.n,
             goal=goal,
             output=None if k is None else outputs[k],
-            limits={outputs[j]: ends for j, ends in _limits(args, words).items()},
+            limits={outputs[j]: (lows.get(j), highs.get(j)) for j in sorted(lows | highs)},
             constraints=args.constraint,
             pending=_read(args, model, args.pending)[0] if args.pending else None,
             random_state=requested_seed(args),
@@ -56,7 +55,7 @@ def run(args: Namespace) -> None:
     present = set(map(loosely, rows.columns))
     wanted = [*targets, *TableNotes.of(model).marker_columns]
     blanks = pd.DataFrame("", rows.index, [name for name in wanted if loosely(name) not in present])
-    write_table(pd.concat([rows, blanks], axis=1), args.output, SHEET)
+    write_table(pd.concat([rows, blanks], axis=1), args.output, SUGGESTION_SHEET)
     for number, text in enumerate(expectations, 1):
         say(f"suggestion {number}: {text}")
 
@@ -70,17 +69,6 @@ def _goal(args: Namespace, names: list[str]) -> tuple[str | float, int | None]:
     if args.minimize is not None:
         return "min", find_name("--minimize", args.minimize, names)
     return "learn", None
-
-
-def _limits(args: Namespace, names: list[str]) -> dict[int, tuple[float | None, float | None]]:
-    lows = dict(assigned_number("--above", text, names) for text in args.above)
-    highs = dict(assigned_number("--below", text, names) for text in args.below)
-    for k in lows.keys() & highs.keys():
-        if lows[k] >= highs[k]:
-            raise ValueError(
-                f"no {names[k]!r} is both --above {lows[k]:g} and --below {highs[k]:g}"
-            )
-    return {k: (lows.get(k), highs.get(k)) for k in sorted(lows | highs)}
 
 
 def _read(args: Namespace, model: Network, path: str) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -67,11 +67,10 @@ class ValueReader:
     @property
     def notes(self) -> TableNotes:
         trained = self._trained
-        day_first, decimal = trained.day_first | self._day_first, trained.decimal | self._decimal
         return replace(
             trained,
-            day_first=day_first,
-            decimal=decimal,
+            day_first=trained.day_first | self._day_first,
+            decimal=trained.decimal | self._decimal,
             currency=trained.currency | self._currency,
         )
 

@@ -17,6 +17,7 @@ from bnnmc.cli.reading.limits import check_bytes, check_cells
 from bnnmc.cli.reading.row import SEARCHED_ROWS, Row
 from bnnmc.cli.reading.sheet import Merge, Sheet
 from bnnmc.data.parsing.words import loosely, tidy
+from bnnmc.storage.model_file import MANIFEST
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -51,7 +52,7 @@ def _open_sheets(source: str, content: bytes) -> list[Sheet]:
             return xls.open_sheets(content)
     with _reporting_damage(source):
         archive = zipfile.ZipFile(io.BytesIO(content))
-    if "manifest.json" in archive.namelist():
+    if MANIFEST in archive.namelist():
         raise ValueError(f"{source} is a model file, where a table is needed")
     check_bytes(f"{source}, unpacked,", sum(part.file_size for part in archive.infolist()))
     with _reporting_damage(source):

@@ -11,7 +11,7 @@ from bnnmc.cli.report.what_if_targets import target_tables
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Column
 from bnnmc.data.decades import Scale
-from bnnmc.decisions.subject import id_columns
+from bnnmc.decisions.subject import id_columns, latent_moments
 from bnnmc.families.regression import Regression
 from bnnmc.results.ensemble import Ensemble
 
@@ -66,13 +66,8 @@ def _uncertain_share(ensemble: Ensemble) -> float:
 
     The rows' columns are shuffled, since the controls are set one by one.
     """
-    family, rows = ensemble.model.family, ensemble.model.distinct.X[:PROBE_ROWS]
-    outputs = ensemble.outputs(np.random.default_rng(0).permuted(rows, axis=0))
-    if isinstance(family, Regression):
-        means, noise = family.latent_moments(outputs, ensemble.parameters)
-    else:
-        means = family.functions(outputs, ensemble.parameters)
-        noise = means * (1 - means)
+    rows = ensemble.model.distinct.X[:PROBE_ROWS]
+    means, noise = latent_moments(ensemble, np.random.default_rng(0).permuted(rows, axis=0))
     between = means.var(axis=0).mean(axis=1)
     # Noise with tails too heavy to have a variance counts as none.
     total = between + np.nan_to_num(noise, posinf=0).mean(axis=(0, 2))

@@ -5,11 +5,4 @@ from bnnmc.data.columns.column import Column
 from bnnmc.data.columns.table import Categories, Columns
 from bnnmc.data.parsing.labels import Label
 
-__all__ = [
-    "MAX_CATEGORIES",
-    "Categories",
-    "Column",
-    "Columns",
-    "Label",
-    "unseen",
-]
+__all__ = ["MAX_CATEGORIES", "Categories", "Column", "Columns", "Label", "unseen"]
