@@ -1,4 +1,4 @@
-"""What the models with hidden variables share as scikit-learn transformers."""
+"""Base classes of the models with hidden variables, as scikit-learn transformers."""
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -7,11 +7,11 @@ from bnnmc.storage.saveable import Saveable
 
 
 class Transformer(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Its `transform` gives each row's hidden variables."""
+    """A model whose `transform` gives each row's hidden variables."""
 
 
 class DensityModel(Transformer):
-    """Its `score_samples` gives each row's log-probability."""
+    """A model whose `score_samples` gives each row's log-probability."""
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
         """The mean log-probability of a row: the mean of `score_samples`.

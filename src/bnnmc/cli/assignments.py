@@ -17,7 +17,7 @@ from bnnmc.data.parsing.words import loosely
 
 
 def find_name(flag: str, name: str, names: Sequence[str]) -> int:
-    """Spaces and letter case count only if they tell two names apart."""
+    """The position of `name`. Spaces and letter case count only if they tell two names apart."""
     if (found := _matching(name, names)) is not None:
         return found
     close = get_close_matches(name, names, n=1)
@@ -70,7 +70,7 @@ def _reader(
 
 
 def requested_bounds(args: Namespace, model: Network) -> dict[str | int, object]:
-    """From --range, --choices and --set, by position."""
+    """The bounds that --range, --choices and --set give, by column position."""
     names, bounds = input_names(model), dict[str | int, object]()
     for flag, given in ("--range", args.range), ("--choices", args.choices), ("--set", args.set):
         for text in given:

@@ -9,13 +9,13 @@ from pathlib import Path
 from bnnmc.cli.messages import counted, say, warn
 from bnnmc.selection.jobs import SUFFIX, checkpoint_folder
 
-# These may differ when a command is taken up again, since they change no fit.
+# These may differ when a command is rerun, since they change no fit.
 FREE_OPTIONS = {"jobs", "quiet", "output", "level"}
 
 
 @contextmanager
 def kept_fits(args: Namespace) -> Iterator[Path | None]:
-    """A folder that the user named stays. The default one goes once the command has succeeded."""
+    """Yield the checkpoint folder. The default one is deleted once the command has succeeded."""
     folder = checkpoint_folder(args.checkpoint) or _default_folder(args)
     if folder is None:
         yield None
@@ -41,7 +41,7 @@ def kept_fits(args: Namespace) -> Iterator[Path | None]:
 
 
 def _default_folder(args: Namespace) -> Path | None:
-    """Named after the options, so that commands side by side do not clear each other's."""
+    """A name hashed from the options, so that concurrent commands use different folders."""
     options = sorted((name, v) for name, v in vars(args).items() if name not in FREE_OPTIONS)
     digest = hashlib.sha256(ascii(options).encode()).hexdigest()[:8]
     try:

@@ -17,7 +17,7 @@ SUMMARIES = ("mean", "sd", "lower", "upper")
 def with_supported_digits(
     predictions: pd.DataFrame, n_draws: int, outcomes: Sequence[Outcome] = ()
 ) -> pd.DataFrame:
-    """`n_draws` counts all chains. The error is taken as a row's spread over its square root."""
+    """Round to the Monte Carlo error: a row's spread / sqrt(`n_draws`), counting all chains."""
     result = predictions.copy()
     if predictions.columns[0].endswith("_predicted"):
         probabilities = predictions.iloc[:, 1:].to_numpy(dtype=float)
@@ -38,7 +38,7 @@ def with_supported_digits(
 
 
 def rounded_chances(chances: Floats, n_draws: int) -> Floats:
-    """One that is nearly 1 keeps the digits of what it lacks."""
+    """Round probabilities so that one near 1 keeps the significant digits of 1 - p."""
     return _rounded_probabilities(np.column_stack([chances, 1 - chances]), n_draws)[:, 0]
 
 

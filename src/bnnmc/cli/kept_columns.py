@@ -32,7 +32,7 @@ def kept_columns(table: Table, numbers: pd.DataFrame, for_workbook: bool) -> pd.
 
 
 def set_column(kept: pd.DataFrame, name: str, value: object, lines: pd.Index) -> None:
-    """Gives every line this value, in the table's own column of that name if it has one."""
+    """Give every line this value, in the table's own column of that name if it has one."""
     if name not in kept:
         name = next((own for own in kept.columns if loosely(own) == loosely(name)), name)
     cell = _plain(value) if isinstance(value, float) else "" if value is None else str(value)
@@ -64,7 +64,7 @@ def _is_plain_number(text: str) -> bool:
 
 
 def _numbers(table: Table, texts: set[str]) -> dict[Cell, Cell]:
-    """Nothing if the decimal mark is in doubt."""
+    """Map each text to its number. Empty if the decimal mark is in doubt."""
     ways = pd.DataFrame([readings(text) for text in texts], list(texts), [".", ","]).dropna(axis=1)
     mark = table.decimal or ("." if table.separator == "," and "." in ways else None)
     if mark is None and len(ways.columns) and (ways.min(axis=1) == ways.max(axis=1)).all():

@@ -47,10 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _import_command(name: str, owns_process: bool) -> ModuleType:
-    """Only now, so that --help and usage errors do not wait for NumPy."""
+    """Import a command after parsing, so that --help and usage errors do not wait for NumPy."""
     if not owns_process:
         return import_module(f"bnnmc.cli.commands.{name}")
-    # Imports leave little garbage, and searching them for it takes a sixth of a short command.
+    # Imports leave little garbage, yet collecting during them takes a sixth of a short command.
     gc.disable()
     try:
         return _import_command(name, owns_process=False)
@@ -68,7 +68,7 @@ def _prepare_streams() -> None:
 
 
 def _flush_messages() -> None:
-    """Progress that nobody read must not change the exit code."""
+    """Flush stderr now, so that a broken pipe there cannot change the exit code."""
     try:
         sys.stderr.flush()
     except OSError:

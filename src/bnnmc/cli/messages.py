@@ -1,4 +1,4 @@
-"""What the command line says: results on stdout, and all else on stderr, a line at a time."""
+"""The command line's messages: results go to stdout, and all else to stderr."""
 
 import os
 import re
@@ -29,7 +29,7 @@ WORDS = {
     "y, column": "column",
 }
 SETTING = r"""(?P<name>inputs|noise|outcome)=['"](?P<value>\w+)['"]"""
-# What is quoted, or is part of a path, is the user's own and stays as it is.
+# Quoted text and paths come from the user, so they are not reworded.
 LIBRARY_WORDS = re.compile(
     rf"(?<!\w)'[^']*'|(?<![\w/\\.-])"
     rf"(?:{SETTING}|{'|'.join(map(re.escape, WORDS))})(?![\w/\\-]|\.\w)"
@@ -60,12 +60,12 @@ def warn(text: str) -> None:
 
 
 def printable(text: str) -> str:
-    """With control characters spelt out, so that a table's text cannot command the terminal."""
+    """Escape control characters, so that a table's text cannot command the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def with_flags(text: str) -> str:
-    """The library's words, with its arguments named as the command line names them."""
+    """Replace the Python arguments in a library message with the command line's flags."""
 
     def reworded(found: re.Match[str]) -> str:
         return (
@@ -81,7 +81,7 @@ def with_flags(text: str) -> str:
 def in_table_terms(
     line_words: str, lines: Sequence[int], targets: Sequence[str] = ()
 ) -> Iterator[None]:
-    """An error about a row of X or y names the line that the row came from, and the target."""
+    """Reword an error about a row of X or y to name the file's line and the target's column."""
     try:
         yield
     except ValueError as error:

@@ -32,7 +32,7 @@ def check_output(path: str | None, *inputs: str) -> None:
 
 
 def write_table(frame: pd.DataFrame, path: str | None, sheet: str = PREDICTION_SHEET) -> None:
-    """As the path's extension says; CSV by default, and on stdout without a path."""
+    """Write in the format of the path's extension: CSV by default, and to stdout without a path."""
     separator = "\t" if path and Path(path).suffix.lower() == ".tsv" else ","
     content = _as_workbook(frame, sheet) if is_workbook(path) else _as_text(frame, separator)
     if path is not None:
@@ -100,7 +100,7 @@ def _as_workbook(frame: pd.DataFrame, title: str) -> bytes:
 
 
 def _without_times(workbook: io.BytesIO) -> bytes:
-    """So that the same table gives the same bytes, and a rerun needs no backup."""
+    """Remove timestamps, so that the same table gives the same bytes and needs no backup."""
     content = io.BytesIO()
     with zipfile.ZipFile(workbook) as dated, zipfile.ZipFile(content, "w") as undated:
         for name in dated.namelist():

@@ -1,6 +1,6 @@
-"""What `-o` does to a file that is in its way: refuse, or keep a copy unless nothing is lost.
+"""When `-o` names an existing file: refuse, or keep a backup unless nothing would be lost.
 
-A file's name or first bytes may show that `-o` is a slip, but never that the file can go.
+A file's name or first bytes can show that `-o` is a mistake, but never that it is safe to lose.
 """
 
 import hashlib
@@ -54,7 +54,7 @@ def holds_model(path: str) -> bool:
 
 
 def write_result(content: bytes, path: str, *, is_disposable: bool) -> None:
-    """A disposable result needs no backup when it is replaced in turn, if nobody has edited it."""
+    """Write `path`, backing up what it held unless that was a disposable result, never edited."""
     new = hashlib.sha256(content).hexdigest()
     is_at_risk = has_content(path) and digest(path) not in (new, _written_digest(path))
     with backed_up(path) if is_at_risk else nullcontext() as backup, atomic_write(path) as file:

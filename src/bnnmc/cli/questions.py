@@ -1,4 +1,4 @@
-"""What `predict` is asked besides its table: inputs that are --set, and an event's chance."""
+"""The options --set, which fixes inputs, and --above and --below, which bound targets."""
 
 from argparse import Namespace
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def _bounds(flag: str, given: Sequence[str], names: Sequence[str]) -> dict[int, 
 
 
 def set_inputs(given: Sequence[str], model: Network) -> dict[int, object]:
-    """By position. One that is given with no value is unknown: None."""
+    """The values from --set, by column position. `COL=` gives None, for unknown."""
     names, values = input_names(model), dict[int, object]()
     for text in given:
         j, written = split_assignment("--set", text, names)

@@ -54,7 +54,7 @@ def how_to_resume(path: str) -> str:
 def read_inputs(
     args: Namespace, path: str, model: Network, columns: Sequence[Column], every_row: bool = False
 ) -> tuple[Table, pd.DataFrame, pd.DataFrame]:
-    """A table, those of the `columns` that are used as read from it, and all the model's inputs."""
+    """Returns the raw table, its parsed columns that are used, and all the model's inputs."""
     names, notes = input_names(model), TableNotes.of(model)
     stated = requested_format(args, path, notes)
     table = read_table(path, names, stated, every_row=every_row)

@@ -1,4 +1,4 @@
-"""How `fit`, `update` and `resume` change a model file: in turn, and losing no stopped run."""
+"""Locking and saving the model file for `fit`, `update` and `resume`, keeping stopped runs."""
 
 import os
 import shlex
@@ -20,7 +20,7 @@ from bnnmc.storage.saveable import load_model
 
 @contextmanager
 def new_model_file(output: str, table: str) -> Iterator[Destination]:
-    """Holds the file for a fresh fit."""
+    """Lock `output` for a fresh fit."""
     check_model_output(output, table)
     with ExitStack() as writing:
         _lock_to_write(writing, output)
@@ -31,11 +31,11 @@ def new_model_file(output: str, table: str) -> Iterator[Destination]:
 def changing_model(
     path: str, output: str | None, table: str | None = None
 ) -> Iterator[tuple[Network, Destination]]:
-    """The model or stopped run to go on from, with `output` held. An update names its `table`."""
+    """Lock `output`, and load the model or stopped run to continue. `table` is for an update."""
     output = output or path
     with ExitStack() as writing:
         with ExitStack() as reading:
-            # In one order for all commands, so that no two wait for each other.
+            # Every command locks in the same order, so that none can deadlock.
             for _, name in sorted({lock_path(name): name for name in (path, output)}.items()):
                 if name == output:
                     _lock_to_write(writing, name)
@@ -49,13 +49,15 @@ def changing_model(
 
 @contextmanager
 def saving_to(destination: Destination, model: Network) -> Iterator[None]:
-    """While `model` samples, it keeps its file up to date; an interruption says how to go on."""
+    """Checkpoint `model` while it samples. On an interruption, save it and say how to resume."""
     model.set_params(checkpoint=destination)
     try:
         yield
     except KeyboardInterrupt as interrupt:
         if model.__sklearn_is_fitted__():
-            if is_finished(model) or not destination.saved_in:  # the signal may have broken it off
+            if (
+                is_finished(model) or not destination.saved_in
+            ):  # the signal may have cut a save short
                 Checkpoints(model, model._fitted.run, destination, 0).save()
             interrupt.add_note(_where_it_is_saved(destination))
         raise
@@ -74,13 +76,13 @@ def _where_it_is_saved(destination: Destination) -> str:
 
 
 def _destination(output: str, table: str | None, *models: str) -> Destination:
-    """Who may read a model that exists is the user's choice, whatever table is added to it."""
+    """A new model file is as private as its table. An existing one keeps its permissions."""
     tables = [table] if table and not os.path.exists(output) else []
     return Destination(output, (*models, *tables), keeps_backup=True)
 
 
 def _latest(path: str, is_update: bool) -> tuple[Network, str]:
-    """The network at `path`, or the stopped run that waits to replace it; and its file."""
+    """Load the model at `path`, or the stopped run due to replace it. Also returns its path."""
     beside = str(partial_path(path))
     if not os.path.isfile(beside):
         return as_network(load_model(path), path), path

@@ -23,7 +23,7 @@ def _outcomes(model: Network) -> list[str]:
 
 
 def _reading_table(model: Network) -> Table:
-    """Of a wide table, plain complete numbers are the first to be left unlisted."""
+    """How each input was read. In a wide table, complete numeric columns are omitted first."""
     inputs = model.inputs_.set_axis(input_names(model))
     is_plain = (inputs["kind"] == "number") & (inputs["missing"] == 0)
     shown = inputs.iloc[

@@ -1,4 +1,4 @@
-"""What one more experiment is worth, given those already chosen. Higher scores are better."""
+"""Acquisition functions: the value of one more experiment, given those already chosen."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from bnnmc.results.ensemble import Ensemble
 TINY = np.finfo(float).tiny
 # Scores are logarithms of gains. A point that gains nothing in any draw scores below them all.
 NO_GAIN = -1000
-# Of the variance of the means: even exact data leave something to gain from a close neighbour.
+# A jitter added to the noise variance, so that exact data still leave some gain near a known point.
 LEAST_NOISE = 1e-6
 
 Limits = Mapping[int, tuple[float, float]]  # by output
@@ -28,11 +28,11 @@ class Acquisition(ABC):
 
     @abstractmethod
     def scores(self, cells: Floats) -> Floats:
-        """(row,)."""
+        """(row,): each row's value as the next experiment. Higher is better."""
 
     @abstractmethod
     def add(self, cells: Floats) -> None:
-        """Take it that these rows will be run."""
+        """Add these rows to the batch, so that later scores allow for them."""
 
     def margins(self, values: Floats) -> Floats:
         """(limit, draw, row): how far inside each limit the (draw, row, output) means are."""
@@ -43,14 +43,14 @@ class Acquisition(ABC):
         return np.reshape(found, (len(found), *values.shape[:2]))
 
     def chances(self, cells: Floats) -> Floats:
-        """That each row's means are within all the limits."""
+        """The posterior probability that each row's means are within all the limits."""
         if not self.limits:
             return np.ones(len(cells))
         return (self.margins(self.ensemble.function_draws(cells)) >= 0).all(axis=0).mean(axis=0)
 
     @staticmethod
     def _ranked(gains: Floats, margins: Floats) -> Floats:
-        """Points without a gain are ordered by a normal's chance that every margin is positive."""
+        """Log gains. Zero gains rank last, by a normal approximation to P(all margins > 0)."""
         z = margins.mean(axis=1) / np.maximum(margins.std(axis=1), TINY**0.25)
         shortfall = np.log1p(-log_ndtr(z).sum(axis=0))
         return np.where(gains > 0, np.log(np.maximum(gains, TINY)), NO_GAIN - shortfall)
@@ -68,7 +68,7 @@ class Objective:
 
 
 class Improvement(Acquisition):
-    """The expected rise in the best mean that is within the limits.
+    """Expected improvement in the best mean that is within the limits.
 
     Each draw has its own best among the rows run so far, so a lucky measurement sets no record.
     """
@@ -97,10 +97,10 @@ class Improvement(Acquisition):
 
 
 class Learning(Acquisition):
-    """The share of the posterior variance, over reference points, that a measurement removes.
+    """The fraction of the posterior variance, over reference points, that a measurement removes.
 
-    The draws stand for a Gaussian process with their covariance. Its variance after a measurement
-    does not depend on the value, so the rest of a batch can allow for it.
+    The draws are approximated by a Gaussian process with their covariance. Its variance after a
+    measurement does not depend on the value, so the rest of a batch can allow for it.
     """
 
     def __init__(
@@ -117,7 +117,7 @@ class Learning(Acquisition):
         self.reference /= np.maximum(sizes, TINY)
 
     def _deviations(self, cells: Floats) -> tuple[Floats, Floats]:
-        """(output, draw, row) whose products are covariances; and (output, row) noise variances."""
+        """A root of the covariance, (output, draw, row); and noise variances, (output, row)."""
         means, noise = latent_moments(self.ensemble, cells)
         # Tails too heavy to have a variance count as noise the size of the target's spread.
         noise = np.nan_to_num(noise, nan=1, posinf=1).mean(axis=0) + LEAST_NOISE

@@ -27,19 +27,19 @@ CONTROL_DRAWS, GROUPS = 4, 10
 class _Sample(NamedTuple):
     draws: Ensemble
     rows: NDArray[np.intp]
-    shares: Floats
+    weights: Floats
 
 
 def averages(
     ensemble: Ensemble, cells: Floats, weights: Floats, varied: list[int], settings: Floats
 ) -> Floats:
     """(draw, setting, output) in the user's units. Each setting fills the varied columns."""
-    cells, shares = _merged(cells, weights, varied)
+    cells, weights = _merged(cells, weights, varied)
     model, n_draws = ensemble.model, len(ensemble.states)
     cost = model.layout.n_products + ACTIVATION_COST * sum(model.layout.hidden)
     size = max(FEWEST_ROWS, WORK // (cost * n_draws * len(settings)))
     is_sampled = n_draws * size + CONTROL_DRAWS * len(cells) < n_draws * len(cells)
-    samples = _samples(ensemble, shares, size) if is_sampled else []
+    samples = _samples(ensemble, weights, size) if is_sampled else []
     picks = np.linspace(0, n_draws - 1, CONTROL_DRAWS).astype(np.intp)
     control = Ensemble.of_draws(model, ensemble.states[picks])
 
@@ -47,30 +47,30 @@ def averages(
         rows = cells.copy()
         rows[:, varied] = setting
         if not samples:
-            return _average(ensemble, rows, shares)
+            return _average(ensemble, rows, weights)
         usual = np.hstack(
             [control.functions(rows[some]).mean(axis=0) for some in _chunks(control, rows)]
         )
         differences = [
             _average(draws, rows[some], own) - usual[:, some] @ own for draws, some, own in samples
         ]
-        return usual @ shares + np.vstack(differences)
+        return usual @ weights + np.vstack(differences)
 
     found = map_threads(at, settings, min(thread_count(ensemble.n_jobs), MOST_THREADS))
     return model.family.targets.restore(np.stack(found, axis=1))
 
 
 def _merged(cells: Floats, weights: Floats, varied: list[int]) -> tuple[Floats, Floats]:
-    """The rows that differ in the other columns, sorted, and their shares."""
+    """Merge rows that differ only in the varied columns. Returns them with normalised weights."""
     keys = np.nan_to_num(cells, nan=np.inf)
     keys[:, varied] = 0
     _, first, same = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     return cells[first], np.bincount(same.ravel(), weights) / weights.sum()
 
 
-def _samples(ensemble: Ensemble, shares: Floats, size: int) -> list[_Sample]:
-    """Stratified by weight, so a heavy row is in every sample."""
-    rng, ends, samples = np.random.default_rng(0), np.cumsum(shares)[:-1], []
+def _samples(ensemble: Ensemble, weights: Floats, size: int) -> list[_Sample]:
+    """A sample of rows for each group of draws, stratified so that heavy rows are in all."""
+    rng, ends, samples = np.random.default_rng(0), np.cumsum(weights)[:-1], []
     for states in np.array_split(ensemble.states, min(GROUPS, len(ensemble.states))):
         picks = np.searchsorted(ends, (np.arange(size) + rng.random(size)) / size)
         rows, counts = np.unique(picks, return_counts=True)
@@ -78,17 +78,17 @@ def _samples(ensemble: Ensemble, shares: Floats, size: int) -> list[_Sample]:
     return samples
 
 
-def _average(ensemble: Ensemble, cells: Floats, shares: Floats) -> Floats:
-    """(draw, output), standardised."""
-    parts = (
-        np.einsum("dor,r->do", ensemble.functions(cells[some]), shares[some])
+def _average(ensemble: Ensemble, cells: Floats, weights: Floats) -> Floats:
+    """The weighted mean prediction over the rows: (draw, output), standardised."""
+    chunk_sums = (
+        np.einsum("dor,r->do", ensemble.functions(cells[some]), weights[some])
         for some in _chunks(ensemble, cells)
     )
-    return reduce(np.add, parts)
+    return reduce(np.add, chunk_sums)
 
 
 def _chunks(ensemble: Ensemble, cells: Floats) -> Iterator[slice]:
-    """So that neither the outputs nor the inputs of a chunk take much memory."""
+    """Slices of the rows, small enough that neither inputs nor outputs take much memory."""
     layout = ensemble.model.layout
     per_row = max(len(ensemble.states) * layout.n_outputs, layout.widths[0])
     return gen_batches(len(cells), max(WANTED_ROWS, CHUNK_VALUES // per_row))

@@ -46,7 +46,7 @@ def read_constraints(
 
 
 def _listed(rule: object, columns: Columns) -> tuple[Floats, str]:
-    """As `_parsed`."""
+    """Read a (coefficients, relation, value) tuple into the form that `_parsed` returns."""
     match rule:
         case (Mapping() as factors, str() as relation, Real() as value) if relation in RELATIONS:
             terms = np.append(np.zeros(len(columns)), -float(value))

@@ -1,4 +1,4 @@
-"""Which inputs can be told from the others in the training rows."""
+"""Finding inputs that are collinear with the others in the training rows."""
 
 from collections.abc import Sequence
 
@@ -8,15 +8,15 @@ from scipy import stats
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Columns
 
-# An input is dependent if the others explain this share of it, as a correlation of 0.5 does,
-# and more than this chance would give to any of the inputs.
+# An input is dependent if its adjusted R² on the others exceeds DEPENDENT (a correlation of 0.5)
+# and is significant at level FALSE_ALARM, with a Bonferroni correction.
 DEPENDENT, FALSE_ALARM = 0.25, 0.001
 MOST_ROWS, MOST_LEVELS = 4000, 8  # bound the cost; the first distinct rows are a fair sample
-RIDGE = 1e-9  # parts that add up to a constant make the correlations singular
+RIDGE = 1e-9  # inputs that add up to a constant make the correlations singular
 
 
 def dependent_inputs(columns: Columns, cells: Floats, inputs: Sequence[int]) -> list[int]:
-    """Of `inputs`. Numbers count by value and by rank, and categories by their common levels."""
+    """The dependent `inputs`: numbers by value or rank, and categories by their common levels."""
     cells, found = cells[:MOST_ROWS], set()
     for by_rank in (False, True):
         blocks = [_basis(cells[:, j], columns[j].categories is not None, by_rank) for j in inputs]
@@ -27,7 +27,7 @@ def dependent_inputs(columns: Columns, cells: Floats, inputs: Sequence[int]) -> 
 
 
 def _basis(own: Floats, is_category: bool, by_rank: bool) -> Floats:
-    """(row, feature): centred and orthonormal."""
+    """A centred, orthonormal (row, feature) basis for one column."""
     seen = ~np.isnan(own)
     if len(levels := np.unique(own[seen])) < 2:
         return np.zeros((len(own), 0))
@@ -44,11 +44,11 @@ def _is_explained(features: Floats, owners: np.ndarray) -> np.ndarray:
     (n_rows, size), correlations = features.shape, features.T @ features
     if n_rows > size + 1:
         n_others, n_tests = size - 1, size
-        shares = 1 - 1 / np.diag(np.linalg.inv(correlations + RIDGE * np.eye(size)))
+        r_squared = 1 - 1 / np.diag(np.linalg.inv(correlations + RIDGE * np.eye(size)))
     else:  # together the others would explain anything, so each is tried alone
         n_others, n_tests = 1, size**2
-        shares = (correlations**2 * (owners != owners[:, None])).max(axis=1)
+        r_squared = (correlations**2 * (owners != owners[:, None])).max(axis=1)
     spare = max(n_rows - 1 - n_others, 1)
-    adjusted = 1 - (1 - shares) * (n_rows - 1) / spare
-    chance = stats.beta.sf(shares, n_others / 2, spare / 2)
+    adjusted = 1 - (1 - r_squared) * (n_rows - 1) / spare
+    chance = stats.beta.sf(r_squared, n_others / 2, spare / 2)
     return (adjusted > DEPENDENT) & (chance < FALSE_ALARM / n_tests)

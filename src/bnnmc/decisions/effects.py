@@ -19,7 +19,7 @@ from bnnmc.decisions.subject import Names, central, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.results.memory import check_room
 
-# By the number of columns that vary. The product of these is the cost.
+# Grid points per column, and posterior draws, by the number of columns that vary.
 POINTS, DRAWS = {1: 50, 2: 20}, {1: 400, 2: 200}
 MOST_LEVELS = 50  # the commonest; more could not be read from a figure
 MOST_POINTS = 10_000  # along one column

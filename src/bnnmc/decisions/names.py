@@ -31,7 +31,7 @@ def input_names(model: BaseEstimator, n_inputs: int) -> list[str]:
 
 
 def target_names(model: BaseEstimator, n_outputs: int, y: ArrayLike | None = None) -> list[str]:
-    """Those that the model was fitted with, else those of `y`, else made up."""
+    """The names that the model was fitted with, else those of `y`, else y0, y1 and so on."""
     given = None if y is None else frames.target_names(y)
     known = getattr(model, "target_names_", None) or given
     return known or (["y"] if n_outputs == 1 else [f"y{k}" for k in range(n_outputs)])

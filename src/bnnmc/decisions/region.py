@@ -12,15 +12,15 @@ from bnnmc.data.parsing.values import Mask
 from bnnmc.decisions.constraints import Linear
 from bnnmc.decisions.spans import Span, even_points, spread, varying
 
-TOLERANCE = 1e-9  # of a constraint's own scale
-DIGITS = 4  # of a span's width on its scale: few enough to weigh out, too many to cost anything
+TOLERANCE = 1e-9  # relative to the size of a constraint's terms
+DIGITS = 4  # significant digits of a span's width: practical to set, and too fine to lose any gain
 # Repairs move an inequality's slack this much more readily than the inputs, so that only a
 # constraint that is broken moves them.
 SLACK_WIDTH = 1000
 
 
 def meets(linear: Linear, cells: Floats) -> Mask:
-    """For each row. A missing cell meets no constraint that it is part of."""
+    """Whether each row meets the constraints. A missing cell fails any that involves it."""
     used = linear.coefficients.any(axis=0)
     cells, coefficients = cells[:, used], linear.coefficients[:, used]
     excess = cells @ coefficients.T - linear.values
@@ -35,11 +35,11 @@ class Region:
 
     @cached_property
     def widths(self) -> Floats:
-        """Each on its own scale."""
+        """Each span's width, on its own linear or log scale."""
         return np.array([span.width if span.varies else 0 for span in self.spans], float)
 
     def reaches(self, cells: Floats) -> Floats:
-        """The widths in the columns' units, as each scale is stretched at these cells."""
+        """The widths in the columns' units, using each scale's slope at these cells."""
         slopes = [span.scale.slopes(own) for span, own in zip(self.spans, cells.T, strict=True)]
         return self.widths * np.transpose(slopes)
 
@@ -50,16 +50,16 @@ class Region:
         return np.all(inside, axis=0) & meets(inequalities, cells)
 
     def points(self, n: int, rng: np.random.Generator) -> Floats:
-        """Up to `n`, spread over the region."""
+        """Up to `n` quasi-random points in the region."""
         unit = even_points(n, len(varying(self.spans)), rng)
         return self.allowed(spread(self.spans, unit))
 
     def near(self, cells: Floats, scale: float, rng: np.random.Generator) -> Floats:
-        """Up to one point for each row. Only some inputs move, so that faces can be followed."""
+        """Perturb each row at random. Only some inputs move, so a point can stay on a boundary."""
         moved, n = cells.copy(), len(cells)
-        shares = rng.uniform(1 / max(len(varying(self.spans)), 1), 1, n)
+        move_rates = rng.uniform(1 / max(len(varying(self.spans)), 1), 1, n)
         for j in varying(self.spans):
-            span, moves = self.spans[j], rng.random(n) < shares
+            span, moves = self.spans[j], rng.random(n) < move_rates
             # However small the scale, a neighbouring whole number or level stays in reach.
             jumps = rng.random(n) < (max(scale, 0.1) if span.count < math.inf else 0)
             least = span.step / 2 / span.scale.slopes(cells[:, j])
@@ -70,7 +70,7 @@ class Region:
         return self.allowed(moved)
 
     def allowed(self, cells: Floats) -> Floats:
-        """Points of the region close to the rows, leaving out those for which none was found."""
+        """Move each row to a nearby point of the region, dropping rows for which that fails."""
         cells, bound = cells.copy(), np.abs(self.linear.coefficients).sum(axis=0) > 0
         for j, span in enumerate(self.spans):
             own = np.nan_to_num(cells[:, j], nan=span.low)
@@ -84,7 +84,7 @@ class Region:
         return cells[meets(self.linear, cells)]
 
     def rounded(self, point: Floats) -> Floats:
-        """With no more digits than matter, as far as the constraints allow."""
+        """Round a point to the digits that matter, as far as the constraints allow."""
         free = np.array([span.count == math.inf for span in self.spans])
         # Whole numbers that span decades may have too many digits as well.
         long = free | [span.scale.is_log and span.step == 1 for span in self.spans]
@@ -103,25 +103,27 @@ class Region:
         return point
 
     def distances(self, cells: Floats, others: Floats) -> Floats:
-        """To the nearest other: the most that an input differs, as a share of its span, up to 1."""
-        return cdist(self._shares(cells), self._shares(others), "chebyshev").min(axis=1, initial=1)
+        """Each row's Chebyshev distance to the nearest of `others`, in span widths, at most 1."""
+        return cdist(self._unit_positions(cells), self._unit_positions(others), "chebyshev").min(
+            axis=1, initial=1
+        )
 
-    def _shares(self, cells: Floats) -> Floats:
+    def _unit_positions(self, cells: Floats) -> Floats:
         """Positions in units of the widths, or codes, for the inputs that vary."""
-        shares = cells.copy()
+        positions = cells.copy()
         for j in (varied := varying(self.spans)):
             if self.spans[j].is_ordered:
-                shares[:, j] = self.spans[j].scale.positions(cells[:, j]) / self.widths[j]
-        return np.nan_to_num(shares[:, varied])
+                positions[:, j] = self.spans[j].scale.positions(cells[:, j]) / self.widths[j]
+        return np.nan_to_num(positions[:, varied])
 
     def _repaired(self, cells: Floats, free: Mask) -> Floats:
-        """Projects on the constraints, pins whatever leaves its span, and repeats with the rest."""
+        """Project on the constraints, pin inputs that leave their span, and repeat."""
         used = np.flatnonzero(self.linear.coefficients.any(axis=0))
         if not free[used].any():
             return cells
         matrix, values, is_equality = self.linear
         matrix, slack = matrix[:, used], np.eye(len(values))[:, ~is_equality]
-        # An input moves by its reach, so a trace amount stays one while another can give way.
+        # Inputs move in proportion to their local widths, so a trace amount stays small.
         reaches, n_slacks = self.reaches(cells)[:, used], slack.shape[1]
         scales = reaches @ np.abs(matrix.T)
         scales[scales == 0] = 1

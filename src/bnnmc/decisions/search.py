@@ -1,4 +1,4 @@
-"""A batch, built a point at a time: each is the best addition to those before it."""
+"""Greedy search for a batch: each point is the best addition to those before it."""
 
 from collections.abc import Callable
 
@@ -9,16 +9,16 @@ from bnnmc.decisions.acquisition import NO_GAIN, Acquisition
 from bnnmc.decisions.region import Region
 
 CHUNK = 256  # rows that are scored at once
-# The best few points are refined by random moves, of these shares of each span in turn.
+# The best few points are refined by random moves, of these fractions of each span in turn.
 KEPT, MOVES, SCALES = 8, 128, (0.3, 0.2, 0.1, 0.05, 0.03, 0.01, 0.003)
-# Points of a batch differ by this share of some input's span, while there is room. The gain from
+# Points of a batch differ by this fraction of some input's span, while there is room. The gain from
 # a near copy is never quite zero, and would win once the best point is known.
 APART = 0.03
 REPEAT = 10 * NO_GAIN  # added to a score, it puts a point behind all that are new
 
 
 class Ranking:
-    """Of fixed rows. Scores fall as a batch grows, so only the leaders need scoring again."""
+    """Lazy greedy ranking: scores only fall as a batch grows, so only leaders are rescored."""
 
     def __init__(self, score: Callable[[Floats], Floats], cells: Floats) -> None:
         self.score, self.cells, self.scores = score, cells, np.full(len(cells), np.inf)
@@ -36,7 +36,7 @@ class Ranking:
 
 
 def pick_rows(acquisition: Acquisition, cells: Floats, n: int, known: Floats) -> list[int]:
-    """Positions in `cells`. Copies of a `known` or chosen row come last."""
+    """Choose `n` positions in `cells`. Copies of a `known` or chosen row come last."""
     taken = {_key(row) for row in known}
 
     def score(rows: Floats) -> Floats:

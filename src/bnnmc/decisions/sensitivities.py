@@ -71,7 +71,7 @@ class Sensitivity(PrintsAsTable):
         )
 
     def _of_all_inputs(self, values: Floats) -> Floats:
-        """With 0 for those that were held fixed."""
+        """Expand values for the varied inputs to all inputs, with 0 for those held fixed."""
         n_axes = values.ndim - 1
         whole = np.zeros((len(self.inputs),) * n_axes + values.shape[-1:])
         whole[np.ix_(*[self._varied] * n_axes)] = values
@@ -159,9 +159,9 @@ class Sensitivity(PrintsAsTable):
         """
         k = self._names.output(output)
         first, total, pairs = (self._figures(index, level)[..., k] for index in Indices._fields)
-        shares = np.maximum(np.vstack([first, total]), 0)
+        indices = np.maximum(np.vstack([first, total]), 0)
         ranked = sorted(self._varied, key=lambda j: -total[0, j])
-        rows = [[self.inputs[j], *(Number(s, "{:.1%}") for s in shares[:, j])] for j in ranked]
+        rows = [[self.inputs[j], *(Number(s, "{:.1%}") for s in indices[:, j])] for j in ranked]
         ends = [f" {100 * (1 + side * level) / 2:g}%" for side in (-1, 1)]
         header = ["", *(kind + end for kind in ("first", "total") for end in ("", *ends))]
         notes = [*self._interactions(pairs), *self._cautions()]

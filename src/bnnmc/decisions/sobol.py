@@ -1,10 +1,10 @@
-"""Sobol's shares of the variance of many functions at once, from two samples of points.
+"""Sobol indices of many functions at once, from two samples of points.
 
 With A and B independent, let a_i be the change in f(A) when input i is taken from B, and b_i the
 change from f(B with input i from A) to f(B). Then E[a_i²] = E[b_i²] is twice the total variance of
 input i, E[a_i b_i] twice its first-order variance, and -E[a_i b_j] the variance of the interaction
 of i and j alone. Being products of differences, these are nearly exact for an input that does
-little, and a first-order share never exceeds the total.
+little, and a first-order index never exceeds the total.
 """
 
 from collections.abc import Callable, Sequence

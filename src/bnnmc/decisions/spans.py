@@ -33,7 +33,7 @@ class Span:
     step: float = 0
     choices: Floats | None = None  # sorted
     is_ordered: bool = True  # whether close cells mean similar values
-    scale: Scale = field(default_factory=Scale)  # on which cells are close, or evenly spread
+    scale: Scale = field(default_factory=Scale)  # linear or log, for distances and spacing
 
     @classmethod
     def among(cls, cells: Floats, is_ordered: bool = True) -> "Span":
@@ -55,11 +55,11 @@ class Span:
 
     @property
     def width(self) -> float:
-        """On its scale."""
+        """The distance from `low` to `high` on the span's scale."""
         return float(np.ptp(self.scale.positions(np.array([self.low, self.high]))))
 
     def spread(self, unit: Floats) -> Floats:
-        """Cells that are as evenly spread on its scale as the values from 0 to 1 are."""
+        """Map values in [0, 1] to cells, uniformly on the span's scale."""
         if self.scale.is_log and self.choices is None:
             ends = np.array([self.low - self.step / 2, self.high + self.step / 2])
             start, end = self.scale.positions(ends)
@@ -86,7 +86,7 @@ class Span:
 
     def rounded(self, cell: float, decimals: int) -> float:
         value = round(cell, decimals)
-        if self.scale.is_log and not self.low <= value <= self.high:  # an end has all its digits
+        if self.scale.is_log and not self.low <= value <= self.high:  # rounded past an end
             value = round(value + math.copysign(10.0**-decimals, cell - value), decimals)
         return float(self.nearest(np.array(value)))
 
@@ -99,7 +99,7 @@ class Span:
 
 
 def even_points(n: int, n_axes: int, rng: np.random.Generator) -> Floats:
-    """(n, axis) in the unit cube. `n` is a power of 2."""
+    """(n, axis) Sobol points in the unit cube. `n` is a power of 2."""
     return qmc.Sobol(n_axes, seed=rng).random(n)
 
 
@@ -126,7 +126,7 @@ def read_bounds(fit: Fit, bounds: Bounds) -> list[Span]:
 
 
 def by_position(columns: Columns, given: Bounds, setting: str) -> dict[int, object]:
-    """From entries by name or position, or one for each column in order."""
+    """Key a setting by column position, given a dict by name or position, or a full list."""
     if given is None:
         return {}
     if isinstance(given, Mapping | pd.Series):

@@ -1,4 +1,4 @@
-"""A fitted network, as the functions of this package see it."""
+"""Access to a fitted network's draws and names, for the decision functions and plots."""
 
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
@@ -45,7 +45,7 @@ def latent_moments(ensemble: Ensemble, cells: Floats) -> tuple[Floats, Floats]:
 
 
 def id_columns(model: NetworkEstimator) -> list[int]:
-    """Those of near-unique ids, whose labels a page must not list."""
+    """The columns of near-unique ids, whose labels a page must not list."""
     fitted = network_fit(model).model
     return [j for j, c in enumerate(fitted.columns) if c.identifies_rows(fitted.given.X[:, j])]
 
@@ -65,7 +65,7 @@ class Names(NamedTuple):
         return cls(inputs, [*target_names(model, fitted.family.n_targets)], False, fitted.flat)
 
     def output(self, choice: Hashable, argument: str = "output") -> int:
-        """None is the first target, or the last class."""
+        """The position of an output. None is the first target, or the last class."""
         if choice is None:
             return len(self.outputs) - 1 if self.are_classes else 0
         return position(argument, choice, self.outputs)

@@ -22,9 +22,9 @@ from bnnmc.estimators.base import NetworkEstimator
 
 DRAWS = 1000  # a gain that one draw in a thousand sees still counts
 STARTS = 2048  # points spread over the bounds, and at most as many from the training rows
-REFERENCE = 256  # points that stand for all the candidates
+REFERENCE = 256  # the size of the subsample that represents all the candidates
 MOST_POINTS = 1000
-UNLIKELY = 0.05  # a chance of meeting the limits that is worth a warning
+UNLIKELY = 0.05  # warn if no suggestion has this chance of meeting the limits
 SIGNS = {"max": 1, "min": -1}
 
 
@@ -139,7 +139,7 @@ def suggest(
 
 
 def _as_frame(columns: Columns, region: Region, cells: Floats) -> pd.DataFrame:
-    """With integers for the inputs that can only be whole."""
+    """The points in the user's units, with integers for inputs that can only be whole."""
     frame = columns.frame(cells)
     for j, span in enumerate(region.spans):
         is_whole = span.count < math.inf and not (span.grid(2) % 1).any()
@@ -149,7 +149,7 @@ def _as_frame(columns: Columns, region: Region, cells: Floats) -> pd.DataFrame:
 
 
 def _cells(model: NetworkEstimator, table: TableLike) -> Floats:
-    """A frame may have other columns too, such as an id, a price or a place for the result."""
+    """Read the model's inputs from a table, ignoring extra columns such as an id or a price."""
     frame, names = as_pandas(table), list(getattr(model, "feature_names_in_", []))
     has_all = frame is not None and names and set(names) <= set(frame.columns)
     return model._cells(frame[names] if frame is not None and has_all else table)
@@ -175,7 +175,7 @@ def _read_limits(limits: object, names: Names) -> Limits:
 
 
 def _read_goal(goal: object, output: Hashable, limits: Limits, names: Names) -> Objective | None:
-    """None is to learn."""
+    """The objective to optimise, or None if the goal is "learn"."""
     is_value = isinstance(goal, Real) and not isinstance(goal, bool) and math.isfinite(goal)
     if not is_value and not (isinstance(goal, str) and goal in [*SIGNS, "learn"]):
         raise ValueError(f"goal must be 'max', 'min', 'learn' or a number, not {goal!r}")

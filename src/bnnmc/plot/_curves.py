@@ -110,7 +110,7 @@ def input_grid(x: Floats, span: tuple[float, float] | None) -> Floats:
         ends = check_span(span)
         return Scale.of_range(*ends, x).spaced(*ends, FIT_POINTS)
     seen, scale = np.array([np.nanmin(x), np.nanmax(x)]), Scale.of(x)
-    # On a log scale, a share of the range would be decades of extrapolation.
+    # On a log scale, a fraction of the range would be decades of extrapolation.
     margins = MARGIN * (np.abs(seen) if scale.is_log else np.ptp(seen) or 1)
     low, high = seen + np.array([-1, 1]) * margins
     return scale.spaced(low, high, FIT_POINTS)
@@ -187,7 +187,7 @@ def draw_response(
     zoom: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """`response` from its curve, which serves every output."""
+    """Draw `response` from a computed effect, so that several outputs can share one."""
     outputs, ((index, column),) = shown_outputs(curve, output), curve._varied.items()
     scale = None if zoom else _prediction_range(model, outputs)
     ax = axes_or_new(ax)

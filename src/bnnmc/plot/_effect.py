@@ -72,7 +72,7 @@ def shown_outputs(result: Effect, output: Hashable) -> list[int]:
 
 
 def places(column: Column, cells: Floats) -> np.ndarray:
-    """Where cells go on an axis."""
+    """The axis coordinates of cells."""
     if column.categories is not None:
         return np.arange(len(cells), dtype=float)
     if column.time_of_day or column.kind == "duration":
@@ -87,7 +87,7 @@ def draw_curves(
     level: float,
     scale: tuple[float, float] | None = None,
 ) -> None:
-    """The vertical axis spans at least `scale`."""
+    """Draw an effect as curves with bands, on a vertical axis that spans at least `scale`."""
     names, columns, along = result._names, list(result._varied.values()), 0
     if len(columns) == 1:
         curves = [(str(names.outputs[k]), result._draws[..., k]) for k in outputs]
@@ -138,7 +138,7 @@ def _draw_map(ax: Axes, result: Effect, output: int, level: float) -> None:
 
 
 def _edges(column: Column, cells: Floats) -> np.ndarray:
-    """Of the tiles about the cells: halfway between them, on the axis's scale."""
+    """The edges of the map's tiles: halfway between the cells, on the axis's scale."""
     if column.categories is not None:
         return np.arange(len(cells) + 1) - 0.5
     scale = scale_of(column, cells)

@@ -253,7 +253,7 @@ def _gather(
 
 
 def _class_forecasts(folds: list[Fold], output: Hashable) -> tuple[Floats, Floats, str]:
-    """Each row's stated probability, whether the event happened, and words for it."""
+    """Each row's stated probability, whether the event happened, and an axis label."""
     # A rare class may be missing from some folds' models, which then give it no probability.
     widest = max((fold.model for fold in folds), key=lambda model: len(model.classes_))
     k, label = choose_output(widest, output, len(widest.classes_))

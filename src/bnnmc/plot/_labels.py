@@ -21,7 +21,7 @@ def literal(name: object) -> str:
 
 
 def width(text: str) -> int:
-    """In Latin letters, of which a Chinese, Japanese or Korean character takes two."""
+    """The display width in Latin letters. A Chinese, Japanese or Korean character takes two."""
     return sum(1 + (east_asian_width(letter) in "WF") for letter in text)
 
 

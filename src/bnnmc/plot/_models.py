@@ -32,7 +32,7 @@ def check_regressor(model: object, instead: str) -> None:
 
 
 def as_fitted(model: BaseEstimator, table: ArrayLike) -> ArrayLike:
-    """With the column names that the model expects, if any."""
+    """Give a table the column names that the model expects, if any."""
     if not hasattr(model, "feature_names_in_"):
         return table
     return DataFrame(table, columns=model.feature_names_in_)

@@ -112,8 +112,8 @@ def comparison(result: Comparison, *, criterion: str | None = None, ax: Axes | N
     ax.axvline(0, **GUIDE)
     _write_gaps(ax, gaps)
     names = [
-        f"{literal(name)} ({share:.0%}{', best' * (name == result.best)})"
-        for name, share in result.weights.items()
+        f"{literal(name)} ({weight:.0%}{', best' * (name == result.best)})"
+        for name, weight in result.weights.items()
     ]
     ax.set_yticks(places, names)
     ax.set(xlabel=f"{label} \N{MINUS SIGN} highest (nats)", ylabel="model (share in predictions)")
@@ -123,7 +123,7 @@ def comparison(result: Comparison, *, criterion: str | None = None, ax: Axes | N
 
 
 def _write_gaps(ax: Axes, gaps: Floats) -> None:
-    """One model far behind hides the gaps between the others, so each is given in figures."""
+    """Write each gap as a number, since one model far behind hides those between the others."""
     above: dict[str, Any] = {"xytext": (0, 6), "textcoords": "offset points", "fontsize": "small"}
     for place, gap in enumerate(gaps):
         if not np.isfinite(gap):

@@ -19,7 +19,7 @@ def percent(level: float) -> str:
 
 
 def dots(ax: Axes, x: Floats, y: Floats, among: int = 1, **style: Any) -> None:
-    """Points that shrink and fade as they, or those they are `among`, grow in number."""
+    """Scatter points, smaller and fainter if there are many. `among` counts the whole plot's."""
     n = max(among, len(x))
     usual = {"s": np.clip(3000 / n, 3, 16), "alpha": np.clip(30 / n**0.5, 0.2, 0.9), "zorder": 3}
     ax.scatter(x, y, linewidths=0, rasterized=n > MOST_VECTOR_POINTS, **(usual | style))
@@ -38,14 +38,14 @@ def label_ranked_inputs(ax: Axes, labels: list[str], n_inputs: int) -> None:
 
 
 def legend(ax: Axes, marks: list[Any], labels: list[str], **style: Any) -> None:
-    """The words are set afterwards, since matplotlib 3.9 drops a label that starts with "_"."""
+    """Add a legend, then its labels, since matplotlib 3.9 drops one that starts with "_"."""
     texts = ax.legend(marks, [""] * len(labels), **style).get_texts()
     for text, label in zip(texts, labels, strict=True):
         text.set_text(label)
 
 
 def legend_on_top(ax: Axes, marks: list[Any], labels: list[str], n_columns: int = 1) -> None:
-    """A legend in room made for it, for plots whose data may fill every corner."""
+    """Extend the y axis and put a legend above the data, which may fill every corner."""
     n_lines = min(-(-len(labels) // n_columns), 4)
     low, high = ax.get_ylim()
     top = high + (0.03 + 0.09 * n_lines) * (high - low)

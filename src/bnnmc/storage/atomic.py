@@ -64,7 +64,7 @@ def is_stream(path: FilePath) -> bool:
 
 
 def unused_name(path: Path, tag: str) -> Path:
-    """Such as results.new.csv, or else results.new2.csv."""
+    """A free name beside `path`, such as results.new.csv or else results.new2.csv."""
     names = (path.with_stem(f"{path.stem}.{tag}{n if n > 1 else ''}") for n in count(1))
     return next(name for name in names if not os.path.lexists(name))
 
@@ -123,7 +123,7 @@ def _draft_beside(path: FilePath) -> Iterator[tuple[Path, Path]]:
 
 @contextmanager
 def _naming(path: FilePath) -> Iterator[None]:
-    """Errors name the user's path, not the draft's."""
+    """Reword errors to name the user's path, not the temporary file's."""
     try:
         yield
     except KeptElsewhereError:

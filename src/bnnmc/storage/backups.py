@@ -12,7 +12,7 @@ from bnnmc.storage.permissions import RestrictedPath
 
 @contextmanager
 def backed_up(path: FilePath) -> Iterator[Path]:
-    """The body, which replaces `path`, runs only once a whole copy of it is on disk."""
+    """Copy `path` to a backup on disk before the body, which replaces it, runs."""
     backup = unused_name(followed(path), "old")
     try:
         with open(path, "rb") as old, atomic_write(RestrictedPath(backup, like=path)) as copy:

@@ -13,7 +13,7 @@ from bnnmc.storage.permissions import set_permissions
 
 
 def lock_path(path: FilePath) -> Path:
-    """The same for a model file, any link to it and its partial file."""
+    """The lock file, which a model file shares with any link to it and with its partial file."""
     target = Path(os.path.realpath(path))
     return target.parent / f".{target.name.removesuffix(SUFFIX)}.lock"
 

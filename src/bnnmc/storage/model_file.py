@@ -58,7 +58,7 @@ def read_model_file(path: FilePath) -> tuple[Json, Arrays, int]:
 
 @contextmanager
 def reporting_damage(name: str) -> Iterator[None]:
-    """Whatever goes wrong in reading a file's content becomes one plain error."""
+    """Turn any failure to read a file's content into a `ModelFileError`."""
     try:
         yield
     except ModelFileError:

@@ -1,4 +1,4 @@
-"""Where an unfinished run waits while its path holds a better model, and which model that was."""
+"""The .partial file, which holds an unfinished run so that it does not replace a finished model."""
 
 import hashlib
 import os
@@ -7,12 +7,12 @@ from pathlib import Path
 from bnnmc.storage.atomic import FilePath, followed
 
 SUFFIX = ".partial"
-# The attribute of a waiting run that holds the digest of the file that it is to replace.
+# The attribute of an unfinished run that holds the digest of the file that it is to replace.
 REPLACES = "_replaces_"
 
 
 def partial_path(path: FilePath) -> Path:
-    """Beside the file that a link leads to, unless a run already waits beside the link."""
+    """The partial file: beside a link's target, unless there is already one beside the link."""
     beside = Path(f"{os.fspath(path)}{SUFFIX}")
     return beside if os.path.exists(beside) else Path(f"{followed(path)}{SUFFIX}")
 

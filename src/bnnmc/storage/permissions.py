@@ -1,4 +1,4 @@
-"""Who may read a file that is written: nobody who may not read the files that it comes from."""
+"""Permissions of written files, which are never more readable than the files they come from."""
 
 import os
 import stat
@@ -26,13 +26,13 @@ class RestrictedPath:
 
 
 def creation_mode(path: FilePath) -> int:
-    """A file that is to be restricted starts closed: whoever opens it may read it ever after."""
+    """Create a restricted file as owner-only, since a later chmod does not revoke open handles."""
     is_closed = isinstance(path, RestrictedPath) and path.owner_only
     return OWNER_ONLY if is_closed or _precedents(path) else EVERYONE
 
 
 def set_permissions(file: Path, path: FilePath) -> None:
-    """Give `file` those that are due at `path`."""
+    """Give `file` the owner, group and mode that a file written to `path` should have."""
     precedents = _precedents(path)
     if not precedents or os.name != "posix":  # on Windows a file has its folder's access list
         return
@@ -53,7 +53,7 @@ def set_permissions(file: Path, path: FilePath) -> None:
 
 
 def _precedents(path: FilePath) -> dict[FilePath, os.stat_result]:
-    """The files that limit who may read `path`. It starts from the permissions of the first."""
+    """The files that limit who may read `path`. The first supplies the initial permissions."""
     if not isinstance(path, RestrictedPath):
         return _existing(path)
     if path.owner_only:

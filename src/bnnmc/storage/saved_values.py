@@ -24,7 +24,7 @@ SPARSE_CLASSES = ("csr_array", "csr_matrix", "csc_array", "csc_matrix", "coo_arr
 
 
 class Encoder:
-    """Collects `arrays` as it goes. `describe` gives any other object's class name and state."""
+    """Encodes values, collecting `arrays`. `describe` gives an object's class name and state."""
 
     def __init__(self, describe: Callable[[object], tuple[str, Saved]]) -> None:
         self.describe = describe
@@ -74,7 +74,7 @@ class Encoder:
 
 
 class Decoder:
-    """`rebuild` makes an object from its class name and state."""
+    """Decodes values. `rebuild` makes an object from its class name and state."""
 
     def __init__(self, arrays: Arrays, rebuild: Callable[[str, Saved], object]) -> None:
         self.arrays = arrays

@@ -24,7 +24,7 @@ STATES_AT_ONCE = 1024  # bounds memory
 
 
 def exact_log_partition(layer: Layer) -> LogNormalizer | None:
-    """By a sum over the states of the smaller binary side, or None if that has too many."""
+    """Sum over the states of the smaller binary layer. None if there are too many."""
     layer = layer.astype(float)
     n_visible, n_units = layer.weights.shape
     free_energy: Callable[[Reals], Floats] = layer.hidden_free_energy
@@ -39,7 +39,7 @@ def exact_log_partition(layer: Layer) -> LogNormalizer | None:
 
 @dataclass
 class Path:
-    """From independent visible units with biases `start`, at beta = 0, to `layer`, at beta = 1.
+    """An annealing path from independent units with biases `start` (beta = 0) to `layer` (1).
 
     Salakhutdinov and Murray (2008). A `start` that fits the data's means shortens the way.
     """
@@ -52,14 +52,14 @@ class Path:
         self.layer = PackedLayer(self.layer)
 
     def log_partition(self, n_runs: int, n_steps: int, progress: bool | str) -> LogNormalizer:
-        """By annealed importance sampling, which errs low."""
+        """Estimate log Z by annealed importance sampling, which is biased low."""
         log_weights = self._anneal(self._first_states(n_runs), _betas(n_steps), progress)
         return estimate_log_normalizer(log_weights, self._log_start())
 
     def reverse_log_partition(
         self, rows: Reals, n_steps: int, progress: bool | str
     ) -> LogNormalizer:
-        """The mean of `reverse_runs`, which errs high if `rows` are typical of the model."""
+        """The mean of `reverse_runs`: biased high if `rows` are typical of the model."""
         each = self.reverse_runs(rows, n_steps, progress)
         stderr = float(each.std(ddof=1)) / len(each) ** 0.5
         return LogNormalizer(float(each.mean()), stderr, len(each), len(each) >= MIN_EFFECTIVE_RUNS)
@@ -67,13 +67,13 @@ class Path:
     def reverse_runs(self, rows: Reals, n_steps: int, progress: bool | str) -> Floats:
         """A log Z from each row, by annealing back (RAISE; Burda, Grosse and Salakhutdinov, 2015).
 
-        With it, the row's probability is unbiased for the chance that forward annealing ends there.
+        It gives an unbiased estimate of the probability that forward annealing ends at the row.
         """
         visible = self.layer.gibbs(rows, 1, self.random)
         return self._log_start() - self._anneal(visible, _betas(n_steps)[::-1], progress)
 
     def sample(self, n_samples: int, n_steps: int) -> Reals:
-        """Ends of independent chains. Annealing for half the steps shares them among the modes."""
+        """Final states of independent chains, annealed at first so that they reach every mode."""
         visible = self._first_states(n_samples)
         for beta in _betas(n_steps // 2)[1:]:
             visible = self._gibbs_step(self.layer.upward(visible), beta)
@@ -117,5 +117,5 @@ class Path:
 
 
 def _betas(n_steps: int) -> list[float]:
-    """Closer together near 1, where the chains mix slowly."""
+    """Inverse temperatures, closer together near 1, where the chains mix slowly."""
     return (1 - np.linspace(1, 0, n_steps + 1) ** 2).tolist()

@@ -43,7 +43,7 @@ def ascend(
     with progress_bar(schedule.progress, n_steps, label) as bar:
         for _ in range(schedule.n_epochs):
             for rows in np.array_split(np.argsort(random.uniform(n_rows)), n_batches):
-                share = min((step + 1) / (WARM_UP_SHARE * n_steps), 1 - step / n_steps)
+                fraction = min((step + 1) / (WARM_UP_SHARE * n_steps), 1 - step / n_steps)
                 step += 1
                 slopes = gradients(*(table[rows] for table in tables))
                 for values, moment, gradient in zip(parameters, moments, slopes, strict=True):
@@ -51,7 +51,7 @@ def ascend(
                         values,
                         *moment,
                         gradient,
-                        rate=schedule.rate * share,
+                        rate=schedule.rate * fraction,
                         decay=schedule.weight_decay if values.ndim == 2 else 0,
                         mean_gain=_unbiased(MEAN_GAIN, step),
                         square_gain=_unbiased(SQUARE_GAIN, step),
@@ -63,5 +63,5 @@ def ascend(
 
 
 def _unbiased(gain: float, step: int) -> float:
-    """The gain with which a running average forgets that it started at zero."""
+    """Adam's bias correction, applied to the gain of a running average that starts at zero."""
     return gain / (1 - (1 - gain) ** step)

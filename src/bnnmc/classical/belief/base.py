@@ -1,4 +1,4 @@
-"""What the RBM and DBN estimators share: their visible units, training schedule and threads."""
+"""The base class of the RBM and DBN estimators: visible units, training schedule and threads."""
 
 import math
 from collections.abc import Callable
@@ -27,7 +27,7 @@ from bnnmc.data.settings import (
 )
 from bnnmc.inference.threads import thread_count
 
-LEAST_EPOCHS, LEAST_UPDATES = 10, 2000  # a small table has too few batches for ten epochs to do
+LEAST_EPOCHS, LEAST_UPDATES = 10, 2000  # on a small table, ten epochs are too few updates
 HIGHEST_RATE = 0.1  # Adam moves a weight by about the rate, however small its gradient
 ROWS_AT_ONCE = 1024  # bounds memory, and lets Ctrl-C through
 ROUNDING = 1e-6  # a min-max scaler can overshoot 1 by this much in float32
@@ -88,7 +88,7 @@ class BeliefModel(Transformer):
         return BinaryUnits() if self.log_precision_ is None else GaussianUnits(self.log_precision_)
 
     def _random(self, random_state: Seed = None, purpose: int = 0) -> RandomStream:
-        """Without a `random_state`, a stream that the fit fixed, and a different one by purpose."""
+        """A stream from `random_state`, or else from the fit's seed: one for each `purpose`."""
         if random_state is not None:
             return RandomStream(seed_sequence(random_state))
         return RandomStream(np.random.SeedSequence(self.seed_, spawn_key=[purpose]))
@@ -96,7 +96,7 @@ class BeliefModel(Transformer):
     def _schedule(
         self, name: str, n_epochs: int | None, n_rows: int, pace: float = 1, minimum: int = 1
     ) -> Schedule:
-        """For the epochs that the setting `name` asks for, at `pace` times the learning rate."""
+        """Check the epochs setting `name`, and schedule it at `pace` times the learning rate."""
         batch_size = check_count("batch_size", self.batch_size)
         n_batches = math.ceil(n_rows / batch_size)
         if n_epochs is None:
@@ -110,23 +110,23 @@ class BeliefModel(Transformer):
         return Schedule(n_epochs, batch_size, pace * rate, decay, self.progress)
 
     def _default_rate(self, n_updates: int) -> float:
-        """Adam's noise then carries a weight about as far, however long the training."""
+        """1 / sqrt(updates) keeps a weight's random drift the same for any length of training."""
         return min(HIGHEST_RATE, 1 / math.sqrt(max(1, n_updates)))
 
     def _threads(self) -> AbstractContextManager[object]:
-        """None leaves BLAS alone, which respects a limit set by joblib or the environment."""
+        """Limit BLAS to `n_jobs` threads. None keeps any limit from joblib or the environment."""
         if self.n_jobs is None:
             return nullcontext()
         return _thread_pools().limit(limits=thread_count(self.n_jobs), user_api="blas")
 
     def _by_blocks(self, function: Callable[[Any], Any], table: Any) -> Any:
-        """`function` of a few rows at a time."""
+        """Apply `function` to blocks of rows, and concatenate the results."""
         starts = range(0, len(table), ROWS_AT_ONCE)
         with self._threads():
             return np.concatenate([function(table[at : at + ROWS_AT_ONCE]) for at in starts])
 
     def _check_arrays(self, arrays: list[Reals], shapes: list[tuple[int, ...]]) -> None:
-        """Of a loaded model: the visible units' arrays, and `arrays`, which share a dtype."""
+        """Check the dtype, shapes and values of a loaded model's `arrays` and visible units."""
         check_count("seed_", self.seed_, 0, 2**64)
         columns = (self.n_features_in_,)
         if self.log_precision_ is not None:

@@ -1,4 +1,4 @@
-"""Contrastive divergence: the likelihood's gradient, its model side from a few Gibbs steps."""
+"""Contrastive divergence: the likelihood's gradient, with a short Gibbs run as negative phase."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bnnmc.classical.belief.units import Reals
 
 
 class Contrast:
-    """CD-k, whose chains start at the data, or persistent CD, whose chains go on from last time."""
+    """CD-k, whose chains start at the data, or persistent CD, whose chains span the updates."""
 
     def __init__(self, layer: Layer, n_steps: int, persistent: bool, random: RandomStream) -> None:
         self.layer = PackedLayer(layer)
@@ -22,7 +22,7 @@ class Contrast:
         self.weight_gradient = np.empty_like(layer.weights)
 
     def gradients(self, data: Reals) -> list[Reals]:
-        """Estimates for `layer.parameters()`, of the mean log-likelihood of `data`.
+        """Estimate the gradients of the mean log-likelihood, in the order of `parameters()`.
 
         The next call overwrites the first of them.
         """
@@ -48,11 +48,11 @@ class Contrast:
         return [self.weight_gradient, signs @ visible, hidden_gradient, *own]
 
     def _start_chains(self, data: Reals, inputs: Reals) -> Reals:
-        """CD's first hidden states, leaving the probabilities given `data` in its `inputs`."""
+        """Sample CD's first hidden states. Overwrites `inputs` with p(hidden | data)."""
         return self._activate(inputs)
 
     def _activate(self, inputs: Reals) -> Reals:
-        """Hidden states, leaving their probabilities in `inputs`."""
+        """Sample hidden states. Overwrites `inputs` with their probabilities."""
         return bernoulli(inputs, self.layer.hidden_bias, self.random, np.empty_like(inputs))
 
     def _fantasise(self, hidden: Reals) -> Reals:
@@ -64,7 +64,7 @@ class Contrast:
         ascend(self.layer.parameters(), self.gradients, [data], schedule, self.random, label)
 
     def train_on_draws(self, probabilities: Reals, schedule: Schedule, label: str) -> None:
-        """On binary states, drawn afresh for each batch."""
+        """Train on binary states, drawn afresh from `probabilities` for each batch."""
 
         def gradients(batch: Reals) -> list[Reals]:
             is_on = self.random.uniform(batch.size).reshape(batch.shape) < batch

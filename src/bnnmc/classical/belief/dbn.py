@@ -194,7 +194,7 @@ class DBN(ClassifierMixin, BeliefModel):
         """
         states = self._states(X)
         copy = FeedForward(self.discriminative_weights_, self.discriminative_biases_)
-        network = copy.for_reading() if copy.weights else self._stack.for_reading()
+        network = copy.for_prediction() if copy.weights else self._stack.for_prediction()
         return softmax(self._by_blocks(network.class_scores, states), axis=1)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -238,7 +238,7 @@ class DBN(ClassifierMixin, BeliefModel):
         >>> dbn.transform([[1, 0]], layer=0).shape
         (1, 4)
         """
-        states, stack, n_layers = self._states(X), self._stack.for_reading(), len(self.weights_)
+        states, stack, n_layers = self._states(X), self._stack.for_prediction(), len(self.weights_)
         depth = check_count("layer", layer, -n_layers, n_layers - 1) % n_layers
         return self._by_blocks(lambda block: stack.features(block, depth), states)
 
@@ -308,7 +308,7 @@ class DBN(ClassifierMixin, BeliefModel):
     def _plan(
         self, up_down_epochs: int | None, discriminative_epochs: int | None, n_rows: int
     ) -> tuple[Schedule, Schedule]:
-        """Checks all that fine-tuning needs, so that a long fit cannot fail late."""
+        """Both fine-tuning schedules, made first so that a bad setting cannot fail a fit late."""
         check_count("n_gibbs_steps", self.n_gibbs_steps)
         if self.dropout != 0:
             check_fraction("dropout", self.dropout)

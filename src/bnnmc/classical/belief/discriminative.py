@@ -23,7 +23,7 @@ class FeedForward:
 
     @classmethod
     def unrolled(cls, stack: Stack) -> "FeedForward":
-        """Start at the free energy of each label, to first order in the label weights."""
+        """Initialise so that class scores match the stack's, to first order in label weights."""
         recognition, top, n_classes = stack.recognition, stack.top, stack.n_classes
         features, labels = top.weights[:-n_classes], top.weights[-n_classes:]
         typical = labels.mean(axis=0)
@@ -33,7 +33,7 @@ class FeedForward:
         biases.append(top.visible_bias[-n_classes:])
         return cls(deepcopy(weights), deepcopy(biases))
 
-    def for_reading(self) -> "FeedForward":
+    def for_prediction(self) -> "FeedForward":
         return FeedForward(
             [weights.astype(float) for weights in self.weights],
             [bias.astype(float) for bias in self.biases],
@@ -55,7 +55,7 @@ class FeedForward:
     def gradients(
         self, data: Reals, labels: Reals, dropout: float, random: RandomStream
     ) -> list[Reals]:
-        """Of the labels' mean log-probability, with a share `dropout` of each layer left out."""
+        """Gradients of the labels' mean log-probability, with dropout in every layer."""
         kept = [data * _dropout_mask(data, dropout, random)]
         slopes = []
         for weights, bias in zip(self.weights[:-1], self.biases, strict=False):
@@ -70,9 +70,9 @@ class FeedForward:
         return for_weights + [error.sum(axis=0) for error in errors]
 
 
-def _dropout_mask(activity: Reals, share: float, random: RandomStream) -> Reals:
-    """Zero with probability `share`, and one on average."""
-    odds = np.full(activity.shape[1], logit(1 - share), activity.dtype)
+def _dropout_mask(activity: Reals, rate: float, random: RandomStream) -> Reals:
+    """Zero with probability `rate`, and one on average."""
+    odds = np.full(activity.shape[1], logit(1 - rate), activity.dtype)
     mask = BinaryUnits().sample(np.zeros_like(activity), odds, random)
-    mask /= 1 - share
+    mask /= 1 - rate
     return mask

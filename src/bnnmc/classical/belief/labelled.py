@@ -9,12 +9,13 @@ from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.units import LabelledUnits, Reals, draw_classes
 from bnnmc.data.checks import Floats
 
-# One label is on among many features. From small weights it takes hundreds of epochs to be heard.
+# One label unit is on among many features: from small weights it would take hundreds of epochs
+# to have any influence.
 LABEL_WEIGHT_SD = 1.0
 
 
 def untrained_top(data: Reals, n_hidden: int, n_classes: int, random: RandomStream) -> Layer:
-    """For `data` that ends in its labels. Each hidden unit starts out favouring some classes."""
+    """The initial top RBM, for `data` whose last columns are one-hot labels."""
     layer = Layer.untrained(data, n_hidden, LabelledUnits(n_classes), random)
     weights = layer.weights[-n_classes:]
     weights[:] = LABEL_WEIGHT_SD * random.normal(weights.size).reshape(weights.shape)
@@ -22,7 +23,7 @@ def untrained_top(data: Reals, n_hidden: int, n_classes: int, random: RandomStre
 
 
 def label_scores(layer: Layer, n_classes: int, inputs: Reals) -> Floats:
-    """Minus the free energy with each label, but for a shared term, from the other `inputs`."""
+    """Minus each label's free energy, up to a constant. `inputs` come from the features alone."""
     biases = layer.hidden_bias + layer.weights[-n_classes:]
     sums = np.column_stack([softplus_sums(inputs, bias) for bias in biases])
     return sums + layer.visible_bias[-n_classes:]
@@ -31,9 +32,9 @@ def label_scores(layer: Layer, n_classes: int, inputs: Reals) -> Floats:
 class LabelledContrast(Contrast):
     """CD-k whose chains first redraw the label, given the features alone.
 
-    Gibbs steps hardly ever change a label, since the hidden units remember it. This step leaves
-    the model's distribution as it is too, and makes the share of p(label | features) in the
-    gradient exact at any k.
+    Gibbs steps hardly ever change a label, since the hidden units remember it. The extra step
+    leaves the model's distribution invariant, and makes the gradient's term for
+    p(label | features) exact at any k.
     """
 
     def __init__(self, layer: Layer, n_classes: int, n_steps: int, random: RandomStream) -> None:

@@ -10,7 +10,7 @@ from bnnmc._core.classical.units import Factor, bernoulli, logistic, product, so
 from bnnmc.classical.belief.units import GaussianUnits, Reals, Units
 from bnnmc.data.checks import Floats
 
-INITIAL_WEIGHT_SD = 0.01  # sets the hidden units apart without saturating any
+INITIAL_WEIGHT_SD = 0.01  # breaks the hidden units' symmetry without saturating any
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Layer:
 
 
 class PackedLayer(Layer):
-    """A layer for many passes. It shares `layer`'s arrays, but reads the weights from copies."""
+    """A view of `layer` with packed copies of its weights, which speed up repeated products."""
 
     def __init__(self, layer: Layer) -> None:
         super().__init__(layer.weights, layer.visible_bias, layer.hidden_bias, layer.units)

@@ -21,9 +21,9 @@ from bnnmc.data.settings import Seed, check_count, check_flag, check_fraction, c
 from bnnmc.inference.smc.tempering import LogNormalizer
 
 ANNEALING_STEPS = (2_000, 20_000)  # a quick try, then a long one if its error is too large
-WANTED_STDERR = 0.1  # in nats: a tenth of each row's probability
-# An update moves a hidden unit's input by up to the rate times the columns. With more than these,
-# persistent chains fall behind at the full rate, and leave modes that hold none of the data.
+WANTED_STDERR = 0.1  # of log Z: about a 10% error in each row's probability
+# An update moves a hidden unit's input by up to the rate times the columns. With more columns than
+# this, persistent chains fall behind at the full rate, and spurious modes remain in the model.
 FULL_RATE_COLUMNS = 100
 
 
@@ -141,8 +141,8 @@ class RBM(BeliefModel, DensityModel):
         return self
 
     def _default_rate(self, n_updates: int) -> float:
-        share = min(1, FULL_RATE_COLUMNS / self.n_features_in_) if self.persistent else 1
-        return share * super()._default_rate(n_updates)
+        fraction = min(1, FULL_RATE_COLUMNS / self.n_features_in_) if self.persistent else 1
+        return fraction * super()._default_rate(n_updates)
 
     def transform(self, X: ArrayLike) -> Floats:
         """The probability that each hidden unit is on.

@@ -8,7 +8,7 @@ from bnnmc.classical.belief.layer import Layer
 from bnnmc.classical.belief.units import Reals, Units
 from bnnmc.data.checks import Floats
 
-WARM_UP_PARTS = 5  # one part in these is dropped: the chains start at the data, near their goal
+WARM_UP_DIVISOR = 5  # a fifth of the steps is enough, since the chains start at the data
 
 
 def fill_missing(
@@ -35,8 +35,8 @@ def _gibbs_mean(
     n_steps: int,
     random: RandomStream,
 ) -> Floats:
-    """Averages conditional means, which vary less than the states, after a warm-up."""
-    visible, total, n_warmup = start, np.zeros(start.shape), n_steps // WARM_UP_PARTS
+    """The Rao-Blackwellised mean: conditional means, not states, averaged after a warm-up."""
+    visible, total, n_warmup = start, np.zeros(start.shape), n_steps // WARM_UP_DIVISOR
     for step in range(n_steps):
         inputs = layer.sample_hidden(visible, random) @ layer.weights.T + evidence
         if step >= n_warmup:

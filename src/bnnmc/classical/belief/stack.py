@@ -15,15 +15,15 @@ from bnnmc.data.checks import Floats
 
 @dataclass
 class Stack:
-    """Directed layers, each with weights for either way, under an RBM that also sees the label."""
+    """Directed layers with untied up and down weights, under an RBM that also sees the label."""
 
     recognition: list[Layer]
     generative: list[Layer]
     top: Layer
     n_classes: int
 
-    def for_reading(self) -> "Stack":
-        """The upward half in float64, where batching makes no difference that matters."""
+    def for_prediction(self) -> "Stack":
+        """The recognition layers in float64, so that predictions do not depend on batching."""
         recognition = [layer.astype(float) for layer in self.recognition]
         return Stack(recognition, [], self.top.astype(float), self.n_classes)
 
@@ -36,12 +36,12 @@ class Stack:
         inputs = below @ self.top.weights[: -self.n_classes]
         posterior = softmax(label_scores(self.top, self.n_classes, inputs), axis=1)
         mean = np.zeros_like(inputs)
-        for share, bias in zip(posterior.T, self._hidden_biases(), strict=True):
-            mean += share[:, None] * logistic(inputs.copy(), bias)
+        for weight, bias in zip(posterior.T, self._hidden_biases(), strict=True):
+            mean += weight[:, None] * logistic(inputs.copy(), bias)
         return mean
 
     def class_scores(self, data: Reals) -> Floats:
-        """Minus the top RBM's free energy with each label, but for a term they share."""
+        """Minus the top RBM's free energy with each label, up to a constant."""
         features = self.features(data, len(self.recognition) - 1)
         return label_scores(
             self.top, self.n_classes, features @ self.top.weights[: -self.n_classes]

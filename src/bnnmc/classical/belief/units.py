@@ -48,7 +48,7 @@ class BinaryUnits:
         return self
 
     def given_noisy(self, seen: Reals, noise: Reals) -> tuple["Units", Reals]:
-        """The units, and their extra input, on seeing them flipped with probability `noise`."""
+        """Posterior units and their extra input, given values flipped with probability `noise`."""
         return self, (1 - 2 * seen) * logit(noise)
 
     def parameters(self) -> list[Reals]:
@@ -102,7 +102,7 @@ class GaussianUnits:
         return GaussianUnits(np.log1p(beta * np.expm1(self.log_precision)))
 
     def given_noisy(self, seen: Reals, noise: Reals) -> tuple["Units", Reals]:
-        """The units, and their extra input, on seeing them with errors whose sd is `noise`."""
+        """Posterior units and their extra input, given values with errors of sd `noise`."""
         return GaussianUnits(np.logaddexp(self.log_precision, -2 * np.log(noise))), seen / noise**2
 
     def parameters(self) -> list[Reals]:

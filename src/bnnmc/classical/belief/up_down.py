@@ -46,7 +46,7 @@ class UpDown:
         return down + top + self.sleep(self.top.fantasies[:, : features.shape[1]])
 
     def wake(self, below: Reals) -> tuple[list[Reals], Reals]:
-        """Gradients that teach each generative layer to undo a pass up, and that pass's end."""
+        """Sample upwards. Returns the generative layers' gradients and the top features."""
         gradients = []
         for up, down in zip(self.recognition, self.generative, strict=True):
             above = up.sample_hidden(below, self.random)
@@ -56,7 +56,7 @@ class UpDown:
         return gradients, below
 
     def sleep(self, above: Reals) -> list[Reals]:
-        """Gradients that teach each recognition layer to undo a pass down."""
+        """Sample downwards. Returns the recognition layers' gradients."""
         gradients: list[Reals] = []
         for up, down in zip(self.recognition[::-1], self.generative[::-1], strict=True):
             below = down.sample_visible(above, self.random)

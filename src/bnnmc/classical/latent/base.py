@@ -1,4 +1,4 @@
-"""What PPCA and GTM share: fitting by EM, and all that follows from each row's posterior."""
+"""The base class of PPCA and GTM: the EM loop, and the methods that use each row's posterior."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -66,7 +66,7 @@ class LatentModel(DensityModel, ABC):
 
     @abstractmethod
     def _posterior(self, batch: Batch) -> tuple[Floats, ...]:
-        """What the model knows of each row, ending with its log-density."""
+        """Each row's posterior over the latent values. The last item is its log-density."""
 
     @abstractmethod
     def _latent_mean(self, batch: Batch) -> Floats: ...

@@ -131,7 +131,7 @@ class GTM(LatentModel):
         return self._scale_**size * np.sqrt(np.maximum(np.linalg.det(metric), 0))
 
     def _start(self, X: Floats) -> None:
-        """A flat sheet on the principal axes, with noise that spans the gaps between nodes."""
+        """Start as a plane on the principal axes, with noise that spans the gaps between nodes."""
         size = check_count("n_components", self.n_components, 1, 3)
         grid_size = check_count("grid_size", self.grid_size, 2, int(MAX_NODES ** (1 / size)))
         n_basis = check_count("n_basis", self.n_basis, 2)
@@ -160,17 +160,18 @@ class GTM(LatentModel):
     def _posterior(self, batch: Batch) -> tuple[Floats, Floats]:
         """The responsibilities, (rows, nodes), and the log-density of each row."""
         centres = self._node_centres_
-        shares = batch.values / self._noise_ @ centres.T
-        shares -= batch.observed / (2 * self._noise_) @ (centres**2).T
-        peak = shares.max(axis=1)
-        shares -= peak[:, None]
-        np.exp(np.maximum(shares, LEAST_LOG_RATIO, out=shares), out=shares)
-        total = shares.sum(axis=1)
-        shares /= total[:, None]
+        responsibilities = batch.values / self._noise_ @ centres.T
+        responsibilities -= batch.observed / (2 * self._noise_) @ (centres**2).T
+        peak = responsibilities.max(axis=1)
+        responsibilities -= peak[:, None]
+        np.maximum(responsibilities, LEAST_LOG_RATIO, out=responsibilities)
+        np.exp(responsibilities, out=responsibilities)
+        total = responsibilities.sum(axis=1)
+        responsibilities /= total[:, None]
         log_density = peak - (batch.values**2).sum(axis=1) / (2 * self._noise_)
         log_density += np.log(total / len(centres))
         log_density -= batch.observed.sum(axis=1) * np.log(2 * np.pi * self._noise_) / 2
-        return shares, log_density
+        return responsibilities, log_density
 
     def _em_step(self, X: Floats) -> float:
         objective = -self.alpha * float(np.vdot(self._weights_, self._weights_)) / 2
@@ -178,10 +179,10 @@ class GTM(LatentModel):
         observed_mass, sums = np.zeros((2, *self._node_centres_.shape))
         squares = 0.0
         for batch in self._batches(X):
-            shares, log_density = self._posterior(batch)
-            mass += shares.sum(axis=0)
-            observed_mass += batch.sum_by_column(shares).T
-            sums += shares.T @ batch.values
+            responsibilities, log_density = self._posterior(batch)
+            mass += responsibilities.sum(axis=0)
+            observed_mass += batch.sum_by_column(responsibilities).T
+            sums += responsibilities.T @ batch.values
             squares += np.vdot(batch.values, batch.values)
             objective += log_density.sum()
         # A missing cell is expected at its node's centre, so all columns share one linear system.
@@ -201,9 +202,9 @@ class GTM(LatentModel):
         return self._posterior(batch)[0] @ self.nodes_
 
     def _signal(self, batch: Batch) -> tuple[Floats, Floats]:
-        shares, _ = self._posterior(batch)
-        mean = shares @ self._node_centres_
-        return mean, shares @ self._node_centres_**2 - mean**2
+        responsibilities, _ = self._posterior(batch)
+        mean = responsibilities @ self._node_centres_
+        return mean, responsibilities @ self._node_centres_**2 - mean**2
 
     def _decode(self, latent: Floats) -> Floats:
         return self._basis(latent) @ self._weights_

@@ -86,7 +86,7 @@ class PPCA(LatentModel):
         return (self.loadings_**2).sum(axis=0) + self.noise_variance_
 
     def _start(self, X: Floats) -> None:
-        """The closed form, which is the answer if nothing is missing."""
+        """Start at the closed-form solution, which is exact if nothing is missing."""
         if self.n_components > min(X.shape):
             raise ValueError(
                 f"n_components={self.n_components} is more than X allows, "

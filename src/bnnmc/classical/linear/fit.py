@@ -1,6 +1,6 @@
 """The prior of linear regression, and its exact update on standardised data.
 
-Let r be the share of the targets' variance that is noise, and p the number of inputs. Then
+Let r be the fraction of the targets' variance that is noise, and p the number of inputs. Then
 
     noise covariance S ~ inverse Wishart(outputs + 1, 8 r I)
     intercepts ~ N(0, S / r)        each input's coefficients ~ N(0, S / alpha)
@@ -20,11 +20,11 @@ from bnnmc.data.checks import Floats
 NOISE_TO_SIGNAL = np.exp(np.arange(-46, 12.1, 0.5))  # r / (1 - r); the least noise sd is 1e-10
 PRIOR_SCATTER = 8.0  # wide, since the spread of a few rows often understates the noise
 ROUNDING = 1e-12  # in standardised units, what is smaller counts as zero
-CANCELLATION = 1e-5  # a downdate that leaves less has lost its digits, and is done afresh
+CANCELLATION = 1e-5  # a downdate that leaves less than this is imprecise, and is recomputed
 
 
 class LinearFit:
-    """From a table with positive row weights to its posterior, evidence and leave-one-out fits."""
+    """The posterior, evidence and leave-one-out densities of a table with positive row weights."""
 
     def __init__(self, X: Floats, y: Floats, row_weights: Floats, alpha: float | None) -> None:
         total, n_outputs = row_weights.sum(), y.shape[1]
@@ -40,15 +40,17 @@ class LinearFit:
 
         n_varying = max(int((np.ptp(X, axis=0) > ROUNDING).sum()), 1)
         alphas = n_varying * NOISE_TO_SIGNAL if alpha is None else np.array([alpha])
-        shares = expit(np.log(alphas / n_varying))
+        noise_fractions = expit(np.log(alphas / n_varying))
         # sqrt(r) is uniform; this is its density on the grid's scale, the logit of r.
-        log_prior = log_softmax(np.log(shares) / 2 - np.log1p(alphas / n_varying))
-        prior_precisions = np.column_stack([shares, np.outer(alphas, np.ones(seen.sum()))])
+        log_prior = log_softmax(np.log(noise_fractions) / 2 - np.log1p(alphas / n_varying))
+        prior_precisions = np.column_stack([noise_fractions, np.outer(alphas, np.ones(seen.sum()))])
         precisions = lengths**2 + prior_precisions
         self._shrinkage = prior_precisions / precisions
 
         residual_root = triangular_root(self._residuals)
-        self._prior_roots = np.sqrt(PRIOR_SCATTER * shares)[:, None, None] * np.eye(n_outputs)
+        self._prior_roots = np.sqrt(PRIOR_SCATTER * noise_fractions)[:, None, None] * np.eye(
+            n_outputs
+        )
         blocks = [
             self._prior_roots,
             np.broadcast_to(residual_root, (len(alphas), *residual_root.shape)),
@@ -60,7 +62,7 @@ class LinearFit:
             log_prior
             + n_outputs * (np.log(self._shrinkage).sum(axis=1) - total * np.log(np.pi)) / 2
             + (
-                prior_dof * n_outputs * np.log(PRIOR_SCATTER * shares)
+                prior_dof * n_outputs * np.log(PRIOR_SCATTER * noise_fractions)
                 - (prior_dof + total) * log_det(roots)
             )
             / 2
@@ -80,21 +82,21 @@ class LinearFit:
         )
 
     def loo_log_density(self) -> Floats:
-        """Each row's log-density given all other rows, by a rank-one downdate of each point."""
+        """Each row's log-density given all other rows, by a rank-one downdate per grid point."""
         whiteners = np.linalg.inv(self.posterior.scatter_roots).astype(float)
         batches = self.posterior.batches(len(self._basis))
         return np.concatenate([self._leave_out(rows, whiteners) for rows in batches])
 
     def _leave_out(self, rows: slice, whiteners: Floats) -> Floats:
         basis, weights, n_outputs = self._basis[rows], self._row_weights[rows], whiteners.shape[1]
-        # A row that least squares must pass through has only rounding in these two.
+        # At a row of leverage 1, the slack (1 - leverage) and residual are only rounding error.
         slack = 1 - (basis**2).sum(axis=1)
         residuals = self._residuals[rows] * (slack > ROUNDING)[:, None]
         slack = np.where(slack > ROUNDING, slack, 0) + self._shrinkage @ (basis**2).T
         residuals = residuals + basis @ (self._shrinkage[:, :, None] * self._projections)
         distance = ((residuals @ whiteners) ** 2).sum(axis=2)
         log_scatter = log_det(self.posterior.scatter_roots)[:, None]
-        remaining = 1 - distance / slack  # the share of the scatter's determinant
+        remaining = 1 - distance / slack  # the scatter's determinant without the row, over with it
         cancelled = remaining < CANCELLATION
         for row in np.flatnonzero(cancelled.any(axis=0)):
             points = np.flatnonzero(cancelled[:, row])
@@ -115,7 +117,7 @@ class LinearFit:
         return logsumexp(log_weights + log_densities, axis=0)
 
     def _log_scatters_without(self, row: int, points: NDArray[np.intp]) -> Floats:
-        """Projects a row out of the residuals, for when it is nearly all of their scatter."""
+        """Recompute the scatter's log-determinant without a row that dominates it."""
         unfitted = -self._basis @ self._basis[row]
         unfitted[row] += 1
         unfitted *= unfitted[row] > ROUNDING

@@ -24,7 +24,7 @@ def triangular_root(rows: Floats) -> Floats:
 
 
 def log_det(roots: Floats) -> Floats:
-    """Of R'R, for each triangular R."""
+    """The log-determinant of R'R, for each triangular R."""
     return 2 * np.log(np.abs(np.diagonal(roots, axis1=-2, axis2=-1))).sum(axis=-1)
 
 
@@ -38,7 +38,7 @@ class LinearPosterior:
     centre: Floats  # (input,): what rounding left of the inputs' mean
     axes: Floats  # (input, axis)
     log_weights: Floats  # (point,)
-    alphas: Floats  # (point,): the precision in directions that the data never took
+    alphas: Floats  # (point,): the prior precision, for directions outside the data's span
     precisions: Floats  # (point, feature)
     means: Floats  # (point, feature, output)
     scatter_roots: Floats  # (point, output, output): R'R is the inverse Wishart's scale

@@ -17,7 +17,7 @@ NEGLIGIBLE_WEIGHT = 1e-13  # points of the grid below it cannot move a quantile
 
 
 class LinearPredictive(Predictive):
-    _target_names: list[str] | None = None  # for one that was stored without them
+    _target_names: list[str] | None = None  # older pickles lack it
 
     def __init__(
         self,
@@ -38,7 +38,7 @@ class LinearPredictive(Predictive):
         return self._target_names
 
     def _likely(self) -> tuple[NDArray[np.bool_], Floats]:
-        """The points of the grid that matter, and their shares."""
+        """A mask of the grid points that matter, and their normalised weights."""
         weights = np.exp(self._posterior.log_weights)
         likely = weights > NEGLIGIBLE_WEIGHT
         return likely, weights[likely] / weights[likely].sum()
@@ -51,12 +51,12 @@ class LinearPredictive(Predictive):
 
     def _marginals(self) -> Iterator[tuple[slice, int, ScaleMixture]]:
         """For each batch and output, the mixture over the grid's likely points."""
-        (likely, shares), dof = self._likely(), self._posterior.dof
+        (likely, weights), dof = self._likely(), self._posterior.dof
         scatters = (self._posterior.scatter_roots[likely] ** 2).sum(axis=1)
         for rows, means, spreads in self._components():
             for output, scatter in enumerate(scatters.T):
                 scales = np.sqrt(spreads[likely].T * scatter / dof)
-                yield rows, output, ScaleMixture(means[likely, :, output].T, scales, shares, dof)
+                yield rows, output, ScaleMixture(means[likely, :, output].T, scales, weights, dof)
 
     def _moments(self) -> tuple[Floats, Floats]:
         mean = np.empty((self._n_rows, self._n_outputs))
@@ -78,13 +78,13 @@ class LinearPredictive(Predictive):
         return cdf
 
     def _probability(self, lower: Floats, upper: Floats) -> Floats:
-        (likely, shares), dof = self._likely(), self._posterior.dof
+        (likely, weights), dof = self._likely(), self._posterior.dof
         roots = self._posterior.scatter_roots[likely]
         scales, found = (roots.mT @ roots / dof)[..., None], np.empty(self._n_rows)
         for rows, means, spreads in self._components():
             ends = (self._scaling.standardize_bounds(each[rows]) for each in (lower, upper))
             start, end = ((e - means[likely]).mT / np.sqrt(spreads[likely, None]) for e in ends)
-            found[rows] = box_probability(start, end, scales, shares, dof)
+            found[rows] = box_probability(start, end, scales, weights, dof)
         return found
 
     def _quantiles(self, levels: Floats) -> Floats:
@@ -107,7 +107,7 @@ class LinearPredictive(Predictive):
         return logpdf
 
     def _log_density(self, errors: Floats, spreads: Floats, seen: NDArray[np.bool_]) -> Floats:
-        """Over every point of the grid: an unlikely one may be all that explains an outlier."""
+        """Mix over the whole grid, since an unlikely point may be all that explains an outlier."""
         roots = triangular_root(self._posterior.scatter_roots[:, :, seen])
         size = errors.shape[2]
         distance = ((errors @ np.linalg.inv(roots)) ** 2).sum(axis=2) / spreads

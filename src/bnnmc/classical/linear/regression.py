@@ -65,7 +65,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
     [3.] 1.0
     """
 
-    _names_: list[str] | None = None  # of the targets; a model that was stored without has none
+    _names_: list[str] | None = None  # the targets' names, which older model files lack
 
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha
@@ -227,7 +227,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
         )
 
     def _line(self, intercepts: Floats, coefficients: Floats) -> tuple[Any, Any]:
-        """In the user's units and scikit-learn's shapes."""
+        """Convert intercepts and coefficients to the user's units and scikit-learn's shapes."""
         coef = (coefficients * self._y_scaling_.scale).mT / self._x_scaling_.scale
         intercept = self._y_scaling_.restore(intercepts) - coef @ self._x_scaling_.center
         return (intercept.take(0, -1), coef.take(0, -2)) if self._flat_ else (intercept, coef)

@@ -13,7 +13,7 @@ from pandas import DatetimeIndex, isna
 from bnnmc.data.checks import Floats, as_numbers, refuse_cells
 
 SUM_TOLERANCE = 1e-5  # admits probabilities that were kept in float32
-GAP = -1  # in place of the number of a state that was not observed
+GAP = -1  # the state number of a missing observation
 # What a gap becomes when a sequence is turned into text, or was read from a file as text.
 GAP_WORDS = {"", "nan", "NaN", "NA", "N/A", "<NA>", "NaT", "None"}
 

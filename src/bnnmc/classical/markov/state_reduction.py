@@ -46,7 +46,7 @@ class _Reduction:
             table[:start, :start] += table[:start, start:end] @ table[start:end, :start]
 
     def add_later_gains(self, gains: Floats) -> Floats:
-        """Adds to each state's own gain the mean of what follows, in the original order."""
+        """Back-substitute: add the expected later gains to each state's, and restore the order."""
         for k in self.removed:
             gains[k] += self.table[k, :k] @ gains[:k]
         return gains[np.argsort(self.order)]

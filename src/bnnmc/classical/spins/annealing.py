@@ -32,7 +32,7 @@ Move = Callable[[State, np.random.Generator], State]
 Run = tuple[State, float, Floats]  # the lowest state, its energy, and the energy after each step
 
 PROBED_MOVES = 100  # enough to see the spread of the energy, which sets the hot end
-ROUNDING = 1e-14  # of the energy; a smaller rise is no climb
+ROUNDING = 1e-14  # relative to the energy; a smaller rise is rounding error
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +191,7 @@ class _MoveSearch:
         self.energy, self.start, self.move, self.probe_seed = energy, start, move, probe_seed
 
     def default_range(self, n_steps: int) -> tuple[float, float]:
-        """Hot is the spread of energy on a random walk; cold comes from the end of a descent."""
+        """Set hot by the energy's spread on a random walk, and cold by rises near a minimum."""
         walk, descent = (self.new_chain(seed, StopFlag()) for seed in self.probe_seed.spawn(2))
         visited = walk.run(np.zeros(PROBED_MOVES))
         visited = visited[np.isfinite(visited)]

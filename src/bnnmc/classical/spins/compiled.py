@@ -1,4 +1,4 @@
-"""A spin system as the core takes it: the source of its chains and of its range of temperature."""
+"""A spin system in the core's format, which makes its chains and finds its temperature range."""
 
 import numpy as np
 from numpy.random import SeedSequence
@@ -11,14 +11,16 @@ from bnnmc.classical.spins.schedules import cooling_range, uphill
 from bnnmc.classical.spins.states import Matrix, as_dense
 from bnnmc.data.checks import Floats
 
-SPARSE_SHARE = 0.15  # of nonzero couplings; above it, adding whole rows in vectors is quicker
+SPARSE_SHARE = 0.15  # with more nonzero couplings than this fraction, dense rows are quicker
 PROBED_FLIPS, MOST_PROBES = 500, 20  # enough for a low quantile of the climbs out of minima
-MELTING_RISE = 5  # in temperatures: even the costliest flip then passes once in 150 tries
-ROUNDING = 1e-12  # of a spin's strongest pull; a smaller rise is no climb
+MELTING_RISE = (
+    5  # largest rise / hot temperature: even the costliest flip then passes once in 150 tries
+)
+ROUNDING = 1e-12  # relative to a spin's largest local field; a smaller rise is rounding error
 
 
 class CompiledSystem:
-    """Its chains' energies leave out `offset`, the constant from the couplings' diagonal."""
+    """The chains' energies leave out `offset`, the constant from the couplings' diagonal."""
 
     def __init__(self, couplings: Matrix, fields: Floats) -> None:
         with np.errstate(over="ignore"):

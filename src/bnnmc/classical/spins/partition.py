@@ -33,7 +33,7 @@ def estimate_equilibrium(
     progress: bool | str,
     seed: np.random.SeedSequence,
 ) -> Thermodynamics:
-    """Without `n_steps`, longer and longer ladders are tried until half of the runs count."""
+    """Without `n_steps`, lengthen the ladder until the effective sample size is half the runs."""
     beta, hot = float(inverse(temperature)), system.cooling_range()[0]
     for length in LADDER_LENGTHS if n_steps is None else (n_steps,):
         betas = ladder(beta, hot, length)

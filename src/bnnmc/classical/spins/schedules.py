@@ -11,8 +11,8 @@ from bnnmc.data.settings import check_choice, check_count, check_positive
 Schedule = str | ArrayLike | Callable[[float], float]
 
 COLDEST = 1e-300  # stands in for zero, since 0 * inf would make a free move a NaN
-SMALL_CLIMB = 0.02  # a quantile: the least of all the climbs may be a freak
-FROZEN_RISE = 8  # in temperatures: a small climb then passes once in 3,000 tries
+SMALL_CLIMB = 0.02  # a quantile of the uphill moves, since their minimum may be an outlier
+FROZEN_RISE = 8  # small rise / cold temperature: a small climb then passes once in 3,000 tries
 
 
 def _logarithmic(hot: float, cold: float, n_steps: int) -> Floats:
@@ -34,7 +34,7 @@ def inverse(temperatures: ArrayLike) -> Floats:
 
 
 def uphill(rises: Floats, rounding: Floats) -> Floats:
-    """The changes of energy that are real climbs: neither rounding nor a forbidden state."""
+    """The positive changes of energy, without rounding errors and forbidden states."""
     return rises[np.isfinite(rises) & (rises > rounding)]
 
 

@@ -69,7 +69,7 @@ def all_energies(couplings: Matrix, fields: Floats) -> Floats:
         )
     couplings = as_dense(couplings)
     energies = np.array([-np.trace(couplings) / 2])
-    local = fields[:, None]  # on each spin yet to come, in each state of those before
+    local = fields[:, None]  # the field on each remaining spin, by state of the earlier ones
     for i in range(len(fields)):
         energies = np.concatenate([energies + local[0], energies - local[0]])
         pull = couplings[i + 1 :, i, None]

@@ -1,4 +1,4 @@
-"""The Boltzmann distribution over a list of energies, and what describes any equilibrium."""
+"""The Boltzmann distribution over a list of energies, and the results of `thermodynamics`."""
 
 import math
 from dataclasses import dataclass

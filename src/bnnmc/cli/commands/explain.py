@@ -26,7 +26,7 @@ from bnnmc.decisions.subject import id_columns
 from bnnmc.results.tables import Table
 
 PAGES, TABLES = (".html", ".htm"), (".csv", ".tsv", ".xlsx")
-LEADING, NOTABLE = 3, 0.01  # the inputs whose effects are shown unasked, and their least share
+LEADING, NOTABLE = 3, 0.01  # without --effect: the most inputs shown, and their least total index
 PRINTED_POINTS, PRINTED_LOG_POINTS = 5, 13  # fewer could step over a peak that is a decade wide
 DECIMALS = 4
 
@@ -46,33 +46,33 @@ def run(args: Namespace) -> None:
         )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Some inputs are correlated")  # the tables say so
-        shares = bnnmc.sensitivity(model, bounds)
+        indices = bnnmc.sensitivity(model, bounds)
 
     @cache  # an effect serves every output
     def effect_of(columns: tuple[int, ...], n_points: int | None) -> Effect:
         return _effect(model, columns, bounds, n_points)
 
     printed, sections = [], []
-    for k, output in _outputs(shares):
+    for k, output in _outputs(indices):
         options, summary = (
             {"output": output, "level": args.level},
-            shares.summary(output, args.level),
+            indices.summary(output, args.level),
         )
-        chosen = asked or _leading(shares, k, ids)
+        chosen = asked or _leading(indices, k, ids)
         curves = [effect_of(columns, PRINTED_POINTS) for columns in chosen]
         printed += [summary, *(_effect_table(curve, k, args.level) for curve in curves)]
         if suffix in PAGES:
-            figures = [figure("Shares of the variance", plot.sensitivity, shares, **options)]
+            figures = [figure("Shares of the variance", plot.sensitivity, indices, **options)]
             for curve in (effect_of(columns, None) for columns in chosen):
                 words = f"The effect of {' and '.join(curve.columns)}"
                 figures.append(figure(words, plot.effect, curve, **options))
-            sections.append((shares._names.label(k), summary, figures))
+            sections.append((indices._names.label(k), summary, figures))
     if suffix in PAGES:
         title = f"What drives {Path(args.model).name}"
         write_page(render("explain.html", title=title, outputs=sections), args.output)
     elif suffix:
         write_table(
-            shares.to_frame(args.level).round(DECIMALS).reset_index(), args.output, "shares"
+            indices.to_frame(args.level).round(DECIMALS).reset_index(), args.output, "shares"
         )
     show("\n\n".join(printed))
 
@@ -91,14 +91,14 @@ def _checked_suffix(args: Namespace) -> str | None:
     return suffix
 
 
-def _outputs(shares: Sensitivity) -> list[tuple[int, Hashable]]:
-    """Of two classes, the second says it all."""
-    outputs = list(enumerate(shares._names.outputs))
-    return outputs[1:] if shares._names.are_classes and len(outputs) == 2 else outputs
+def _outputs(indices: Sensitivity) -> list[tuple[int, Hashable]]:
+    """The outputs to explain. With two classes, the second determines the first."""
+    outputs = list(enumerate(indices._names.outputs))
+    return outputs[1:] if indices._names.are_classes and len(outputs) == 2 else outputs
 
 
-def _leading(shares: Sensitivity, output: int, ids: list[int]) -> list[tuple[int, ...]]:
-    total = shares.total.reshape(len(shares.inputs), -1)[:, output]
+def _leading(indices: Sensitivity, output: int, ids: list[int]) -> list[tuple[int, ...]]:
+    total = indices.total.reshape(len(indices.inputs), -1)[:, output]
     ranked = [j for j in np.argsort(-total, kind="stable").tolist() if j not in ids]
     return [(j,) for j in ranked[:LEADING] if total[j] >= NOTABLE]
 
@@ -106,7 +106,7 @@ def _leading(shares: Sensitivity, output: int, ids: list[int]) -> list[tuple[int
 def _effect(
     model: Network, columns: tuple[int, ...], bounds: dict[str | int, object], n_points: int | None
 ) -> Effect:
-    """Over any bounds of its own columns, with the inputs that were given one value held there."""
+    """The effect of `columns` within their bounds, holding any input given a single value."""
     held = {j: min(each) for j, each in bounds.items() if isinstance(each, set) and len(each) == 1}
     spans = read_bounds(model._fitted, {j: bounds[j] for j in columns if j in bounds})
     grids: list[object] = []

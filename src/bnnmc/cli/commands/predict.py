@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     fixed, event = set_inputs(args.set, model), requested_event(args, model)
     table, rows, inputs = _read_inputs(args, model, fixed)
     with warnings.catch_warnings(), in_table_terms(table.line_words, rows.index):
-        # These are said here instead, by line.
+        # This command gives its own versions of these warnings, with line numbers.
         warnings.filterwarnings("ignore", "X has (feature names|categories|.* far outside)")
         _warn_of_far_rows(table, inputs, model, fixed)
         predictions = prediction_columns(model, inputs, args.level)

@@ -72,13 +72,13 @@ def _goal(args: Namespace, names: list[str]) -> tuple[str | float, int | None]:
 
 
 def _read(args: Namespace, model: Network, path: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The model's inputs, and the whole table as it would be written, both by line."""
+    """Read a table as the model's inputs, and as columns to copy out. Both are indexed by line."""
     table, rows, inputs = read_inputs(args, path, model, list(input_columns(model)))
     return inputs, kept_columns(table, rows.select_dtypes(float), is_workbook(args.output))
 
 
 def _as_written(rows: pd.DataFrame) -> pd.DataFrame:
-    """Times go as text, which holds a zone or a duration alike in any kind of file."""
+    """Convert dates and durations to text, which keeps time zones in any kind of file."""
     return rows.astype({name: str for name in rows if rows[name].dtype.kind in "mM"})
 
 

@@ -1,1 +1,1 @@
-"""From a file, as people really save it, to the rows that a model takes."""
+"""Reading text files and workbooks, however untidy, into the rows that a model takes."""

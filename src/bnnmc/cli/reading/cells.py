@@ -1,4 +1,4 @@
-"""What the file readers cut out. `data.parsing` says what a cell means."""
+"""The raw cells that the file readers produce. `data.parsing` interprets them."""
 
 from datetime import date, time, timedelta
 
@@ -6,7 +6,7 @@ from datetime import date, time, timedelta
 Temporal = date | time | timedelta
 Cell = str | float | Temporal | None
 
-# A formula whose value was never saved. It parses as blank, but no tidy text equals it.
+# A formula whose value was never saved. It parses as blank, and no cell's text can equal it.
 UNCALCULATED = "\0"
 
 

@@ -1,4 +1,4 @@
-"""Telling comments and switched-off rows from rows whose first cell happens to start with #."""
+"""Telling comments and commented-out rows from rows whose first cell happens to start with #."""
 
 import re
 from collections.abc import Collection
@@ -31,7 +31,7 @@ def without_comments(
     comments = [
         row
         for row in marked
-        if not table.could_hold(row) or table.has_switched_off(row, every_row, needs_first)
+        if not table.could_hold(row) or table.is_commented_out(row, every_row, needs_first)
     ]
     if with_data := [row.line for row in comments if row.has_number or is_quantity(_bare(row))]:
         lines = f"{counted(len(with_data), 'line')} ({listed(with_data)})"
@@ -41,7 +41,7 @@ def without_comments(
 
 
 class _Context:
-    """The table around a marked row."""
+    """Evidence from the whole table for judging a row that starts with a comment mark."""
 
     def __init__(self, rows: list[Row], width: int) -> None:
         self._width = width
@@ -73,8 +73,8 @@ class _Context:
         cells = [row.cells[column] for column in self._quantities if column < self._width]
         return sum(map(is_word, cells)) <= sum(map(is_quantity, cells))
 
-    def has_switched_off(self, row: Row, every_row: bool, needs_first: bool) -> bool:
-        """Whether, but for its mark, the first cell is like those of the unmarked rows."""
+    def is_commented_out(self, row: Row, every_row: bool, needs_first: bool) -> bool:
+        """Whether this is commented-out data: unmarked, its first cell would look like the rest."""
         first = str(row.cells[0])
         if 0 not in self._quantities:
             is_alike = bool(_bare(row)) and pattern_of(_bare(row)) in self._patterns
@@ -90,5 +90,5 @@ def _bare(row: Row) -> str:
 
 
 def _outline(row: Row) -> str:
-    """The first cell, with all words that have a digit made alike."""
+    """The first cell, with every word that contains a digit replaced by 0."""
     return re.sub(r"\w+", lambda word: word[0] if word[0].isalpha() else "0", str(row.cells[0]))

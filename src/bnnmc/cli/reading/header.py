@@ -19,7 +19,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Row], expected: Collection[str]) -> Header:
-    """The first row with the most `expected` names; failing those, the first of the fullest."""
+    """Take the first row with the most `expected` names, or else the first full row of text."""
     rows = rows[:SEARCHED_ROWS]
     keys = {loosely(name) for name in expected}
     widths = sorted(row.n_filled for row in rows)
@@ -56,7 +56,7 @@ def _names(row: Row, keys: set[str]) -> list[str]:
 
 
 def _with_levels(rows: Sequence[Row], position: int, keys: set[str]) -> Iterator[Header]:
-    """Headers of several rows, with the one at `position`, in which a name spans columns."""
+    """Candidate multi-row headers that include row `position`, where a name spans columns."""
     for depth in range(MAX_LEVELS, 1, -1):
         for start in range(max(position - depth + 1, 0), min(position + 1, len(rows) - depth)):
             stop = start + depth
@@ -79,7 +79,7 @@ def _with_levels(rows: Sequence[Row], position: int, keys: set[str]) -> Iterator
 
 
 def _paths(levels: list[list[str]]) -> list[tuple[str, ...]]:
-    """Each column's names from the top down; none unless every level tells more columns apart."""
+    """Each column's names from the top down. Empty unless the levels form a tree."""
     width = len(levels[-1])
     if any(len(level) != width for level in levels) or levels[0][0].endswith(":"):
         return []
@@ -102,7 +102,7 @@ def _path_names(paths: list[tuple[str, ...]], keys: set[str]) -> list[str]:
     tops, lowest = [path[0] for path in paths], [path[-1] for path in paths]
     shared_tops, shared_lowest = _repeated(tops), _repeated(lowest)
     must_join = any(path[0] in shared_tops and path[-1] in shared_lowest for path in paths)
-    # Under a name that stands for a single column may be its unit.
+    # The cell under a name that spans only one column may be its unit, not a name.
     prefers_lowest = _n_expected(lowest, keys) > _n_expected(tops, keys)
 
     def name(path: tuple[str, ...]) -> str:

@@ -1,4 +1,4 @@
-"""The column that --censored or --event names, and whether it can mean what the option says."""
+"""Reading the indicator column of --censored or --event, and catching one read backwards."""
 
 import re
 import shlex
@@ -17,14 +17,14 @@ TRUTHS |= dict.fromkeys(["0", "false", "no", "n", "f"], False)
 SIDES = {word: int(truth) for word, truth in TRUTHS.items()} | {"=": 0, "": 0}
 SIDES |= dict.fromkeys(["above", "right", ">"], 1) | dict.fromkeys(["-1", "below", "left", "<"], -1)
 
-# The words of a name or a value that say that the event happened, or that it has not.
+# Words in a column's name or values that mean that the event happened, or that it has not.
 EVENT = re.compile(
     r"events?|die[ds]|dead|deaths?|deceased|fail(ed|s|ures?)?|broken?|observed|exact|uncensored"
     r"|(relaps|churn|recurr|default|arrest|ruptur|fractur|progress)(e|ed|ence|ion)?"
 )
 NO_EVENT = re.compile(r"cens(or(ed|ing)?)?|alive|living|surviv(ed|or)|running|ongoing|suspended")
 NEGATIONS = {"no", "not", "non", "never", "free"}
-# Survival tables use these names for the event's mark as a rule, but not always.
+# Survival tables usually, but not always, give these names to the event indicator.
 DOUBTFUL_NAMES = {"status", "outcome", "delta"}
 
 
@@ -35,7 +35,7 @@ class Marker(NamedTuple):
 
     @classmethod
     def find(cls, table: Table, option: str, is_event: bool) -> "Marker":
-        """From COL or COL=VALUE."""
+        """Parse an option of the form COL or COL=VALUE."""
         if "=" not in option or loosely(option) in map(loosely, table.names):
             return cls(table.find(option), None, is_event)
         name, _, value = option.rpartition("=")
@@ -65,7 +65,7 @@ def marked_sides(reader: ValueReader, marker: Marker) -> pd.Series:
 
 
 def check_value_occurs(table: Table, marker: Marker) -> None:
-    """A stated value that no row has is taken for a slip."""
+    """Refuse a stated value that no row has, since it is probably a typo."""
     if marker.value is None:
         return
     words = table.cells[marker.column].map(loose_label)
@@ -104,7 +104,7 @@ def _check_sense(name: str, value: str | None, is_event: bool, is_coded: bool) -
 
 
 def _says_event(text: str) -> bool | None:
-    """None if it says neither, or both."""
+    """Whether the words mean that the event happened. None if they say neither, or both."""
     words = _words(text)
     event, no_event = (any(map(kind.fullmatch, words)) for kind in (EVENT, NO_EVENT))
     return None if event == no_event else event == NEGATIONS.isdisjoint(words)
@@ -115,7 +115,7 @@ def _words(text: str) -> list[str]:
 
 
 def _truth_or_self(word: str) -> bool | str:
-    """1, yes and TRUE are one value."""
+    """Normalise truth values, so that 1, yes and TRUE compare equal."""
     return TRUTHS.get(word, word)
 
 

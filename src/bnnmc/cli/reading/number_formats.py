@@ -1,4 +1,4 @@
-"""What a workbook's number stands for, by the format that it is shown in."""
+"""Reading a workbook's number as a date, time, duration or percentage, by its display format."""
 
 import re
 from datetime import datetime, time, timedelta
@@ -24,7 +24,7 @@ class Shown(Enum):
 
 
 # The East Asian and Thai formats of ECMA-376, 18.8.30, which a file gives only by number. Some are
-# a date in one language and a time in another; the size of a number on a clock tells which.
+# a date in one language and a time in another; `_as_time` tells which from the number's size.
 REGIONAL = {
     **dict.fromkeys([*range(27, 37), *range(50, 59), *range(71, 82)], Shown.CLOCK),
     **dict.fromkeys([67, 68], Shown.PERCENTAGE),

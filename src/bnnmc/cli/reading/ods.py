@@ -118,7 +118,7 @@ class OdsSheet(Sheet):
         return self._merges
 
     def _clock(self, cell: Element, row: Element, column: int) -> Shown:
-        """How the cell would show a time."""
+        """Whether the cell's style shows a time as a clock time or as a duration."""
         style = cell.get(TABLE + "style-name") or row.get(TABLE + "default-cell-style-name")
         if style is None and column < len(self._column_styles):
             style = self._column_styles[column]
@@ -153,7 +153,7 @@ def _value(cell: Element, clock: Shown) -> object:
 
 
 def _days(duration: str) -> float:
-    """pandas cannot read an ISO 8601 duration of 100 hours or more."""
+    """Parse an ISO 8601 duration, since pandas cannot read one of 100 hours or more."""
     if not (found := DURATION.fullmatch(duration)):
         raise ValueError(f"{duration!r} is not a duration")
     days, hours, minutes, seconds = (float(part or 0) for part in found.groups()[1:])

@@ -1,4 +1,4 @@
-"""Columns that can be read, but are probably not what they were taken for."""
+"""Checks for columns that parse, but probably as the wrong kind: ids, row numbers, units."""
 
 import shlex
 
@@ -12,7 +12,7 @@ from bnnmc.data.parsing.kinds import doubt_of_labels
 
 ENOUGH_ROWS_TO_JUDGE = 10
 MAX_CLASSES = 200
-NAMING_SHARE = 0.9  # a target with this many different texts for each row names its rows
+NAMING_SHARE = 0.9  # a target with more distinct labels per row than this holds ids
 
 
 def check_text(table: Table, column: int, labels: pd.Series) -> None:
@@ -36,7 +36,7 @@ def check_classes(table: Table, column: int, labels: pd.Series, declared: bool) 
 
 
 def warn_of_row_numbers(inputs: pd.DataFrame) -> None:
-    """Of those that the model keeps, since their names do not rule out that they are times."""
+    """Warn of counters that the model keeps, because by their names they might be times."""
     for name, values in inputs.select_dtypes(float).items():
         if len(values) < ENOUGH_ROWS_TO_JUDGE or ROW_NUMBER_NAME.fullmatch(name):
             continue

@@ -68,5 +68,5 @@ def quantity_columns(rows: Iterable[Row]) -> set[int]:
 
 
 def pattern_of(cell: Cell) -> str:
-    """What labels such as S1 and S27 have in common."""
+    """The text with each number replaced by 0, so that labels such as S1 and S27 match."""
     return re.sub(r"\d+", "0", str(cell))

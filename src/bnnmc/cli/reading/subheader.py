@@ -15,7 +15,7 @@ NOT_A_VALUE = re.compile(
 
 
 def subheader(body: list[Row], every_row: bool) -> list[Row]:
-    """The first rows of `body`, as far as they describe the columns."""
+    """The leading rows of `body` that describe the columns instead of holding data."""
     rows = [row for row in body[:SEARCHED_ROWS] if row.has_quantity or not row.has_comment_mark]
     top = list(takewhile(lambda row: not row.has_quantity, rows[:MAX_ROWS]))
     if not top or len(top) == len(rows):
@@ -41,7 +41,7 @@ def subheader(body: list[Row], every_row: bool) -> list[Row]:
         return bool(words_above_quantities(row)) or _says_no_units(row)
 
     def surely_describes(row: Row) -> bool:
-        # A single word might be a slip in a row of data, unless it is bracketed or names a type.
+        # A single word might be a typo in a row of data, unless it is bracketed or names a type.
         words = words_above_quantities(row)
         n_above = sum(is_filled(c) for column, c in enumerate(row.cells) if column in quantities)
         n_said = sum(is_filled(cell) and not NO_UNIT.fullmatch(str(cell)) for cell in row.cells)

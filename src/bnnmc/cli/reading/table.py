@@ -31,7 +31,7 @@ RULE = re.compile(r"[-:+ ]*")
 
 @dataclass(frozen=True)
 class FileFormat:
-    """What the user has stated about a file. None leaves it to be worked out."""
+    """The format options that the user gave. None means that it is detected."""
 
     separator: str | None = None
     decimal: str | None = None
@@ -60,7 +60,7 @@ class Table:
         return words if column is None else f"{words}, column {self.names[column]!r}"
 
     def find_all(self, name: str) -> list[int]:
-        """The columns of this name or, failing that, of this name but for spaces and case."""
+        """The columns of this name or, failing that, those that match ignoring spaces and case."""
         for key in (str, loosely):
             if found := [i for i, own in enumerate(self.names) if own and key(own) == key(name)]:
                 return found
@@ -86,7 +86,7 @@ class Table:
 def read_table(
     path: str, expected: Collection[str], stated: FileFormat, *, every_row: bool = False
 ) -> Table:
-    """`expected` names, which need not all be there, pick out the sheet, separator and header.
+    """Read a file. The `expected` names, if present, pick out the sheet, separator and header.
 
     `every_row` is for results that must line up with the file. It keeps rows that are all gaps,
     and those that might be either data or a comment.
@@ -151,7 +151,7 @@ def _unpacked(source: str, content: bytes) -> bytes:
 def _below_header(
     source: str, rows: list[Row], expected: Collection[str], every_row: bool
 ) -> tuple[list[str], list[Row], int]:
-    """The names, the rows of data, and the last line of all that heads them."""
+    """The names, the rows of data, and the last line of the header and its notes."""
     header = find_header(rows, expected)
     if not header.n_expected and _is_data(rows, header):
         raise ValueError(
@@ -181,14 +181,14 @@ def _below_header(
 
 
 def _is_data(rows: list[Row], header: Header) -> bool:
-    """Whether the best that was found is mostly numbers, or comes straight after a row of them."""
+    """Whether the supposed header is mostly numbers, or comes straight after a row of them."""
     row, above = rows[header.start], rows[max(header.start - 1, 0)]
     follows_numbers = sum(map(is_number, above.cells)) == above.n_filled == row.n_filled
     return follows_numbers or 2 * sum(map(is_number, row.cells)) >= row.n_filled
 
 
 def _parts(body: list[Row], heading: list[Row]) -> list[list[Row]]:
-    """The heading comes again where files were joined, and at each page of a print-out."""
+    """Split the rows where the heading repeats, as in joined files or a paged print-out."""
     repeats = [row.cells for row in heading if not row.has_number]
     parts: list[list[Row]] = [[]]
     for row in body:
@@ -209,7 +209,7 @@ def _numbered(
 
 
 def _with_empty_rows(body: list[Row], rows: list[Row], width: int, blanks_count: bool) -> list[Row]:
-    """Empty cells are a row anywhere. A line with none can be one only above the last row."""
+    """Put back rows of empty cells and, if `blanks_count`, blank lines above the last row."""
     lines = {row.line for row in rows if row.cells and row.is_empty}
     if blanks_count:
         end = max([*lines, *(row.line for row in body[-1:])], default=0)
@@ -225,7 +225,7 @@ def _is_rule(row: Row) -> bool:
 
 
 def _has_row_names(rows: list[Row], width: int) -> bool:
-    """R numbers its rows without leaving a place for the numbers in the header."""
+    """Whether rows start with R's row numbers, for which the header has no cell."""
     return len(rows) > 2 and all(
         len(row.cells) == width + 1 and is_filled(row.cells[-1]) and row.cells[0] == str(number)
         for number, row in enumerate(rows, start=1)

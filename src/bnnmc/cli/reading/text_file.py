@@ -68,7 +68,7 @@ def read_rows(
 
 @contextmanager
 def _cells_as_long_as(text: str) -> Iterator[None]:
-    """The csv module has one limit on a cell's length, for the whole process."""
+    """Raise the csv module's limit on a cell's length, and restore it: it is process-wide."""
     previous = csv.field_size_limit(len(text) + 1)
     try:
         yield
@@ -135,7 +135,10 @@ def _record(lines: list[str], start: int, separator: str, width: int) -> tuple[l
             raise
         cells, n_lines = next(split([first])), 1
     if n_lines > 1 and first.startswith(("# ", "// ")) and width not in (0, len(cells)):
-        cells, n_lines = next(split([first])), 1  # a comment, whose lone quote found a partner
+        cells, n_lines = (
+            next(split([first])),
+            1,
+        )  # a comment, whose stray quote matched one on a later line
     if is_marked and separator == SPACES:
         cells[0] = cells[0].replace("\N{NO-BREAK SPACE}", " ", 1)
     return cells, n_lines

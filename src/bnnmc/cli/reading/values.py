@@ -1,4 +1,4 @@
-"""A table's columns through the parser, with its findings noted by line and column."""
+"""Parsing a file's columns, and recording bad and incomplete rows by line and column."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +27,7 @@ from bnnmc.data.parsing.words import is_error
 
 NEVER_CALCULATED = "with no saved value (open the workbook in a spreadsheet and save it again)"
 DAY_NUMBER = re.compile(r"\d{5}(\.\d+)?")  # as spreadsheets count the days from 1927 to 2173
-LOST = (None, UNCALCULATED)  # in saving, unlike a value that is missing because it is unknown
+LOST = (None, UNCALCULATED)  # cells lost when the file was saved, not merely unknown
 ORDERS = {True: "day first", False: "month first"}
 HOW_TO_SETTLE = {
     "decimal": "; pass --decimal point for the first or --decimal comma for the second",
@@ -47,7 +47,7 @@ class ValueReader:
     """Read each column that is needed, then ask for `good_lines`.
 
     Read the targets and `require` them first, since a missing input only makes a row incomplete.
-    `trained` settles what the table leaves open.
+    `trained` holds the training table's conventions, which settle ambiguous dates and numbers.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class ValueReader:
         self._bad = {line: f"{table.place(line)}: {fault}" for line, fault in table.faults.items()}
         self._incomplete: dict[int, str] = {}
         self._without_target: list[int] = []
-        self._remarks: list[str] = []  # on incomplete rows, if they are kept
+        self._remarks: list[str] = []  # warnings about incomplete rows, given if those are kept
 
     @property
     def notes(self) -> TableNotes:
@@ -82,7 +82,7 @@ class ValueReader:
         return "date" if are_dates(either_reading(cells), self.table.names[column]) else kind
 
     def like(self, column: int, known: Column) -> pd.Series:
-        """As a model's input."""
+        """Read a column as the same kind as the model's input `known`."""
         if known.categories is not None:
             return self.known_labels(column, known)
         if known.kind == "number":
@@ -160,7 +160,7 @@ class ValueReader:
         self._note(self._bad, column, rows, lambda cell: f"{_shown(cell)} {problem}")
 
     def require(self, targets: Sequence[pd.Series]) -> None:
-        """A row without any of these is skipped, and one that has some is complete."""
+        """Skip rows that lack all of the `targets`. A row with only some counts as complete."""
         lacks_all = pd.concat(targets, axis=1).isna().all(axis=1)
         self._without_target = [
             line for line in lacks_all.index[lacks_all] if line not in self._bad

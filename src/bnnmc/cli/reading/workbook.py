@@ -128,7 +128,7 @@ def _cell(value: object) -> Cell:
 
 
 def _fill_down(rows: list[Row], merges: list[Merge], header_line: int) -> None:
-    """A cell merged over several rows holds for each of them."""
+    """Copy a cell that is merged over several rows into each of them."""
     # Under a name that spans columns come the columns' own names; under other headers, units.
     has_groups = any(merge.top == header_line and merge.right > merge.left for merge in merges)
     lines = [row.line for row in rows]

@@ -30,8 +30,8 @@ MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 FORMULA = re.compile(rb' r="([A-Z]+\d+)"[^<>]*>\s*<(?:\w+:)?f[ />]')
 NONZERO_FORMULA = re.compile(rb"(?:</f>|<f [^<>]*/>)<v>(?!0?<)")
 
-# openpyxl undoes only this one of the escapes such as _x000D_, and so makes new ones of what
-# follows it. It overlooks the same escape in lower case.
+# Of the escapes such as _x000D_, openpyxl decodes only this one, which turns the text after it
+# into a false escape. Respelling it in lower case hides it from openpyxl.
 ESCAPED_UNDERSCORE = b"_x005F_"
 
 
@@ -88,7 +88,7 @@ class XlsxSheet(Sheet):
 
     @cached_property
     def _formulas(self) -> tuple[set[str], bool]:
-        """Where they are, and whether a library wrote zeros in place of their values."""
+        """The formulas' coordinates, and whether a library wrote zeros in place of their values."""
         xml = self._xml()
         has_placeholders = self._is_stale and not NONZERO_FORMULA.search(xml)
         return {place.decode() for place in FORMULA.findall(xml)}, has_placeholders

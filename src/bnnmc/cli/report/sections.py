@@ -86,7 +86,7 @@ def _errors(found: Validation) -> dict[str, object]:
 
 
 def _without_censored(rows: Data, names: list[str]) -> pd.DataFrame:
-    """Such a value is only a bound, and would be drawn as an error."""
+    """Blank out censored targets, which are only bounds and would be drawn as errors."""
     targets = pd.DataFrame(rows.targets, columns=names)
     return targets if rows.sides is None else targets.mask(rows.sides != 0)
 

@@ -15,14 +15,15 @@ from bnnmc.decisions.subject import id_columns, latent_moments
 from bnnmc.families.regression import Regression
 from bnnmc.results.ensemble import Ensemble
 
-# The page holds as many draws as have this many weights in all, within these limits. A network
-# whose fewest draws would exceed the last number gets no panel.
+# The page embeds about USUAL_WEIGHTS weights in all, as FEWEST_DRAWS to MOST_DRAWS draws. A
+# network that would need more than MOST_WEIGHTS gets no panel.
 USUAL_WEIGHTS, FEWEST_DRAWS, MOST_DRAWS, MOST_WEIGHTS = 200_000, 24, 200, 4_000_000
-# It holds more if that keeps the error of a prediction at this many rows to this share of its sd.
+# It embeds more if needed to keep the Monte Carlo error, probed at PROBE_ROWS rows, below
+# DRAWS_ERROR predictive sds.
 PROBE_ROWS, DRAWS_ERROR = 64, 0.05
 MOST_CONTROLS, MOST_TARGETS = 60, 8
-# A slider stops at round numbers, at least this many and at most ten times as many; and also at
-# as many of the column's quantiles, if its middle half spans fewer stops than the second number.
+# A slider stops at round numbers, from FEWEST_STOPS to ten times as many. If the column's
+# interquartile range spans fewer than CROWDED of them, it also stops at FEWEST_STOPS quantiles.
 FEWEST_STOPS, CROWDED = 30, 10
 # The leading digits of the stops in each decade of a log scale.
 MANTISSAS = 1, 1.1, 1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3, 3.5, 4, 4.5, 5, 5.5, 6, 7, 8, 9
@@ -55,14 +56,14 @@ def what_if_panel(model: Network, level: float) -> Panel | None:
 def panel_draws(model: Network) -> Ensemble:
     whole = model._ensemble()
     size = whole.model.layout.n_products
-    needed = min(math.ceil(_uncertain_share(whole) / DRAWS_ERROR**2), MOST_WEIGHTS // size)
+    needed = min(math.ceil(_epistemic_fraction(whole) / DRAWS_ERROR**2), MOST_WEIGHTS // size)
     count = np.clip(max(USUAL_WEIGHTS // size, needed), FEWEST_DRAWS, MOST_DRAWS)
     picks = np.unique(((np.arange(count) + 0.5) * len(whole.states) / count).astype(np.intp))
     return Ensemble.of_draws(whole.model, whole.states[picks], 1)
 
 
-def _uncertain_share(ensemble: Ensemble) -> float:
-    """The share of a prediction's variance that lies between the draws, for the worst output.
+def _epistemic_fraction(ensemble: Ensemble) -> float:
+    """The fraction of the predictive variance that is between draws, for the worst output.
 
     The rows' columns are shuffled, since the controls are set one by one.
     """
@@ -149,7 +150,7 @@ def _labels(column: Column, stops: Floats) -> list[str]:
 
 
 def _stops(column: Column, cells: Floats) -> tuple[Floats, int]:
-    """The cells that a control offers, and which of them is typical."""
+    """The values that a control offers, and the index of a typical one to start at."""
     seen = cells[~np.isnan(cells)]
     if column.categories is not None:
         counts = np.bincount(seen.astype(np.intp), minlength=len(column.categories))
@@ -182,6 +183,6 @@ def _round_numbers(seen: Floats) -> Floats:
     stops = [low, high, *step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)]
     if np.ptp(np.quantile(seen, [0.25, 0.75])) < CROWDED * step:
         stops += list(np.quantile(seen, np.linspace(0, 1, FEWEST_STOPS), method="nearest"))
-    # With the digits that tell them apart, as they are labelled. Adding 0 turns -0 into 0.
+    # Round to the digits that the labels need to tell stops apart. Adding 0 turns -0 into 0.
     digits = np.clip(np.log10(np.maximum(np.abs(stops) / step, 1)).astype(int) + 3, 0, 15)
     return np.unique([float(f"{x:.{n}g}") + 0.0 for x, n in zip(stops, digits, strict=True)])

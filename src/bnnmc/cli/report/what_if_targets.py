@@ -1,8 +1,8 @@
 """A real target's distribution, given a network's outputs, in one form for every family.
 
-It is a mixture of one standard distribution on a latent scale, which a rising curve turns into
-the target. Each part's mean, log sd (above a floor) and logit are linear in the outputs, so their
-coefficients are read off by asking the family about a few outputs.
+It is a mixture of one standard distribution on a latent scale, which an increasing
+transformation maps to the target. Each component's mean, log sd (above a floor) and logit are
+linear in the outputs, so their coefficients are found by evaluating the family at a few outputs.
 """
 
 from dataclasses import replace
@@ -23,7 +23,7 @@ from bnnmc.results.ensemble import Ensemble
 # Curves are tabulated at these many sds from the centre: closely at first, then ever further.
 STANDARD_POINTS = np.sinh(np.linspace(-6, 6, 601))
 LATENT_POINTS = np.sinh(np.linspace(-9, 9, 1801))
-# An output this large, of one sign or the other, leaves an sd nothing but its floor.
+# An output this large, of one sign or the other, drives an sd down to its floor.
 EXTREME_OUTPUT = 100.0
 NO_CEILING = 1e30
 
@@ -39,15 +39,15 @@ def target_tables(ensemble: Ensemble, target: int) -> dict[str, object]:
     fitted = model.rows.y[:, target]
     latent = np.nanmean(fitted) + (np.nanstd(fitted) or 1) * LATENT_POINTS
     if isinstance(family, Linked):
-        warp = family.links[target].warp
-        latent = latent[[0, -1]] if warp.is_straight else latent
-        values = warp.values(latent)
+        transformation = family.links[target].warp
+        latent = latent[[0, -1]] if transformation.is_straight else latent
+        values = transformation.values(latent)
         if family.has_tails:
-            parts = np.column_stack([tails.SDS.ravel(), tails.WEIGHTS.ravel()])
+            components = np.column_stack([tails.SDS.ravel(), tails.WEIGHTS.ravel()])
             found["tails"] = {
                 "share": tails.LARGEST_SHARE,
                 "least": family.least_tail_share,
-                "parts": parts.tolist(),
+                "components": components.tolist(),
             }
     else:
         latent = latent[[0, -1]]
@@ -56,7 +56,7 @@ def target_tables(ensemble: Ensemble, target: int) -> dict[str, object]:
 
 
 def _marginal(family: Regression, outputs: Floats, parameters: Floats, target: int) -> ScaleMixture:
-    """Or another dataclass of means, scales and shares."""
+    """One target's marginal: a `ScaleMixture`, or another dataclass with the same fields."""
     draws = Draws(outputs, parameters, np.full(len(outputs), 1 / len(outputs)))
     return cast(ScaleMixture, cast(Additive, family)._marginal(draws, target))
 
@@ -72,8 +72,8 @@ def _standard_cdf(ensemble: Ensemble, target: int) -> Floats:
     return replace(marginal, means=means, scales=one, shares=one).cdf(STANDARD_POINTS)
 
 
-def _parts(family: Regression, outputs: Floats, parameters: Floats, target: int) -> Floats:
-    """(3, draw, part, row): means, sds and weights, at (output, row) outputs."""
+def _components(family: Regression, outputs: Floats, parameters: Floats, target: int) -> Floats:
+    """(3, draw, component, row): means, sds and weights, at (output, row) outputs."""
     outputs = np.tile(outputs, (len(parameters), 1, 1))
     if isinstance(family, Linked):
         return np.array(np.broadcast_arrays(*family._parts(outputs, parameters, target)))
@@ -83,17 +83,20 @@ def _parts(family: Regression, outputs: Floats, parameters: Floats, target: int)
 
 
 def _coefficients(family: Regression, parameters: Floats, target: int) -> dict[str, object]:
-    """`bases` are (draw, part, 3), `slopes` (part, 3, output) and `floors` (part,)."""
+    """`bases`: (draw, component, 3); `slopes`: (component, 3, output); `floors`: (component,)."""
     ceiling = NO_CEILING
-    if isinstance(family, LatentMixture):  # it would hide the slopes, so the page applies it
+    if isinstance(
+        family, LatentMixture
+    ):  # the sd's ceiling would hide the slopes: the page adds it
         ceiling = family.ceilings[target]
         family = replace(family, ceilings=np.full(family.n_targets, NO_CEILING))
     units = np.eye(family.n_outputs)
-    sds = _parts(family, EXTREME_OUTPUT * np.hstack([units, -units]), parameters[:1], target)[1, 0]
+    extremes = EXTREME_OUTPUT * np.hstack([units, -units])
+    sds = _components(family, extremes, parameters[:1], target)[1, 0]
     floors = np.where(np.ptp(sds, axis=1) > 0, sds.min(axis=1), 0)
 
     def linear(outputs: Floats, parameters: Floats) -> Floats:
-        means, sds, weights = _parts(family, outputs, parameters, target)
+        means, sds, weights = _components(family, outputs, parameters, target)
         variances = np.maximum(sds**2 - floors[:, None] ** 2, np.finfo(float).tiny)
         return np.stack([means, np.log(variances) / 2, np.log(weights / weights[:, :1])], axis=2)
 

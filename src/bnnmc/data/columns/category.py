@@ -23,9 +23,9 @@ MAX_CATEGORIES = 50_000
 HASH_BYTES = 6
 # A hash cannot be turned back into its label, so `values` writes this, and `read` knows it.
 STAND_IN = re.compile(r"<new level (\d{1,15})>")
-# In a slim file, this stands for an id.
+# A slim file stores this, with a hash, in place of each id.
 HIDDEN = "<id {}>"
-# Labels are near-unique ids if there are this many, with on average fewer rows each than this.
+# Labels count as ids if there are at least FEWEST_IDS, with under ROWS_FOR_EACH_ID rows each.
 FEWEST_IDS, ROWS_FOR_EACH_ID = 10, 2
 
 
@@ -123,14 +123,14 @@ def sorted_levels(labels: Iterable[Label]) -> list[Label]:
 
 
 def _rank(label: Label) -> tuple[bool, float, str, str]:
-    """Numbers come first and go by value, also as text, so that a file's order is a frame's."""
+    """Sort key: numbers first, by value even if text, so that files and frames sort alike."""
     number = readings(label)[0] if isinstance(label, str) else label
     is_text = bool(np.isnan(float(number)))
     return is_text, 0 if is_text else number, plain_text(label), str(label)
 
 
 def unseen(value: object, known: Sequence[Hashable]) -> str:
-    """Words for a category that the training data did not have."""
+    """A message about a category that the training data did not have."""
     close = get_close_matches(str(value).casefold(), [str(c).casefold() for c in known], n=1)
     nearest_first = sorted(known, key=lambda category: str(category).casefold() not in close)
     return f"the category {value!r} was not in the training data, which had {listed(nearest_first)}"

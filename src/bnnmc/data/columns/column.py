@@ -1,4 +1,4 @@
-"""What every kind of column can do, and the kind that is left out."""
+"""The `Column` base class, the kind for unused columns, and errors that name a row."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ class Column(ABC):
         return np.full(len(given), np.nan) if given.isna().all() else self._read(given)
 
     def anonymous(self, cells: Floats) -> "Column":
-        """For a slim file: it reads new rows alike, but lists no ids."""
+        """A copy for a slim file, which reads new rows the same way but stores no ids."""
         return self
 
     @abstractmethod
@@ -71,7 +71,7 @@ class Column(ABC):
 
 @dataclass(frozen=True)
 class Unused(Column):
-    """A column that can teach nothing yet. Whatever rows to predict hold in it is ignored.
+    """A column with no information so far. Its values in rows to predict are ignored.
 
     A small table keeps each row's label, since more rows may show that they are categories.
     """
@@ -126,7 +126,7 @@ def refuse_rows(
 
 @contextmanager
 def naming_rows(given: pd.Series, argument: str = "X") -> Iterator[None]:
-    """Gives what the parser finds ambiguous its place, and the way to settle it."""
+    """Add the row, the column and a remedy to the parser's `Ambiguous` errors."""
     try:
         yield
     except Ambiguous as error:
@@ -135,7 +135,7 @@ def naming_rows(given: pd.Series, argument: str = "X") -> Iterator[None]:
 
 
 def accepted(given: pd.Series, parsed: Parsed, wanted: str, argument: str = "X") -> pd.Series:
-    """The values, if every row was read."""
+    """The parsed values. Raises if a row could not be read, and warns of any repair."""
     refuse_rows(given, parsed.unread, f"is not {wanted}", argument)
     if parsed.remark:
         warn_of_data(f"{place(given, parsed.remark[0], argument)}: {parsed.remark[1]}")

@@ -23,7 +23,7 @@ ZONE_NAME = re.compile(r"(?!dateutil)[\w/:+-]+")  # pandas takes "dateutil/..." 
 
 @dataclass(frozen=True)
 class Date(Column):
-    """Cells follow the clock of the training rows' `zone`, as people's days do.
+    """Cells are local time in the training rows' `zone`, since daily cycles follow the clock.
 
     New dates in another zone are converted to it, and those without one are taken to be in it.
     `day_first` is the order that the training rows showed, if they were text. Years of two digits
@@ -82,7 +82,7 @@ class Date(Column):
 
 @dataclass(frozen=True)
 class TimeOfDay(Column):
-    """Cells are those of 1 January 1970: seconds since midnight."""
+    """Cells are seconds since midnight, as for a date on 1 January 1970."""
 
     kind = "date"
     time_of_day = True
@@ -98,7 +98,7 @@ class TimeOfDay(Column):
 def _parsed(
     given: pd.Series, day_first: bool | None, conventions: Conventions, first_year: int | None
 ) -> Parsed:
-    """A column of any type, as one of pandas' dates."""
+    """Parse a column of any dtype into pandas datetimes."""
     if isinstance(given.dtype, pd.PeriodDtype):
         given = given.dt.to_timestamp()
     if given.dtype.kind == "M":

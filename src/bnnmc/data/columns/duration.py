@@ -10,7 +10,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.columns.column import Column, accepted
 from bnnmc.data.parsing.times import parse_durations
 
-# In seconds: nanoseconds reach no further in 64 bits.
+# The longest duration, in seconds, that 64-bit nanoseconds can hold.
 NANOSECOND_REACH = 9e9
 
 
@@ -29,7 +29,7 @@ class Duration(Column):
 
 
 def to_seconds(spans: np.ndarray) -> Floats:
-    """Whole seconds are taken apart from the rest, so that every unit gives the same number."""
+    """Convert whole seconds and the fraction separately, so that all units round alike."""
     per_second = np.timedelta64(1, "s").astype(spans.dtype).astype(np.int64)
     ticks = spans.astype(np.int64)
     rest = np.fmod(ticks, per_second)

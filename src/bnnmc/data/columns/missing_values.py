@@ -16,7 +16,7 @@ MissingValues = str | float | Sequence[float]
 
 
 def stated_sentinels(setting: object) -> list[float] | None:
-    """None if they are to be found."""
+    """The sentinels that the setting lists, or None if they are to be detected."""
     if isinstance(setting, str) and setting == "auto":
         return None
     each: list[Any] = list(setting) if isinstance(setting, Iterable) else [setting]
@@ -28,7 +28,7 @@ def stated_sentinels(setting: object) -> list[float] | None:
 def sentinels_of(
     table: Floats, places: dict[int, str], setting: MissingValues
 ) -> dict[int, list[float]]:
-    """By column, for those that `places` has words for. Those that are found get one warning."""
+    """The sentinels of each column in `places`, which names them for a warning if detected."""
     if (stated := stated_sentinels(setting)) is not None:
         return dict.fromkeys(places, stated)
     suspects = [j for j in np.flatnonzero(are_codes(table).any(axis=0)).tolist() if j in places]
@@ -40,7 +40,7 @@ def sentinels_of(
 def with_sentinels(
     columns: Iterable[Column], cells: Floats, setting: MissingValues
 ) -> list[Column]:
-    """Columns of numbers gain those that these cells show."""
+    """Add the sentinels that are stated, or found in `cells`, to the numeric columns."""
     columns = list(columns)
     numbers = {j: column for j, column in enumerate(columns) if isinstance(column, Number)}
     places = {j: f"X, column {column.name!r}" for j, column in numbers.items()}
@@ -55,7 +55,7 @@ def without_sentinels(columns: Iterable[Column], cells: Floats) -> Floats:
 
 
 def without_new_sentinels(columns: Iterable[Column], extremes: Floats, cells: Floats) -> Floats:
-    """For rows to predict. Each is judged by the training range alone, and not by its batch."""
+    """Blank sentinels in rows to predict, judged by the training range and not by the batch."""
     columns, found = list(columns), {}
     for j in np.flatnonzero((is_code := are_codes(cells)).any(axis=0)).tolist():
         codes = np.unique(cells[is_code[:, j], j])
@@ -67,7 +67,7 @@ def without_new_sentinels(columns: Iterable[Column], extremes: Floats, cells: Fl
 
 
 def blanked(table: Floats, sentinels: Mapping[int, Sequence[float]]) -> Floats:
-    """A copy with NaN in their place, since the table may be the user's own."""
+    """Replace sentinels with NaN, in a copy, since the table may be the user's own."""
     table = table.copy() if sentinels else table
     for j, own in sentinels.items():
         table[np.isin(table[:, j], own), j] = np.nan

@@ -1,4 +1,4 @@
-"""Columns of numbers, which are their own cells."""
+"""Numeric columns, whose cells are the numbers themselves."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ INFERRED = {"floating", "integer", "mixed-integer-float", "decimal", "complex"}
 
 @dataclass(frozen=True)
 class Number(Column):
-    decimal: str | None = None  # the mark that the training rows showed, if they were text
+    decimal: str | None = None  # the training rows' decimal mark, if they were text
     sentinels: tuple[float, ...] = ()  # the numbers that stand for a missing one
     currency: str | None = None
 

@@ -1,4 +1,4 @@
-"""What a table's other columns tell of one that can be read in two ways."""
+"""A table's decimal mark and date order, used to settle a column that is ambiguous alone."""
 
 import re
 from functools import cached_property
@@ -18,7 +18,7 @@ class Conventions:
         self._table = table
 
     def decimal_mark(self, example: str, usual: str | None, *, is_csv: bool = False) -> str | None:
-        """For a number such as 1,234. Where the table does not tell, it is the `usual` one.
+        """The decimal mark of an ambiguous number such as 1,234: the table's, or else `usual`.
 
         Where commas separate cells, a quoted 1,2 may be a list, and cannot overrule a point.
         """
@@ -29,7 +29,7 @@ class Conventions:
         return "." if THOUSANDS_OF_MONEY.match(example) else usual
 
     def decimal_mark_in_python(self, example: str) -> str | None:
-        """Python's own is a point."""
+        """`decimal_mark` for a data frame, where a point is a decimal point by default."""
         return self.decimal_mark(example, "." if "." in example else None)
 
     def day_first(self) -> bool | None:
@@ -38,7 +38,7 @@ class Conventions:
     @cached_property
     def _marks(self) -> set[str]:
         marks = set(map(evident_mark, self._texts("number")))
-        # What made floats of the other columns, and left this one as text, expected a point.
+        # A reader that parsed other columns as floats, but not this one, expected a point.
         if (self._table.select_dtypes("floating") % 1 > 0).any(axis=None):
             marks.add(".")
         return set(filter(None, marks))

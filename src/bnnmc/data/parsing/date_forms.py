@@ -1,4 +1,4 @@
-"""The ways in which one date is written."""
+"""The recognised date formats, and parsing one date into its fields."""
 
 import re
 from contextlib import suppress

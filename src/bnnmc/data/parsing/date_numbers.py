@@ -12,11 +12,11 @@ FIRST_YEAR, END_YEAR = 1800, 2200
 NO_DATE = 0, 99991231  # what databases write for "never"
 # How far a year's fraction may be from a month's start: it is often rounded to two digits.
 MONTH_ROUNDING = 0.07
-# Days may have a few slips. Months and fractions could more easily be amounts, so they need this
-# many different values.
+# VALID_SHARE of the numbers must be dates, which allows a few typos. Months and fractional years
+# look more like amounts, so they also need FEWEST_MONTHS distinct values.
 VALID_SHARE, FEWEST_MONTHS = 0.9, 6
-# Spreadsheets count days from this one. These counts, of 1982 to 2064, are unlike the days since
-# 1960 or 1970 of other programs, but only a column's name tells them from amounts.
+# Spreadsheets count days from DAY_ZERO. Counts in this range (1982 to 2064) cannot be other
+# programs' days since 1960 or 1970, but only a column's name tells them from amounts.
 DAY_ZERO, FIRST_DAY, END_DAY = np.datetime64("1899-12-30", "us"), 30_000, 60_000
 DATE_NAME = re.compile(r"(?<![a-z])(?<!to.)(date|datum|fecha|datetime|timestamp)(?![a-z])", re.I)
 
@@ -35,7 +35,7 @@ def are_dates(numbers: Floats, name: str) -> bool:
         return bool(np.mean(~np.isnat(_dates(values))) >= VALID_SHARE)
     if len(values) < FEWEST_MONTHS:
         return False
-    if values[0] >= FIRST_YEAR * 100:  # within one year, months run on as ids do
+    if values[0] >= FIRST_YEAR * 100:  # months within one year look like serial ids
         return bool(not np.isnat(_dates(values)).any() and np.ptp(values // 100))
     months = np.round(12 * values)
     is_regular = np.isin(np.diff(months), (1, 3)).mean() >= VALID_SHARE
@@ -44,7 +44,7 @@ def are_dates(numbers: Floats, name: str) -> bool:
 
 
 def dates_of_numbers(numbers: Floats) -> pd.Series:
-    """NaT where a number is no date."""
+    """Convert numbers to dates, with NaT where that fails."""
     return pd.Series(_dates(numbers))
 
 

@@ -1,4 +1,4 @@
-"""A column of dates, with the day told from the month, and the century found, by evidence."""
+"""Parsing a column of dates, inferring the order of day and month, and the century."""
 
 import re
 from collections.abc import Callable
@@ -16,13 +16,13 @@ from bnnmc.data.parsing.values import Ambiguous, Parsed, distinct, spread, unrea
 from bnnmc.data.parsing.words import is_missing_number, with_ascii_signs
 
 BIRTH = re.compile(r"birth|born|(?<![a-z])d\.?o\.?b(?![a-z])|geburt|naissance|nacimiento", re.I)
-# Years of two digits are taken as one stretch if they leave a gap of this many years in the
-# century. It is in the past unless its start or its middle lies at most as far ahead.
+# Two-digit years form one span if they leave a gap of YEARS in the century. The span is put in
+# the past, unless it would start, or be centred, at most YEARS from now.
 YEARS, LAST_POSIX_YEAR = 10, 2068
 
 
 def as_written(value: object) -> Written | None:
-    """Text is the one form that all dates have, whatever their types and zones."""
+    """Parse a date of any type or zone through its text."""
     value = value.start_time if isinstance(value, pd.Period) else value
     return written_date(" ".join(with_ascii_signs(str(value)).split()))
 
@@ -38,7 +38,7 @@ def parse_dates(
     likely_order: Callable[[], bool | None] = lambda: None,
     first_year: int | None = None,
 ) -> Parsed:
-    """`likely_order` is asked if the column does not show whether 03/04/2024 is in April.
+    """Parse dates. `likely_order` is called if the column leaves 03/04/2024 ambiguous.
 
     If any date has a UTC offset, all need one, and the result is in the offset of the earliest.
     """
@@ -65,7 +65,7 @@ def parse_dates(
 
 
 def century_about(years: Floats) -> int:
-    """The first year of a century for dates like these. A placeholder such as 1900 has no say."""
+    """The start of a 100-year window around `years`, ignoring placeholders such as 1900."""
     years = years[np.abs(years - np.quantile(years, 0.5, method="lower")) < 100]
     if np.ptp(years) >= 100:
         return int(years.max()) + YEARS - 99
@@ -101,7 +101,7 @@ def _order(
 
 
 def _check_years(short: list[Written], first: int, codes: np.ndarray, values: list[object]) -> None:
-    """Jan-01 to Mar-30 are days without a year: they have many numbers for their months."""
+    """Refuse dates such as Jan-01 to Mar-30, whose many numbers per month suggest days."""
     numbers, months = ({each[k] for each in short} for k in (0, 1))
     are_days = all(each.may_be_yearless and 1 <= each.year <= 31 for each in short)
     if are_days and len(numbers) >= max(4, 2 * len(months)):
@@ -116,7 +116,7 @@ def _first_year(short: list[Written], is_past: bool) -> int:
         return now - 99
     last = now + (years[gaps.argmax()] - now) % 100
     stretch = np.array([last - 100 + gaps.max(), last])
-    is_ahead = stretch[0] <= now + YEARS and stretch[1] <= LAST_POSIX_YEAR  # as of maturities
+    is_ahead = stretch[0] <= now + YEARS and stretch[1] <= LAST_POSIX_YEAR  # e.g. maturities
     return century_about(stretch - 100 * (stretch.mean() > now + YEARS and not is_ahead))
 
 
@@ -126,7 +126,7 @@ def _moments(written: list[Written | None], day_first: bool | None, first_year: 
         each.iso(day_first, first_year) if each and each.has_offset == zoned else None
         for each in written
     ]
-    # pandas would turn 2024-25-03 round.
+    # pandas would silently swap the month and day of 2024-25-03.
     texts = pd.Series([text if text and text[5:7] <= "12" else None for text in iso], dtype=object)
     dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
     if (others := dates.isna() & texts.notna()).any():  # a hundred times slower
@@ -138,7 +138,7 @@ def _moments(written: list[Written | None], day_first: bool | None, first_year: 
 
 
 def _in_utc(text: str) -> np.datetime64 | None:
-    """`to_datetime` would do, but in pandas 2 it reads only the years from 1678 to 2261."""
+    """Parse one date, for years outside the 1678 to 2261 of pandas 2's `to_datetime`."""
     try:
         return pd.Timestamp(text).as_unit("us").to_datetime64()
     except ValueError:
@@ -148,8 +148,9 @@ def _in_utc(text: str) -> np.datetime64 | None:
 def _unswapped(
     dates: pd.Series, codes: np.ndarray, values: list[object], written: list[Written | None]
 ) -> tuple[pd.Series, tuple[int, str] | None]:
-    """A spreadsheet that expects the other order makes wrong dates of the first 12 days of each
-    month, and leaves the other days as text. Rows in order of time show whether it did.
+    """Undo a spreadsheet's swap of day and month, if that puts the rows in order.
+
+    One that expects the other order misreads days 1 to 12, and leaves later days as text.
     """
     typed = spread([isinstance(value, date) for value in values], codes, False)
     texts = [each for each in written if each and each.may_swap]

@@ -17,19 +17,19 @@ from bnnmc.data.parsing.words import is_missing_number
 Kind = Literal["number", "date", "time", "duration", "category"]
 NOUNS = {"number": "a number", "date": "a date", "time": "a time of day", "duration": "a duration"}
 
-# This many rows, taken at random, decide. All are parsed afterwards.
+# The kind is judged from a random sample of this many rows.
 SAMPLE_ROWS = 2000
-# Words among numbers are labels, as in "1", "2", "3+" or ticket numbers, only from this share and
-# count of the rows up, and only if the numbers are few or the words many.
+# A mix of numbers and words, as in "1", "2", "3+", is categorical only if words fill this fraction
+# and count of the rows, and there are few distinct numbers or many distinct words.
 MIN_WORD_SHARE, MIN_WORD_ROWS, FEW_VALUES = 0.1, 3, 12
-# Quantities have one unit in this share of their values, unlike the flats 1A and 1B. A few values
-# that come this often on average may as well be categories.
+# Text is a quantity if UNIT_SHARE of its values end in the same unit, unlike the flats 1A and 1B.
+# A few values that occur LEAST_REPEATS times on average are accepted as categories anyway.
 UNIT_SHARE, LEAST_REPEATS = 0.75, 1.5
 ORDINALS = ("st", "nd", "rd", "th")
 
 
 def kind_of(given: pd.Series, *, may_be_codes: bool = True) -> Kind:
-    """That of most of its values; the others are slips. `may_be_codes` allows "1", "2", "3+"."""
+    """The kind of most values; the rest count as typos. `may_be_codes` allows "1", "2", "3+"."""
     counts = _sample(given)
     if all(isinstance(value, bool) for value in counts):
         is_mixed = pd.api.types.infer_dtype(given) == "mixed-integer"  # True hides 1
@@ -58,7 +58,7 @@ def kind_of(given: pd.Series, *, may_be_codes: bool = True) -> Kind:
 
 
 def doubt_of_labels(labels: pd.Series) -> str | None:
-    """What is wrong, if text is really numbers or dates, and as categories would teach nothing."""
+    """A complaint if the labels are really numbers with units or unparsed dates, else None."""
     counts = _sample(labels)
     if len(counts) <= FEW_VALUES and counts.total() >= LEAST_REPEATS * len(counts):
         return None
@@ -75,7 +75,7 @@ def doubt_of_labels(labels: pd.Series) -> str | None:
 
 
 def looks_like_time(value: object) -> bool:
-    """Whether it is a date, a time of day or a duration, be it in a form that is not known."""
+    """Whether it is a date, a time of day or a duration, even in an unsupported format."""
     is_known = _is_date(value) or is_duration(value) or np.isfinite(seconds_of_day(value))
     return not is_number(value) and bool(is_known or UNKNOWN_FORM.fullmatch(str(value)))
 

@@ -1,4 +1,4 @@
-"""Labels, of which one may be spelt in several ways."""
+"""Parsing category labels, and merging different spellings of the same one."""
 
 import re
 from collections import Counter, defaultdict
@@ -20,8 +20,8 @@ GENOTYPE = re.compile(r"(?:([a-z])\1)+")
 
 
 def as_label(value: object) -> Label:
-    """Other values, such as the intervals that pandas.cut makes, are known by their text."""
-    if isinstance(value, float) and value.is_integer():  # one gap turns whole codes into floats
+    """A value as a label. Other types, such as pandas.cut's intervals, become their text."""
+    if isinstance(value, float) and value.is_integer():  # one NaN makes integer codes floats
         return int(value)
     if isinstance(value, Label):
         return value
@@ -33,7 +33,7 @@ def plain_text(label: Label) -> str:
 
 
 def loose_label(value: object) -> str:
-    """As `loosely`, but for a full stop too, and 2.0 is 2."""
+    """A key like `loosely`, which also ignores a final full stop and equates 2.0 with 2."""
     text = re.sub(r"(?<=\w)\.$", "", loosely(value))
     if GENOTYPE.fullmatch(text):
         return plain_text(str(value))
@@ -61,7 +61,7 @@ class Spellings:
 def parse_labels(given: pd.Series, *, as_written: bool = False) -> Parsed:
     """Each label in its commonest spelling, and None for a mark such as NA.
 
-    `as_written`, only blank text is missing, and every spelling is a label of its own.
+    With `as_written`, only blank text is missing, and every spelling is a label of its own.
     """
     codes, values = distinct(given)
     labels: list[Label | None] = [as_label(value) for value in values]
@@ -85,7 +85,7 @@ def parse_labels(given: pd.Series, *, as_written: bool = False) -> Parsed:
 def _respelt(
     labels: list[Label | None], counts: list[int]
 ) -> tuple[list[Label | None], list[Label]]:
-    """Also the spellings of one label that has several, if any has."""
+    """Give each label its commonest spelling. Also returns one merged set, as an example."""
     keys = [None if label is None else loose_label(label) for label in labels]
     if len(set(keys)) == len(set(labels)):
         return labels, []

@@ -1,4 +1,4 @@
-"""Numbers as text, with the decimal mark settled by evidence and never by a silent guess."""
+"""Parsing numbers from text. The decimal mark is inferred from the data, never guessed."""
 
 import math
 import re
@@ -15,7 +15,7 @@ from bnnmc.data.parsing.values import Ambiguous, Parsed, distinct, spread, unrea
 from bnnmc.data.parsing.words import with_ascii_signs
 
 MARKS = (".", ",")
-SAME_SCALE = 2  # how far beyond a column's other numbers one may lie and still be like them
+SAME_SCALE = 2  # a number within this factor of the others' range is on their scale
 CURRENCY = re.compile("[$€£¥₹₩₽]")
 
 _PLAIN = re.compile(r"[-+]?(?:\d+|inf|infinity)", re.I | re.A)
@@ -36,7 +36,7 @@ class Percentage(float):
 class Bound(NamedTuple):
     """A value such as <0.05 or ≥100."""
 
-    side: int  # on which the truth lies: -1 below, 1 above
+    side: int  # where the true value lies: -1 below, 1 above
     number: str
     inclusive: bool
 
@@ -99,7 +99,7 @@ def unit_of(value: object) -> str | None:
 
 
 def either_reading(given: pd.Series) -> Floats:
-    """For a first look, before the decimal mark is known."""
+    """The numbers under whichever decimal mark fits, for use before the mark is known."""
     return np.asarray(np.fmin(*_both_ways(*distinct(given))))
 
 
@@ -114,7 +114,7 @@ def parse_numbers(
     likely_mark: Callable[[str], str | None],
     currency: str | None = None,
 ) -> Parsed:
-    """`likely_mark` is asked if the column does not show whether, say, 1,234 is over a thousand."""
+    """Parse numbers. `likely_mark` is called if the column leaves, say, 1,234 ambiguous."""
     codes, values = distinct(given)
     ways = _both_ways(codes, values)
     mark = mark or _evident_mark(ways)
@@ -136,7 +136,7 @@ def parse_numbers(
 
 
 def _both_ways(codes: np.ndarray, values: list[object]) -> Floats:
-    """(mark, row)."""
+    """(mark, row): the numbers read with a decimal point, and with a decimal comma."""
     ways = np.array([readings(value) for value in values], float).reshape(-1, 2)
     return np.stack([spread(each, codes) for each in ways.T])
 
@@ -156,7 +156,7 @@ def _one_currency(amounts: pd.Series, known: str | None) -> str | None:
 
 
 def _on_one_scale(given: pd.Series, numbers: Floats) -> tuple[Floats, tuple[int, str] | None]:
-    """Among 10 and 12, 11% is a slip for 11; among 0.10 and 0.12 it is 0.11."""
+    """Reconcile stray percent signs: among 10 and 12, 11% is 11; among 0.10 and 0.12, 0.11."""
     tells = np.isfinite(numbers) & (numbers != 0)
     signed = np.fromiter(map(_is_percentage, given), bool, len(given)) & tells
     plain = tells & ~signed

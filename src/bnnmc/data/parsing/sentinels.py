@@ -21,7 +21,7 @@ CODES = np.union1d(_CODES, np.array(_CODES, np.float32)[np.abs(_CODES) < 1e5])
 # A code is a sentinel if it lies this many times the range of the other values away from them.
 # One that only new rows have must lie further, since those may be meant to extrapolate.
 GAP, GAP_IN_NEW_ROWS = 2, 10
-# It is also this many times their size, unlike a purity of 99 beside 95 and 96.
+# It must also be this many times their size, unlike a purity of 99 beside 95 and 96.
 LEAST_RATIO = 4
 
 
@@ -33,7 +33,7 @@ def are_codes(numbers: Floats) -> Mask:
 
 
 def find_sentinels(numbers: Floats) -> list[float]:
-    """Those of one column."""
+    """The codes in one column that lie far enough from its other values to be sentinels."""
     is_code = are_codes(numbers)
     others = np.unique(numbers[~is_code & np.isfinite(numbers)])
     if len(others) == 0:
@@ -45,7 +45,7 @@ def find_sentinels(numbers: Floats) -> list[float]:
 
 
 def lie_apart(codes: Floats, low: Floats | float, high: Floats | float, gap: float) -> Mask:
-    """Whether they are far from a range, or negative where it is not."""
+    """Whether each code is far outside [low, high], or negative when that range is not."""
     with np.errstate(over="ignore"):
         margin = gap * (high - low)
         is_far = (codes < low - margin) | (codes > high + margin)

@@ -20,7 +20,7 @@ DURATION = re.compile(
 
 
 def seconds_of_day(value: object) -> float:
-    """Since midnight, or NaN."""
+    """Seconds since midnight, or NaN if `value` is not a time of day."""
     if isinstance(value, DURATION_TYPES):
         return np.nan
     text = value.replace(tzinfo=None).isoformat() if isinstance(value, time) else str(value)
@@ -52,7 +52,7 @@ def parse_durations(given: pd.Series) -> Parsed:
 
 
 def _for_pandas(value: object) -> object:
-    """It needs the seconds of a clock time, and would take a bare number as nanoseconds."""
+    """Prepare for `to_timedelta`, which refuses 12:30 and reads a bare number as nanoseconds."""
     if isinstance(value, DURATION_TYPES):
         return value
     if np.isfinite(seconds := DAY if value == "24:00" else seconds_of_day(value)):

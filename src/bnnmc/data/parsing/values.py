@@ -1,4 +1,4 @@
-"""A column's different values, and what comes of parsing them."""
+"""The parsers' result type, and helpers for parsing each distinct value only once."""
 
 from typing import Literal, NamedTuple
 
@@ -16,7 +16,7 @@ class Parsed(NamedTuple):
     values: pd.Series  # missing where a row is unread, too
     unread: Mask  # the rows that hold neither a value nor a mark for a missing one
     decimal: str | None = None  # the mark that numbers were read with, if it made a difference
-    day_first: bool | None = None  # likewise, for dates
+    day_first: bool | None = None  # the order that dates were read in, if it made a difference
     currency: str | None = None
     first_year: int | None = None  # of the century that years of two digits were put in
     remark: tuple[int, str] | None = None  # a row, and a repair that the user should know of
@@ -49,12 +49,12 @@ def _plain(value: object) -> object:
 
 
 def spread(per_value: object, codes: NDArray[np.intp], missing: object = np.nan) -> np.ndarray:
-    """From an entry for each different value to one for each row."""
+    """Expand an entry for each distinct value to one for each row."""
     return np.append(np.asarray(per_value, type(missing)), [missing])[codes]
 
 
 def unread_rows(codes: NDArray[np.intp], values: list[object], is_empty: Mask) -> Mask:
-    """Of the rows that gave nothing, those that are not marked as missing."""
+    """The rows that failed to parse: they gave no value, yet are not marked as missing."""
     marks = [
         c for c in np.unique(codes[is_empty]).tolist() if c < 0 or is_missing_number(values[c])
     ]

@@ -6,7 +6,7 @@ import unicodedata
 # What programs write for a missing value, in any kind of column.
 MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", "NaT"}
 # Among numbers and dates these count too, in any letter case. Among labels, "None", "Na" and "-"
-# are fair names.
+# are valid names.
 MISSING_AMONG_NUMBERS = {mark.lower() for mark in MISSING}
 MISSING_AMONG_NUMBERS |= {"n.a.", "#n/a", "none", "missing", "unknown", "?", ".", "-", "--", "---"}
 
@@ -24,14 +24,14 @@ _ASCII_SIGNS |= {full_width: full_width - 0xFEE0 for full_width in range(0xFF01,
 
 
 def tidy(text: str) -> str:
-    """Without padding, and with each accent in one form, so that equal text compares equal."""
+    """Strip padding and normalise accents, so that equal text compares equal."""
     if text.isascii():
         return text.strip(" \t\r\n\0")
     return unicodedata.normalize("NFC", text).strip().strip("\0\ufeff\u200b")
 
 
 def with_ascii_signs(text: str) -> str:
-    """Tidy, and with plain minus signs, spaces and digits."""
+    """`tidy`, with Unicode minus signs, spaces and digits converted to ASCII."""
     return tidy(text if text.isascii() else text.translate(_ASCII_SIGNS))
 
 

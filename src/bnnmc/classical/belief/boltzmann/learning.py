@@ -1,4 +1,4 @@
-"""The Boltzmann machine's learning rule: correlations when clamped, less those when free."""
+"""The Boltzmann machine's learning rule: clamped correlations minus free ones."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from bnnmc._core.base.random import RandomStream
 from bnnmc._core.classical.spins import Couplings, SpinChain
 from bnnmc.data.checks import Floats
 
-SHRINKAGE = 0.99  # of the first means, so that a constant unit's bias is finite
+SHRINKAGE = 0.99  # of the initial means towards 0, so that a constant unit's bias is finite
 
 
 class Phases:
@@ -30,13 +30,13 @@ class Phases:
         self.clamped_means = patterns.mean(axis=0)
 
     def gradient(self, weights: Floats, biases: Floats, n_sweeps: int) -> tuple[Floats, Floats]:
-        """Of the mean log-likelihood, by each pair's weight and by each bias."""
+        """The gradient of the mean log-likelihood, with respect to the weights and biases."""
         chain = SpinChain(Couplings(biases, weights), self.stream, True, self.stop)
         rows = self.generator.choice(len(self.clamped), len(self.free_states), replace=False)
         batch, free, betas = self.clamped_states[rows], self.free_states, np.ones(n_sweeps)
         chain.relax(batch, self.clamped[rows], betas)
-        # Sweeps seldom cross between deep wells. Flipping the units in which two clamped states
-        # differ is a symmetric move that leads from the well of one to that of the other.
+        # Sweeps seldom cross between distant modes. Flipping the units in which two clamped states
+        # differ is a symmetric move that leads from the mode of one to that of the other.
         chain.jump(free, free * batch * self.generator.permutation(batch))
         chain.relax(free, np.zeros(free.shape, dtype=bool), betas)
         self.clamped_states[rows] = batch
@@ -45,7 +45,7 @@ class Phases:
 
 
 class Learner:
-    """Climbs the likelihood in terms of centred units (Montavon and Müller, 2012).
+    """Gradient ascent on the likelihood, with centred units (Montavon and Müller, 2012).
 
     Uncentred, the weights of units that are mostly off would also act as biases, which leads to
     poor local maxima.
@@ -62,7 +62,7 @@ class Learner:
         self.steps_done = 0
 
     def run(self, n_iter: int) -> tuple[Floats, Floats]:
-        """The weights and biases. The noise of sampling is what sets the hidden units apart."""
+        """Fit weights and biases. Sampling noise breaks the hidden units' symmetry at zero."""
         weights = np.zeros(self.learned.shape)
         biases = np.arctanh(SHRINKAGE * self.phases.clamped_means)
         while self.steps_done < n_iter and not self.phases.stop.is_set():

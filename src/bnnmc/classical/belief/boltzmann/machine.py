@@ -17,7 +17,7 @@ from bnnmc.data.checks import Floats, as_numbers, check_inputs, refuse_cells
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.inference.restarts import run_restarts
 
-COMPARED_ROWS = 200  # on which the fits are ranked; each row costs a partition function
+COMPARED_ROWS = 200  # for ranking the restarts; each row costs a partition function
 
 
 class BoltzmannMachine(DensityModel):

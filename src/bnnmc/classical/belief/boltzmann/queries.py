@@ -1,4 +1,4 @@
-"""What a Boltzmann machine says about its free units while the others are clamped."""
+"""The conditional distribution of a Boltzmann machine's free units, given the clamped ones."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,12 +13,12 @@ from bnnmc.classical.spins.thermodynamics import BoltzmannDistribution
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed
 
-AVERAGED_CHAINS, AVERAGED_SWEEPS = 32, 100  # many short chains, since each may stay in one well
+AVERAGED_CHAINS, AVERAGED_SWEEPS = 32, 100  # many short chains, since each may stay in one mode
 
 
 @dataclass(frozen=True)
 class Machine:
-    """Every sampled answer uses the one seed, so that none depends on the rows beside it."""
+    """Fitted parameters. All queries reuse `seed`, so no row's answer depends on its batch."""
 
     weights: Floats
     biases: Floats
@@ -37,7 +37,7 @@ class Machine:
 
 
 class Clamped:
-    """The units that are 0 in `pattern`, on which the clamped ones act as fields.
+    """The free units (0 in `pattern`) as a spin system, in which clamped units act as fields.
 
     Answers are exact for a few free units, and sampled for more.
     """

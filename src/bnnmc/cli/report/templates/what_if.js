@@ -51,7 +51,7 @@ function times(values, { rows, columns, weights }, draw) {
 function outputsOf(draw, stops) {
   const inputs = Array(data.linear.rows);
   data.controls.forEach(({ labels, lines, inputs: table }, c) => {
-    // A table has a sheet for each draw, or one for all.
+    // A table has a slice for each draw, or one for all.
     const first = ((draw * labels.length + stops[c]) * lines.length) % table.length;
     lines.forEach((line, k) => (inputs[line] = table[first + k]));
   });
@@ -78,22 +78,23 @@ function mixtureOf(target, outputs) {
 
 // As families/tails.py, but centred on the latent mean.
 function withTails(draws, tails) {
-  const parts = draws.flat(), mean = sum(parts, (p) => p.weight * p.mean);
-  const total = sum(parts, (p) => p.weight * (p.sd ** 2 + (p.mean - mean) ** 2));
+  const components = draws.flat(), mean = sum(components, (p) => p.weight * p.mean);
+  const total = sum(components, (p) => p.weight * (p.sd ** 2 + (p.mean - mean) ** 2));
   const between = data.draws * sum(draws, (own) => sum(own, (p) => p.weight * (p.mean - mean)) ** 2);
   const share = Math.max(tails.least, tails.share * ((2 * between) / total - 1));
   return [
-    ...parts.map((p) => ({ ...p, weight: p.weight * (1 - share) })),
-    ...tails.parts.map(([sd, w]) => ({ mean, sd: sd * Math.sqrt(total), weight: w * share })),
+    ...components.map((p) => ({ ...p, weight: p.weight * (1 - share) })),
+    ...tails.components.map(([sd, w]) => ({ mean, sd: sd * Math.sqrt(total), weight: w * share })),
   ];
 }
 
 function distributionOf(target, outputs) {
-  const { latent, values, standard, step, origin } = target, parts = mixtureOf(target, outputs);
+  const { latent, values, standard, step, origin } = target;
+  const components = mixtureOf(target, outputs);
   const lower = target.lower ?? -Infinity, upper = target.upper ?? Infinity;
-  const below = (z) => sum(parts, (p) => p.weight * interpolate(...standard, (z - p.mean) / p.sd));
+  const below = (z) => sum(components, (p) => p.weight * interpolate(...standard, (z - p.mean) / p.sd));
   return {
-    // With steps, y must be halfway between two. A pile on a bound counts as inside it.
+    // With steps, y must be halfway between two. A point mass on a bound counts as inside it.
     cdf: (y) => (y <= lower ? 0 : y >= upper ? 1 : below(interpolate(values, latent, y))),
     quantile(level) {
       let low = latent[0], high = latent.at(-1);
@@ -118,7 +119,7 @@ function make(tag, properties, ...children) {
 
 const percent = (chance) => `${(100 * chance).toFixed(1)}%`;
 
-// With three digits of `width`.
+// Rounds to the precision of three significant digits of `width`.
 function written(value, width) {
   const digits = width && value ? 3 + Math.ceil(Math.log10(Math.abs(value) / width)) : 12;
   return String(Number(value.toPrecision(Math.min(Math.max(digits, 3), 15))));
