@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from bnnmc import HMC, GaussianNoise, HeteroscedasticNoise
 from bnnmc._core.network import sparse
-from tests._core.models import tame_states
+from bnnmc._core.samplers.metropolis import RandomWalk
+from tests._core.chains import run_chain
+from tests._core.models import make_model, tame_states
 from tests._core.strategies import SEEDS, TOLERANCES, examples_in_each_dtype
 from tests._core.test_lookups import auto_model, plain_outputs
 from tests.inference.invariance import first_moves
@@ -78,6 +80,21 @@ def test_readouts_and_unit_jumps_are_the_same():
             assert (model.training_network().sparse is None) == (choice is nowhere)
             moves.append(first_moves(model, HMC(step=1e-2, adapt=False), n_steps=1))
     assert np.isclose(*moves, rtol=1e-3, atol=1e-4).all(axis=1).mean() > 0.9
+
+
+@pytest.mark.parametrize("mode", ["conditional", "integrated", "sampled"])
+def test_a_network_with_no_linear_path_takes_them_too(instruction_set, mode):
+    rng = np.random.default_rng(0)
+    model = make_model(rng, 90, 5, 2, hidden=7, output_weights=mode)
+    model.rows.X[:, 1:4] *= rng.uniform(size=(90, 3)) < 0.2
+    states, found = tame_states(model, rng, 2), []
+    for choice in wherever_possible, nowhere:
+        with choice():
+            values, target = results(model, states, choice is not nowhere), model.target()
+        walk = RandomWalk(target, list(model.layout.layer_indices()[0].T), 3, 0.5, True, 0, 0.3)
+        found.append([*values, run_chain(walk, states[0], 3)[0]])
+    for values, wanted in zip(*found, strict=True):
+        np.testing.assert_allclose(values, wanted, rtol=1e-7, atol=1e-7)
 
 
 @pytest.mark.parametrize(("n_rare", "n_rows", "n_found"), [(60, 500, 59), (5, 500, 0), (60, 9, 0)])

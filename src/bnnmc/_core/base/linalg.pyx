@@ -9,11 +9,6 @@ from libc.string cimport memset
 from bnnmc._core.base.kernels cimport arrays
 
 
-cdef enum:
-    # Up to this size the time is nothing, and plain solves round as released chains did.
-    SMALL_INVERSE = 16
-
-
 cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t i
@@ -70,13 +65,6 @@ cdef void invert_factored(const double* lower, double* inverse, Py_ssize_t n) no
     cdef Py_ssize_t i, j
     cdef double* row
     cdef double pivot, diagonal
-    if n <= SMALL_INVERSE:
-        memset(inverse, 0, n * n * sizeof(double))
-        for i in range(n):
-            inverse[i * n + i] = 1
-            solve_lower(lower, inverse + i * n, n)
-            solve_transposed(lower, inverse + i * n, n)
-        return
     # From the last row up, by Takahashi's recurrence. Row i first holds the factor's column i.
     for i in range(n - 1, -1, -1):
         row = inverse + i * n

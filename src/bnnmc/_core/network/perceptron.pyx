@@ -325,17 +325,14 @@ cdef int take_inputs(Network net, object X, object lookups, str dtype) except -1
     """Pack them, with any sparse ones first."""
     cdef Py_ssize_t n_lines = net.n_inputs + 1, n_units = net.layers.n_out
     table, lines = np.column_stack([X, np.ones(net.n_rows)]), np.arange(n_lines, dtype=np.int64)
-    # Which are sparse depends on the batch of rows, and so then does the rounding. Networks with
-    # no linear path are those of standard inputs, whose predictions keep their very bits.
-    if net.linear.n_out:
-        looked_up = [] if lookups is None else np.intersect1d(lookups.lines, lines[:net.n_inputs])
-        inputs, usual = find_sparse(X, net.linear.n_out + n_units, looked_up)
-        if len(inputs):
-            net.sparse = SparseInputs(
-                X, inputs, usual, net.linear.n_out, n_units, net.tile_rows, net.kernels.lanes, dtype
-            )
-            table = table.take(net.sparse.order, axis=1)
-            lines[net.sparse.order] = np.arange(n_lines)
+    looked_up = [] if lookups is None else np.intersect1d(lookups.lines, lines[:net.n_inputs])
+    inputs, usual = find_sparse(X, net.linear.n_out + n_units, looked_up)
+    if len(inputs):
+        net.sparse = SparseInputs(
+            X, inputs, usual, net.linear.n_out, n_units, net.tile_rows, net.kernels.lanes, dtype
+        )
+        table = table.take(net.sparse.order, axis=1)
+        lines[net.sparse.order] = np.arange(n_lines)
     net.inputs = net.pack(table)
     net.input_lines = <int64_t*>net.memory.zeros(n_lines, sizeof(int64_t))
     memcpy(net.input_lines, read_indices(lines, n_lines, n_lines), lines.nbytes)

@@ -51,15 +51,7 @@ cdef class Metric:
             invert_factored(block.matrix, block.inverse, block.rows)
 
     cdef void draw_velocity(self, double* velocity, Stream* stream) noexcept nogil:
-        cdef Py_ssize_t i, j, k
-        cdef Block block
-        for k in range(self.n_blocks):
-            block = self.blocks[k]
-            for j in range(block.width):
-                fill_normal(stream, self.line, block.rows)
-                for i in range(block.rows):
-                    velocity[block.first + i * block.width + j] = self.line[i]
-        fill_normal(stream, velocity + self.n_dense, self.size - self.n_dense)
+        fill_normal(stream, velocity, self.size)
         self.color(velocity)
 
     cdef void color(self, double* values) noexcept nogil:
@@ -116,7 +108,7 @@ cdef class Metric:
         cdef Block block
         for k in range(self.n_blocks):
             block = self.blocks[k]
-            if block.first and block.width == 1:  # a single column would fill no vector
+            if block.width == 1:  # a single column would fill no vector
                 for i in range(block.rows):
                     velocity[block.first + i] -= time * arrays.dot(
                         block.inverse + i * block.rows, gradient + block.first, block.rows
