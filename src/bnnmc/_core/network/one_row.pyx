@@ -44,6 +44,8 @@ def outputs(Network net not None, states):
                 apply(net, net.linear, 0, False, lines + 1, inputs + 1, weights, tile)
                 for k in range(net.linear.n_out):
                     out[k] += lines[1 + k]
+            for k in range(net.n_offsets):
+                out[k] += net.offsets[k]
             out += net.n_outputs
             weights += width
     return result

@@ -31,6 +31,9 @@ cdef class Network:
     cdef Py_ssize_t n_tiles, tile_rows, stride, line_bytes
     cdef char* inputs
     cdef char* weights
+    cdef Py_ssize_t n_offsets
+    cdef const double* offsets  # [row][offset]
+    cdef char* negated_offsets  # in tiles, for a kernel that only subtracts
 
     cdef char* pack(self, object table) except NULL
     cdef char* pack_as(self, object table, Py_ssize_t itemsize) except NULL
@@ -40,6 +43,7 @@ cdef class Network:
     cdef Tile tile(self, Py_ssize_t index) noexcept nogil
     cdef Py_ssize_t rows_in(self, Py_ssize_t index) noexcept nogil
     cdef char* forward(self, Py_ssize_t index, char* workspace, Py_ssize_t depth) noexcept nogil
+    cdef double offset(self, Py_ssize_t row, Py_ssize_t output) noexcept nogil
     cdef char* linear_outputs(self, Py_ssize_t index, char* workspace) noexcept nogil
     cdef void backward_to_lookups(
         self, Py_ssize_t index, char* workspace, double* gradient, const char* path_slopes

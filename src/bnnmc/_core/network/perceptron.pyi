@@ -13,7 +13,13 @@ class Network:
     n_rows: int
     coarse: bool
     sparse: SparseInputs | None
-    def __init__(self, layout: object, X: NDArray[np.float64], lookups: object = None) -> None: ...
+    def __init__(
+        self,
+        layout: object,
+        X: NDArray[np.float64],
+        lookups: object = None,
+        offsets: NDArray[np.float64] | None = None,
+    ) -> None: ...
     def outputs(self, states: NDArray[np.float64]) -> NDArray[np.float64]: ...
     def input_gradients(
         self, states: NDArray[np.float64], slopes: NDArray[np.float64]

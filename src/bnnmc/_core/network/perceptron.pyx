@@ -27,6 +27,8 @@ cdef enum:
 cdef class Network:
     """`layout` is a network.layout.Layout, which says where weights lie; `X` is (rows, inputs).
 
+    `offsets`, of shape (rows, k), are known values that add to the first k outputs.
+
     Each layer's weights are an (n_in + 1, n_out) matrix with the biases last. In a workspace, a
     line of ones follows each layer's activations, so biases need no gradient code of their own.
     The linear path's lines come first. After the outputs come two spare lines, for the derivatives
@@ -35,7 +37,7 @@ cdef class Network:
     While it is `coarse`, a forward pass may take a quicker tanh, good to 1e-4.
     """
 
-    def __cinit__(self, layout, X, lookups=None):
+    def __cinit__(self, layout, X, lookups=None, offsets=None):
         if X.ndim != 2 or len(X) < 1 or X.shape[1] != layout.widths[0]:
             raise ValueError(f"no network of widths {layout.widths} takes X of shape {X.shape}")
         self.memory = Memory()
@@ -76,6 +78,8 @@ cdef class Network:
         self.stride = self.line_bytes // itemsize
         self.weights = <char*>self.memory.zeros(self.n_weights, itemsize)
         take_inputs(self, X, lookups, layout.dtype)
+        if offsets is not None:
+            take_offsets(self, np.asarray(offsets, dtype=np.float64))
 
     cdef char* pack(self, object table) except NULL:
         return self.pack_as(table, self.kernels.itemsize)
@@ -159,11 +163,19 @@ cdef class Network:
                     layer.n_in, layer.n_out, kind if k + 1 < self.n_layers else LINEAR,
                 )
             below = above
-        if depth == self.n_layers and self.linear.n_out:
+        if depth < self.n_layers:
+            return below
+        if self.linear.n_out:
             above = self.linear_outputs(index, workspace)
             for k in range(self.linear.n_out):
                 add_line(self, tile, below + k * self.line_bytes, above + k * self.line_bytes)
+        for k in range(self.n_offsets):
+            above = self.negated_offsets + (index * self.n_offsets + k) * self.line_bytes
+            self.kernels.residual(below + k * self.line_bytes, above, NULL, 1, tile.columns)
         return below
+
+    cdef double offset(self, Py_ssize_t row, Py_ssize_t output) noexcept nogil:
+        return self.offsets[row * self.n_offsets + output] if output < self.n_offsets else 0
 
     cdef char* linear_outputs(self, Py_ssize_t index, char* workspace) noexcept nogil:
         """The linear path's share of the outputs, for a tile that has been through `forward`."""
@@ -341,6 +353,17 @@ cdef int take_inputs(Network net, object X, object lookups, str dtype) except -1
             lookups, X, lines, net.layers[net.n_layers - 1].first_weight, net.tile_rows, net.stride,
             net.kernels.itemsize == 4,
         )
+    return 0
+
+
+cdef int take_offsets(Network net, object offsets) except -1:
+    if offsets.ndim != 2 or len(offsets) != net.n_rows or offsets.shape[1] > net.n_outputs:
+        raise ValueError(
+            f"a network of {net.n_rows} rows and {net.n_outputs} outputs takes no offsets of "
+            f"shape {offsets.shape}"
+        )
+    net.n_offsets = offsets.shape[1]
+    net.offsets, net.negated_offsets = net.memory.copy(offsets, offsets.size), net.pack(-offsets)
     return 0
 
 

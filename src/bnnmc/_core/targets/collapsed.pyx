@@ -289,7 +289,7 @@ cdef class CollapsedTarget(NetworkTarget):
             for k in range(n):
                 self.fitted[(row // tile_rows * n + k) * self.network.stride + row % tile_rows] = (
                     self.outputs[k * self.readout.stride + row] / root[row] if root[row] else 0
-                )
+                ) + self.network.offset(row, k)
         if self.likelihood.learns:
             self.likelihood.refresh(state + self.noise_start, self.fitted, stream)
         else:

@@ -17,6 +17,7 @@ cdef class Readout:
     cdef Py_ssize_t first_weight, n_features, n_targets, n_lines, stride
     cdef Py_ssize_t* order
     cdef char* workspace
+    cdef double* targets  # [row][target], less any offsets
     cdef double* root_weight
     cdef double* lines
     cdef double* gram

@@ -49,13 +49,15 @@ cdef class Readout:
         self.factors = self.memory.doubles(n * m * m)
         self.solved = self.memory.doubles(n * m)
         self.partial = self.memory.doubles(m + 1)
+        self.targets = self.memory.doubles(self.network.n_rows * n)
         # The lines are the units, the bias and the targets, each times the root of the row weights.
         self.root_weight = self.lines + (m - 1) * self.stride
         for row in range(self.network.n_rows):
             self.root_weight[row] = sqrt(noise.row_weight[row])
             for k in range(n):
+                self.targets[row * n + k] = noise.targets[row * n + k] - self.network.offset(row, k)
                 self.lines[(m + k) * self.stride + row] = (
-                    self.root_weight[row] * noise.targets[row * n + k]
+                    self.root_weight[row] * self.targets[row * n + k]
                 )
 
     cdef void condition(self, const double* prior_precision) noexcept nogil:
@@ -95,7 +97,7 @@ cdef class Readout:
             self.store_line(self.n_features + k, index, path + k * self.network.line_bytes)
             line = self.lines + (self.n_features + k) * self.stride
             for row in range(first, first + self.network.rows_in(index)):
-                line[row] = self.root_weight[row] * self.noise.targets[row * n + k] - line[row]
+                line[row] = self.root_weight[row] * self.targets[row * n + k] - line[row]
 
     cdef void set_features(self, const double* weights) noexcept nogil:
         cdef Py_ssize_t index, unit, first = 0, count, start, i, j, size = self.n_lines

@@ -37,8 +37,8 @@ cdef class Sweep(WorkQueue):
         self.stripe_sums = self.memory.doubles(self.n_stripes * self.stripe_size)
         if draft is not None:
             self.draft = Sweep(draft, n_workers)
-            if (draft.network.n_weights, draft.n_parameters) != (
-                self.network.n_weights, likelihood.n_parameters
+            if (draft.network.n_weights, draft.network.n_offsets, draft.n_parameters) != (
+                self.network.n_weights, self.network.n_offsets, likelihood.n_parameters
             ):
                 raise ValueError("the draft is of another model")
             self.n_workers = min(self.n_workers, self.draft.n_workers)
