@@ -34,6 +34,10 @@ cdef class Prior(SliceSampler):
     cdef double jeffreys_energy(
         self, Group* group, const double* weights, double cutoff
     ) noexcept nogil
+    cdef bint allows(self, const double* weights, Py_ssize_t count) noexcept nogil
+    cdef double unbounded_energy(self, const double* weights, Py_ssize_t count) noexcept nogil
+    cdef double truncation_energy(self) noexcept nogil
+    cdef double truncation_rise(self, Py_ssize_t index, double log_factor) noexcept nogil
     cdef double energy(self, const double* weights, Py_ssize_t count) noexcept nogil
     cdef double hyper_energy(self, Py_ssize_t count) noexcept nogil
     cdef double own_energy(self, Py_ssize_t index) noexcept nogil

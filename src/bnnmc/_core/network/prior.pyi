@@ -1,5 +1,7 @@
 from collections.abc import Sequence
 
+DISTANT_BOUND: float
+
 class Prior:
     n_weights: int
     n_scales: int

@@ -9,6 +9,10 @@ from bnnmc._core.base.kernels cimport arrays
 from bnnmc._core.base.random cimport Stream, uniform
 from bnnmc._core.base.slice_sampling cimport SliceSampler, scale_energy
 
+# Bounds at least this far from zero on both sides are distant: standardised weights seldom get
+# there. So a move that cannot reflect off them loses little by rejecting what lies beyond.
+DISTANT_BOUND = 10.0
+
 
 cdef inline double jeffreys_integral(double x, double cutoff) noexcept nogil:
     return copysign(log1p(x * x / (cutoff * cutoff)) / 2, x)
@@ -24,18 +28,23 @@ cdef double log_normal_tail(double z) noexcept nogil:
     return log((1 - r * (1 - 3 * r * (1 - 5 * r))) / (z * sqrt(2 * M_PI))) - z * z / 2
 
 
-cdef double log_normalizer(Group* group, double scale) noexcept nogil:
-    """Of one weight's density, between the group's bounds."""
+cdef double log_mass(Group* group, double sd) noexcept nogil:
+    """The log probability that a normal of mean zero lies between the group's bounds."""
     cdef double near = group.lower, far = group.upper
-    if group.jeffreys:
-        return log(jeffreys_integral(far, scale) - jeffreys_integral(near, scale))
     if far <= 0:
         near, far = -far, -near
-    cdef double log_mass = log_normal_tail(near / scale)
+    cdef double total = log_normal_tail(near / sd)
     if far < INFINITY:
-        log_mass += log(-expm1(log_normal_tail(far / scale) - log_mass))
+        total += log(-expm1(log_normal_tail(far / sd) - total))
     # A scale so extreme that the mass rounds to nothing is ruled out, not made certain.
-    return log(sqrt(2 * M_PI) * scale) + log_mass if log_mass > -INFINITY else INFINITY
+    return total if total > -INFINITY else INFINITY
+
+
+cdef double log_normalizer(Group* group, double scale) noexcept nogil:
+    """The log normalising constant of one weight's density, between the group's bounds."""
+    if group.jeffreys:
+        return log(jeffreys_integral(group.upper, scale) - jeffreys_integral(group.lower, scale))
+    return log(sqrt(2 * M_PI) * scale) + log_mass(group, scale)
 
 
 cdef class Prior(SliceSampler):
@@ -107,15 +116,22 @@ cdef class Prior(SliceSampler):
             self.gathered[k] = weights[group.first + k * group.step]
         return arrays.jeffreys_energy(self.gathered, cutoff, group.count)
 
+    cdef bint allows(self, const double* weights, Py_ssize_t count) noexcept nogil:
+        """Whether the first `count` weights are within their bounds."""
+        cdef Py_ssize_t k
+        for k in range(count if self.bounded else 0):
+            if weights[k] < self.lower[k] or weights[k] > self.upper[k]:
+                return False
+        return True
+
     cdef double energy(self, const double* weights, Py_ssize_t count) noexcept nogil:
-        """Of the first `count` weights given the scales, without the normalisers."""
+        """-log density of the first `count` weights given the scales, without the normalisers."""
+        return self.unbounded_energy(weights, count) if self.allows(weights, count) else INFINITY
+
+    cdef double unbounded_energy(self, const double* weights, Py_ssize_t count) noexcept nogil:
         cdef double total = arrays.weighted_squares(self.precision, weights, count) / 2
         cdef Group* group
         cdef Py_ssize_t k
-        if self.bounded:
-            for k in range(count):
-                if weights[k] < self.lower[k] or weights[k] > self.upper[k]:
-                    return INFINITY
         if self.has_jeffreys:
             for k in range(self.n_groups):
                 group = self.groups + k
@@ -139,6 +155,28 @@ cdef class Prior(SliceSampler):
                 total += inside * log_normalizer(group, self.group_scale(group))
         for k in range(self.n_scales):
             total += self.own_energy(k)
+        return total
+
+    cdef double truncation_energy(self) noexcept nogil:
+        """What the bounds add to the log normalisers of Gaussian weights."""
+        cdef double total = 0
+        cdef Group* group
+        cdef Py_ssize_t k
+        for k in range(self.n_groups if self.bounded else 0):
+            group = self.groups + k
+            total += group.count * log_mass(group, self.group_scale(group))
+        return total
+
+    cdef double truncation_rise(self, Py_ssize_t index, double log_factor) noexcept nogil:
+        """The change in `truncation_energy` if one scale were multiplied by a factor."""
+        cdef Group* group
+        cdef Py_ssize_t k = self.scales[index].first_group
+        cdef double total = 0, sd
+        while self.bounded and k >= 0:
+            group = self.groups + k
+            sd = self.group_scale(group)
+            total += group.count * (log_mass(group, sd * exp(log_factor)) - log_mass(group, sd))
+            k = group.next
         return total
 
     cdef double own_energy(self, Py_ssize_t index) noexcept nogil:

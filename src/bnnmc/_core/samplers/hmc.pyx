@@ -1,6 +1,6 @@
 """Hamiltonian Monte Carlo with the leapfrog integrator, reflecting off the target's bounds."""
 
-from libc.math cimport INFINITY, NAN, ceil, exp, fabs, fmax, fmin, fmod, isfinite, isnan, sqrt
+from libc.math cimport INFINITY, NAN, ceil, exp, fabs, fmax, fmin, isfinite, isnan, sqrt
 from libc.string cimport memcpy
 
 from bnnmc._core.base.buffers cimport StopFlag, write_doubles
@@ -19,17 +19,6 @@ cdef enum:
     REFINEMENT = 4
 
 cdef double LEVEL_DRIFT = 0.1
-
-
-cdef inline void reflect(double* x, double* velocity, double lower, double upper) noexcept nogil:
-    cdef double width = upper - lower
-    cdef double beyond = lower - x[0] if x[0] < lower else x[0] - upper
-    cdef double inside = fmod(beyond, 2 * width)
-    if inside > width:
-        inside = 2 * width - inside
-    else:
-        velocity[0] = -velocity[0]
-    x[0] = lower + inside if x[0] < lower else upper - inside
 
 
 cdef class Hamiltonian(Transition):
@@ -57,8 +46,10 @@ cdef class Hamiltonian(Transition):
         double too_many_steps=0,
     ):
         self.attach(target, np.log(step))
-        if fallback is not None and fallback.target.state_size != target.state_size:
-            raise ValueError("the fallback is for another state")
+        if fallback is not None:
+            if fallback.target.state_size != target.state_size:
+                raise ValueError("the fallback is for another state")
+            fallback.must_be_reversible = True
         self.fallback, self.too_many_steps = fallback, too_many_steps
         self.min_steps, self.max_steps, self.length = min_steps, max_steps, length
         self.jitter, self.wanted = jitter, wanted_acceptance
@@ -84,17 +75,31 @@ cdef class Hamiltonian(Transition):
         steps = fmin(fmax(steps, self.min_steps), self.max_steps)
         cdef double rise = self.integrate(step, <Py_ssize_t>steps, stop, tally)
         self.target.leave(self.position)
+        if not (isnan(rise) or self.target.allows(self.position)):
+            rise = INFINITY
         if self.accepts(rise, stream):
             memcpy(state, self.position, self.target.size * sizeof(double))
-        cdef Tally uncounted = Tally(0, 0, 0, 0)
         if self.fallback is not None and steps_a_radian > self.too_many_steps:
-            self.fallback.move(state, 0, stream, stop, &uncounted)
+            self.fall_back(state, stream, stop)
 
         cdef double probability = acceptance(rise) * (1 - self.blocked)
         self.tune(0, gain * (probability - self.wanted))
         tally.acceptance += probability
         tally.proposals += 1
         tally.divergences += isnan(rise)
+
+    cdef void fall_back(self, double* state, Stream* stream, StopFlag stop) noexcept nogil:
+        """Make the fallback's move, and draw what its target integrates out.
+
+        That integral ignores the bounds. The two steps together are reversible for the unbounded
+        density, so as a Metropolis-Hastings proposal they are accepted just if within the bounds.
+        """
+        cdef Tally uncounted = Tally(0, 0, 0, 0)
+        memcpy(self.position, state, self.target.size * sizeof(double))
+        self.fallback.move(state, 0, stream, stop, &uncounted)
+        self.fallback.target.complete(state, stream)
+        if not self.target.allows(state):
+            memcpy(state, self.position, self.target.size * sizeof(double))
 
     cdef void launch(self, Stream* stream) noexcept nogil:
         self.metric.draw_velocity(self.velocity, stream)
@@ -135,14 +140,9 @@ cdef class Hamiltonian(Transition):
         return self.target.energy(self.position) + self.metric.kinetic_energy(self.velocity)
 
     cdef inline void drift(self, double time) noexcept nogil:
-        cdef const double* lower = self.target.lower
-        cdef const double* upper = self.target.upper
-        cdef Py_ssize_t i
         arrays.add_scaled(self.position, time, self.velocity, self.target.size)
-        if lower != NULL:
-            for i in range(self.target.size):
-                if self.position[i] < lower[i] or self.position[i] > upper[i]:
-                    reflect(self.position + i, self.velocity + i, lower[i], upper[i])
+        if self.target.lower != NULL:
+            self.metric.reflect(self.position, self.velocity, self.target.lower, self.target.upper)
 
     def leapfrog(self, state, velocity, double step, Py_ssize_t steps):
         """Integrate from a given start, in place, and give the rise in total energy."""

@@ -59,13 +59,16 @@ cdef class RandomWalk(Transition):
     cdef void move(
         self, double* state, double gain, Stream* stream, StopFlag stop, Tally* tally
     ) noexcept nogil:
-        cdef Py_ssize_t block
+        cdef Py_ssize_t turn, block
         cdef double accepted
+        # A fixed order keeps the target, but only a random direction gives detailed balance.
+        cdef bint backwards = self.must_be_reversible and uniform(stream) < 0.5
         if self.hinted:
             self.target.fill_metric(self.metric)
             self.metric.factor()
-        for block in range(self.n_blocks):
-            accepted = self.walk(state, block, stream, stop)
+        for turn in range(self.n_blocks):
+            block = self.n_blocks - 1 - turn if backwards else turn
+            accepted = self.walk(state, block, turn == 0, stream, stop)
             self.tune(block, gain * (accepted / self.repeats - self.wanted))
             tally.acceptance += accepted
             tally.proposals += self.repeats
@@ -77,7 +80,7 @@ cdef class RandomWalk(Transition):
             self.target.complete(self.notes + self.target.state_size, stream)
 
     cdef Py_ssize_t walk(
-        self, double* state, Py_ssize_t block, Stream* stream, StopFlag stop
+        self, double* state, Py_ssize_t block, bint is_first, Stream* stream, StopFlag stop
     ) noexcept nogil:
         """Make one block's proposals, and count those accepted."""
         cdef Py_ssize_t size = self.target.size, accepted = 0, repeat
@@ -85,7 +88,9 @@ cdef class RandomWalk(Transition):
         cdef double* current = state
         cdef double* proposal = self.proposal
         cdef double step = exp(self.log_step[block]), proposed_energy
-        cdef double energy = self.target.energy(state) if joint else self.target.focus(state, block)
+        cdef double energy = (
+            self.target.energy(state) if joint else self.target.focus(state, block, is_first)
+        )
         memcpy(proposal, state, size * sizeof(double))
         for repeat in range(self.repeats):
             self.propose(current, proposal, block, step, stream)

@@ -17,6 +17,7 @@ cdef class Transition:
     cdef double* log_step
     cdef readonly Py_ssize_t n_notes
     cdef double* notes
+    cdef bint must_be_reversible  # set by a transition that uses this one's move as a proposal
 
     cdef int attach(self, Target target, object log_steps) except -1
     cdef void tune(self, Py_ssize_t index, double change) noexcept nogil

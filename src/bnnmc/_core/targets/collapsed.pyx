@@ -45,18 +45,26 @@ cdef class CollapsedTarget(NetworkTarget):
     cdef const double* moments
     cdef double* anchor
     cdef double* speeds  # of each weight
+    cdef double* scaled_lower  # the bounds on a position
+    cdef double* scaled_upper
     cdef double* located
     cdef double* odds  # for each unit, against hurrying
     cdef double* factors  # one for each line
     cdef double* outputs
 
     def __cinit__(self, likelihood, prior, readout, X, row_weights):
-        if self.prior.bounded or self.prior.has_jeffreys:
-            raise ValueError("this target is for free Gaussian weights")
+        if self.prior.has_jeffreys:
+            raise ValueError("this target is for Gaussian weights")
         inputs = np.column_stack([X, np.ones(len(X))])
         self.layer = HiddenLayer(self.readout, inputs)
         cdef Py_ssize_t units = self.layer.n_units, lines = self.layer.n_lines
         self.n_units, self.n_lines, self.size = units, lines, units * lines
+        cdef Py_ssize_t k
+        for k in range(self.size, self.n_weights):
+            if self.prior.lower[k] > -INFINITY or self.prior.upper[k] < INFINITY:
+                raise ValueError("output weights with bounds cannot be integrated out")
+        self.scaled_lower = self.memory.doubles(self.size)
+        self.scaled_upper = self.memory.doubles(self.size)
         self.dense_shapes = [(lines, units)]
         self.last_floor, self.speed = self.likelihood.covariance.floor, 1
         # einsum stays out of BLAS, whose sums depend on its number of threads.
@@ -100,6 +108,18 @@ cdef class CollapsedTarget(NetworkTarget):
             speed = self.speed if uniform(stream) * (1 + self.odds[unit]) < 1 else 1
             for i in range(self.n_lines):
                 self.speeds[i * self.n_units + unit] = speed
+        if self.prior.bounded:
+            for i in range(self.size):
+                speed = self.speeds[i]
+                self.scaled_lower[i] = position[i] + (self.prior.lower[i] - position[i]) / speed
+                self.scaled_upper[i] = position[i] + (self.prior.upper[i] - position[i]) / speed
+            self.lower, self.upper = self.scaled_lower, self.scaled_upper
+
+    cdef void enter(self, double* position) noexcept nogil:
+        """The change of coordinates lasts from `begin_trajectory` until `refresh`."""
+
+    cdef void leave(self, double* position) noexcept nogil:
+        pass
 
     cdef void set_odds(self) noexcept nogil:
         """They are even for a unit that, hurried, would be half as stiff as the stiff ones."""
@@ -188,13 +208,13 @@ cdef class CollapsedTarget(NetworkTarget):
             side = self.layer.take_out(unit)
             if side == AWAKE or self.layer.resting_square(side) != vacancy:
                 self.layer.basis.factor()
-            side = self.jump(weights, side, stream)
+            side = self.jump(unit, weights, side, stream)
             self.layer.put_back(unit, weights, side)
             vacancy = -1 if side == AWAKE else self.layer.resting_square(side)
             for i in range(self.n_lines):
                 state[i * units + unit] = weights[i]
 
-    cdef int jump(self, double* weights, int side, Stream* stream) noexcept nogil:
+    cdef int jump(self, Py_ssize_t unit, double* weights, int side, Stream* stream) noexcept nogil:
         """Proposals of many sizes that leave the prior as it is, for the unit that is out."""
         cdef Py_ssize_t lines = self.n_lines, i, _try
         cdef double energy = self.layer.energy_of_unit(weights, side), proposed, size, sd, fresh
@@ -206,6 +226,8 @@ cdef class CollapsedTarget(NetworkTarget):
                 sd = 1 / sqrt(self.prior.precision[i * self.n_units])
                 fresh = fmin(1, size / (sd * sqrt(self.moments[i * (lines + 1)] * lines)))
                 self.trial[i] = sqrt(1 - fresh * fresh) * weights[i] + fresh * sd * self.trial[i]
+            if not self.allows_unit(self.trial, unit):
+                continue
             new_side, proposed = self.layer.side_of(self.trial), energy
             if side == AWAKE or new_side == AWAKE or (
                 self.layer.resting_square(side) != self.layer.resting_square(new_side)
@@ -216,6 +238,14 @@ cdef class CollapsedTarget(NetworkTarget):
                 memcpy(weights, self.trial, lines * sizeof(double))
         return side
 
+    cdef bint allows_unit(self, const double* weights, Py_ssize_t unit) noexcept nogil:
+        cdef Py_ssize_t i, k
+        for i in range(self.n_lines if self.prior.bounded else 0):
+            k = i * self.n_units + unit
+            if not self.prior.lower[k] <= weights[i] <= self.prior.upper[k]:
+                return False
+        return True
+
     cdef double shift_scale(
         self, const double* state, Py_ssize_t index, double change, bint with_children
     ) noexcept nogil:
@@ -224,7 +254,7 @@ cdef class CollapsedTarget(NetworkTarget):
         The prior is left at the trial, and `factors` say what became of each line's sd.
         """
         cdef Py_ssize_t n = self.n_weights, units = self.n_units, child, i
-        cdef double before = self.prior.hyper_energy(0)
+        cdef double before = self.prior.hyper_energy(0) + self.prior.truncation_energy()
         memcpy(self.trial, state, self.noise_start * sizeof(double))
         self.trial[n + index] += change
         child = self.prior.scales[index].first_child if with_children else -1
@@ -236,11 +266,11 @@ cdef class CollapsedTarget(NetworkTarget):
         self.prior.load(self.trial + n)
         for i in range(self.n_lines):
             self.factors[i] = sqrt(self.factors[i] / self.prior.precision[i * units])
-        return self.prior.hyper_energy(0) - before
+        return self.prior.hyper_energy(0) + self.prior.truncation_energy() - before
 
     cdef bint settle(self, double* state, double rise, Stream* stream) noexcept nogil:
         """Accept or reject the trial of a scale."""
-        if accept(stream, rise):
+        if self.prior.allows(self.trial, self.size) and accept(stream, rise):
             memcpy(state, self.trial, self.noise_start * sizeof(double))
             return True
         self.prior.load(state + self.n_weights)

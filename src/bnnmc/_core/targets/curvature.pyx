@@ -14,7 +14,7 @@ from bnnmc._core.base.kernels cimport LOGISTIC, RELU
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
 from bnnmc._core.targets.metric cimport Block, Metric
 from bnnmc._core.network.lookups cimport Lookup
-from bnnmc._core.network.perceptron cimport Layer
+from bnnmc._core.network.perceptron cimport Layer, Network
 from bnnmc._core.network.prior cimport Prior
 
 import numpy as np
@@ -26,6 +26,17 @@ cdef double STEEPNESS = 4
 # The shares of the first, middle and output layers' masses, and of a looked-up value's, that mix
 # best once a shear has taken out the stiffest directions.
 cdef double FIRST_SHARE = 0.12, MIDDLE_SHARE = 0.7, OUTPUT_SHARE = 0.3, LOOKUP_SHARE = 0.25
+# A dense mass takes reflections one at a time, and a narrower range would need too many.
+cdef double NARROWEST_RANGE = 1
+
+
+cdef bint suits_dense_mass(Prior prior, Network network) noexcept:
+    """Jeffreys weights do not: each has its own precision, so the units cannot share a matrix."""
+    cdef Py_ssize_t k, n_columns = network.layers[0].n_out + network.linear.n_out
+    for k in range(network.n_inputs * n_columns + network.layers[0].n_out):
+        if prior.upper[k] - prior.lower[k] < NARROWEST_RANGE:
+            return False
+    return not prior.has_jeffreys
 
 
 cdef class Curvature:
@@ -41,10 +52,10 @@ cdef class Curvature:
             self.measure_lookups(write_doubles(spread, lines))
         squares = np.einsum("r,ri,ri->i", shares, inputs, inputs) + spread
         self.squares, self.of_inputs = self.memory.copy(squares, lines), self.memory.doubles(lines)
-        # Reflection off bounds needs a diagonal mass, and wide tables make the matrix too dear.
-        # A linear path is worth more of that cost, since it is stiff along correlated inputs.
+        # On a wide table the matrix costs too much. A linear path is worth more of that cost,
+        # since it is stiff along correlated inputs.
         most = self.network.n_rows if self.network.linear.n_out else self.network.n_rows // 2
-        if 2 < lines <= min(256, most) and not prior.bounded:
+        if 2 < lines <= min(256, most) and suits_dense_mass(prior, self.network):
             self.dense_rows = lines
             moments = np.diag(spread)
             for k in range(0, len(X), ROWS_AT_ONCE):

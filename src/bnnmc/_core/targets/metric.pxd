@@ -23,4 +23,7 @@ cdef class Metric:
     cdef void color(self, double* values) noexcept nogil
     cdef void whiten(self, const double* velocity, double* out) noexcept nogil
     cdef double kinetic_energy(self, const double* velocity) noexcept nogil
+    cdef void reflect(
+        self, double* position, double* velocity, const double* lower, const double* upper
+    ) noexcept nogil
     cdef void kick(self, double* velocity, double time, const double* gradient) noexcept nogil

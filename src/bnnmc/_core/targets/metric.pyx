@@ -1,12 +1,59 @@
 """The mass matrix, through which a target hints at the step size of each coordinate."""
 
-from libc.math cimport sqrt
+from libc.math cimport NAN, fmod, sqrt
 from libc.string cimport memset
 
 from bnnmc._core.base.buffers cimport Memory
 from bnnmc._core.base.kernels cimport arrays
 from bnnmc._core.base.linalg cimport cholesky, invert_factored, solve_transposed
 from bnnmc._core.base.random cimport Stream, fill_normal
+
+
+cdef enum:
+    MOST_REFLECTIONS = 1000  # of one column in one step; a trajectory that needs more is rejected
+
+
+cdef inline void reflect_one(
+    double* x, double* velocity, double lower, double upper
+) noexcept nogil:
+    """Fold a coordinate with a diagonal mass back into its bounds, however often it met them."""
+    cdef double width = upper - lower
+    cdef double beyond = lower - x[0] if x[0] < lower else x[0] - upper
+    cdef double inside = fmod(beyond, 2 * width)
+    if inside > width:
+        inside = 2 * width - inside
+    else:
+        velocity[0] = -velocity[0]
+    x[0] = lower + inside if x[0] < lower else upper - inside
+
+
+cdef void reflect_column(
+    Block block, double* x, double* velocity, const double* lower, const double* upper
+) noexcept nogil:
+    """The same under a dense mass, for the column at which the four pointers start.
+
+    Bounds are taken in the order in which they were crossed. Each changes one coordinate of the
+    momentum, by the amount that reverses its velocity and so conserves the kinetic energy.
+    """
+    cdef Py_ssize_t i, k, crossed, _reflection
+    cdef double since, longest, impulse
+    cdef const double* response
+    for _reflection in range(MOST_REFLECTIONS):
+        crossed, longest = -1, 0
+        for i in range(block.rows):
+            k = i * block.width
+            if x[k] < lower[k] or x[k] > upper[k]:
+                since = (x[k] - (lower[k] if x[k] < lower[k] else upper[k])) / velocity[k]
+                if since > longest:
+                    crossed, longest = i, since
+        if crossed < 0:
+            return
+        response = block.inverse + crossed * block.rows
+        impulse = -2 * velocity[crossed * block.width] / response[crossed]
+        for i in range(block.rows):
+            velocity[i * block.width] += impulse * response[i]
+            x[i * block.width] += longest * impulse * response[i]
+    x[0] = NAN
 
 
 cdef class Metric:
@@ -102,6 +149,20 @@ cdef class Metric:
                     )
                 total += arrays.dot(self.line, self.line, block.width)
         return total / 2
+
+    cdef void reflect(
+        self, double* position, double* velocity, const double* lower, const double* upper
+    ) noexcept nogil:
+        """Correct a straight step for the bounds that it crossed. Reversible, and keeps volume."""
+        cdef Py_ssize_t i, k
+        cdef Block block
+        for k in range(self.n_blocks):
+            block = self.blocks[k]
+            for i in range(block.first, block.first + block.width):
+                reflect_column(block, position + i, velocity + i, lower + i, upper + i)
+        for i in range(self.n_dense, self.size):
+            if position[i] < lower[i] or position[i] > upper[i]:
+                reflect_one(position + i, velocity + i, lower[i], upper[i])
 
     cdef void kick(self, double* velocity, double time, const double* gradient) noexcept nogil:
         cdef Py_ssize_t i, k, dense = self.n_dense

@@ -30,18 +30,21 @@ cdef double stretch_scale(
 ) noexcept nogil:
     """Try one factor on a scale, its children, and the weights under any of them."""
     cdef Py_ssize_t n = target.n_weights, member = index, count = 0
+    cdef double truncation = 0
     cdef double log_factor = normal(stream) * exp(0.7 - 3 * uniform(stream))
     memcpy(target.trial, state, target.noise_start * sizeof(double))
     while member >= 0:
         target.trial[n + member] += log_factor
         target.prior.stretch(target.trial, member, log_factor)
         count += target.prior.scales[member].count
+        if not target.prior.has_jeffreys:
+            truncation += target.prior.truncation_rise(member, log_factor)
         if member == index:
             member = target.prior.scales[index].first_child
         else:
             member = target.prior.scales[member].next_sibling
     cdef double rise
-    if target.prior.bounded or target.prior.has_jeffreys:
+    if target.prior.has_jeffreys:
         rise = -count * log_factor  # the Jacobian
         rise -= target.prior.energy(state, n) + target.prior.hyper_energy(n)
         target.prior.load(target.trial + n)
@@ -49,13 +52,32 @@ cdef double stretch_scale(
         energy = target.try_trial(state, energy, rise, stream)
         target.prior.load(state + n)
         return energy
-    # For free Gaussian weights all else cancels, which spares a wide table a sum over its inputs.
-    # Their precisions are left stale, for `refresh` to load.
-    rise = -target.prior.own_energy(index)
+    # For Gaussian weights the Jacobian cancels the change in their density, but for its truncation.
+    # That spares a wide table a sum over its inputs. `refresh` reloads their stale precisions.
+    rise = truncation - target.prior.own_energy(index)
+    if not target.prior.allows(target.trial, n):
+        rise = INFINITY
     target.prior.log_scale[index] = target.trial[n + index]
     energy = target.try_trial(state, energy, rise + target.prior.own_energy(index), stream)
     memcpy(target.prior.log_scale, state + n, target.prior.n_scales * sizeof(double))
     return energy
+
+
+cdef void draw_output_weights(NetworkTarget target, double* state, Stream* stream) noexcept nogil:
+    """The conditional ignores any bounds, so its draw is an independence proposal."""
+    cdef Py_ssize_t first = target.readout.first_weight
+    cdef size_t size = (target.n_weights - first) * sizeof(double)
+    memcpy(target.trial, state + first, size)
+    target.readout.draw(state, stream)
+    if not target.prior.allows(state, target.n_weights):
+        memcpy(state + first, target.trial, size)
+
+
+cdef inline void set_shearing(NetworkTarget target, bint shearing) noexcept nogil:
+    target.shearing = shearing
+    if target.prior.bounded:
+        target.lower = target.shear.lower if shearing else target.prior.lower
+        target.upper = target.shear.upper if shearing else target.prior.upper
 
 
 cdef inline void set_coarse(NetworkTarget target, bint coarse) noexcept nogil:
@@ -96,8 +118,7 @@ cdef class NetworkTarget(Target):
         self.dense_shapes = [(self.curvature.dense_rows, self.network.layers[0].n_out)]
         if self.curvature.dense_rows and self.network.linear.n_out:
             self.dense_shapes.append((self.network.n_inputs, self.network.linear.n_out))
-        if prior.bounded:
-            self.lower, self.upper = prior.lower, prior.upper
+        set_shearing(self, False)
         self.trial = self.memory.doubles(self.noise_start)
         self.fitted = self.memory.doubles(
             self.network.n_tiles * self.network.n_outputs * self.network.stride
@@ -105,9 +126,11 @@ cdef class NetworkTarget(Target):
 
     def add_shear(self, X, row_weights):
         """Trajectories then run in the coordinates of shear.pyx."""
-        if self.prior.bounded:
-            raise ValueError("a shear would not keep the weights within their bounds")
-        self.shear, self.curvature.is_sheared = Shear(self.sweep, X, row_weights), True
+        if self.prior.has_jeffreys:
+            raise ValueError("a shear needs Gaussian weights")
+        cdef Shear shear = Shear(self.sweep, X, row_weights)
+        shear.take_bounds(self.prior)
+        self.shear, self.curvature.is_sheared = shear, True
         if self.sweep.draft is not None:
             self.draft_shear = Shear(self.sweep.draft, X, row_weights)
 
@@ -129,7 +152,8 @@ cdef class NetworkTarget(Target):
         self.likelihood.load(state + self.noise_start)
         if self.readout is not None:
             self.readout.condition(self.prior.precision)
-        self.drafting = self.coarse = self.shearing = False
+        self.drafting = self.coarse = False
+        set_shearing(self, False)
         if self.sweep.draft is not None:
             self.sweep.draft.likelihood.beta = self.likelihood.beta
             self.sweep.draft.likelihood.load(state + self.noise_start)
@@ -140,6 +164,7 @@ cdef class NetworkTarget(Target):
     cdef double energy(self, const double* position) noexcept nogil:
         if self.shearing:
             position = self.shear.weights_at(position)
+            return self.prior.unbounded_energy(position, self.size) + self.tempered_energy(position)
         cdef double energy = self.prior.energy(position, self.size)
         return energy + self.tempered_energy(position) if energy < INFINITY else energy
 
@@ -187,7 +212,7 @@ cdef class NetworkTarget(Target):
         self.coarse = metric.slowest < COARSE_SLOWEST
 
     cdef void enter(self, double* position) noexcept nogil:
-        self.shearing = self.shear is not None
+        set_shearing(self, self.shear is not None)
         if self.shearing:
             self.shear.condition(self.curvature.of_outputs, self.prior.precision)
             if self.drafting:
@@ -197,13 +222,13 @@ cdef class NetworkTarget(Target):
     cdef void leave(self, double* position) noexcept nogil:
         if self.shearing:
             self.shear.shift(position, -1)
-        self.shearing = False
+        set_shearing(self, False)
 
     cdef double refresh(self, double* state, Stream* stream) noexcept nogil:
         cdef Py_ssize_t _move, index
         self.prior.load(state + self.n_weights)
         if self.readout is not None:
-            self.readout.draw(state, stream)
+            draw_output_weights(self, state, stream)
         if self.likelihood.learns:
             self.sweep.store_outputs(state, self.fitted)
             self.likelihood.held, self.likelihood.tuning = self.hold_scales, self.tuning
@@ -279,7 +304,10 @@ cdef class NetworkTarget(Target):
         return result[0], result[1]
 
     def set_output_weights(self, states, RandomStream random):
-        """In each row, draw the output weights from their conditional; with no stream, its mean."""
+        """In each row, draw the output weights from their conditional; with no stream, its mean.
+
+        This ignores any bounds on them.
+        """
         if self.readout is None:
             raise ValueError("the output weights have no closed-form conditional")
         cdef Py_ssize_t count = len(states), row

@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t
 
 from bnnmc._core.base.buffers cimport Memory
 from bnnmc._core.network.perceptron cimport Network
+from bnnmc._core.network.prior cimport Prior
 from bnnmc._core.targets.sweep cimport Sweep
 
 
@@ -26,7 +27,10 @@ cdef class Shear:
     cdef char* spare
     cdef char* slopes
     cdef double* weights
+    cdef double* lower  # the bounds on a position, or NULL
+    cdef double* upper
 
+    cdef int take_bounds(self, Prior prior) except -1
     cdef void condition(self, const double* curvature, const double* precision) noexcept nogil
     cdef void shift(self, double* weights, double sign) noexcept nogil
     cdef const double* weights_at(self, const double* position) noexcept nogil

@@ -10,16 +10,19 @@ weights and the scales alone, so the map keeps volume, and a poor fit costs only
 """
 
 from cython cimport final
-from libc.math cimport fmax
+from libc.math cimport INFINITY, fmax
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from bnnmc._core.base.buffers cimport Memory
 from bnnmc._core.base.kernels cimport LINEAR, arrays
 from bnnmc._core.base.linalg cimport cholesky, invert_factored
+from bnnmc._core.network.prior cimport Prior
 from bnnmc._core.targets.sweep cimport Sweep
 
 import numpy as np
+
+from bnnmc._core.network.prior import DISTANT_BOUND
 
 
 cdef enum:
@@ -77,6 +80,22 @@ cdef class Shear:
         self.spare = <char*>self.memory.zeros(n_outputs, self.network.line_bytes)
         self.slopes = <char*>self.memory.zeros(self.n_targets, self.network.line_bytes)
         self.weights = self.memory.doubles(self.network.n_weights)
+
+    cdef int take_bounds(self, Prior prior) except -1:
+        """Only the linear values change coordinates, so only their bounds cannot reflect."""
+        if not prior.bounded:
+            return 0
+        cdef Py_ssize_t k, place, n = prior.n_weights
+        self.lower = <double*>memcpy(self.memory.doubles(n), prior.lower, n * sizeof(double))
+        self.upper = <double*>memcpy(self.memory.doubles(n), prior.upper, n * sizeof(double))
+        for k in range(self.size):
+            place = self.places[k]
+            if self.lower[place] > -DISTANT_BOUND or self.upper[place] < DISTANT_BOUND:
+                raise ValueError(
+                    "a shear allows only distant bounds on the linear path and output biases"
+                )
+            self.lower[place], self.upper[place] = -INFINITY, INFINITY
+        return 0
 
     cdef void condition(self, const double* curvature, const double* precision) noexcept nogil:
         """On each output's curvature and each weight's precision. Targets share one ridge."""

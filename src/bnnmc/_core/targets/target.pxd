@@ -12,6 +12,7 @@ cdef class Target:
     cdef bint failed
 
     cdef void load(self, const double* state) noexcept nogil
+    cdef bint allows(self, const double* position) noexcept nogil
     cdef double energy(self, const double* position) noexcept nogil
     cdef void gradient(self, const double* position, double* out) noexcept nogil
     cdef void rough_gradient(
@@ -21,7 +22,7 @@ cdef class Target:
     cdef void fill_metric(self, Metric metric) noexcept nogil
     cdef void enter(self, double* position) noexcept nogil
     cdef void leave(self, double* position) noexcept nogil
-    cdef double focus(self, const double* position, Py_ssize_t block) noexcept nogil
+    cdef double focus(self, const double* position, Py_ssize_t block, bint is_first) noexcept nogil
     cdef double block_energy(self, const double* position) noexcept nogil
     cdef void release(self, const double* position) noexcept nogil
     cdef void complete(self, double* state, Stream* stream) noexcept nogil

@@ -27,6 +27,14 @@ cdef class Target:
     cdef void load(self, const double* state) noexcept nogil:
         """Condition on the values after the position."""
 
+    cdef bint allows(self, const double* position) noexcept nogil:
+        """Whether a position is within the bounds."""
+        cdef Py_ssize_t i
+        for i in range(0 if self.lower == NULL else self.size):
+            if position[i] < self.lower[i] or position[i] > self.upper[i]:
+                return False
+        return True
+
     cdef double energy(self, const double* position) noexcept nogil:
         """-log density, up to a term that does not depend on the position."""
         return NAN
@@ -49,14 +57,18 @@ cdef class Target:
     cdef void enter(self, double* position) noexcept nogil:
         """Change to the coordinates that those hints are for, if they are others. Keeps volume.
 
-        The energy and its gradient are in them until `leave` or `load`.
+        The energy, its gradient and the bounds are in them until `leave` or `load`. Bounds that
+        they cannot express are lifted, so the caller must check `allows` after `leave`.
         """
 
     cdef void leave(self, double* position) noexcept nogil:
         """The inverse of `enter`."""
 
-    cdef double focus(self, const double* position, Py_ssize_t block) noexcept nogil:
-        """Prepare for changes to one block alone, and give the energy. Blocks come in order."""
+    cdef double focus(self, const double* position, Py_ssize_t block, bint is_first) noexcept nogil:
+        """Prepare for changes to one block alone, and give the energy.
+
+        Unless the block `is_first` in its round, only the last block has changed since that call.
+        """
         return self.energy(position)
 
     cdef double block_energy(self, const double* position) noexcept nogil:

@@ -47,11 +47,12 @@ cdef class IntegratedTarget(NetworkTarget):
         for i in range(self.size):
             metric.mass[i] = self.curvature.precision(i)
 
-    cdef double focus(self, const double* position, Py_ssize_t block) noexcept nogil:
+    cdef double focus(self, const double* position, Py_ssize_t block, bint is_first) noexcept nogil:
+        cdef bint is_stale = is_first or self.unit < 0
         self.unit = unit_of(self, block)
         if self.unit < 0:
             return self.energy(position)
-        if self.unit == 0:
+        if is_stale:
             self.readout.set_features(position)
         self.readout.put_last(self.unit)
         return self.prior.energy(position, self.size) + self.readout.eliminate(0)
@@ -114,10 +115,12 @@ cdef class SampledTarget(NetworkTarget):
                 )
         return total
 
-    cdef double focus(self, const double* position, Py_ssize_t block) noexcept nogil:
+    cdef double focus(self, const double* position, Py_ssize_t block, bint is_first) noexcept nogil:
         cdef Py_ssize_t index
+        # Afresh in each round, so that rounding errors do not pile up.
+        cdef bint is_stale = is_first or self.unit < 0
         self.unit = unit_of(self, block)
-        if self.unit == 0:  # afresh for each round, so that rounding errors do not pile up
+        if self.unit >= 0 and is_stale:
             self.network.set_weights(position, self.n_weights)
             for index in range(self.network.n_tiles):
                 memcpy(
