@@ -100,7 +100,7 @@ class Case:
         target, jumps = NetworkTarget(*parts), None
         target.n_stretches = 2
         if self.reparameterized:
-            target.add_shear(X, ROW_WEIGHTS)
+            target.add_reparameterization(X, ROW_WEIGHTS)
         if self.jumps:
             units = list(self.layout.layer_indices()[0].T)
             jumps = RandomWalk(IntegratedTarget(*parts), units, 3, 1, True, 1, 0.35)

@@ -15,7 +15,7 @@ from tests.inference.invariance import SMALLEST_P, statistics
 
 
 @pytest.mark.parametrize("activation", ["tanh", "logistic", "relu"])
-def test_sleeping_units_leave_the_energy_and_its_gradient_exact(activation):
+def test_saturated_units_leave_the_energy_and_its_gradient_exact(activation):
     rng = np.random.default_rng(0)
     settings = {"hidden": 21, "activation": activation, "weighted": True}
     model = make_model(rng, 300, 3, 2, output_weights="integrated", **settings)
@@ -23,10 +23,10 @@ def test_sleeping_units_leave_the_energy_and_its_gradient_exact(activation):
     noise = model.family.core(model.training_network(), rows)
     target = CollapsedTarget(noise, model.prior.core(), Readout(noise, False), rows.X, rows.weights)
     target.energy_and_gradient(state)
-    all_awake = target.work
+    all_active = target.work
     state[63:84:3], state[64:84:3] = 30, -30
     energy, gradient = target.energy_and_gradient(state)
-    assert target.work - all_awake < 0.8 * all_awake
+    assert target.work - all_active < 0.8 * all_active
 
     plain = model.target()
     assert energy == pytest.approx(plain.energy_and_gradient(state)[0], abs=1e-4)
@@ -36,8 +36,8 @@ def test_sleeping_units_leave_the_energy_and_its_gradient_exact(activation):
         assert gradient @ direction == pytest.approx((ahead - behind) / 2e-6, rel=1e-4)
 
 
-def test_the_moves_keep_the_posterior_while_units_wake_and_sleep():
-    """By the exact test of `invariance`, with biases so wide that about half the units sleep."""
+def test_the_moves_keep_the_posterior_while_units_saturate_and_return():
+    """By the exact test of `invariance`, with biases so wide that about half the units saturate."""
     rng = np.random.default_rng(0)
     model = make_model(rng, 6, 2, 2, hidden=5, output_weights="integrated")
     smc = CollapsedSampler(model)
@@ -55,7 +55,7 @@ def test_the_moves_keep_the_posterior_while_units_wake_and_sleep():
 
     before, after = (statistics(model, states, y) for states in (starts, ends))
     for found, states in (before, starts), (after, ends):
-        found["awake"] = (abs(states[:, 10:15]) < 3).sum(axis=1)
+        found["active"] = (abs(states[:, 10:15]) < 3).sum(axis=1)
     for name, values in before.items():
         centre = np.median(values)
         assert stats.ttest_rel(after[name], values).pvalue > SMALLEST_P, name

@@ -84,7 +84,7 @@ def trajectories(target, rows):
 
 
 def reparameterized(target, rows):
-    target.add_shear(*rows)
+    target.add_reparameterization(*rows)
     return trajectories(target, rows)
 
 

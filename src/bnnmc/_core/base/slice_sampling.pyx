@@ -12,7 +12,7 @@ cdef enum:
 
 
 cdef class SliceSampler:
-    """Something whose coordinates each have a conditional density known up to a constant."""
+    """A base for objects that give each parameter's full conditional, up to a constant."""
 
     def __cinit__(self):
         self.memory = Memory()
@@ -23,7 +23,7 @@ cdef class SliceSampler:
     cdef double slice(
         self, Py_ssize_t index, double value, double width, Stream* stream
     ) noexcept nogil:
-        """A new value for one coordinate. `conditional_energy` is last called at that value."""
+        """Draw one parameter by stepping out and shrinking, and leave it set to that value."""
         cdef double level = self.conditional_energy(index, value) - log(uniform(stream))
         cdef double left = value - width * uniform(stream), right = left + width, candidate
         cdef Py_ssize_t steps_left = below(stream, MAX_WIDTHS), _shrink

@@ -1,4 +1,4 @@
-"""Shares the parts of one short job among threads. Helpers spin: waking one would take too long."""
+"""Splits a short job among threads. Helpers busy-wait, since waking one would take too long."""
 
 
 cdef extern from * nogil:
@@ -23,7 +23,7 @@ cdef extern from * nogil:
 
 
 cdef class WorkQueue:
-    """Worker 0 calls `share`. It takes every part that no helper does, so it needs none."""
+    """Worker 0 calls `share`, and does every part that no helper takes: helpers are optional."""
 
     cdef void work_on(self, Py_ssize_t part, Py_ssize_t worker) noexcept nogil:
         pass

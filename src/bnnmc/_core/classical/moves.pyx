@@ -9,7 +9,7 @@ import numpy as np
 
 
 cdef class MoveChain:
-    """It remembers the lowest state it has been in. An infinite energy forbids a state."""
+    """It keeps the state of lowest energy so far. An infinite energy forbids a state."""
 
     cdef object energy_of, move, generator
     cdef RandomStream random

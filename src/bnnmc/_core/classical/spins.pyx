@@ -55,7 +55,7 @@ cdef inline void add_row(
 
 
 cdef inline bint metropolis_flips(Stream* stream, double rise) noexcept nogil:
-    """`accept`, but for one turn in 16 that is skipped.
+    """The Metropolis rule, made lazy: one proposal in 16 is skipped.
 
     Without the skips, spins that cost nothing to flip would all flip in every sweep, and the
     chain would cycle through a few states for ever.
@@ -76,7 +76,7 @@ cdef inline bint gibbs_flips(Stream* stream, double rise) noexcept nogil:
 
 @cython.final
 cdef class SpinChain:
-    """One thread's spins. It remembers the lowest state at the end of any sweep of a run."""
+    """One thread's spins. It keeps the state of lowest energy after any sweep of a run."""
 
     cdef Couplings couplings
     cdef RandomStream random
@@ -198,7 +198,7 @@ cdef class SpinChain:
         cdef Py_ssize_t i, _
         cdef double before
         with nogil:
-            # The bound is for rounding, which could let flips that change nothing go round.
+            # Bounded, since rounding errors could make flips of no real gain cycle for ever.
             for _ in range(self.n + 100):
                 before = self.energy
                 for i in range(self.n):
@@ -227,7 +227,7 @@ cdef class SpinChain:
                 memcpy(rows + row * self.n, self.spins, self.n * sizeof(double))
 
     def jump(self, states, proposals):
-        """Replace each row of `states` by that of `proposals`, if `accept` agrees."""
+        """Replace each row of `states` by that of `proposals`, under the Metropolis rule."""
         cdef Py_ssize_t row, n_rows = len(states)
         cdef double* rows = write_doubles(states, n_rows * self.n)
         cdef const double* proposed = read_doubles(proposals, n_rows * self.n)

@@ -101,9 +101,9 @@ cdef Strided strided(matrix, str dtype) except *:
 
 
 cdef class Factor:
-    """The right-hand side of products that skip the zeros on their left, if those are most.
+    """The right factor of matrix products, which use sparse arithmetic if the left is mostly zero.
 
-    With `keep`, the copy of `matrix` that they read is made once, and again after `refresh`.
+    With `keep`, the packed copy of `matrix` is made once, and again after `refresh`.
     """
 
     cdef object matrix, storage

@@ -1,4 +1,4 @@
-"""Inputs that are not data: a category's effects, and missing cells."""
+"""Inputs that are parameters of the model: a category's effects, and missing cells."""
 
 from cython cimport final
 from libc.stdint cimport int64_t, uint64_t
@@ -26,8 +26,8 @@ cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
 cdef class Lookups:
     """Each (row, line, index, factor) adds factor x weights[index] to that input of `X`.
 
-    A negative index stands for something that the chain never sampled. It gets a standard normal
-    that depends on the index and on `salt` alone, so no row's value depends on the other rows.
+    A negative index marks a value that was not sampled, such as a new level's effect. It gets a
+    standard normal hashed from the index and `salt`, so no row's value depends on the other rows.
     """
 
     def __cinit__(

@@ -1,4 +1,4 @@
-"""A pass of a single row in float64, with a layer's units across the lanes in place of rows."""
+"""A fast float64 forward pass for a single row, vectorised over units instead of rows."""
 
 from libc.string cimport memcpy
 
@@ -10,7 +10,7 @@ import numpy as np
 
 
 def outputs(Network net not None, states):
-    """As `Network.outputs`, which any other network is left to."""
+    """The same as `Network.outputs`, to which it leaves several rows or float32."""
     cdef Py_ssize_t count = states.shape[0], width = states.shape[1], k, _
     if net.n_rows > 1 or net.kernels.itemsize != sizeof(double) or width < net.n_weights:
         return net.outputs(states)
@@ -55,7 +55,7 @@ cdef inline void apply(
     Network net, Layer layer, int n_biases, bint is_hidden, double* above, const double* below,
     const double* weights, double* tile,
 ) noexcept nogil:
-    """The weights make the tile, and the values below stand for one unit's weights.
+    """One layer, by the tile kernel with the roles of weights and activations swapped.
 
     The biases go first, so that each sum is rounded just as it is in a tile of rows.
     """

@@ -21,7 +21,7 @@ cdef class Network:
     cdef Layer linear  # straight from the inputs to the first outputs, if its n_out is not 0
     cdef Lookups lookups
     cdef readonly SparseInputs sparse
-    cdef int64_t* input_lines  # on which each input lies, in a tile
+    cdef int64_t* input_lines  # each input's line in a tile
     cdef Py_ssize_t spare_line  # the first after the outputs, in a workspace
     cdef Py_ssize_t first_missing, n_missing  # the weights that are missing cells
     cdef Py_ssize_t n_layer_weights

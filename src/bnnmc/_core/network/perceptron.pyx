@@ -1,4 +1,8 @@
-"""A perceptron (the paper's equation 2) with its input patterns, passed through tile by tile."""
+"""A multilayer perceptron (the paper's equation 2) and its inputs: forward and backward passes.
+
+Rows go through in tiles that fit the first-level cache. A line is one input's or one unit's values
+on the rows of a tile.
+"""
 
 from cython cimport final
 from libc.stdint cimport int64_t
@@ -19,7 +23,7 @@ ACTIVATIONS = {"tanh": TANH, "logistic": LOGISTIC, "relu": RELU}
 cdef enum:
     TILE_BYTES = 24576  # what a tile's activations may take of the first-level cache
     LINE_GRAIN = 256
-    SHORTEST_LINE = 1024  # in bytes, to repay summing a gradient's lanes
+    SHORTEST_LINE = 1024  # in bytes, so that summing a gradient across lanes is a small cost
     LONGEST_LINE = 2048
 
 
@@ -34,7 +38,7 @@ cdef class Network:
     The linear path's lines come first. After the outputs come two spare lines, for the derivatives
     in looked-up inputs, and the scratch of any sparse inputs.
 
-    While it is `coarse`, a forward pass may take a quicker tanh, good to 1e-4.
+    While `coarse` is set, a forward pass may use a faster tanh, accurate to 1e-4.
     """
 
     def __cinit__(self, layout, X, lookups=None, offsets=None):
@@ -88,7 +92,7 @@ cdef class Network:
         return self.pack_tiles(table, self.n_tiles, itemsize)
 
     cdef char* pack_tiles(self, object table, Py_ssize_t n_tiles, Py_ssize_t itemsize) except NULL:
-        """The leading tiles' (rows, lines) table as [tile][line][pattern], padded with zeros."""
+        """The leading tiles' (rows, lines) table as [tile][line][row], padded with zeros."""
         table = np.ascontiguousarray(table, dtype=np.float64)
         cdef Py_ssize_t lines = table.shape[1], index, line, column, cell = 0
         cdef const double* values = read_doubles(
@@ -126,7 +130,7 @@ cdef class Network:
                 &self.sparse.layer, self.weights + self.layers.first_weight * self.kernels.itemsize,
                 self.weights + self.linear.first_weight * self.kernels.itemsize,
             )
-        if self.lookups is not None:  # a weight's bits tell one draw from another
+        if self.lookups is not None:  # the first weight's bits seed this draw's unsampled values
             memcpy(&self.lookups.salt, weights, sizeof(double))
 
     cdef Py_ssize_t rows_in(self, Py_ssize_t index) noexcept nogil:
@@ -193,7 +197,7 @@ cdef class Network:
     ) noexcept nogil:
         """Add a tile's gradient, once the output lines hold the energy's derivatives.
 
-        Those that reach looked-up inputs along the linear path are in the lines `path_slopes`.
+        `path_slopes` holds the derivatives to pass along the linear path to looked-up inputs.
         """
         cdef Tile tile = self.tile(index)
         cdef char* outputs = workspace + self.layers[self.n_layers - 1].first_line * self.line_bytes
@@ -232,7 +236,7 @@ cdef class Network:
     cdef void backward_to_lookups(
         self, Py_ssize_t index, char* workspace, double* gradient, const char* path_slopes
     ) noexcept nogil:
-        """Entries come line by line, so each input's derivatives are worked out once."""
+        """Entries are sorted by input, so each input's derivatives are computed once."""
         cdef Py_ssize_t k, line = -1, size = self.kernels.itemsize
         cdef char* by_units = workspace + self.spare_line * self.line_bytes
         cdef char* direct = by_units + self.line_bytes
@@ -300,7 +304,7 @@ cdef class Network:
         return result
 
     def input_gradients(self, states, slopes):
-        """(draw, input, row), of a function with these (draw, output, row) slopes."""
+        """Backpropagate (draw, output, row) derivatives to (draw, input, row) ones."""
         cdef Py_ssize_t count = states.shape[0], width = states.shape[1], draw, index, k, first
         if width < self.n_weights:
             raise ValueError(f"the network has {self.n_weights} weights, not {width}")
@@ -334,7 +338,7 @@ cdef class Network:
 
 
 cdef int take_inputs(Network net, object X, object lookups, str dtype) except -1:
-    """Pack them, with any sparse ones first."""
+    """Store the inputs in tiles, with any sparse ones first."""
     cdef Py_ssize_t n_lines = net.n_inputs + 1, n_units = net.layers.n_out
     table, lines = np.column_stack([X, np.ones(net.n_rows)]), np.arange(n_lines, dtype=np.int64)
     looked_up = [] if lookups is None else np.intersect1d(lookups.lines, lines[:net.n_inputs])
@@ -368,7 +372,7 @@ cdef int take_offsets(Network net, object offsets) except -1:
 
 
 cdef void backward_to_inputs(Network net, Tile tile, char* workspace, char* found) noexcept nogil:
-    """From derivatives in the output lines. `found` has a line an input, and as many spare."""
+    """Backpropagate the output lines to `found`: a line for each input, then as many spare."""
     cdef Py_ssize_t k, size = net.kernels.itemsize, step = net.line_bytes
     cdef char* direct = found + net.n_inputs * step
     cdef Layer* layer
@@ -389,6 +393,6 @@ cdef void backward_to_inputs(Network net, Tile tile, char* workspace, char* foun
 
 
 cdef inline void add_line(Network net, Tile tile, char* total, char* line) noexcept nogil:
-    """Leaves `line` negated, since the kernel only subtracts."""
+    """Add `line` to `total`. This negates `line`, since the kernel only subtracts."""
     net.kernels.residual(line, NULL, NULL, -1, tile.columns)
     net.kernels.residual(total, line, NULL, 1, tile.columns)

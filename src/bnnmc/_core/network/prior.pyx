@@ -1,4 +1,4 @@
-"""The prior on the weights: groups of them, each Gaussian or modified Jeffreys, under scales."""
+"""The weights' prior: Gaussian or modified Jeffreys groups, with hierarchical scales and bounds."""
 
 from libc.math cimport (
     INFINITY, M_PI, M_SQRT1_2, copysign, erfc, exp, expm1, isfinite, log, log1p, sqrt
@@ -81,7 +81,7 @@ cdef class Prior(SliceSampler):
             self.bounded |= isfinite(lower) or isfinite(upper)
             for k in range(first, first + count * step, step):
                 self.lower[k], self.upper[k] = lower, upper
-        # Lists, since a search for each scale would be quadratic in the inputs.
+        # Linked lists, since a search for each scale would be quadratic in the inputs.
         for index in range(self.n_groups - 1, -1, -1):
             k = self.groups[index].scale
             self.groups[index].next, self.scales[k].first_group = self.scales[k].first_group, index
@@ -144,7 +144,7 @@ cdef class Prior(SliceSampler):
         return total
 
     cdef double hyper_energy(self, Py_ssize_t count) noexcept nogil:
-        """What `energy` leaves out of the normalised prior of those weights and the scales."""
+        """The rest of -log prior: those weights' normalisers, and the scales' hyperprior."""
         cdef double total = 0
         cdef Group* group
         cdef Py_ssize_t k, inside
@@ -180,7 +180,7 @@ cdef class Prior(SliceSampler):
         return total
 
     cdef double own_energy(self, Py_ssize_t index) noexcept nogil:
-        """Of one log scale, given its parent."""
+        """-log hyperprior of one log scale, given its parent."""
         cdef Scale* scale = self.scales + index
         cdef double centre = scale.log_median
         if scale.width == 0:
@@ -208,7 +208,7 @@ cdef class Prior(SliceSampler):
                     out[i] += 2 * weights[i] / (weights[i] * weights[i] + square)
 
     cdef void augment(self, const double* weights, Stream* stream) noexcept nogil:
-        """Give each Jeffreys weight a precision of its own, until the next `load`.
+        """Draw an auxiliary precision for each Jeffreys weight, which holds until the next `load`.
 
         1 / (w^2 + c^2) is the integral over p of exp(-p (w^2 + c^2) / 2) / 2. Given p, a weight
         has a definite scale, from which a trajectory can take its step size.
@@ -250,7 +250,7 @@ cdef class Prior(SliceSampler):
     cdef void refresh(
         self, const double* weights, double* log_scales, Stream* stream
     ) noexcept nogil:
-        """Update each scale that is not fixed, given the weights."""
+        """Slice-sample each scale that is not fixed, given the weights."""
         cdef Group* group
         cdef Py_ssize_t index, k
         self.weights = weights

@@ -1,4 +1,8 @@
-"""Inputs that seldom leave their usual value, such as the dummies of rare levels."""
+"""Inputs that seldom leave their usual value, such as the dummies of rare levels.
+
+They cost only their other cells. Which inputs count as sparse depends on the rows at hand, so
+another batch may round a prediction differently.
+"""
 
 from cython cimport final
 from libc.stdint cimport int64_t
@@ -8,18 +12,18 @@ from bnnmc._core.base.kernels cimport PANEL_ROWS, Cell, active
 
 import numpy as np
 
-# Measured costs, in units of one vector multiply-add of 16 lanes: of an unusual cell, more for each
-# vector of results, and of transposing a row's vector of results.
+# Measured costs, in 16-lane multiply-adds: of an unusual cell, of that cell for each vector of
+# results, and of transposing one row's vector of results.
 CELL_COST, CELL_VECTOR_COST, TRANSPOSING_COST = 3, 2, 12
 # With fewer rows, gathering the weights takes as long as the pass.
 FEWEST_ROWS = 64
-# The usual value's share is taken back from the unusual rows, which a large one would round.
+# Cells are stored as differences from the usual value, so a large one would cost digits.
 LARGEST_USUAL = 2
 SAMPLED_ROWS = 255
 
 
 def find_sparse(X, n_results, looked_up):
-    """The inputs that are quicker taken cell by cell, if any, and their usual values."""
+    """The inputs for which sparse arithmetic is faster, if any, and their usual values."""
     sample = X[::len(X) // SAMPLED_ROWS + 1]
     usual = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
     vectors = (n_results + 15) // 16
@@ -54,7 +58,7 @@ cdef class SparseInputs:
         rows, lines = np.nonzero(X[:, inputs] != usual)
         tiles, columns = np.divmod(rows, tile_rows)
         panels = tiles * self.panels_a_tile + columns // PANEL_ROWS
-        # Each row's first cell, then each one's second: so no sum waits for the one just before.
+        # Interleave the rows' cells, so that no addition waits for the one just before it.
         turn = np.lexsort([np.arange(len(rows)) - np.searchsorted(rows, rows), panels])
         cells = np.column_stack([columns % PANEL_ROWS, lines])[turn].astype(np.int32, order="C")
         values = (X[rows, inputs[lines]] - usual[lines])[turn].astype(dtype)

@@ -22,7 +22,7 @@ def advance(
     """Make one draw of `thin` iterations for each tuning gain, changing `state` in place.
 
     A row of `stats` holds STATS, then the transition's notes. Gives False if stopped early, which
-    leaves the state, the stream and the transition's steps part of the way.
+    leaves the state, the stream and the transition's steps partly updated.
     """
     if transition.target is None or thin < 1:
         raise ValueError("a chain needs a target, and at least one iteration for each draw")

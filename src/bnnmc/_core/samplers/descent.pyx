@@ -1,6 +1,6 @@
 """Stochastic gradient descent by Adam (Kingma and Ba 2015), to start warm-up on a large table.
 
-It samples nothing. Full passes would take many times as long to reach the same fit.
+This is optimisation, not sampling. Full passes would take many times as long to reach the same fit.
 """
 
 from libc.math cimport isfinite, sqrt
@@ -39,9 +39,9 @@ cdef class Descent(Transition):
         memset(square, 0, size * sizeof(double))
         self.target.begin_trajectory(state, stream)
         for _step in range(self.steps):
-            self.target.rough_gradient(state, slope, stream)
+            self.target.stochastic_gradient(state, slope, stream)
             filled += 0.01 * (1 - filled)
-            # The mean is left biased towards zero, which eases each move in.
+            # The mean is left biased towards zero, so that each move starts with small steps.
             rate = gain * sqrt(filled)
             for i in range(size):
                 mean[i] += 0.1 * (slope[i] - mean[i])

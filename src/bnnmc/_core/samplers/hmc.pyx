@@ -22,12 +22,12 @@ cdef double LEVEL_DRIFT = 0.1
 
 
 cdef class Hamiltonian(Transition):
-    """A move is one trajectory, whose `length` is in radians of the loosest directions.
+    """A move is one trajectory, of `length` radians of oscillation in the widest directions.
 
-    Its steps number between `min_steps` and `max_steps`. Their size is the tuned one, shortened
-    by a random factor of up to exp(`jitter`), so that a stiff region cannot hold the chain.
-    When a radian would take `too_many_steps`, a `fallback` transition moves too, untuned.
-    That depends on the target's hints alone, which neither move changes.
+    It has from `min_steps` to `max_steps` steps. Their size is the tuned one, shortened by a
+    random factor of up to exp(`jitter`), so that a region of high curvature cannot trap the chain.
+    When a radian would take `too_many_steps`, an untuned `fallback` transition moves too. That
+    choice keeps the target, since it depends only on the metric, which neither move changes.
     """
 
     cdef Metric metric
@@ -35,7 +35,7 @@ cdef class Hamiltonian(Transition):
     cdef Py_ssize_t min_steps, max_steps
     cdef public double length
     cdef double jitter, wanted, too_many_steps
-    cdef double blocked  # the share of the last trajectory that its step size failed to carry
+    cdef double blocked  # the share of the last trajectory that tuning counts as rejected
     cdef double* position
     cdef double* velocity
     cdef double* slope
@@ -64,13 +64,13 @@ cdef class Hamiltonian(Transition):
         self.target.begin_trajectory(state, stream)
         self.target.fill_metric(self.metric)
         self.metric.factor()
-        self.launch(stream)
+        self.refresh_velocity(stream)
         memcpy(self.position, state, self.target.size * sizeof(double))
         self.target.enter(self.position)
 
         cdef double shortening = uniform(stream)
         cdef double step = exp(self.log_step[0] - self.jitter * shortening * shortening)
-        cdef double steps_a_radian = self.metric.slowest * (0.5 + uniform(stream)) / step
+        cdef double steps_a_radian = self.metric.time_scale * (0.5 + uniform(stream)) / step
         cdef double steps = ceil(self.length * steps_a_radian)
         steps = fmin(fmax(steps, self.min_steps), self.max_steps)
         cdef double rise = self.integrate(step, <Py_ssize_t>steps, stop, tally)
@@ -101,7 +101,7 @@ cdef class Hamiltonian(Transition):
         if not self.target.allows(state):
             memcpy(state, self.position, self.target.size * sizeof(double))
 
-    cdef void launch(self, Stream* stream) noexcept nogil:
+    cdef void refresh_velocity(self, Stream* stream) noexcept nogil:
         self.metric.draw_velocity(self.velocity, stream)
 
     cdef bint accepts(self, double rise, Stream* stream) noexcept nogil:
@@ -165,33 +165,33 @@ cdef class Hamiltonian(Transition):
 
 
 cdef class PersistentHamiltonian(Hamiltonian):
-    """Each trajectory goes on the way that the last was going (Horowitz 1991).
+    """HMC with partial momentum refreshment (Horowitz 1991).
 
-    So short ones add up to a long one, with the target's own updates in between. The momentum is
-    kept in standard units, in which it is independent of the scales that those updates change.
-    A rejection reverses it. The uniform value that decides therefore drifts round a circle,
-    which gathers the rejections into bursts (Neal 2020, arXiv 2001.11950). That value ends the
-    `momentum`, and is zero until there is one.
+    Short trajectories then add up to a long one, with Gibbs updates in between. The momentum is
+    stored whitened, so that it is independent of the scales that those updates change.
+    A rejection reverses it, so rejections are best clustered: the uniform value of the accept step
+    drifts instead of being redrawn (Neal 2020, arXiv 2001.11950). That value is the last entry of
+    `momentum`, and is zero before the first move.
 
     With a `tolerance` the move is for warm-up only, and is not exact: it accepts any rise in
-    energy below that, and sheds the speed that the way down has given it.
+    energy below that, and damps the excess momentum gained on the way to the typical set.
     """
 
     cdef public double persistence, tolerance
     cdef double* kept
-    cdef double* level
+    cdef double* slice_level
 
     def __cinit__(self, *settings, **named):
         self.momentum = np.zeros(self.target.size + 1)
         self.kept = write_doubles(self.momentum, self.target.size + 1)
-        self.level = self.kept + self.target.size
+        self.slice_level = self.kept + self.target.size
 
-    cdef void launch(self, Stream* stream) noexcept nogil:
+    cdef void refresh_velocity(self, Stream* stream) noexcept nogil:
         cdef Py_ssize_t i, size = self.target.size
-        cdef double old = self.persistence if self.level[0] else 0, new = sqrt(1 - old * old)
-        self.level[0] += LEVEL_DRIFT if self.level[0] else 2 * uniform(stream)
-        if self.level[0] > 1:
-            self.level[0] -= 2
+        cdef double old = self.persistence if self.slice_level[0] else 0, new = sqrt(1 - old * old)
+        self.slice_level[0] += LEVEL_DRIFT if self.slice_level[0] else 2 * uniform(stream)
+        if self.slice_level[0] > 1:
+            self.slice_level[0] -= 2
         if self.tolerance:
             old /= sqrt(fmax(1, arrays.dot(self.kept, self.kept, size) / size))
         fill_normal(stream, self.velocity, size)
@@ -201,11 +201,11 @@ cdef class PersistentHamiltonian(Hamiltonian):
 
     cdef bint accepts(self, double rise, Stream* stream) noexcept nogil:
         cdef Py_ssize_t i
-        cdef bint accepted = fabs(self.level[0]) < exp(-rise)
+        cdef bint accepted = fabs(self.slice_level[0]) < exp(-rise)
         if self.tolerance:
             accepted = rise < self.tolerance
         elif accepted:
-            self.level[0] *= exp(rise)
+            self.slice_level[0] *= exp(rise)
         if accepted:
             self.metric.whiten(self.velocity, self.kept)
         else:
@@ -215,7 +215,7 @@ cdef class PersistentHamiltonian(Hamiltonian):
 
 
 cdef class GuardedHamiltonian(Hamiltonian):
-    """For a density of unknown shape: it looks at the energy after every step.
+    """HMC for a density of unknown support, which checks the energy after every step.
 
     A step that would leave the support reverses the velocity instead. That is reversible and
     keeps volume at an edge of any shape, and asks for no gradient outside. Such steps count
@@ -227,43 +227,43 @@ cdef class GuardedHamiltonian(Hamiltonian):
     cdef public bint retries
     cdef double* origin  # a position, then its velocity
     cdef double* last_position
-    cdef double* level_velocity  # at the time of `position`; `velocity` runs half a step ahead
+    cdef double* synced_velocity  # at the time of `position`; `velocity` runs half a step ahead
 
     def __cinit__(self, *settings, **named):
         self.origin = self.memory.doubles(2 * self.target.size)
         self.last_position = self.memory.doubles(self.target.size)
-        self.level_velocity = self.memory.doubles(self.target.size)
+        self.synced_velocity = self.memory.doubles(self.target.size)
         self.n_notes = 1
         self.notes = self.memory.doubles(self.n_notes)
 
     cdef double integrate(
         self, double step, Py_ssize_t steps, StopFlag stop, Tally* tally
     ) noexcept nogil:
-        """A second try counts only if its reverse would have been a second try too."""
+        """Delayed rejection: a retry is valid only if the reverse move would need one too."""
         cdef Py_ssize_t i
         cdef double start = self.total_energy()
         self.notes[0] = start
-        self.mark()
+        self.save_origin()
         cdef double rise = self.follow(start, step, steps, stop, tally)
         if not (isnan(rise) and self.retries) or stop.raised or self.target.failed:
             return rise
-        self.go_back()
+        self.restore_origin()
         rise = self.follow(start, step / REFINEMENT, steps * REFINEMENT, stop, tally)
         if not isnan(rise):
-            self.mark()
+            self.save_origin()
             for i in range(self.target.size):
                 self.velocity[i] = -self.velocity[i]
             if not isnan(self.follow(start + rise, step, steps, stop, tally)):
                 rise = INFINITY
-            self.go_back()
+            self.restore_origin()
         self.blocked = 1
         return rise
 
-    cdef void mark(self) noexcept nogil:
+    cdef void save_origin(self) noexcept nogil:
         memcpy(self.origin, self.position, self.target.size * sizeof(double))
         memcpy(self.origin + self.target.size, self.velocity, self.target.size * sizeof(double))
 
-    cdef void go_back(self) noexcept nogil:
+    cdef void restore_origin(self) noexcept nogil:
         memcpy(self.position, self.origin, self.target.size * sizeof(double))
         memcpy(self.velocity, self.origin + self.target.size, self.target.size * sizeof(double))
 
@@ -275,7 +275,7 @@ cdef class GuardedHamiltonian(Hamiltonian):
         cdef Py_ssize_t i, _step
         self.blocked = 0
         self.target.gradient(self.position, self.slope)
-        memcpy(self.level_velocity, self.velocity, size)
+        memcpy(self.synced_velocity, self.velocity, size)
         for _step in range(steps):
             memcpy(self.last_position, self.position, size)
             self.metric.kick(self.velocity, kick, self.slope)
@@ -284,14 +284,14 @@ cdef class GuardedHamiltonian(Hamiltonian):
             tally.steps += 1
             if potential < INFINITY:
                 self.target.gradient(self.position, self.slope)
-                memcpy(self.level_velocity, self.velocity, size)
-                self.metric.kick(self.level_velocity, step / 2, self.slope)
-                total = potential + self.metric.kinetic_energy(self.level_velocity)
+                memcpy(self.synced_velocity, self.velocity, size)
+                self.metric.kick(self.synced_velocity, step / 2, self.slope)
+                total = potential + self.metric.kinetic_energy(self.synced_velocity)
                 kick = step
             else:
                 memcpy(self.position, self.last_position, size)
                 for i in range(self.target.size):
-                    self.velocity[i] = self.level_velocity[i] = -self.level_velocity[i]
+                    self.velocity[i] = self.synced_velocity[i] = -self.synced_velocity[i]
                 self.blocked = fmin(1, self.blocked + 1.0 / steps)
                 kick = step / 2
             lowest, highest = fmin(lowest, total), fmax(highest, total)
@@ -299,5 +299,5 @@ cdef class GuardedHamiltonian(Hamiltonian):
                 return NAN
             if stop.raised or self.target.failed:
                 return NAN
-        memcpy(self.velocity, self.level_velocity, size)
+        memcpy(self.velocity, self.synced_velocity, size)
         return total - start

@@ -17,9 +17,9 @@ import numpy as np
 cdef class RandomWalk(Transition):
     """A move is `repeats` proposals for each block in turn; `blocks=None` proposes all at once.
 
-    Steps follow the target's hints if `hinted`, and vary from one proposal to the next by a factor
-    of up to exp(`jitter`). With `keep_pair` the notes are the move's last proposal: the state it
-    left from, the state it proposed, and its probability of acceptance.
+    If `hinted`, steps are scaled by the target's mass matrix. They vary between proposals by a
+    factor of up to exp(`jitter`). With `keep_pair` the notes are the move's last proposal: the
+    state it left from, the state it proposed, and its probability of acceptance.
     """
 
     cdef Metric metric

@@ -1,4 +1,4 @@
-"""Sequential Monte Carlo: a weighted population of networks, led from prior to posterior."""
+"""Sequential Monte Carlo: weighted particles, tempered from the prior to the posterior."""
 
 from libc.math cimport INFINITY, exp, fmax, fmin, isfinite, log, sqrt
 from libc.string cimport memcpy
@@ -18,10 +18,10 @@ cdef class Population:
 
     The level is a factor on the likelihood's precision. Given a `widest_noise`, it first raises
     the likelihood's power with the noise's floor at that sd, and then lowers the floor. Powers
-    alone would let poor fits pass their errors off as noise, behind a barrier to the good ones.
+    alone would leave particles in a mode that explains the signal as noise.
 
     Given a `first_prior`, the states are draws from that. The medians and widths of its scales
-    become the target's on the way.
+    are interpolated to the target's as the level rises.
 
     The weights have a mean of 1. exp(`log_evidence`) is unbiased for the level's normaliser, if
     the levels and steps do not depend on this population.
@@ -76,9 +76,9 @@ cdef class Population:
             memcpy(self.last_scales, self.target.prior.scales, n_scales * sizeof(Scale))
 
     def temper(self, levels, log_steps, double gain=0):
-        """Reweigh for each level in turn, and move every state once, with that row of steps.
+        """At each level in turn, reweight and move every state once, with that row of steps.
 
-        A `gain` tunes the transition's steps. Ends part of the way if stopped.
+        A `gain` tunes the transition's steps. Returns early if stopped.
         """
         cdef Py_ssize_t n_stages = len(levels), width = len(self.transition.log_steps), stage
         cdef const double* level = read_doubles(levels, n_stages)
@@ -87,7 +87,7 @@ cdef class Population:
             for stage in range(n_stages):
                 if self.stop.raised or self.log_evidence == -INFINITY:
                     break
-                if level[stage] != self.level and self.reweigh(level[stage]) < self.count / 2.0:
+                if level[stage] != self.level and self.reweight(level[stage]) < self.count / 2.0:
                     self.resample()
                 memcpy(self.transition.log_step, log_step + stage * width, width * sizeof(double))
                 self.move(gain)
@@ -132,8 +132,8 @@ cdef class Population:
         cdef double energy = self.target.tempered_energy(state) if level else 0
         return energy if self.first_prior is None else energy + self.target.prior.hyper_energy(0)
 
-    cdef double reweigh(self, double level) noexcept nogil:
-        """Gives the effective number of states."""
+    cdef double reweight(self, double level) noexcept nogil:
+        """Update the weights and the evidence for a new level. Gives the effective sample size."""
         cdef double* logs = self.spare
         cdef double largest = -INFINITY, total = 0, squares = 0
         cdef Py_ssize_t k
@@ -159,7 +159,7 @@ cdef class Population:
         return self.count / squares * self.count
 
     cdef void resample(self) noexcept nogil:
-        """Systematically: evenly spaced picks from one random offset."""
+        """Systematic resampling: evenly spaced picks from one random offset."""
         cdef Py_ssize_t k, source = 0, length = self.size * sizeof(double)
         cdef double offset = uniform(self.random.stream), reach = self.weight[0]
         memcpy(self.spare, self.state, self.count * length)

@@ -1,4 +1,4 @@
-"""What a chain sees of a sampler."""
+"""The base class of Markov transitions."""
 
 from libc.math cimport fmax, fmin
 
@@ -13,7 +13,7 @@ cdef class Transition:
     """One kind of move on one target.
 
     All that it remembers between moves is in the arrays `log_steps` and `momentum`, which may be
-    read and written in place. Its `n_notes` notes on the last move are kept with each draw.
+    read and written in place. `notes` holds `n_notes` diagnostics to store with each draw.
     """
 
     cdef int attach(self, Target target, object log_steps) except -1:
@@ -26,13 +26,13 @@ cdef class Transition:
         return 0
 
     cdef void tune(self, Py_ssize_t index, double change) noexcept nogil:
-        """Within limits, since a flat or an impossible target would push a step on for ever."""
+        """Change a log step, within limits: on a flat or impossible target it would run away."""
         self.log_step[index] = fmin(30, fmax(-60, self.log_step[index] + change))
 
     cdef void move(
         self, double* state, double gain, Stream* stream, StopFlag stop, Tally* tally
     ) noexcept nogil:
-        """Update the position, then tune by `gain` times the excess acceptance.
+        """Update the position, then add `gain` x (acceptance - its target) to the log step.
 
         A move may end early once `stop` is raised; the chain then discards it.
         """

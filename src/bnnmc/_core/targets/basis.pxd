@@ -21,7 +21,7 @@ cdef class Basis:
     cdef double* mixing
 
     cdef double* line(self, Py_ssize_t feature) noexcept nogil
-    cdef void measure(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil
+    cdef void update_gram(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil
     cdef void remove(self, Py_ssize_t feature) noexcept nogil
     cdef void factor(self) noexcept nogil
     cdef double energy(self) noexcept nogil

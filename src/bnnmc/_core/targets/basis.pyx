@@ -1,7 +1,7 @@
 """The readout's regressions on a changing set of features, with the coefficients integrated out.
 
-With features F, regression j has the precision A = s F'F + ridge and the pull b = F't. Its part of
-the energy is log|A| / 2 - b' inv(A) b / 2. Here it is held as a root R, with R'R = inv(A), and
+With features F, regression j has the precision A = s F'F + ridge and b = F't. Its part of the
+energy is log|A| / 2 - b' inv(A) b / 2. Here it is held as a root R, with R'R = inv(A), and
 z = R b. The inverse itself would lose twice the digits, and updates to R would pile up errors.
 """
 
@@ -28,25 +28,25 @@ cdef inline void combine(
 ) noexcept nogil:
     """out = weights' lines, over whole vectors."""
     cdef Tile tile = Tile((columns + GRAIN - 1) & -GRAIN, stride)
-    basis.readout.wide.forward(tile, out, lines, weights, NULL, n_in, n_out, LINEAR)
+    basis.readout.kernels64.forward(tile, out, lines, weights, NULL, n_in, n_out, LINEAR)
 
 
 cdef inline double* products(Basis basis, Py_ssize_t feature) noexcept nogil:
-    """Of this feature with each other. Those with the targets come just before."""
+    """This feature's row of the Gram matrix. Its products with the targets come just before."""
     return basis.gram + (basis.n + feature) * basis.n_lines + basis.n
 
 
-cdef inline double pull(Basis basis, Py_ssize_t j, Py_ssize_t feature) noexcept nogil:
+cdef inline double right_side(Basis basis, Py_ssize_t j, Py_ssize_t feature) noexcept nogil:
     cdef const double* with_targets = products(basis, feature) - basis.n
     cdef double total = 0
     cdef Py_ssize_t k
     for k in range(basis.n):
-        total += basis.readout.pulls[j * basis.n + k] * with_targets[k]
+        total += basis.readout.target_loadings[j * basis.n + k] * with_targets[k]
     return total
 
 
 cdef inline double square(Basis basis, Py_ssize_t j, Py_ssize_t feature) noexcept nogil:
-    return basis.readout.strength[j] * products(basis, feature)[feature]
+    return basis.readout.eigenvalues[j] * products(basis, feature)[feature]
 
 
 cdef inline double ridge(Basis basis, Py_ssize_t j, Py_ssize_t feature) noexcept nogil:
@@ -64,7 +64,7 @@ cdef inline void eliminate_band(
     """
     cdef Py_ssize_t m = basis.m, stride = basis.n * basis.width, row, k, c
     cdef double* root = basis.roots + j * basis.width
-    cdef double strength = basis.readout.strength[j], factor
+    cdef double eigenvalue = basis.readout.eigenvalues[j], factor
     cdef const double* gram
     cdef double* line
     for k in range(first):
@@ -81,9 +81,9 @@ cdef inline void eliminate_band(
             memset(line, 0, basis.width * sizeof(double))
         for c in range(first, row):
             line[1 + c] = 0
-        line[0] += pull(basis, j, row)
+        line[0] += right_side(basis, j, row)
         for c in range(row, m):
-            line[1 + c] += strength * gram[c]
+            line[1 + c] += eigenvalue * gram[c]
         line[1 + row] += ridge(basis, j, row)
         for k in range(first, row):
             arrays.add_scaled(line, -root[k * stride + 1 + row], root + k * stride, basis.width)
@@ -97,7 +97,7 @@ cdef inline void eliminate_band(
 cdef class Basis:
     """Holds `m` features, each a `line` times the root of the row weights. The first is constant.
 
-    The readout lends the targets and the noise. A coefficient's prior variance is that of a hidden
+    The readout supplies the targets and noise. A coefficient's prior variance is that of a hidden
     unit's, but for the constant's, which is `constant_variance` times that. `roots` is
     [row][regression][z, then R], with a spare row after the last. `work` counts multiplications.
     """
@@ -115,20 +115,20 @@ cdef class Basis:
         self.mixing = self.memory.doubles((n + m) * max(m, n))
         memcpy(self.lines, readout.lines + m * stride, n * stride * sizeof(double))
         memcpy(self.line(0), readout.root_weight, stride * sizeof(double))
-        self.measure(-n, 1)
+        self.update_gram(-n, 1)
 
     cdef double* line(self, Py_ssize_t feature) noexcept nogil:
         return self.lines + (self.n + feature) * self.tile.stride
 
-    cdef void measure(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-        """Take in these features' lines: their products with each other and all before them."""
+    cdef void update_gram(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+        """Add these features' products, with each other and all before them, to the Gram matrix."""
         cdef Py_ssize_t count, reach, start, i, k
         while first < end:
             count = min(GRAM_LINES, end - first)
             reach, start = self.n + first + count, 0
             memset(self.picked, 0, count * reach * sizeof(double))
             while start < self.tile.columns:
-                self.readout.wide.outer(
+                self.readout.kernels64.outer(
                     Tile(min(GRAM_COLUMNS, self.tile.columns - start), self.tile.stride),
                     self.picked, self.line(first) + start, self.lines + start, count, reach,
                 )
@@ -142,7 +142,7 @@ cdef class Basis:
             first += count
 
     cdef void remove(self, Py_ssize_t feature) noexcept nogil:
-        """The last takes its place."""
+        """Drop a feature, and move the last into its place."""
         self.m -= 1
         if feature < self.m:
             memcpy(self.line(feature), self.line(self.m), self.tile.stride * sizeof(double))
@@ -150,7 +150,7 @@ cdef class Basis:
             copy_products(self, feature, self.m)
 
     cdef void factor(self) noexcept nogil:
-        """For the features, noise and scales as they now are. What follows needs this first."""
+        """Factor for the current features, noise and scales. The methods below need this first."""
         cdef Py_ssize_t first = 0, j
         self.width = (self.m + GRAIN) & -GRAIN
         while first < self.m:
@@ -160,7 +160,7 @@ cdef class Basis:
         self.work += self.n * self.m * (self.m * self.m + 1500)
 
     cdef double energy(self) noexcept nogil:
-        """Of the tempered likelihood."""
+        """-log of the tempered marginal likelihood."""
         cdef Py_ssize_t n = self.n, row, j
         cdef const double* line
         cdef double total = 2 * self.readout.noise.constant
@@ -177,22 +177,22 @@ cdef class Basis:
         return total / 2 if isfinite(total) else INFINITY
 
     cdef double energy_of_next(self) noexcept nogil:
-        """What feature `m`, which has been measured, would add."""
+        """What feature `m`, which is already in the Gram matrix, would add to the energy."""
         cdef Py_ssize_t m = self.m, n = self.n, j, row
-        cdef double total = 0, shadow, rest, fit
+        cdef double total = 0, projection, rest, fit
         memset(self.band, 0, self.width * sizeof(double))
         memcpy(self.band + 1, products(self, m), m * sizeof(double))
         memset(self.picked, 0, m * n * sizeof(double))
-        self.readout.wide.outer(
+        self.readout.kernels64.outer(
             Tile(self.width, self.width), self.picked, self.band, self.roots, 1, m * n
         )
         for j in range(n):
-            # What its shadow on the other features leaves of its square and its pull.
-            rest, fit = square(self, j, m) + ridge(self, j, m), pull(self, j, m)
+            # The Schur complement: what is left of A and b after projecting on the others.
+            rest, fit = square(self, j, m) + ridge(self, j, m), right_side(self, j, m)
             for row in range(m):
-                shadow = self.readout.strength[j] * self.picked[row * n + j]
-                rest -= shadow * shadow
-                fit -= shadow * self.roots[(row * n + j) * self.width]
+                projection = self.readout.eigenvalues[j] * self.picked[row * n + j]
+                rest -= projection * projection
+                fit -= projection * self.roots[(row * n + j) * self.width]
             total += log(rest / ridge(self, j, m)) - fit * fit / rest
         self.work += n * m * (m + 100)
         return total / 2 if isfinite(total) else INFINITY
@@ -206,23 +206,23 @@ cdef class Basis:
         cdef double* means = solve(self, NULL)
         cdef double* of_features = self.mixing + n * units
         cdef const double* line
-        cdef double strength
+        cdef double eigenvalue
         memset(self.mixing, 0, n * units * sizeof(double))
         for j in range(n):
             for k in range(n):
                 arrays.add_scaled(
-                    self.mixing + k * units, -self.readout.pulls[j * n + k],
+                    self.mixing + k * units, -self.readout.target_loadings[j * n + k],
                     means + j * self.width + 2, units,
                 )
         # The lower triangle, a band at a time. The means count as a last row of each root.
         while first < m:
             count, line = min(BAND, m - first), self.roots + first * n * self.width
             for j in range(n):
-                strength = self.readout.strength[j]
+                eigenvalue = self.readout.eigenvalues[j]
                 for row in range(m + 1 - first):
                     for k in range(count):
                         self.picked[(row * n + j) * count + k] = (
-                            strength * line[(row * n + j) * self.width + 1 + first + k]
+                            eigenvalue * line[(row * n + j) * self.width + 1 + first + k]
                         )
             combine(
                 self, self.band, line, 1 + first + count, self.width, self.picked,
@@ -240,21 +240,21 @@ cdef class Basis:
         self.work += (n + m) * m * self.tile.columns + n * m * m * m / 2
 
     cdef void fill_mean_squares(self, double* out) noexcept nogil:
-        """Of each feature's coefficients, in units of the noise."""
+        """The posterior mean square of each feature's coefficients, in units of the noise."""
         cdef Py_ssize_t row, j, k
         cdef const double* line
-        cdef double strength
+        cdef double eigenvalue
         solve(self, NULL)
         memset(out, 0, self.m * sizeof(double))
         for row in range(self.m + 1):
             for j in range(self.n):
                 line = self.roots + (row * self.n + j) * self.width + 1
-                strength = self.readout.strength[j]
+                eigenvalue = self.readout.eigenvalues[j]
                 for k in range(min(row + 1, self.m)):
-                    out[k] += strength * line[k] * line[k]
+                    out[k] += eigenvalue * line[k] * line[k]
 
     cdef void draw(self, double* outputs, Stream* stream) noexcept nogil:
-        """A line for each output, as weighted as the features, from the conditional."""
+        """Draw each output's line from its conditional, times the root of the row weights."""
         cdef Py_ssize_t n = self.n, i, j, k
         cdef const double* drawn = solve(self, stream)
         memset(self.mixing, 0, self.m * n * sizeof(double))

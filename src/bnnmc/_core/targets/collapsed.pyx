@@ -1,7 +1,7 @@
 """One hidden layer's posterior with the output weights integrated out, as a target for tempering.
 
-Given the output weights, any change to a unit spoils the fit. Integrated out, they absorb all of
-it but the part that no other unit can make up for, so units can wake, sleep and change roles.
+Given the output weights, any change to a unit spoils the fit. Integrated out, they absorb whatever
+the other units can make up for, so units can saturate, become active and change roles.
 """
 
 from libc.math cimport INFINITY, exp, fmax, fmin, log1p, sqrt
@@ -11,32 +11,33 @@ from bnnmc._core.base.kernels cimport arrays
 from bnnmc._core.base.random cimport Stream, accept, below, fill_normal, normal, uniform
 from bnnmc._core.targets.metric cimport Metric
 from bnnmc._core.targets.posterior cimport NetworkTarget
-from bnnmc._core.targets.sleepers cimport AWAKE, HiddenLayer
+from bnnmc._core.targets.saturated cimport ACTIVE, HiddenLayer
 
 import numpy as np
 
 
 cdef enum:
-    # In a refresh: the units that jump, on average; each one's tries; and the tries at scales.
+    # In a refresh: the mean number of units that jump, proposals for each, and proposals of scales.
     JUMPING_UNITS = 24
     TRIES = 10
-    SLEEPER_RESCALINGS = 20
+    SATURATED_RESCALINGS = 20
     RESCALINGS = 6
 
-cdef double FRESH_SHARE = 0.35  # of tries, which are draws from the prior
-# Activations are clipped by this share of the noise that tempering adds, so that more units sleep.
-# At the posterior only the least gap is left, which is float32's rounding.
+cdef double FRESH_SHARE = 0.35  # of a unit's proposals, which are independent draws from the prior
+# Activations are clipped by this share of the noise that tempering adds, so that more units count
+# as saturated. At the posterior only the least gap is left, which is float32's rounding.
 cdef double GAP_SHARE = 0.4, WIDEST_GAP = 5e-3, LEAST_GAP = 3e-8
-cdef double ABSORBED = 300  # the curvature with the output weights held, over that without
+cdef double ABSORBED = 300  # the curvature given the output weights, over the marginal curvature
 cdef double LOG_MOST_SPEED = 2.1
 
 
 cdef class CollapsedTarget(NetworkTarget):
     """The position is the hidden weights. The state's output weights are neither used nor kept.
 
-    A few units carry the fit and limit the step. Unless it is `tuning`, a trajectory therefore
-    hurries the others: their weights move `speed` times as far from the `anchor` as the position
-    does. Which units hurry is an auxiliary draw. `refresh` turns the position back into weights.
+    A few units carry the fit and limit the step size. Unless `tuning`, a trajectory therefore gives
+    the others longer steps: their weights move `speed` times as far from the `anchor` as the
+    position does. Which units are fast is an auxiliary variable, whose probability is part of the
+    energy. `refresh` turns the position back into weights.
     """
 
     cdef HiddenLayer layer
@@ -48,7 +49,7 @@ cdef class CollapsedTarget(NetworkTarget):
     cdef double* scaled_lower  # the bounds on a position
     cdef double* scaled_upper
     cdef double* located
-    cdef double* odds  # for each unit, against hurrying
+    cdef double* odds  # for each unit, against being fast
     cdef double* factors  # one for each line
     cdef double* outputs
 
@@ -77,11 +78,11 @@ cdef class CollapsedTarget(NetworkTarget):
 
     @property
     def work(self):
-        """The multiplications so far, roughly. A move's depend on how many units are awake."""
+        """The multiplications so far, roughly. A move's depend on how many units are active."""
         return self.layer.basis.work
 
     cdef void load(self, const double* state) noexcept nogil:
-        """The gap follows from the level alone, so no move changes it."""
+        """The clipping depends on the tempering level alone, so no move changes it."""
         NetworkTarget.load(self, state)
         cdef double now = self.likelihood.covariance.floor, last = self.last_floor
         cdef Py_ssize_t n = self.readout.n_targets, k
@@ -122,10 +123,10 @@ cdef class CollapsedTarget(NetworkTarget):
         pass
 
     cdef void set_odds(self) noexcept nogil:
-        """They are even for a unit that, hurried, would be half as stiff as the stiff ones."""
+        """The odds are even for a unit that, if fast, would have half the leading curvature."""
         cdef double total = 0, ratio
         cdef Py_ssize_t unit
-        self.layer.fill_stiffness(self.odds)
+        self.layer.fill_curvatures(self.odds)
         for unit in range(self.n_units):
             total += self.odds[unit]
         cdef double stiff = arrays.dot(self.odds, self.odds, self.n_units) / total
@@ -161,14 +162,14 @@ cdef class CollapsedTarget(NetworkTarget):
             arrays.add_product(out, NULL, 1, out, self.speeds, self.size)
 
     cdef void fill_metric(self, Metric metric) noexcept nogil:
-        """A shift of the summed input is lighter than a tilt, since other units absorb more."""
+        """Shifting a pre-activation gets less mass than tilting it: other units absorb more."""
         cdef Py_ssize_t lines = self.n_lines, i, k
         cdef const double* means = self.moments + (lines - 1) * lines
         cdef double* matrix = metric.blocks.matrix
         cdef double stiffness = 0, lightening = 1 - 1.0 / (lines - 1), precision
         for k in range(self.readout.n_targets):
-            stiffness += self.readout.strength[k] * self.likelihood.total_weight / ABSORBED
-        metric.slowest = 1
+            stiffness += self.readout.eigenvalues[k] * self.likelihood.total_weight / ABSORBED
+        metric.time_scale = 1
         for i in range(lines):
             for k in range(lines):
                 matrix[i * lines + k] = stiffness * (
@@ -176,7 +177,7 @@ cdef class CollapsedTarget(NetworkTarget):
                 )
             precision = self.prior.precision[i * self.n_units]
             matrix[i * lines + i] += precision
-            metric.slowest = fmax(metric.slowest, sqrt(matrix[i * lines + i] / precision))
+            metric.time_scale = fmax(metric.time_scale, sqrt(matrix[i * lines + i] / precision))
             for k in range(self.n_units):
                 metric.mass[i * self.n_units + k] = matrix[i * lines + i]
 
@@ -186,8 +187,8 @@ cdef class CollapsedTarget(NetworkTarget):
             memcpy(state, self.locate(state), self.size * sizeof(double))
             self.speed = 1
         self.jump_units(state, stream)
-        for _move in range(SLEEPER_RESCALINGS):
-            self.rescale_sleepers(state, stream)
+        for _move in range(SATURATED_RESCALINGS):
+            self.rescale_saturated(state, stream)
         cdef double energy = self.layer.energy(state)
         for _move in range(RESCALINGS):
             energy = self.rescale(state, energy, stream)
@@ -197,7 +198,7 @@ cdef class CollapsedTarget(NetworkTarget):
         """Take out some units in turn, move each against the rest, and put it back."""
         cdef Py_ssize_t units = self.n_units, unit, i
         cdef double* weights = self.located
-        cdef double vacancy = -1  # the resting square that the factors lack, if they are current
+        cdef double omitted = -1  # the saturated square that the factors omit; -1 if stale
         cdef int side
         self.layer.set_features(state)
         for unit in range(units):
@@ -206,36 +207,38 @@ cdef class CollapsedTarget(NetworkTarget):
             for i in range(self.n_lines):
                 weights[i] = state[i * units + unit]
             side = self.layer.take_out(unit)
-            if side == AWAKE or self.layer.resting_square(side) != vacancy:
+            if side == ACTIVE or self.layer.saturated_square(side) != omitted:
                 self.layer.basis.factor()
             side = self.jump(unit, weights, side, stream)
             self.layer.put_back(unit, weights, side)
-            vacancy = -1 if side == AWAKE else self.layer.resting_square(side)
+            omitted = -1 if side == ACTIVE else self.layer.saturated_square(side)
             for i in range(self.n_lines):
                 state[i * units + unit] = weights[i]
 
     cdef int jump(self, Py_ssize_t unit, double* weights, int side, Stream* stream) noexcept nogil:
-        """Proposals of many sizes that leave the prior as it is, for the unit that is out."""
+        """Preconditioned Crank-Nicolson proposals of many sizes, for the unit that is out."""
         cdef Py_ssize_t lines = self.n_lines, i, _try
         cdef double energy = self.layer.energy_of_unit(weights, side), proposed, size, sd, fresh
         cdef int new_side
         for _try in range(TRIES):
             size = INFINITY if uniform(stream) < FRESH_SHARE else exp(0.4 - 3 * uniform(stream))
-            fill_normal(stream, self.trial, lines)
+            fill_normal(stream, self.proposal, lines)
             for i in range(lines):
                 sd = 1 / sqrt(self.prior.precision[i * self.n_units])
                 fresh = fmin(1, size / (sd * sqrt(self.moments[i * (lines + 1)] * lines)))
-                self.trial[i] = sqrt(1 - fresh * fresh) * weights[i] + fresh * sd * self.trial[i]
-            if not self.allows_unit(self.trial, unit):
+                self.proposal[i] = (
+                    sqrt(1 - fresh * fresh) * weights[i] + fresh * sd * self.proposal[i]
+                )
+            if not self.allows_unit(self.proposal, unit):
                 continue
-            new_side, proposed = self.layer.side_of(self.trial), energy
-            if side == AWAKE or new_side == AWAKE or (
-                self.layer.resting_square(side) != self.layer.resting_square(new_side)
+            new_side, proposed = self.layer.side_of(self.proposal), energy
+            if side == ACTIVE or new_side == ACTIVE or (
+                self.layer.saturated_square(side) != self.layer.saturated_square(new_side)
             ):
-                proposed = self.layer.energy_of_unit(self.trial, new_side)
+                proposed = self.layer.energy_of_unit(self.proposal, new_side)
             if accept(stream, proposed - energy):
                 energy, side = proposed, new_side
-                memcpy(weights, self.trial, lines * sizeof(double))
+                memcpy(weights, self.proposal, lines * sizeof(double))
         return side
 
     cdef bint allows_unit(self, const double* weights, Py_ssize_t unit) noexcept nogil:
@@ -249,35 +252,35 @@ cdef class CollapsedTarget(NetworkTarget):
     cdef double shift_scale(
         self, const double* state, Py_ssize_t index, double change, bint with_children
     ) noexcept nogil:
-        """Begin a trial with one log scale changed, and give the rise in the scales' own energy.
+        """Propose a change to one log scale. Gives the rise in hyperprior and truncation energy.
 
-        The prior is left at the trial, and `factors` say what became of each line's sd.
+        The prior is left at the proposal, and `factors` hold each line's ratio of new to old sd.
         """
         cdef Py_ssize_t n = self.n_weights, units = self.n_units, child, i
         cdef double before = self.prior.hyper_energy(0) + self.prior.truncation_energy()
-        memcpy(self.trial, state, self.noise_start * sizeof(double))
-        self.trial[n + index] += change
+        memcpy(self.proposal, state, self.noise_start * sizeof(double))
+        self.proposal[n + index] += change
         child = self.prior.scales[index].first_child if with_children else -1
         while child >= 0:
-            self.trial[n + child] += change
+            self.proposal[n + child] += change
             child = self.prior.scales[child].next_sibling
         for i in range(self.n_lines):
             self.factors[i] = self.prior.precision[i * units]
-        self.prior.load(self.trial + n)
+        self.prior.load(self.proposal + n)
         for i in range(self.n_lines):
             self.factors[i] = sqrt(self.factors[i] / self.prior.precision[i * units])
         return self.prior.hyper_energy(0) + self.prior.truncation_energy() - before
 
-    cdef bint settle(self, double* state, double rise, Stream* stream) noexcept nogil:
-        """Accept or reject the trial of a scale."""
-        if self.prior.allows(self.trial, self.size) and accept(stream, rise):
-            memcpy(state, self.trial, self.noise_start * sizeof(double))
+    cdef bint accept_scale(self, double* state, double rise, Stream* stream) noexcept nogil:
+        """Accept or reject the proposal of a scale."""
+        if self.prior.allows(self.proposal, self.size) and accept(stream, rise):
+            memcpy(state, self.proposal, self.noise_start * sizeof(double))
             return True
         self.prior.load(state + self.n_weights)
         return False
 
     cdef double rescale(self, double* state, double energy, Stream* stream) noexcept nogil:
-        """A scale together with all its weights, since given them it can barely move."""
+        """Move a scale together with all its weights, since given them it can barely move."""
         cdef Py_ssize_t index = below(stream, self.prior.n_scales), i, unit
         if self.prior.scales[index].width == 0:
             return energy
@@ -285,13 +288,13 @@ cdef class CollapsedTarget(NetworkTarget):
         cdef double rise = self.shift_scale(state, index, change, True)
         for i in range(self.n_lines):
             for unit in range(self.n_units):
-                self.trial[i * self.n_units + unit] *= self.factors[i]
+                self.proposal[i * self.n_units + unit] *= self.factors[i]
         self.readout.condition(self.prior.precision)
-        cdef double proposed = self.layer.energy(self.trial)
-        return proposed if self.settle(state, rise + proposed - energy, stream) else energy
+        cdef double proposed = self.layer.energy(self.proposal)
+        return proposed if self.accept_scale(state, rise + proposed - energy, stream) else energy
 
-    cdef void rescale_sleepers(self, double* state, Stream* stream) noexcept nogil:
-        """A scale of the hidden layer together with the sleepers' weights, which fit nothing."""
+    cdef void rescale_saturated(self, double* state, Stream* stream) noexcept nogil:
+        """Move a hidden scale with the saturated units' weights, which leaves the fit unchanged."""
         cdef Py_ssize_t index = below(stream, self.prior.n_scales), i
         cdef Py_ssize_t group = self.prior.scales[index].first_group
         cdef bint is_output = group >= 0 and self.prior.groups[group].first >= self.size
@@ -300,15 +303,15 @@ cdef class CollapsedTarget(NetworkTarget):
         cdef double change = normal(stream) * exp(-2 * uniform(stream))
         cdef double rise = -self.prior.energy(state, self.size)
         rise += self.shift_scale(state, index, change, uniform(stream) < 0.5)
-        # For sleepers the Jacobian cancels the prior's normaliser.
-        cdef Py_ssize_t n_awake = self.layer.stretch_sleepers(self.trial, self.factors)
+        # For saturated units the Jacobian cancels the prior's normaliser.
+        cdef Py_ssize_t n_active = self.layer.stretch_saturated(self.proposal, self.factors)
         for i in range(self.n_lines):
             if self.factors[i] != 1:
-                rise += n_awake * change
-        self.settle(state, rise + self.prior.energy(self.trial, self.size), stream)
+                rise += n_active * change
+        self.accept_scale(state, rise + self.prior.energy(self.proposal, self.size), stream)
 
     cdef double refresh_noise(self, double* state, Stream* stream) noexcept nogil:
-        """Given outputs drawn from their conditional, whose log-likelihood it gives."""
+        """Draw the outputs, then update the noise given them. Gives their log-likelihood."""
         cdef Py_ssize_t n = self.readout.n_targets, tile_rows = self.network.tile_rows, k, row
         cdef const double* root = self.readout.root_weight
         self.load(state)

@@ -19,7 +19,7 @@ cdef class Curvature:
     cdef double* below
     cdef double* of_inputs
     cdef double* of_outputs
-    cdef bint is_sheared
+    cdef bint is_reparameterized
 
     cdef void measure_lookups(self, double* spread) noexcept nogil
     cdef double usage(self, Py_ssize_t tile, Py_ssize_t entry) noexcept nogil

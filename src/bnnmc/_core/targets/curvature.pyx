@@ -1,8 +1,8 @@
-"""Step sizes for a network's weights, from its hyperparameters and data alone.
+"""A mass matrix for a network's weights, from its hyperparameters and data alone.
 
 The idea is Neal's (Bayesian Learning for Neural Networks, A.4). Here a weight's mass is the
-curvature when its whole layer moves in step, since that is what limits the leapfrog; and the
-first layer's is a matrix, so that correlated inputs do not slow the chain.
+curvature when its whole layer moves together, since that is what limits the leapfrog's step. The
+first layer's mass is dense over the inputs, so that correlated inputs do not slow the chain.
 """
 
 from libc.math cimport fmax, sqrt
@@ -20,18 +20,18 @@ from bnnmc._core.network.prior cimport Prior
 import numpy as np
 
 cdef Py_ssize_t ROWS_AT_ONCE = 65536  # bounds memory
-cdef double COHERENCE = 0.4  # the share of a hidden layer's activity along its main direction
-# A looked-up value's mass over its typical curvature, since some rows are far steeper than most.
+cdef double COHERENCE = 0.4  # the share of a layer's activity in its first principal component
+# A looked-up value's mass over its typical curvature, since some rows have far more than most.
 cdef double STEEPNESS = 4
-# The shares of the first, middle and output layers' masses, and of a looked-up value's, that mix
-# best once a shear has taken out the stiffest directions.
+# Factors on the masses of the first, middle and output layers, and of looked-up values, that mix
+# best once the linear reparameterisation has removed the directions of highest curvature.
 cdef double FIRST_SHARE = 0.12, MIDDLE_SHARE = 0.7, OUTPUT_SHARE = 0.3, LOOKUP_SHARE = 0.25
 # A dense mass takes reflections one at a time, and a narrower range would need too many.
 cdef double NARROWEST_RANGE = 1
 
 
 cdef bint suits_dense_mass(Prior prior, Network network) noexcept:
-    """Jeffreys weights do not: each has its own precision, so the units cannot share a matrix."""
+    """Units share one matrix, which rules out Jeffreys weights: each has its own precision."""
     cdef Py_ssize_t k, n_columns = network.layers[0].n_out + network.linear.n_out
     for k in range(network.n_inputs * n_columns + network.layers[0].n_out):
         if prior.upper[k] - prior.lower[k] < NARROWEST_RANGE:
@@ -53,7 +53,7 @@ cdef class Curvature:
         squares = np.einsum("r,ri,ri->i", shares, inputs, inputs) + spread
         self.squares, self.of_inputs = self.memory.copy(squares, lines), self.memory.doubles(lines)
         # On a wide table the matrix costs too much. A linear path is worth more of that cost,
-        # since it is stiff along correlated inputs.
+        # since correlated inputs make its posterior ill-conditioned.
         most = self.network.n_rows if self.network.linear.n_out else self.network.n_rows // 2
         if 2 < lines <= min(256, most) and suits_dense_mass(prior, self.network):
             self.dense_rows = lines
@@ -85,18 +85,18 @@ cdef class Curvature:
         return share * lookup.factor * lookup.factor
 
     cdef double precision(self, Py_ssize_t weight) noexcept nogil:
-        """A Jeffreys weight has none outside a trajectory, and is then taken as of size one."""
+        """The prior's. A Jeffreys weight has one only in a trajectory, and otherwise gets 1."""
         return self.prior.precision[weight] if self.prior.precision[weight] > 0 else 1
 
     cdef double share(self, Py_ssize_t depth) noexcept nogil:
-        if not self.is_sheared:
+        if not self.is_reparameterized:
             return 1
         if depth == 0:
             return FIRST_SHARE
         return OUTPUT_SHARE if depth == self.network.n_layers - 1 else MIDDLE_SHARE
 
     cdef void propagate_signal(self) noexcept nogil:
-        """The mean squares of each hidden layer's activations and slopes, roughly, by the prior."""
+        """Approximate the prior mean squares of each hidden layer's activations and slopes."""
         cdef Layer* layer
         cdef Py_ssize_t k, i, j
         cdef double variance, square
@@ -153,7 +153,7 @@ cdef class Curvature:
                             loosest = fmax(loosest, metric.mass[weight] / self.precision(weight))
             if k > 0:
                 above, below = below, above
-        metric.slowest = sqrt(loosest)
+        metric.time_scale = sqrt(loosest)
         if metric.n_blocks:
             self.fill_block(metric.blocks[0], self.share(0) * metric.blocks[0].width * above[0])
         if self.network.lookups is not None:
@@ -186,7 +186,7 @@ cdef class Curvature:
         cdef const int64_t* starts = self.network.lookups.starts
         cdef Lookup* entry
         cdef Py_ssize_t i, j, tile
-        cdef double steepness = STEEPNESS * (LOOKUP_SHARE if self.is_sheared else 1)
+        cdef double steepness = STEEPNESS * (LOOKUP_SHARE if self.is_reparameterized else 1)
         for i in range(first.n_in):
             for j in range(first.n_out):
                 self.of_inputs[i] += (

@@ -30,29 +30,29 @@ cdef int copy_array(double* out, object values, Py_ssize_t size, str name) excep
 
 
 cdef inline double bounded(
-    double free, double lower, double upper, double* slope, double* bend
+    double free, double lower, double upper, double* slope, double* dlog_slope
 ) noexcept nogil:
-    """Maps the real line into the bounds. `bend` is the derivative of log `slope`."""
+    """Maps the real line into the bounds. `dlog_slope` is the derivative of log `slope`."""
     cdef double near, width = upper - lower
     if isfinite(lower) and isfinite(upper):
         near = 1 / (1 + exp(fabs(free)))
-        slope[0], bend[0] = width * near * (1 - near), -tanh(free / 2)
+        slope[0], dlog_slope[0] = width * near * (1 - near), -tanh(free / 2)
         # Measured from the middle or the nearer bound, so that wide bounds cost no digits.
         if fabs(free) < 1:
-            return (lower + upper) / 2 - width / 2 * bend[0]
+            return (lower + upper) / 2 - width / 2 * dlog_slope[0]
         return lower + width * near if free < 0 else upper - width * near
     if isfinite(lower):
-        slope[0], bend[0] = exp(free), 1
+        slope[0], dlog_slope[0] = exp(free), 1
         return lower + slope[0]
     if isfinite(upper):
-        slope[0], bend[0] = exp(-free), -1
+        slope[0], dlog_slope[0] = exp(-free), -1
         return upper - slope[0]
-    slope[0], bend[0] = 1, 0
+    slope[0], dlog_slope[0] = 1, 0
     return free
 
 
 cdef class FunctionTarget(Target):
-    """`scales`, written in place, are the step-size hints. `error` is what stopped the chain.
+    """`scales`, written in place, set the relative step sizes. `error` is what stopped the chain.
 
     Samplers move a position, and the user's functions see a point. The two differ only under
     `set_bounds(..., mapped=True)`. No function is called at a point on or beyond a bound.
@@ -66,20 +66,20 @@ cdef class FunctionTarget(Target):
     cdef double* most
     cdef double* point
     cdef double* slope
-    cdef double* bend
+    cdef double* dlog_slope
 
     cdef int allocate(self, Py_ssize_t size) except -1:
         self.size = self.state_size = size
         self.scales = np.ones(size)
         self.scale = write_doubles(self.scales, size)
         self.nearby, self.point = self.memory.doubles(size), self.memory.doubles(size)
-        self.slope, self.bend = self.memory.doubles(size), self.memory.doubles(size)
+        self.slope, self.dlog_slope = self.memory.doubles(size), self.memory.doubles(size)
         self.least = self.memory.copy(np.full(size, -np.inf), size)
         self.most = self.memory.copy(np.full(size, np.inf), size)
         return 0
 
     def set_bounds(self, lower, upper, bint mapped):
-        """Positions are the logs or logits of points if `mapped`, or else meet walls."""
+        """If `mapped`, positions are the logs or logits of points. If not, they reflect."""
         self.least = self.memory.copy(lower, self.size)
         self.most = self.memory.copy(upper, self.size)
         self.mapped = mapped
@@ -87,7 +87,7 @@ cdef class FunctionTarget(Target):
         self.upper = NULL if mapped else self.most
 
     def points(self, positions):
-        """Of an array whose last axis is the coordinate."""
+        """The points for an array of positions, whose last axis is the coordinate."""
         points = np.array(positions, dtype=np.float64, order="C")
         cdef Py_ssize_t row, n_rows = points.size // self.size
         cdef double* values = write_doubles(points, n_rows * self.size)
@@ -104,11 +104,11 @@ cdef class FunctionTarget(Target):
         return energy
 
     cdef double log_density(self) noexcept nogil:
-        """The user's, at `point`."""
+        """The user's function, at `point`."""
         return NAN
 
     cdef bint log_density_gradient(self, double* out) noexcept nogil:
-        """The user's, at `point`. False if there is none."""
+        """The user's gradient, at `point`. False if there is none."""
         return False
 
     cdef void fail(self, object error) noexcept:
@@ -123,7 +123,7 @@ cdef class FunctionTarget(Target):
             self.point[i] = position[i]
             if self.mapped:
                 self.point[i] = bounded(
-                    position[i], self.least[i], self.most[i], self.slope + i, self.bend + i
+                    position[i], self.least[i], self.most[i], self.slope + i, self.dlog_slope + i
                 )
             inside &= self.least[i] < self.point[i] < self.most[i]
         return inside
@@ -144,7 +144,7 @@ cdef class FunctionTarget(Target):
         cdef Py_ssize_t i
         for i in range(self.size):
             metric.mass[i] = 1 / (self.scale[i] * self.scale[i])
-        metric.slowest = 1
+        metric.time_scale = 1
 
     cdef void gradient(self, const double* position, double* out) noexcept nogil:
         cdef Py_ssize_t i
@@ -152,10 +152,10 @@ cdef class FunctionTarget(Target):
             self.differences(position, out)
             return
         for i in range(self.size):
-            out[i] = -(out[i] * self.slope[i] + self.bend[i]) if self.mapped else -out[i]
+            out[i] = -(out[i] * self.slope[i] + self.dlog_slope[i]) if self.mapped else -out[i]
 
     cdef void differences(self, const double* position, double* out) noexcept nogil:
-        """Central, or one-sided at the support's edge. The accept step makes up for their error."""
+        """Central differences, or one-sided at an edge. The accept step corrects their error."""
         cdef Py_ssize_t i
         cdef double gap, above, below
         memcpy(self.nearby, position, self.size * sizeof(double))

@@ -16,7 +16,7 @@ cdef class Metric:
     cdef double* inverse
     cdef double* root_inverse
     cdef double* line
-    cdef double slowest
+    cdef double time_scale
 
     cdef void factor(self) noexcept nogil
     cdef void draw_velocity(self, double* velocity, Stream* stream) noexcept nogil

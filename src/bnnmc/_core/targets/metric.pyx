@@ -1,4 +1,4 @@
-"""The mass matrix, through which a target hints at the step size of each coordinate."""
+"""The mass matrix of HMC, which also scales the steps of a random walk."""
 
 from libc.math cimport NAN, fmod, sqrt
 from libc.string cimport memset
@@ -59,8 +59,8 @@ cdef void reflect_column(
 cdef class Metric:
     """Diagonal, but for leading (rows, width) matrices, whose columns each share one dense block.
 
-    A target sets `mass`, each block's `matrix`, and `slowest`, the time in which its loosest
-    directions turn by a radian; `factor` derives the rest.
+    A target sets `mass`, each block's `matrix`, and `time_scale`, the time in which its widest
+    directions oscillate by a radian; `factor` derives the rest.
     """
 
     def __cinit__(self, Py_ssize_t size, dense_shapes):

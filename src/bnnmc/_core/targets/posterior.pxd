@@ -4,7 +4,7 @@ from bnnmc._core.network.perceptron cimport Network
 from bnnmc._core.network.prior cimport Prior
 from bnnmc._core.base.random cimport Stream
 from bnnmc._core.targets.readout cimport Readout
-from bnnmc._core.targets.shear cimport Shear
+from bnnmc._core.targets.reparameterization cimport Reparameterization
 from bnnmc._core.targets.sweep cimport Sweep
 from bnnmc._core.targets.target cimport Target
 
@@ -19,17 +19,17 @@ cdef class NetworkTarget(Target):
     cdef public bint hold_scales, tuning
     cdef public Py_ssize_t n_stretches, n_flips
     cdef Py_ssize_t n_weights, noise_start
-    cdef Shear shear, draft_shear
-    cdef bint drafting, coarse, shearing
+    cdef Reparameterization reparameterization, draft_reparameterization
+    cdef bint drafting, coarse, reparameterized
     cdef double* fitted
-    cdef double* trial
+    cdef double* proposal
 
-    cdef void sheared_gradient(
-        self, Shear shear, const double* position, double* out
+    cdef void reparameterized_gradient(
+        self, Reparameterization reparameterization, const double* position, double* out
     ) noexcept nogil
     cdef double stretch(self, double* state, double energy, Stream* stream) noexcept nogil
     cdef double flip_signs(self, double* state, double energy, Stream* stream) noexcept nogil
-    cdef double try_trial(
+    cdef double try_proposal(
         self, double* state, double energy, double prior_rise, Stream* stream
     ) noexcept nogil
     cdef double tempered_energy(self, const double* position) noexcept nogil

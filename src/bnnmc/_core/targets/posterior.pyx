@@ -1,4 +1,4 @@
-"""A network's posterior as a target: prior and likelihood, with the updates around a move."""
+"""A network's posterior as a target, with the Gibbs and Metropolis updates between moves."""
 
 from libc.math cimport INFINITY, exp, fmin, sqrt
 from libc.string cimport memcpy, memset
@@ -11,7 +11,7 @@ from bnnmc._core.targets.metric cimport Metric
 from bnnmc._core.network.prior cimport Group, Prior
 from bnnmc._core.base.random cimport RandomStream, Stream, accept, below, normal, uniform
 from bnnmc._core.targets.readout cimport Readout
-from bnnmc._core.targets.shear cimport Shear
+from bnnmc._core.targets.reparameterization cimport Reparameterization
 from bnnmc._core.targets.sweep cimport Sweep
 from bnnmc._core.targets.target cimport Target
 
@@ -20,22 +20,22 @@ import numpy as np
 
 cdef enum:
     BATCH_ROWS = 256
-    DRAFTED_SIGNAL = 200  # about the ratio of signal to noise up to which float32 steers well
-    # The coarse tanh's error, times a metric's `slowest`, is about the energy that it misjudges.
-    COARSE_SLOWEST = 1000
+    DRAFTED_SIGNAL = 200  # about the ratio of signal to noise up to which float32 gradients suffice
+    # The coarse tanh's error, times a metric's `time_scale`, is about the error in the energy.
+    COARSE_TIME_SCALE = 1000
 
 
 cdef double stretch_scale(
     NetworkTarget target, Py_ssize_t index, double* state, double energy, Stream* stream
 ) noexcept nogil:
-    """Try one factor on a scale, its children, and the weights under any of them."""
+    """A Metropolis move that multiplies a scale, its children and their weights by one factor."""
     cdef Py_ssize_t n = target.n_weights, member = index, count = 0
     cdef double truncation = 0
     cdef double log_factor = normal(stream) * exp(0.7 - 3 * uniform(stream))
-    memcpy(target.trial, state, target.noise_start * sizeof(double))
+    memcpy(target.proposal, state, target.noise_start * sizeof(double))
     while member >= 0:
-        target.trial[n + member] += log_factor
-        target.prior.stretch(target.trial, member, log_factor)
+        target.proposal[n + member] += log_factor
+        target.prior.stretch(target.proposal, member, log_factor)
         count += target.prior.scales[member].count
         if not target.prior.has_jeffreys:
             truncation += target.prior.truncation_rise(member, log_factor)
@@ -47,18 +47,18 @@ cdef double stretch_scale(
     if target.prior.has_jeffreys:
         rise = -count * log_factor  # the Jacobian
         rise -= target.prior.energy(state, n) + target.prior.hyper_energy(n)
-        target.prior.load(target.trial + n)
-        rise += target.prior.energy(target.trial, n) + target.prior.hyper_energy(n)
-        energy = target.try_trial(state, energy, rise, stream)
+        target.prior.load(target.proposal + n)
+        rise += target.prior.energy(target.proposal, n) + target.prior.hyper_energy(n)
+        energy = target.try_proposal(state, energy, rise, stream)
         target.prior.load(state + n)
         return energy
     # For Gaussian weights the Jacobian cancels the change in their density, but for its truncation.
     # That spares a wide table a sum over its inputs. `refresh` reloads their stale precisions.
     rise = truncation - target.prior.own_energy(index)
-    if not target.prior.allows(target.trial, n):
+    if not target.prior.allows(target.proposal, n):
         rise = INFINITY
-    target.prior.log_scale[index] = target.trial[n + index]
-    energy = target.try_trial(state, energy, rise + target.prior.own_energy(index), stream)
+    target.prior.log_scale[index] = target.proposal[n + index]
+    energy = target.try_proposal(state, energy, rise + target.prior.own_energy(index), stream)
     memcpy(target.prior.log_scale, state + n, target.prior.n_scales * sizeof(double))
     return energy
 
@@ -67,17 +67,17 @@ cdef void draw_output_weights(NetworkTarget target, double* state, Stream* strea
     """The conditional ignores any bounds, so its draw is an independence proposal."""
     cdef Py_ssize_t first = target.readout.first_weight
     cdef size_t size = (target.n_weights - first) * sizeof(double)
-    memcpy(target.trial, state + first, size)
+    memcpy(target.proposal, state + first, size)
     target.readout.draw(state, stream)
     if not target.prior.allows(state, target.n_weights):
-        memcpy(state + first, target.trial, size)
+        memcpy(state + first, target.proposal, size)
 
 
-cdef inline void set_shearing(NetworkTarget target, bint shearing) noexcept nogil:
-    target.shearing = shearing
+cdef inline void set_coordinates(NetworkTarget target, bint reparameterized) noexcept nogil:
+    target.reparameterized = reparameterized
     if target.prior.bounded:
-        target.lower = target.shear.lower if shearing else target.prior.lower
-        target.upper = target.shear.upper if shearing else target.prior.upper
+        target.lower = target.reparameterization.lower if reparameterized else target.prior.lower
+        target.upper = target.reparameterization.upper if reparameterized else target.prior.upper
 
 
 cdef inline void set_coarse(NetworkTarget target, bint coarse) noexcept nogil:
@@ -91,9 +91,10 @@ cdef class NetworkTarget(Target):
     """The state is the weights, the prior's log scales, then the likelihood's parameters.
 
     Given a `readout`, each refresh draws the output weights from their conditional. It also tries
-    `n_stretches` and `n_flips` Metropolis moves that gradients cannot make. Warm-up may
-    `hold_scales`, and is `tuning`. A `draft`, the likelihood in float32, steers trajectories where
-    it can, and so does a coarse tanh. Energies use neither.
+    `n_stretches` joint moves of a scale and its weights, and `n_flips` changes of sign. Warm-up
+    sets `tuning`, and may `hold_scales` fixed. Where they are accurate enough, gradients come from
+    a `draft`, which is the likelihood in float32, and use a coarse tanh. Energies use neither, so
+    the chain stays exact.
     """
 
     def __cinit__(
@@ -118,21 +119,21 @@ cdef class NetworkTarget(Target):
         self.dense_shapes = [(self.curvature.dense_rows, self.network.layers[0].n_out)]
         if self.curvature.dense_rows and self.network.linear.n_out:
             self.dense_shapes.append((self.network.n_inputs, self.network.linear.n_out))
-        set_shearing(self, False)
-        self.trial = self.memory.doubles(self.noise_start)
+        set_coordinates(self, False)
+        self.proposal = self.memory.doubles(self.noise_start)
         self.fitted = self.memory.doubles(
             self.network.n_tiles * self.network.n_outputs * self.network.stride
         )
 
-    def add_shear(self, X, row_weights):
-        """Trajectories then run in the coordinates of shear.pyx."""
+    def add_reparameterization(self, X, row_weights):
+        """Run trajectories in the coordinates of reparameterization.pyx."""
         if self.prior.has_jeffreys:
-            raise ValueError("a shear needs Gaussian weights")
-        cdef Shear shear = Shear(self.sweep, X, row_weights)
-        shear.take_bounds(self.prior)
-        self.shear, self.curvature.is_sheared = shear, True
+            raise ValueError("a reparameterisation needs Gaussian weights")
+        cdef Reparameterization coordinates = Reparameterization(self.sweep, X, row_weights)
+        coordinates.take_bounds(self.prior)
+        self.reparameterization, self.curvature.is_reparameterized = coordinates, True
         if self.sweep.draft is not None:
-            self.draft_shear = Shear(self.sweep.draft, X, row_weights)
+            self.draft_reparameterization = Reparameterization(self.sweep.draft, X, row_weights)
 
     @property
     def work_queue(self):
@@ -153,7 +154,7 @@ cdef class NetworkTarget(Target):
         if self.readout is not None:
             self.readout.condition(self.prior.precision)
         self.drafting = self.coarse = False
-        set_shearing(self, False)
+        set_coordinates(self, False)
         if self.sweep.draft is not None:
             self.sweep.draft.likelihood.beta = self.likelihood.beta
             self.sweep.draft.likelihood.load(state + self.noise_start)
@@ -162,42 +163,42 @@ cdef class NetworkTarget(Target):
         return self.likelihood.beta * self.sweep.energy(position)
 
     cdef double energy(self, const double* position) noexcept nogil:
-        if self.shearing:
-            position = self.shear.weights_at(position)
+        if self.reparameterized:
+            position = self.reparameterization.weights_at(position)
             return self.prior.unbounded_energy(position, self.size) + self.tempered_energy(position)
         cdef double energy = self.prior.energy(position, self.size)
         return energy + self.tempered_energy(position) if energy < INFINITY else energy
 
     cdef void gradient(self, const double* position, double* out) noexcept nogil:
         set_coarse(self, self.coarse)
-        if not self.shearing:
+        if not self.reparameterized:
             self.prior.gradient(position, out)
             self.sweep.add_gradient(position, out, self.drafting, 0)
         elif self.drafting:
-            self.sheared_gradient(self.draft_shear, position, out)
+            self.reparameterized_gradient(self.draft_reparameterization, position, out)
         else:
-            self.sheared_gradient(self.shear, position, out)
+            self.reparameterized_gradient(self.reparameterization, position, out)
         set_coarse(self, False)
 
-    cdef void sheared_gradient(
-        self, Shear shear, const double* position, double* out
+    cdef void reparameterized_gradient(
+        self, Reparameterization reparameterization, const double* position, double* out
     ) noexcept nogil:
-        cdef const double* weights = shear.weights_at(position)
+        cdef const double* weights = reparameterization.weights_at(position)
         self.prior.gradient(weights, out)
-        self.sweep.add_gradient(weights, out, self.drafting, shear.n_tiles)
-        shear.finish_gradient(out)
+        self.sweep.add_gradient(weights, out, self.drafting, reparameterization.n_tiles)
+        reparameterization.finish_gradient(out)
 
-    cdef void rough_gradient(
+    cdef void stochastic_gradient(
         self, const double* position, double* out, Stream* stream
     ) noexcept nogil:
         cdef Py_ssize_t count = max(1, BATCH_ROWS // self.network.tile_rows), index, _pick
-        memset(self.trial, 0, self.n_weights * sizeof(double))
+        memset(self.proposal, 0, self.n_weights * sizeof(double))
         self.network.set_weights(position, self.n_weights)
         for _pick in range(count):
             index = below(stream, self.network.n_tiles)
-            self.sweep.tiles(index, index + 1, 0, self.trial)
+            self.sweep.tiles(index, index + 1, 0, self.proposal)
         self.prior.gradient(position, out)
-        arrays.add_scaled(out, <double>self.network.n_tiles / count, self.trial, self.n_weights)
+        arrays.add_scaled(out, <double>self.network.n_tiles / count, self.proposal, self.n_weights)
         # At their best values, missing cells would explain the noise away.
         memset(out + self.network.first_missing, 0, self.network.n_missing * sizeof(double))
 
@@ -207,22 +208,24 @@ cdef class NetworkTarget(Target):
     cdef void fill_metric(self, Metric metric) noexcept nogil:
         self.curvature.fill(metric)
         self.drafting = self.sweep.draft is not None and (
-            metric.slowest < DRAFTED_SIGNAL * sqrt(self.likelihood.total_weight)
+            metric.time_scale < DRAFTED_SIGNAL * sqrt(self.likelihood.total_weight)
         )
-        self.coarse = metric.slowest < COARSE_SLOWEST
+        self.coarse = metric.time_scale < COARSE_TIME_SCALE
 
     cdef void enter(self, double* position) noexcept nogil:
-        set_shearing(self, self.shear is not None)
-        if self.shearing:
-            self.shear.condition(self.curvature.of_outputs, self.prior.precision)
+        set_coordinates(self, self.reparameterization is not None)
+        if self.reparameterized:
+            self.reparameterization.condition(self.curvature.of_outputs, self.prior.precision)
             if self.drafting:
-                self.draft_shear.condition(self.curvature.of_outputs, self.prior.precision)
-            self.shear.shift(position, 1)
+                self.draft_reparameterization.condition(
+                    self.curvature.of_outputs, self.prior.precision
+                )
+            self.reparameterization.shift(position, 1)
 
     cdef void leave(self, double* position) noexcept nogil:
-        if self.shearing:
-            self.shear.shift(position, -1)
-        set_shearing(self, False)
+        if self.reparameterized:
+            self.reparameterization.shift(position, -1)
+        set_coordinates(self, False)
 
     cdef double refresh(self, double* state, Stream* stream) noexcept nogil:
         cdef Py_ssize_t _move, index
@@ -247,18 +250,18 @@ cdef class NetworkTarget(Target):
         self.load(state)
         return -energy
 
-    cdef double try_trial(
+    cdef double try_proposal(
         self, double* state, double energy, double prior_rise, Stream* stream
     ) noexcept nogil:
-        """Accept or reject `trial`, and give the likelihood's energy at the outcome."""
-        cdef double proposed = self.sweep.energy(self.trial)
+        """Accept or reject `proposal`, and give the likelihood's energy at the outcome."""
+        cdef double proposed = self.sweep.energy(self.proposal)
         if not accept(stream, prior_rise + self.likelihood.beta * (proposed - energy)):
             return energy
-        memcpy(state, self.trial, self.noise_start * sizeof(double))
+        memcpy(state, self.proposal, self.noise_start * sizeof(double))
         return proposed
 
     cdef double stretch(self, double* state, double energy, Stream* stream) noexcept nogil:
-        """Given its weights a scale can barely move, so an irrelevant input's would only creep."""
+        """Stretch a random scale. Given its weights it can barely move, so Gibbs steps are slow."""
         cdef Py_ssize_t index = below(stream, self.prior.n_scales)
         if self.prior.scales[index].width == 0 or self.prior.scales[index].count == 0:
             return energy
@@ -267,12 +270,12 @@ cdef class NetworkTarget(Target):
     cdef double flip_signs(self, double* state, double energy, Stream* stream) noexcept nogil:
         """Negate some small Jeffreys weights: no trajectory crosses zero, where they have no mass.
 
-        The choice depends on sizes alone, so it is its own reverse.
+        The choice depends on absolute values alone, so the proposal is symmetric.
         """
         cdef Group* group
         cdef Py_ssize_t index, k, i
         cdef double reach = exp(2 - 6 * uniform(stream)), size
-        memcpy(self.trial, state, self.noise_start * sizeof(double))
+        memcpy(self.proposal, state, self.noise_start * sizeof(double))
         for index in range(self.prior.n_groups):
             group = self.prior.groups + index
             size = reach * self.prior.group_scale(group)
@@ -280,8 +283,8 @@ cdef class NetworkTarget(Target):
                 i = group.first + k * group.step
                 if group.lower <= -state[i] <= group.upper:
                     if uniform(stream) < fmin(0.5, (size / state[i]) ** 2):
-                        self.trial[i] = -state[i]
-        return self.try_trial(state, energy, 0, stream)
+                        self.proposal[i] = -state[i]
+        return self.try_proposal(state, energy, 0, stream)
 
     def evaluate(self, states):
         """The normalised log prior and tempered log-likelihood of each row of `states`.

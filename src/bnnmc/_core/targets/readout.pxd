@@ -12,7 +12,7 @@ cdef class Readout:
     cdef Memory memory
     cdef Network network
     cdef PlainNoise noise
-    cdef const TileKernels* wide
+    cdef const TileKernels* kernels64
     cdef bint least_squares
     cdef Py_ssize_t first_weight, n_features, n_targets, n_lines, stride
     cdef Py_ssize_t* order
@@ -22,9 +22,9 @@ cdef class Readout:
     cdef double* lines
     cdef double* gram
     cdef double* ridge
-    cdef double* strength
+    cdef double* eigenvalues
     cdef double* directions
-    cdef double* pulls
+    cdef double* target_loadings
     cdef double* factors
     cdef double* solved
     cdef double* partial

@@ -1,4 +1,7 @@
-"""The output layer as a linear regression on the last hidden one: its marginal and conditional."""
+"""The output layer as a Bayesian linear regression on the last hidden layer.
+
+Under Gaussian noise this gives the marginal likelihood, and the output weights' conditional.
+"""
 
 from libc.math cimport INFINITY, fmax, isfinite, log, sqrt
 from libc.string cimport memset
@@ -17,8 +20,8 @@ cdef enum:
     GRAM_LINES = 6
 
 cdef double LEAST_SQUARES_RIDGE = 1e-10  # for each unit of row weight; units can be collinear
-# As a share of the diagonal. A weaker prior is lost in the Gram matrix's rounding, and the factor
-# fails: that would leave moved hidden units with the output weights that suited the old ones.
+# The least prior precision, as a share of the Gram matrix's diagonal. Rounding would lose a smaller
+# one and fail the factorisation, leaving moved hidden units with stale output weights.
 cdef double LEAST_RIDGE = 1e-14
 
 
@@ -31,7 +34,7 @@ cdef class Readout:
 
     def __cinit__(self, PlainNoise noise not None, bint least_squares):
         self.noise, self.network, self.memory = noise, noise.network, Memory()
-        self.least_squares, self.wide = least_squares, tile_kernels("float64")
+        self.least_squares, self.kernels64 = least_squares, tile_kernels("float64")
         self.first_weight = self.network.layers[self.network.n_layers - 1].first_weight
         cdef Py_ssize_t m = self.network.layers[self.network.n_layers - 1].n_in + 1
         cdef Py_ssize_t n = noise.n_targets, row, k
@@ -43,9 +46,9 @@ cdef class Readout:
         self.gram = self.memory.doubles(self.n_lines * self.n_lines)
         self.spare = self.memory.doubles(max(GRAM_LINES * self.n_lines, n * n))
         self.ridge = self.memory.copy(np.ones(m), m)
-        self.strength = self.memory.doubles(n)
+        self.eigenvalues = self.memory.doubles(n)
         self.directions = self.memory.doubles(n * n)
-        self.pulls = self.memory.doubles(n * n)
+        self.target_loadings = self.memory.doubles(n * n)
         self.factors = self.memory.doubles(n * m * m)
         self.solved = self.memory.doubles(n * m)
         self.partial = self.memory.doubles(m + 1)
@@ -72,11 +75,11 @@ cdef class Readout:
                     matrix[i * n + j] /= sqrt(precision[i] * precision[j])
         diagonalize(matrix, self.directions, n)
         for j in range(n):
-            self.strength[j] = fmax(matrix[j * n + j], 0)
+            self.eigenvalues[j] = fmax(matrix[j * n + j], 0)
             for k in range(n):
-                self.pulls[j * n + k] = self.strength[j] * self.directions[j * n + k]
+                self.target_loadings[j * n + k] = self.eigenvalues[j] * self.directions[j * n + k]
                 if not self.least_squares:
-                    self.pulls[j * n + k] *= sqrt(precision[k])
+                    self.target_loadings[j * n + k] *= sqrt(precision[k])
                     self.directions[j * n + k] /= sqrt(precision[k])
         if not self.least_squares:
             for i in range(self.n_features):
@@ -89,7 +92,7 @@ cdef class Readout:
         arrays.add_product(out, NULL, 1, out, self.root_weight + first, rows)
 
     cdef void subtract_linear_path(self, Py_ssize_t index) noexcept nogil:
-        """The regression is of what the linear path leaves of the targets."""
+        """Regress on the residuals of the linear path, in place of the targets."""
         cdef Py_ssize_t first = index * self.network.tile_rows, n = self.n_targets, k, row
         cdef char* path = self.network.linear_outputs(index, self.workspace)
         cdef double* line
@@ -110,13 +113,13 @@ cdef class Readout:
             if self.network.linear.n_out:
                 self.subtract_linear_path(index)
         memset(self.gram, 0, size * size * sizeof(double))
-        # Each band of lines meets only the lines up to its own: half the work of the full square.
+        # The Gram matrix is symmetric, so compute its lower triangle, a band of rows at a time.
         while first < size:
             count = min(GRAM_LINES, size - first)
             memset(self.spare, 0, count * (first + count) * sizeof(double))
             start = 0
             while start < self.stride:
-                self.wide.outer(
+                self.kernels64.outer(
                     Tile(min(GRAM_COLUMNS, self.stride - start), self.stride), self.spare,
                     self.lines + first * self.stride + start, self.lines + start,
                     count, first + count,
@@ -138,7 +141,7 @@ cdef class Readout:
             self.network.forward_unit(index, self.workspace)
             self.store_line(unit, index, self.workspace)
         memset(row, 0, size * sizeof(double))
-        self.wide.outer(
+        self.kernels64.outer(
             Tile(self.stride, self.stride), row, self.lines + unit * self.stride, self.lines,
             1, size,
         )
@@ -153,12 +156,12 @@ cdef class Readout:
         self.order[feature], self.order[self.n_features - 1] = self.n_features - 1, feature
 
     cdef double eliminate(self, Py_ssize_t first_row) noexcept nogil:
-        """Factor from this row on, and give the tempered energy with the output weights gone."""
+        """Redo the Cholesky factors from this row on. Gives the tempered marginal energy."""
         cdef Py_ssize_t m = self.n_features, n = self.n_targets, row, i, j, k
         cdef const double* gram
         cdef double* factor
         cdef double* solved
-        cdef double total = self.noise.constant, ridge, pull, volume
+        cdef double total = self.noise.constant, ridge, right_side, volume
         if first_row == 0:
             for i in range(n):
                 for k in range(n):
@@ -172,19 +175,19 @@ cdef class Readout:
             for j in range(n):
                 factor, solved = self.factors + j * m * m, self.solved + j * m
                 for i in range(row + 1):
-                    factor[row * m + i] = self.strength[j] * gram[self.order[i]]
+                    factor[row * m + i] = self.eigenvalues[j] * gram[self.order[i]]
                 if self.least_squares:
-                    ridge = LEAST_SQUARES_RIDGE * self.noise.total_weight * self.strength[j]
+                    ridge = LEAST_SQUARES_RIDGE * self.noise.total_weight * self.eigenvalues[j]
                 else:
                     ridge = fmax(self.ridge[self.order[row]], LEAST_RIDGE * factor[row * m + row])
                 factor[row * m + row] += ridge
                 if not cholesky_row(factor, m, row):
                     total = INFINITY
-                pull = 0
+                right_side = 0
                 for k in range(n):
-                    pull += self.pulls[j * n + k] * gram[m + k]
+                    right_side += self.target_loadings[j * n + k] * gram[m + k]
                 volume = factor[row * m + row]
-                solved[row] = (pull - arrays.dot(factor + row * m, solved, row)) / volume
+                solved[row] = (right_side - arrays.dot(factor + row * m, solved, row)) / volume
                 total -= solved[row] * solved[row] / 2
                 if not self.least_squares:
                     total += log(volume * volume / ridge) / 2

@@ -1,4 +1,4 @@
-"""The pass over all patterns, for the likelihood's energy or its gradient."""
+"""The pass over all rows, for the likelihood's energy or its gradient."""
 
 from cython cimport final
 from libc.string cimport memset
@@ -91,7 +91,7 @@ cdef class Sweep(WorkQueue):
     cdef void add_gradient(
         self, const double* weights, double* gradient, bint draft, Py_ssize_t n_skipped
     ) noexcept nogil:
-        """Of all but the first `n_skipped` tiles."""
+        """Add the tempered energy's gradient on all but the first `n_skipped` tiles."""
         if draft:
             self.drafting = True
             self.draft.share_gradient(weights, gradient, self, n_skipped)
@@ -113,7 +113,7 @@ cdef class Sweep(WorkQueue):
             arrays.add_scaled(gradient, 1, self.stripe_sums + stripe * self.stripe_size, size)
 
     cdef void store_outputs(self, const double* weights, double* fitted) noexcept nogil:
-        """Write every output as [tile][output][pattern]."""
+        """Write every output as [tile][output][row]."""
         cdef Py_ssize_t index, size = self.network.n_outputs * self.network.stride
         cdef char* outputs
         self.network.set_weights(weights, self.network.n_weights)
@@ -122,7 +122,7 @@ cdef class Sweep(WorkQueue):
             self.network.kernels.to_double(fitted + index * size, outputs, size)
 
     def log_densities(self, states):
-        """(draw, row), unweighted. A state is weights first, the likelihood's parameters last."""
+        """Unweighted, as (draw, row). States start with weights and end with noise parameters."""
         cdef Py_ssize_t count = states.shape[0], width = states.shape[1], _draw, index
         cdef Py_ssize_t rows = self.network.n_rows, tile_rows = self.network.tile_rows
         cdef Py_ssize_t size = self.network.n_outputs * self.network.stride

@@ -15,7 +15,7 @@ cdef class Target:
     cdef bint allows(self, const double* position) noexcept nogil
     cdef double energy(self, const double* position) noexcept nogil
     cdef void gradient(self, const double* position, double* out) noexcept nogil
-    cdef void rough_gradient(
+    cdef void stochastic_gradient(
         self, const double* position, double* out, Stream* stream
     ) noexcept nogil
     cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil

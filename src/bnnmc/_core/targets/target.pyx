@@ -1,4 +1,4 @@
-"""What a sampler sees of a distribution."""
+"""The base class of the distributions that samplers explore."""
 
 from libc.math cimport NAN
 
@@ -22,7 +22,7 @@ cdef class Target:
 
     @property
     def work_queue(self):
-        """Through which spare threads can share this target's work, or None."""
+        """The queue through which spare threads can share this target's work, or None."""
 
     cdef void load(self, const double* state) noexcept nogil:
         """Condition on the values after the position."""
@@ -40,22 +40,22 @@ cdef class Target:
         return NAN
 
     cdef void gradient(self, const double* position, double* out) noexcept nogil:
-        """Of the energy. It may be approximate, if it is a fixed function of the position."""
+        """The energy's gradient. An approximation is valid if it depends on the position alone."""
 
-    cdef void rough_gradient(
+    cdef void stochastic_gradient(
         self, const double* position, double* out, Stream* stream
     ) noexcept nogil:
-        """A cheap estimate of the gradient, for a descent."""
+        """A cheap estimate of the gradient, for stochastic gradient descent."""
         self.gradient(position, out)
 
     cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil:
         """Draw auxiliary variables, which the energy is conditional on until `refresh`."""
 
     cdef void fill_metric(self, Metric metric) noexcept nogil:
-        """Step-size hints, which must not depend on the position."""
+        """Set the mass matrix, which must not depend on the position."""
 
     cdef void enter(self, double* position) noexcept nogil:
-        """Change to the coordinates that those hints are for, if they are others. Keeps volume.
+        """Change to the coordinates of a trajectory, if they differ, by a map that keeps volume.
 
         The energy, its gradient and the bounds are in them until `leave` or `load`. Bounds that
         they cannot express are lifted, so the caller must check `allows` after `leave`.
@@ -75,7 +75,7 @@ cdef class Target:
         return self.energy(position)
 
     cdef void release(self, const double* position) noexcept nogil:
-        """The block in focus has settled here."""
+        """Finish with the block in focus, whose final value is in this position."""
 
     cdef void complete(self, double* state, Stream* stream) noexcept nogil:
         """Draw whatever the energy integrates out."""

@@ -34,15 +34,15 @@ cdef class IntegratedTarget(NetworkTarget):
         return self.readout.eliminate(0)
 
     cdef void gradient(self, const double* position, double* out) noexcept nogil:
-        """None is known, and zero is a valid approximation."""
+        """Not implemented: random walks need none."""
 
-    cdef void rough_gradient(
+    cdef void stochastic_gradient(
         self, const double* position, double* out, Stream* stream
     ) noexcept nogil:
         pass
 
     cdef void fill_metric(self, Metric metric) noexcept nogil:
-        """The output weights absorb most of a change, so the prior's scale is the better hint."""
+        """The output weights absorb most of a change, so steps follow the prior's scale."""
         cdef Py_ssize_t i
         for i in range(self.size):
             metric.mass[i] = self.curvature.precision(i)

@@ -1,4 +1,4 @@
-"""Loops over points that a global rule chose beforehand: a grid's, or a fixed proposal's."""
+"""Loops over points that were chosen in advance: on a grid, or by an independence proposal."""
 
 from libc.math cimport exp, log
 
@@ -10,7 +10,7 @@ import numpy as np
 
 
 def average_prior(Prior prior not None, positions, log_scales):
-    """The log density of each row of leading weights, averaged over the rows of `log_scales`."""
+    """The log prior of each row of leading weights, as an equal mixture over `log_scales`."""
     cdef Py_ssize_t count = positions.shape[0], size = positions.shape[1]
     cdef Py_ssize_t n_nodes = len(log_scales), node, k
     if size > prior.n_weights:
@@ -40,7 +40,10 @@ def average_prior(Prior prior not None, positions, log_scales):
 
 
 def independence_visits(log_weights, Py_ssize_t start, RandomStream random not None):
-    """The point that a chain holds after each is proposed in turn, from their target / proposal."""
+    """The path of an independence sampler that proposes each point in turn.
+
+    `log_weights` are the points' log ratios of target to proposal density.
+    """
     cdef Py_ssize_t count = len(log_weights), current = start, k
     if not 0 <= start < count:
         raise ValueError("the chain must start at one of the points")

@@ -105,7 +105,7 @@ class HMC(Sampler):
     def _transition(self, model: Model, tuning: Tuning, target: NetworkTarget) -> Hamiltonian:
         most = int(tuning["n_steps"])
         if "shear" in tuning:
-            target.add_shear(model.rows.X, model.rows.weights)
+            target.add_reparameterization(model.rows.X, model.rows.weights)
         target.n_stretches = count_stretches(model, most // LEAPFROGS_FOR_EACH_EXTRA)
         if any(group.jeffreys for group in model.prior.groups):
             target.n_flips = 1 + min(most // LEAPFROGS_FOR_EACH_EXTRA, target.size)

@@ -1,7 +1,8 @@
 """A hidden layer as features for the readout, in which saturated units cost nothing.
 
-A wide network fits a simple function by saturating most of its units. Such a unit is asleep: it is
-constant over the rows, and so only widens the prior of the output's bias.
+A wide network fits a simple function by saturating most of its units. Such a unit is constant over
+the rows, and so only widens the prior of the output's bias. The other units are called active.
+A unit's side is the limit at which it is saturated, LOW or HIGH, or else ACTIVE.
 """
 
 from cython cimport final
@@ -19,7 +20,7 @@ import numpy as np
 cdef inline int side_at(HiddenLayer layer, double centre, double reach) noexcept nogil:
     if centre - reach > layer.high_edge:
         return HIGH
-    return LOW if centre + reach < layer.low_edge else AWAKE
+    return LOW if centre + reach < layer.low_edge else ACTIVE
 
 
 cdef void bound_units(HiddenLayer layer, const double* weights) noexcept nogil:
@@ -35,14 +36,14 @@ cdef void bound_units(HiddenLayer layer, const double* weights) noexcept nogil:
             reaches[unit] += radius * fabs(weights[i * units + unit])
 
 
-cdef void measure(HiddenLayer layer, const double* weights, Py_ssize_t count) noexcept nogil:
-    """As the basis's next features, the units that have these (line, count) weights."""
+cdef void append_units(HiddenLayer layer, const double* weights, Py_ssize_t count) noexcept nogil:
+    """Compute the units with these (line, count) weights, as the basis's next features."""
     cdef Py_ssize_t m = layer.basis.m, rows = layer.basis.tile.columns, k, row
     cdef const double* root = layer.readout.root_weight
     cdef double low = layer.low, high = layer.high, value
     cdef const double* hidden
     cdef double* line
-    layer.readout.wide.forward(
+    layer.readout.kernels64.forward(
         layer.basis.tile, layer.hidden, layer.inputs, weights, NULL, layer.n_lines, count,
         layer.activation,
     )
@@ -51,15 +52,15 @@ cdef void measure(HiddenLayer layer, const double* weights, Py_ssize_t count) no
         for row in range(rows):
             value = hidden[row] if hidden[row] > low else low
             line[row] = root[row] * (value if value < high else high)
-    layer.basis.measure(m, m + count)
+    layer.basis.update_gram(m, m + count)
     layer.basis.work += count * rows * (2 * layer.n_lines + 30)
 
 
 cdef double* times_slope(HiddenLayer layer, Py_ssize_t k, const double* line) noexcept nogil:
-    """In place of the activations of the k-th unit that was last measured."""
+    """Replace the k-th appended unit's activations by their derivative times `line`."""
     cdef double* hidden = layer.hidden + k * layer.readout.stride
     cdef double one = 1
-    layer.readout.wide.backward(layer.basis.tile, hidden, line, &one, 1, 1, layer.activation)
+    layer.readout.kernels64.backward(layer.basis.tile, hidden, line, &one, 1, 1, layer.activation)
     return hidden
 
 
@@ -93,8 +94,8 @@ cdef class HiddenLayer:
         if self.activation == RELU:
             self.low, self.high, self.low_edge, self.high_edge = 0, INFINITY, 0, INFINITY
 
-    cdef double resting_square(self, int side) noexcept nogil:
-        """Of a sleeper's activation."""
+    cdef double saturated_square(self, int side) noexcept nogil:
+        """The square of a saturated unit's activation."""
         return self.high * self.high if side == HIGH else self.low * self.low
 
     cdef int side_of(self, const double* unit) noexcept nogil:
@@ -112,26 +113,26 @@ cdef class HiddenLayer:
         bound_units(self, weights)
         for unit in range(units):
             side = side_at(self, self.centres[unit], self.reaches[unit])
-            if side == AWAKE:
+            if side == ACTIVE:
                 count += 1
                 self.unit_of[count] = unit
             else:
-                self.basis.constant_variance += self.resting_square(side)
+                self.basis.constant_variance += self.saturated_square(side)
         for i in range(self.n_lines):
             for k in range(count):
                 self.gathered[i * count + k] = weights[i * units + self.unit_of[1 + k]]
         if count:
-            measure(self, self.gathered, count)
+            append_units(self, self.gathered, count)
         self.basis.m += count
 
     cdef double energy(self, const double* weights) noexcept nogil:
-        """Of the tempered likelihood, with the output weights integrated out."""
+        """-log of the tempered likelihood, with the output weights integrated out."""
         self.set_features(weights)
         self.basis.factor()
         return self.basis.energy()
 
     cdef void add_gradient(self, const double* weights, double* out) noexcept nogil:
-        """It overlooks the clipping of units that are awake."""
+        """Add the energy's gradient, ignoring the clipping of active units."""
         self.set_features(weights)
         cdef Py_ssize_t count = self.basis.m - 1, stride = self.readout.stride, i, k
         cdef double* weighted = self.slopes + count * stride
@@ -146,15 +147,15 @@ cdef class HiddenLayer:
             )
             times_slope(self, k, weighted)
         memset(self.gathered, 0, self.n_lines * count * sizeof(double))
-        self.readout.wide.outer(
+        self.readout.kernels64.outer(
             self.basis.tile, self.gathered, self.inputs, self.hidden, self.n_lines, count
         )
         for i in range(self.n_lines):
             for k in range(count):
                 out[i * self.n_units + self.unit_of[1 + k]] += self.gathered[i * count + k]
 
-    cdef void fill_stiffness(self, double* out) noexcept nogil:
-        """Straight after `energy`: roughly its curvature in each unit's summed input."""
+    cdef void fill_curvatures(self, double* out) noexcept nogil:
+        """The energy's rough curvature in each unit's pre-activation. Call it after `energy`."""
         cdef const double* line
         cdef Py_ssize_t k
         self.basis.fill_mean_squares(self.slopes)
@@ -164,11 +165,11 @@ cdef class HiddenLayer:
             out[self.unit_of[k]] = self.slopes[k] * arrays.dot(line, line, self.basis.tile.columns)
 
     cdef int take_out(self, Py_ssize_t unit) noexcept nogil:
-        """Once for each unit after `set_features`. Gives its side. The basis needs factoring."""
+        """Remove a unit, at most once after `set_features`, and give its side. Factor next."""
         cdef int side = side_at(self, self.centres[unit], self.reaches[unit])
         cdef Py_ssize_t feature = 1
-        if side != AWAKE:
-            self.basis.constant_variance -= self.resting_square(side)
+        if side != ACTIVE:
+            self.basis.constant_variance -= self.saturated_square(side)
             return side
         while self.unit_of[feature] != unit:
             feature += 1
@@ -177,44 +178,44 @@ cdef class HiddenLayer:
         return side
 
     cdef double energy_of_unit(self, const double* weights, int side) noexcept nogil:
-        """What it would add to that of the others."""
+        """What a unit with these weights would add to the energy of the others."""
         cdef Py_ssize_t m = self.basis.m
-        if side == AWAKE:
-            measure(self, weights, 1)
+        if side == ACTIVE:
+            append_units(self, weights, 1)
         else:
             memset(self.basis.line(m), 0, self.basis.tile.columns * sizeof(double))
             arrays.add_scaled(
                 self.basis.line(m), self.high if side == HIGH else self.low, self.basis.line(0),
                 self.basis.tile.columns,
             )
-            self.basis.measure(m, m + 1)
+            self.basis.update_gram(m, m + 1)
         return self.basis.energy_of_next()
 
     cdef void put_back(self, Py_ssize_t unit, const double* weights, int side) noexcept nogil:
-        if side == AWAKE:
-            measure(self, weights, 1)
+        if side == ACTIVE:
+            append_units(self, weights, 1)
             self.unit_of[self.basis.m] = unit
             self.basis.m += 1
         else:
-            self.basis.constant_variance += self.resting_square(side)
+            self.basis.constant_variance += self.saturated_square(side)
 
-    cdef Py_ssize_t stretch_sleepers(self, double* weights, const double* factors) noexcept nogil:
-        """Multiply each line of their weights by its factor, and count the units that are awake.
+    cdef Py_ssize_t stretch_saturated(self, double* weights, const double* factors) noexcept nogil:
+        """Multiply each line of the saturated units' weights by its factor. Counts the active.
 
-        A sleeper's depth beyond the edge takes the place of its bias, so that it sleeps on.
+        In place of a unit's bias, its margin beyond the edge is scaled, so that it stays saturated.
         """
         cdef Py_ssize_t units = self.n_units, last = self.n_lines - 1, count = 0, unit, i
-        cdef double bias, depth, weight
+        cdef double bias, margin, weight
         cdef int side
         bound_units(self, weights)
         for unit in range(units):
             side = side_at(self, self.centres[unit], self.reaches[unit])
-            if side == AWAKE:
+            if side == ACTIVE:
                 count += 1
                 continue
             bias = self.high_edge if side == HIGH else self.low_edge
-            depth = side * (self.centres[unit] - bias) - self.reaches[unit]
-            bias += side * depth * factors[last]
+            margin = side * (self.centres[unit] - bias) - self.reaches[unit]
+            bias += side * margin * factors[last]
             for i in range(last):
                 weight = weights[i * units + unit] * factors[i]
                 weights[i * units + unit] = weight

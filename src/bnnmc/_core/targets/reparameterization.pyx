@@ -1,12 +1,12 @@
-"""Coordinates in which the hidden units cannot move an output's level or slopes.
+"""A linear reparameterisation, in which the hidden units cannot move an output's level or slopes.
 
-The data fix those best, and every weight has a share in them, so they limit the leapfrog's step.
-In place of the linear values (the linear path and the output biases), a position holds their sum
-with the ridge regression of the units' outputs on the inputs. When another weight moves, they
-then make up for the linear part of the change.
+The data determine those most tightly, and every weight affects them, so they limit the leapfrog's
+step. Call the linear path and the output biases the linear values. In their place, a position
+holds their sum with the coefficients of a ridge regression of the hidden units' output on the
+inputs. When another weight moves, the linear values then cancel the linear part of the change.
 
-The regression is on the leading rows, and its ridge is the prior's. It depends on the other
-weights and the scales alone, so the map keeps volume, and a poor fit costs only speed.
+The regression uses the leading rows, and the prior's precision as its ridge. It depends only on the
+other weights and the scales, so the map has a unit Jacobian, and a poor fit costs only speed.
 """
 
 from cython cimport final
@@ -34,7 +34,7 @@ cdef double LEAST_RIDGE = 1e-5
 
 
 @final
-cdef class Shear:
+cdef class Reparameterization:
     """The linear values are a (line, target) matrix, then a bias for each further output.
 
     Its lines are those of the network's inputs, so the last is the targets' biases.
@@ -44,7 +44,7 @@ cdef class Shear:
         self.sweep, self.network, self.memory = sweep, sweep.network, Memory()
         self.n_lines, self.n_targets = self.network.n_inputs + 1, self.network.linear.n_out
         if X.shape != (self.network.n_rows, self.network.n_inputs) or not self.n_targets:
-            raise ValueError("a shear needs a linear path, and the network's own rows")
+            raise ValueError("a reparameterisation needs a linear path, and its network's rows")
         cdef Py_ssize_t n = self.n_lines, n_outputs = self.network.n_outputs, i, k
         cdef Py_ssize_t n_leading = max(LEADING_ROWS, ROWS_FOR_EACH_INPUT * n), n_rows
         self.n_tiles = min((n_leading - 1) // self.network.tile_rows + 1, self.network.n_tiles)
@@ -62,7 +62,7 @@ cdef class Shear:
         n_rows = min(self.n_tiles * self.network.tile_rows, self.network.n_rows)
         order = np.argsort([self.network.input_lines[i] for i in range(n)])
         inputs = np.column_stack([X[:n_rows], np.ones(n_rows)])[:, order]
-        # A draft has other tiles, and must make the same map.
+        # Not whole tiles: a float32 draft has other tiles, and must make the same map.
         shares = row_weights[:n_rows] * (np.arange(n_rows) < n_leading)
         weighted = inputs * (shares / np.sum(shares))[:, None]
         self.weighted = self.network.pack_tiles(
@@ -92,13 +92,14 @@ cdef class Shear:
             place = self.places[k]
             if self.lower[place] > -DISTANT_BOUND or self.upper[place] < DISTANT_BOUND:
                 raise ValueError(
-                    "a shear allows only distant bounds on the linear path and output biases"
+                    "a reparameterisation allows only distant bounds on the linear path and the "
+                    "output biases"
                 )
             self.lower[place], self.upper[place] = -INFINITY, INFINITY
         return 0
 
     cdef void condition(self, const double* curvature, const double* precision) noexcept nogil:
-        """On each output's curvature and each weight's precision. Targets share one ridge."""
+        """Set the ridge, which the targets share, from curvatures and prior precisions."""
         cdef Py_ssize_t n = self.n_lines, first_bias = (n - 1) * self.n_targets, i, k
         cdef double stiffest = 0
         for k in range(self.network.n_outputs):
@@ -139,10 +140,10 @@ cdef class Shear:
         return self.weights
 
     cdef void finish_gradient(self, double* gradient) noexcept nogil:
-        """To the whole gradient in the position, from all but the leading tiles' in the weights.
+        """Turn a gradient in the weights, less the leading tiles, into the position's gradient.
 
-        Those tiles go on from the pass of `weights_at`. Their way back waits for the gradient in
-        the linear values, since each of their outputs has a part in setting those.
+        Those tiles reuse the forward pass of `weights_at`. Their outputs enter the regression, so
+        their backward pass must wait for the gradient in the linear values.
         """
         cdef Py_ssize_t k
         cdef double* scratch = self.sweep.workspaces[0].scratch
@@ -167,7 +168,7 @@ cdef class Shear:
         return self.workspaces[index] + line * self.network.line_bytes
 
     cdef void add_products(self, Py_ssize_t index, char* table) noexcept nogil:
-        """To `sums`: those of one tile's output lines with its lines in `table`."""
+        """Add to `sums` the products of one tile's output lines with its lines in `table`."""
         cdef Py_ssize_t n_inputs = self.n_lines - 1, step = self.network.line_bytes
         cdef char* lines = table + index * self.n_lines * step
         self.network.kernels.outer(
@@ -180,7 +181,7 @@ cdef class Shear:
         )
 
     cdef void solve(self) noexcept nogil:
-        """The regression's `values` from its `sums`, by a map that is its own transpose."""
+        """Solve for the coefficients, `values`. The map is symmetric, so gradients use it too."""
         cdef Py_ssize_t n = self.n_lines, first_bias = (n - 1) * self.n_targets, i, k
         for k in range(self.n_targets):
             for i in range(n):
@@ -191,7 +192,7 @@ cdef class Shear:
             self.values[first_bias + k] = self.bias_gains[k] * self.sums[first_bias + k]
 
     cdef void subtract_linear(self, Py_ssize_t index, char* table) noexcept nogil:
-        """From one tile's output lines: its lines in `table`, times the `rounded` values."""
+        """Subtract from a tile's output lines its lines in `table` times the `rounded` values."""
         cdef Py_ssize_t n = self.n_lines, step = self.network.line_bytes, k
         cdef Py_ssize_t n_further = self.network.n_outputs - self.n_targets
         cdef char* lines = table + index * n * step

@@ -1,6 +1,6 @@
-"""Trajectories in sheared coordinates: the properties on which the accept step rests.
+"""Trajectories under the linear reparameterisation: the properties on which the accept step rests.
 
-test_lookups.py has their invariance tests.
+test_lookups.py and test_bounds.py have their invariance tests.
 """
 
 import warnings
@@ -28,10 +28,10 @@ SHAPES = st.fixed_dictionaries(
 )
 
 
-def leapfrog_of(model, is_sheared=True):
+def leapfrog_of(model, is_reparameterized=True):
     target = model.target()
-    if is_sheared:
-        target.add_shear(model.rows.X, model.rows.weights)
+    if is_reparameterized:
+        target.add_reparameterization(model.rows.X, model.rows.weights)
     return Hamiltonian(target, 1, 1, 1, 1, 0, 0.8).leapfrog
 
 
@@ -79,24 +79,24 @@ def test_the_units_cannot_move_the_level_or_the_slopes():
     state, velocity = start_of(model, rng)
     state[model.noise_start] = np.log(0.01)
     model.layout.linear_path.of(velocity)[:] = velocity[-1] = 0
-    # Looked-up values at zero leave the inputs as the shear has them.
+    # Looked-up values at zero leave the inputs as the regression has them.
     looked_up = slice(model.layout.effects.start, model.layout.missing_cells.stop)
     state[looked_up] = velocity[looked_up] = 0
     inputs = np.column_stack([model.rows.X, np.ones(400)])
 
-    def linear_change(is_sheared):
+    def linear_change(is_reparameterized):
         moved = state.copy()
-        leapfrog_of(model, is_sheared)(moved, 1e6 * velocity, 1e-8, 1)
+        leapfrog_of(model, is_reparameterized)(moved, 1e6 * velocity, 1e-8, 1)
         change = np.subtract(*model.training_network().outputs(np.stack([moved, state])))[0]
         return np.linalg.norm(inputs @ np.linalg.lstsq(inputs, change)[0])
 
     assert linear_change(True) < 0.02 * linear_change(False)
 
 
-def test_bounds_and_networks_with_no_linear_path_are_refused():
+def test_signs_and_networks_with_no_linear_path_are_refused():
     rng = np.random.default_rng(0)
     for model in auto_model(rng, signs={0: 1}), make_model(rng):
-        with pytest.raises(ValueError, match="a shear"):
+        with pytest.raises(ValueError, match="a reparameterisation"):
             leapfrog_of(model)
 
 

@@ -8,7 +8,7 @@ from bnnmc._core.targets.sweep cimport Sweep
 
 
 @final
-cdef class Shear:
+cdef class Reparameterization:
     cdef Memory memory
     cdef Sweep sweep
     cdef Network network
