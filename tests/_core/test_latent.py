@@ -50,10 +50,10 @@ def test_the_core_refuses_what_it_cannot_read():
     model, _ = standard_normal_rows("float64", np.zeros(3), np.ones(3))
     network, zeros = model.target().likelihood.network, np.zeros((3, 1))
     sound = {"lower": zeros, "upper": zeros + 1, "variances": zeros, "row_weights": np.ones(3)}
-    sound |= {"n_parts": 1, "spreads": np.ones(1), "ceilings": [9], "priors": np.zeros((0, 2))}
+    sound |= {"n_components": 1, "spreads": np.ones(1), "ceilings": [9], "priors": np.zeros((0, 2))}
     for fault in (
-        {"n_parts": 4},
-        {"n_parts": 2},
+        {"n_components": 4},
+        {"n_components": 2},
         {"spreads": np.ones(2)},
         {"lower": zeros[:2]},
         {"lower": zeros + 2},

@@ -25,12 +25,12 @@ LIKELIHOODS = {
     "heteroscedastic, one target": {"noise": "heteroscedastic", "errors": True},
     "heteroscedastic": {"n_targets": 2, "noise": "heteroscedastic"},
     "heteroscedastic, incomplete": {"noise": "heteroscedastic", "errors": True, **INCOMPLETE},
-    "a pile at zero": {"outcomes": [Outcome(0)]},
+    "a point mass at zero": {"outcomes": [Outcome(0)]},
     "counts, known noise": {"outcomes": [COUNT], "noise": GaussianNoise(0.7)},
     "ratings, heteroscedastic": {"outcomes": [Outcome(-2, 2, 0.5)], "shape": (1, True)},
     "a fixed mixture": {"outcomes": [Outcome(), COUNT], "shape": (2, False), "errors": True},
     "a mixture": {"outcomes": [Outcome()], "shape": (2, True)},
-    "three parts, incomplete": {
+    "three components, incomplete": {
         "outcomes": [Outcome(upper=1), COUNT],
         "shape": (3, True),
         "missing": True,

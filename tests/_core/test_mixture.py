@@ -13,9 +13,9 @@ def test_mixtures_are_scipys(instruction_set, n_draws, shared_sds, seed):
     sds = rng.uniform(0.5, 3, n_draws if shared_sds else means.shape)
     weights = rng.dirichlet(np.ones(n_draws))
     cdf, pdf = normal_mixture(values, means, sds, weights)
-    parts = stats.norm(means, sds)
-    np.testing.assert_allclose(cdf, parts.cdf(values[:, None]) @ weights, rtol=1e-10)
-    np.testing.assert_allclose(pdf, parts.pdf(values[:, None]) @ weights, rtol=1e-10)
+    components = stats.norm(means, sds)
+    np.testing.assert_allclose(cdf, components.cdf(values[:, None]) @ weights, rtol=1e-10)
+    np.testing.assert_allclose(pdf, components.pdf(values[:, None]) @ weights, rtol=1e-10)
 
 
 def test_the_far_tails_keep_their_digits(instruction_set):

@@ -13,13 +13,13 @@ LEVELS = {
 }
 
 
-def any_group(rng, n_parts, shares, spread, sd_range):
-    sds, weights = (rng.choice([1, len(shares)]) for _ in range(2))
+def any_group(rng, n_components, group_weights, spread, sd_range):
+    sds, weights = (rng.choice([1, len(group_weights)]) for _ in range(2))
     return (
-        rng.normal(0, spread, (n_parts, len(shares))) + rng.normal(0, 100),
-        np.exp(rng.normal(0, sd_range, (n_parts, sds))),
-        rng.dirichlet(np.full(n_parts, 0.5), weights).T.copy(),
-        shares,
+        rng.normal(0, spread, (n_components, len(group_weights))) + rng.normal(0, 100),
+        np.exp(rng.normal(0, sd_range, (n_components, sds))),
+        rng.dirichlet(np.full(n_components, 0.5), weights).T.copy(),
+        group_weights,
     )
 
 
@@ -31,17 +31,20 @@ def cdf(groups, y):
 @examples(
     15,
     seed=SEEDS,
-    n_parts=st.sampled_from([1, 7, 140]),
+    n_components=st.sampled_from([1, 7, 140]),
     n_rows=st.sampled_from([1, 11]),
     spread=st.sampled_from([0, 0.3, 3, 1e4]),
     sd_range=st.sampled_from([0, 0.1, 3]),
 )
 def test_the_cdf_at_a_quantile_is_its_level(
-    instruction_set, levels, seed, n_parts, n_rows, spread, sd_range
+    instruction_set, levels, seed, n_components, n_rows, spread, sd_range
 ):
     rng, levels = np.random.default_rng(seed), np.array(LEVELS[levels])
-    share = rng.choice([0, 0.2], n_rows)
-    groups = [any_group(rng, n, s, spread, sd_range) for n, s in [(n_parts, 1 - share), (6, share)]]
+    group_weight = rng.choice([0, 0.2], n_rows)
+    groups = [
+        any_group(rng, n, s, spread, sd_range)
+        for n, s in [(n_components, 1 - group_weight), (6, group_weight)]
+    ]
     found = normal_quantiles(levels, groups)
     assert (np.diff(found, axis=0) >= 0).all()
     # Beside a spike, the next float64 is already a step in the cdf.
@@ -69,5 +72,5 @@ def test_a_row_is_solved_as_if_alone_and_a_broken_one_is_nan(instruction_set):
 @pytest.mark.parametrize("shape", [(4, 2), (3, 3), (4,)])
 def test_parts_that_do_not_match_are_refused(shape):
     whole = np.ones((4, 3))
-    with pytest.raises(ValueError, match="no mixture of 4 parts in 3 rows"):
+    with pytest.raises(ValueError, match="no mixture of 4 components in 3 rows"):
         normal_quantiles(np.array([0.5]), [(whole, np.ones(shape), whole, np.ones(3))])

@@ -49,7 +49,7 @@ class MixtureNoise(Noise):
     n_components: int = 3
 
     def __post_init__(self) -> None:
-        check_count("n_components", self.n_components, 2, latent.MAX_PARTS)
+        check_count("n_components", self.n_components, 2, latent.MAX_COMPONENTS)
 
     @property
     def _shape(self) -> Shape:
@@ -146,7 +146,7 @@ class LatentMixture(Linked):
     @classmethod
     def from_saved(cls, saved: Saved, rows: Rows) -> Self:
         shape, known = rows.y.shape[1:], saved["known_sd"]
-        n_parts = check_count("the noise's parts", saved["n_parts"], 1, latent.MAX_PARTS)
+        n_parts = check_count("the noise's parts", saved["n_parts"], 1, latent.MAX_COMPONENTS)
         priors = stored_floats(saved["priors"], (3 * n_parts - 3, 2), "noise")
         stored_floats(priors[:, 1], (len(priors),), "noise", 0)
         return cls(

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnnmc._core.likelihoods.mixtures import centres_for_means, warped_moments
+from bnnmc._core.likelihoods.mixtures import centres_for_means, transformed_moments
 from bnnmc.data.checks import Floats
 from bnnmc.data.scaling import FURTHEST
 from bnnmc.data.settings import check_flag
@@ -74,7 +74,7 @@ class Link:
         if sds.shape != means.shape:
             means, sds = np.broadcast_arrays(means, sds)
         means, sds = np.ascontiguousarray(means), np.ascontiguousarray(sds)
-        return warped_moments(means, sds, self._pieces_in(unit), with_variances)
+        return transformed_moments(means, sds, self._pieces_in(unit), with_variances)
 
     def centres(
         self, means: Floats, near: Floats, reach: Floats, sds: Floats, weights: Floats, unit: float

@@ -12,11 +12,11 @@ cdef extern from "simd/kernels.h" nogil:
         PANEL_ROWS "BNN_PANEL_ROWS"
         ROW_LINES "BNN_ROW_LINES"
         NOISE_VECTORS "BNN_NOISE_VECTORS"
-        MOST_PARTS "BNN_MOST_PARTS"
+        MOST_COMPONENTS "BNN_MOST_COMPONENTS"
         LOGIT_GAIN "BNN_LOGIT_GAIN"
         FEW_TERMS "BNN_FEW_TERMS"
         MANY_TERMS "BNN_MANY_TERMS"
-        PART_GRAIN "BNN_PART_GRAIN"
+        COMPONENT_GRAIN "BNN_COMPONENT_GRAIN"
 
     ctypedef struct Tile "bnn_tile":
         Py_ssize_t columns
@@ -104,7 +104,7 @@ cdef extern from "simd/kernels.h" nogil:
         ) noexcept nogil
 
     ctypedef struct LatentShape "bnn_latent":
-        int n_parts, varying, intervals
+        int n_components, varying, intervals
         Py_ssize_t gap
         double gain, spread, log_ceiling
         double* offset
@@ -137,12 +137,12 @@ cdef extern from "simd/kernels.h" nogil:
     ctypedef struct Piece "bnn_piece":
         pass
 
-    ctypedef struct WarpKernels "bnn_warp_kernels":
+    ctypedef struct TransformationKernels "bnn_transformation_kernels":
         void (*moments)(
             double*, double*, const double*, const double*, Py_ssize_t, const Piece*, Py_ssize_t
         ) noexcept nogil
 
-    ctypedef struct Parts "bnn_parts":
+    ctypedef struct Components "bnn_components":
         const double* mean
         const double* sd
         const double* weight
@@ -152,8 +152,8 @@ cdef extern from "simd/kernels.h" nogil:
         double first, second, least, greatest, widest
 
     ctypedef struct MixtureKernels "bnn_mixture_kernels":
-        void (*extent)(Extent*, Parts, double) noexcept nogil
-        void (*series)(double*, int, Parts, double, double, double) noexcept nogil
+        void (*extent)(Extent*, Components, double) noexcept nogil
+        void (*series)(double*, int, Components, double, double, double) noexcept nogil
 
     ctypedef struct InstructionSet "bnn_instruction_set":
         const char* name
@@ -170,7 +170,7 @@ cdef extern from "simd/kernels.h" nogil:
         const ClassKernels* classes32
         const ClassKernels* classes64
         const NoiseKernels* noise
-        const WarpKernels* warp
+        const TransformationKernels* transformation
         const MixtureKernels* mixture
 
 

@@ -1,4 +1,4 @@
-"""The likelihood of real targets (the paper's equations 9 and 10), and its covariance's update."""
+"""Gaussian and Student noise (the paper's equations 9 and 10), and the update of its covariance."""
 
 from libc.math cimport INFINITY, M_PI, lgamma, log, sqrt
 from libc.string cimport memcpy, memset
@@ -132,7 +132,7 @@ cdef class Noise(Likelihood):
 
 
 cdef class PlainNoise(Noise):
-    """Gaussian noise with one covariance for every row, taken in the network's own precision."""
+    """Gaussian noise with one covariance for every row, computed in the network's own dtype."""
 
     def __cinit__(self, Network network, Covariance covariance, targets, row_weights):
         if self.heteroscedastic or np.isnan(targets).any():
@@ -181,7 +181,7 @@ cdef class PlainNoise(Noise):
         return total / 2
 
     cdef void summarize(self) noexcept nogil:
-        """The residuals matter only through their scatter, so updates need no further pass."""
+        """The residuals matter only through their scatter matrix, so sum that just once."""
         cdef Py_ssize_t n = self.n_targets, stride = self.network.stride
         cdef Py_ssize_t index, column, first, i, j
         cdef const double* fitted

@@ -13,7 +13,7 @@ import numpy as np
 
 
 cdef class Laplace(Likelihood):
-    """Each target has its own two parameters of a 1 x 1 `covariance`. NaN is integrated out."""
+    """Each target has its own two parameters of a 1 x 1 `covariance`. A NaN target is missing."""
 
     cdef const NoiseKernels* kernels
     cdef const double* rows
@@ -47,7 +47,7 @@ cdef class Laplace(Likelihood):
         return total
 
     cdef void fill_curvature(self, double* out) noexcept nogil:
-        """The Fisher information, since the energy itself bends only at its kink."""
+        """The Fisher information, since the second derivative is 0 except at the kink."""
         cdef Py_ssize_t k
         for k in range(self.network.n_outputs):
             out[k] = self.beta * self.total_weight * self.rate[k] * self.rate[k]

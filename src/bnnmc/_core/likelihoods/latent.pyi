@@ -4,7 +4,7 @@ from numpy.typing import NDArray
 from bnnmc._core.likelihoods.likelihood import Likelihood
 from bnnmc._core.network.perceptron import Network
 
-MAX_PARTS: int
+MAX_COMPONENTS: int
 LOGIT_OUTPUT_GAIN: int
 
 class LatentMixture(Likelihood):
@@ -15,7 +15,7 @@ class LatentMixture(Likelihood):
         upper: NDArray[np.float64],
         variances: NDArray[np.float64],
         row_weights: NDArray[np.float64],
-        n_parts: int,
+        n_components: int,
         spreads: NDArray[np.float64],
         ceilings: NDArray[np.float64],
         priors: NDArray[np.float64],

@@ -1,10 +1,10 @@
-"""The likelihood of targets that show a latent mixture of normals exactly, or an interval of it."""
+"""The likelihood of a latent mixture of normals, observed exactly or only within an interval."""
 
 from libc.math cimport M_PI, exp, fabs, log, sqrt
 from libc.string cimport memcpy
 
 from bnnmc._core.base.kernels cimport (
-    LOGIT_GAIN, MOST_PARTS, ROW_LINES, LatentKernels, LatentShape, active
+    LOGIT_GAIN, MOST_COMPONENTS, ROW_LINES, LatentKernels, LatentShape, active
 )
 from bnnmc._core.base.random cimport Stream
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
@@ -12,33 +12,37 @@ from bnnmc._core.network.perceptron cimport Network
 
 import numpy as np
 
-MAX_PARTS, LOGIT_OUTPUT_GAIN = MOST_PARTS, LOGIT_GAIN
+MAX_COMPONENTS, LOGIT_OUTPUT_GAIN = MOST_COMPONENTS, LOGIT_GAIN
 
-# An open end is stored as this, which float32 can still multiply.
+# Stands for an infinite end of an interval. Its products still fit in float32.
 cdef double FAR = 1e15
-# The share of each warm-up iteration in the running estimate of a curvature.
+# The weight of each warm-up iteration in the running estimate of a curvature.
 cdef double LEARNING_GAIN = 0.2
 
 
 cdef class LatentMixture(Likelihood):
-    """Each target has a mixture of `n_parts` normals, independent of the others' given the outputs.
+    """Each target is a mixture of normals, independent of the other targets given the outputs.
 
     `lower` and `upper` are (row, target): equal where the value is exact, and both infinite where
-    it is missing. `variances`, shaped alike, add to every part's. `spreads` are the units of each
-    target's offsets, and its parts' sds are cut off at its `ceilings`.
+    it is missing. `variances`, of the same shape, are added to every component's variance. For each
+    target, `spreads` has the unit of its components' offsets, and `ceilings` their largest sd.
 
-    Each target's parameters are the first part's log sd; then each further part's offset, log sd
-    less the first's, and logit; then a log curvature for each part. The first sd is half-normal
-    with scale 1, or fixed if `known_sd`. The next have normal `priors`, as (mean, sd) for each. The
-    curvatures only set step sizes: they are learnt in warm-up, and zero until then.
+    A target's parameters are, in order:
 
-    The outputs come in blocks of one for each target. The first is the first part's mean. With
-    further blocks, the second adds to every log sd, and the rest add to the parts' parameters.
+    - the first component's log sd. The sd is half-normal with scale 1, or fixed if `known_sd`;
+    - each further component's offset, log sd and logit, relative to the first component. These have
+      normal `priors`, given as (mean, sd);
+    - a log curvature for each component. These only set step sizes, and are 0 until warm-up has
+      estimated them.
+
+    The outputs come in blocks of one for each target. The first block is the first component's
+    mean. If there are more, the second adds to every log sd, and the rest add to the further
+    components' parameters, all multiplied by `gain`.
     """
 
     cdef const LatentKernels* kernels
     cdef LatentShape* shapes
-    cdef Py_ssize_t n_targets, n_parts, n_sampled, each
+    cdef Py_ssize_t n_targets, n_components, n_sampled, each
     cdef bint known_sd
     cdef const double* priors
     cdef const double* least_variance
@@ -46,20 +50,22 @@ cdef class LatentMixture(Likelihood):
     cdef char* outputs
 
     def __cinit__(
-        self, Network network, lower, upper, variances, row_weights, int n_parts, spreads, ceilings,
-        priors, double gain, bint known_sd,
+        self, Network network, lower, upper, variances, row_weights, int n_components, spreads,
+        ceilings, priors, double gain, bint known_sd,
     ):
         self.attach(network, row_weights)
         cdef Py_ssize_t n = len(spreads), target
-        if not 1 <= n_parts <= MOST_PARTS or network.n_outputs not in (n, n * (3 * n_parts - 1)):
+        outputs_fit = network.n_outputs in (n, n * (3 * n_components - 1))
+        if not (1 <= n_components <= MOST_COMPONENTS and outputs_fit):
             raise ValueError(f"{network.n_outputs} outputs cannot describe {n} such mixtures")
         if not lower.shape == upper.shape == variances.shape == (network.n_rows, n):
             raise ValueError("the intervals do not fit the network's rows")
         if not np.all((lower <= upper) & (variances >= 0)):
             raise ValueError("an interval is empty, or a variance is negative")
         self.kernels = active.latent32 if network.kernels.itemsize == 4 else active.latent64
-        self.n_targets, self.n_parts, self.known_sd = n, n_parts, known_sd
-        self.n_sampled, self.each, self.learns = 3 * n_parts - 2, 4 * n_parts - 2, True
+        self.n_targets, self.n_components, self.known_sd = n, n_components, known_sd
+        self.n_sampled, self.each = 3 * n_components - 2, 4 * n_components - 2
+        self.learns = True
         self.reserve(n * self.each, 0)
         self.priors = self.memory.copy(priors, 2 * (self.n_sampled - 1))
         self.least_variance = self.memory.copy(1 / np.mean(1 / np.maximum(variances, 1e-30), 0), n)
@@ -72,7 +78,7 @@ cdef class LatentMixture(Likelihood):
         )
         self.shapes = <LatentShape*>self.memory.zeros(n, sizeof(LatentShape))
         for target in range(n):
-            self.shapes[target].n_parts, self.shapes[target].gap = n_parts, n
+            self.shapes[target].n_components, self.shapes[target].gap = n_components, n
             self.shapes[target].varying = network.n_outputs > n
             self.shapes[target].intervals = bool(np.any(lower[:, target] < upper[:, target]))
             self.shapes[target].gain, self.shapes[target].spread = gain, spreads[target]
@@ -85,7 +91,7 @@ cdef class LatentMixture(Likelihood):
         for target in range(self.n_targets):
             own, shape = self.parameters + target * self.each, self.shapes + target
             shape.log_sd[0] = own[0]
-            for k in range(1, self.n_parts):
+            for k in range(1, self.n_components):
                 shape.offset[k] = shape.spread * own[3 * k - 2]
                 shape.log_sd[k] = own[0] + own[3 * k - 1]
                 shape.logit[k] = own[3 * k]
@@ -118,7 +124,7 @@ cdef class LatentMixture(Likelihood):
                 continue
             square = shape.gain * shape.gain
             out[n + target] = 2 * count * square
-            for k in range(1, self.n_parts):
+            for k in range(1, self.n_components):
                 out[(3 * k - 1) * n + target] = count * (
                     exp(learnt[k]) if learnt[k] else precision * square * shape.spread ** 2
                 )
@@ -182,22 +188,22 @@ cdef class LatentMixture(Likelihood):
         memcpy(parameters, self.parameters, self.n_parameters * sizeof(double))
 
     cdef void learn_curvatures(self, Py_ssize_t target) noexcept nogil:
-        """From the mean squared derivative in each part's mean, which estimates its curvature.
+        """Estimate the curvature in each component's mean by the mean squared derivative.
 
-        The parameters cannot tell it once the outputs change the sds. This spoils `outputs`.
+        Once the outputs change the sds, the parameters alone do not give it. Overwrites `outputs`.
         """
         cdef Py_ssize_t line = self.network.line_bytes, tile, k, column, first
         cdef double* learnt = self.parameters + target * self.each + self.n_sampled
-        cdef double[MOST_PARTS] squares
+        cdef double[MOST_COMPONENTS] squares
         cdef double weight, found
         cdef char* outputs
-        for k in range(self.n_parts):
+        for k in range(self.n_components):
             squares[k] = 0
         for tile in range(self.network.n_tiles):
             outputs = self.outputs + tile * self.network.n_outputs * line
             first = tile * self.network.tile_rows
             self.target_energy(tile, target, outputs, 1, NULL)
-            for k in range(self.n_parts):
+            for k in range(self.n_components):
                 self.network.kernels.to_double(
                     self.scratch, outputs + (max(0, 3 * k - 1) * self.n_targets + target) * line,
                     self.network.stride,
@@ -205,7 +211,7 @@ cdef class LatentMixture(Likelihood):
                 for column in range(self.network.rows_in(tile)):
                     weight = self.row_weight[first + column]
                     squares[k] += self.scratch[column] ** 2 / weight if weight > 0 else 0
-        for k in range(self.n_parts):
+        for k in range(self.n_components):
             found = log((squares[k] + 1) / (self.total_weight + 1))
             if fabs(found) < 100:
                 learnt[k] += (LEARNING_GAIN if learnt[k] else 1) * (found - learnt[k])

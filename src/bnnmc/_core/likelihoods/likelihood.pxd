@@ -9,8 +9,8 @@ cdef class Likelihood(SliceSampler):
     cdef readonly Py_ssize_t n_parameters
     cdef double beta, constant, total_weight
     cdef Py_ssize_t scratch_size
-    cdef bint learns
-    # In warm-up: the noise's shape is held while the scales are, and step sizes may be tuned.
+    cdef bint learns  # whether `refresh` has parameters to sample
+    # Warm-up only. `held`: keep the noise's shape fixed. `tuning`: curvatures may be adapted.
     cdef bint held, tuning
     cdef Covariance covariance  # of the noise, if there is any
     cdef const double* row_weight

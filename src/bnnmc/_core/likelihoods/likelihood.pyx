@@ -1,4 +1,4 @@
-"""What the network's outputs say of the targets."""
+"""The base class of likelihoods: the probability of the targets, given the network's outputs."""
 
 from libc.math cimport fmax
 from libc.string cimport memcpy
@@ -11,7 +11,7 @@ import numpy as np
 
 
 cdef class Likelihood(SliceSampler):
-    """Energies here are -log likelihood. `constant` is the part that no output changes.
+    """Energies here are -log likelihood. `constant` is the term that is free of the outputs.
 
     Tempering raises the likelihood to the power `beta`. Derivatives and curvatures include that
     factor, and energies do not.
@@ -28,14 +28,14 @@ cdef class Likelihood(SliceSampler):
         return 0
 
     cdef int reserve(self, Py_ssize_t n_parameters, Py_ssize_t more_scratch) except -1:
-        """Room for parameters of its own, and for what `float64_energy` works out."""
+        """Allocate the likelihood's own parameters, and the scratch that `float64_energy` needs."""
         self.n_parameters, self.parameters = n_parameters, self.memory.doubles(n_parameters)
         self.scratch_size += more_scratch
         self.scratch = self.memory.doubles(self.scratch_size)
         return 0
 
     cdef void derive(self) noexcept nogil:
-        """Work out whatever follows from the parameters."""
+        """Recompute the cached values that depend on the parameters."""
 
     cdef void load(self, const double* parameters) noexcept nogil:
         if self.n_parameters:
@@ -43,36 +43,39 @@ cdef class Likelihood(SliceSampler):
             self.derive()
 
     cdef double prior_energy(self) noexcept nogil:
-        """Of the likelihood's own parameters, normalised."""
+        """-log of the normalised prior density of the likelihood's own parameters."""
         return 0
 
     cdef void fill_curvature(self, double* out) noexcept nogil:
-        """The energy's typical second derivative in each output, summed over the rows."""
+        """The energy's typical second derivative in each output, summed over the rows.
+
+        It sets step sizes, so it must not depend on the outputs, or HMC would not be reversible.
+        """
 
     cdef double slope_scale(self, bint differentiate) noexcept nogil:
-        """The kernels take a scale of zero to mean that the energy is wanted."""
+        """The `scale` to pass to a kernel. 0 asks for the energy, so beta is kept above 0."""
         return fmax(self.beta, 1e-30) if differentiate else 0
 
     cdef double float64_energy(
         self, Py_ssize_t index, double* outputs, double* scratch, double scale, double* each
     ) noexcept nogil:
-        """A tile's energy, with each row's in the line `each` unless that is NULL.
+        """A tile's weighted energy. Each row's unweighted one goes to `each`, unless that is NULL.
 
-        Given a scale, that times the derivatives in place of the outputs.
+        If `scale` is not 0, instead overwrite the outputs with `scale` times the derivatives.
         """
         return 0
 
     cdef void row_energies(
         self, Py_ssize_t index, double* fitted, double* scratch, double* out
     ) noexcept nogil:
-        """Unweighted, for each row of a tile whose outputs are `fitted`."""
+        """The unweighted energy of each row of a tile whose outputs are `fitted`."""
         self.float64_energy(index, fitted, scratch + self.network.stride, 0, scratch)
         memcpy(out, scratch, self.network.rows_in(index) * sizeof(double))
 
     cdef double tile_energy(
         self, Py_ssize_t index, char* outputs, double* scratch, bint differentiate
     ) noexcept nogil:
-        """A tile's energy, or its derivatives in place of the outputs. Either may spoil them."""
+        """A tile's energy, or its derivatives in place of the outputs. Both may overwrite them."""
         cdef Py_ssize_t size = self.network.n_outputs * self.network.stride
         self.network.kernels.to_double(scratch, outputs, size)
         cdef double energy = self.float64_energy(
@@ -83,7 +86,7 @@ cdef class Likelihood(SliceSampler):
         return energy
 
     cdef double fitted_energy(self) noexcept nogil:
-        """Of all rows, at the outputs in `fitted`."""
+        """The energy of all rows, at the outputs stored in `fitted`."""
         cdef Py_ssize_t size = self.network.n_outputs * self.network.stride, index
         cdef double total = 0
         for index in range(self.network.n_tiles):

@@ -7,7 +7,7 @@ def normal_mixture(
     sds: NDArray[np.float64],
     weights: NDArray[np.float64],
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
-def warped_moments(
+def transformed_moments(
     means: NDArray[np.float64],
     sds: NDArray[np.float64],
     pieces: NDArray[np.float64],

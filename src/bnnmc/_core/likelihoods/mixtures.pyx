@@ -1,4 +1,4 @@
-"""Distribution functions of mixtures of normals, and moments of functions of normals."""
+"""Distribution functions of mixtures of normals, and moments of transformed normals."""
 
 from bnnmc._core.base.buffers cimport read_doubles, write_doubles
 from bnnmc._core.base.kernels cimport Piece, active, arrays
@@ -30,8 +30,11 @@ def normal_mixture(values, means, sds, weights):
     return result[:, 0], result[:, 1]
 
 
-def warped_moments(means, sds, pieces, bint with_variances):
-    """The means, and the variances or 0, of a function of normals. Each of `pieces` is a row."""
+def transformed_moments(means, sds, pieces, bint with_variances):
+    """The means and variances of transformed normals. Without `with_variances` the latter are 0.
+
+    Each row of `pieces` is one piece of the transformation, as `bnn_piece` in simd/kernels.h.
+    """
     cdef Py_ssize_t count = means.size, n_pieces = len(pieces)
     first, second = np.empty(means.shape), np.zeros(means.shape if with_variances else ())
     cdef const double* mean = read_doubles(means, count)
@@ -40,13 +43,15 @@ def warped_moments(means, sds, pieces, bint with_variances):
     cdef double* out = write_doubles(first, count)
     cdef double* spread = write_doubles(second, count) if with_variances else NULL
     with nogil:
-        active.warp.moments(out, spread, mean, sd, count, table, n_pieces)
+        active.transformation.moments(out, spread, mean, sd, count, table, n_pieces)
     return first, second
 
 
 def centres_for_means(wanted, centres, reaches, sds, weights, pieces):
-    """Where to centre (row, part) `sds` with (part,) `weights`, for a rising function of that
-    mixture to have each row's `wanted` mean. Each centre moves by less than its reach.
+    """For each row, the latent centre at which a transformed mixture has the `wanted` mean.
+
+    The components have that one centre, (row, component) `sds` and (component,) `weights`. It is
+    found by bisection, within `reaches` of `centres`.
     """
     cdef Py_ssize_t rows = len(wanted), count = len(weights), n_pieces = len(pieces), row, k, _
     result, scratch = np.array(centres), np.empty(2 * count)
@@ -57,7 +62,7 @@ def centres_for_means(wanted, centres, reaches, sds, weights, pieces):
     cdef const Piece* table = read_pieces(pieces)
     cdef double* centre = write_doubles(result, rows)
     cdef double* latent = write_doubles(scratch, 2 * count)
-    cdef double* shown = latent + count
+    cdef double* transformed = latent + count
     cdef double step, mean
     with nogil:
         for row in range(rows):
@@ -65,8 +70,10 @@ def centres_for_means(wanted, centres, reaches, sds, weights, pieces):
             for _ in range(HALVINGS):
                 for k in range(count):
                     latent[k] = centre[row]
-                active.warp.moments(shown, NULL, latent, sd + row * count, count, table, n_pieces)
-                mean, step = arrays.dot(shown, weight, count), step / 2
+                active.transformation.moments(
+                    transformed, NULL, latent, sd + row * count, count, table, n_pieces
+                )
+                mean, step = arrays.dot(transformed, weight, count), step / 2
                 centre[row] += step * ((goal[row] > mean) - (goal[row] < mean))
     return result
 

@@ -1,13 +1,15 @@
 """Quantiles of mixtures of many normals.
 
-One pass over the parts gives the distribution function near a point as a power series, with a
+One pass over the components gives the distribution function near a point as a power series, with a
 bound on its error. Every level that lies where that bound is small needs no further pass.
 """
 
 from libc.math cimport INFINITY, NAN, fabs, isfinite, log, pow, sqrt
 
 from bnnmc._core.base.buffers cimport Memory, read_doubles, write_doubles
-from bnnmc._core.base.kernels cimport FEW_TERMS, MANY_TERMS, PART_GRAIN, Extent, Parts, active
+from bnnmc._core.base.kernels cimport (
+    COMPONENT_GRAIN, FEW_TERMS, MANY_TERMS, Components, Extent, active
+)
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,19 +20,19 @@ cdef extern from *:
 
 
 cdef enum:
-    BLOCK = 8  # rows that are gathered together, since they share cache lines
-    AHEAD = 16  # parts, since a processor does not foresee such long strides
+    BLOCK = 8  # rows that are gathered together, since they lie in the same cache lines
+    AHEAD = 16  # components to prefetch, since a processor does not foresee such long strides
     MOST_STEPS = 400
 
-# The error allowed in a level, as a share of the probability in the nearer tail.
+# The error allowed in a level, as a fraction of the probability in the nearer tail.
 cdef double TOLERANCE = 1e-10
-# Levels are close if a normal has them within this many sds. They are then worth a long series,
-# which is centred this share of its likely radius beyond the first of them.
+# Levels whose standard normal quantiles are within CLOSE of each other reuse one long series. It is
+# centred beyond the first of them, by the fraction LEAD of its radius, so as to cover more.
 cdef double CLOSE = 0.5, LEAD = 0.7
 
 
 cdef struct Table:
-    const double* values  # (part, row), or (part, 1)
+    const double* values  # (component, row), or (component, 1)
     Py_ssize_t width
     double* lines  # a block of its rows, each `step` after the last
     Py_ssize_t step
@@ -38,7 +40,7 @@ cdef struct Table:
 
 cdef struct Group:
     Table means, sds, weights
-    const double* shares
+    const double* group_weights
     Py_ssize_t n, padded
 
 
@@ -49,7 +51,7 @@ cdef struct Mixture:
     double unit, centre
     int n_terms
     double terms[MANY_TERMS + 1]
-    double reach  # in units; a level's radius is a share of it
+    double reach  # in `unit`s: the series' error at t is at most (t / reach)^n_terms
 
 
 cdef struct Level:
@@ -57,22 +59,23 @@ cdef struct Level:
 
 
 def normal_quantiles(levels, groups):
-    """(level, row), for rising levels. Each group is means, sds, weights and shares.
+    """The quantiles, as (level, row), of each row's mixture. `levels` must be increasing.
 
-    The first three are (part, row) or (part, 1), and a row's weights sum to 1. `shares` has the
-    group's share of each row's mixture.
+    The components come in groups, each (means, sds, weights, group_weights). The first three are
+    (component, row) or (component, 1), and a row's weights sum to 1 within the group.
+    `group_weights` has the weight of the whole group in each row's mixture.
     """
     cdef Py_ssize_t n_levels = len(levels), n_rows = len(groups[0][3]), k, row
     cdef Memory memory = Memory()
     cdef Mixture mixture
     mixture.n_groups = len(groups)
     mixture.groups = <Group*>memory.zeros(mixture.n_groups, sizeof(Group))
-    for k, (means, sds, weights, shares) in enumerate(groups):
+    for k, (means, sds, weights, group_weights) in enumerate(groups):
         mixture.groups[k] = Group(
             table_of(means, len(means), n_rows, memory),
             table_of(sds, len(means), n_rows, memory),
             table_of(weights, len(means), n_rows, memory),
-            read_doubles(shares, n_rows), len(means), padded(len(means)),
+            read_doubles(group_weights, n_rows), len(means), padded(len(means)),
         )
     allowed = TOLERANCE * np.minimum(levels, 1 - levels)
     radii = allowed ** (1.0 / FEW_TERMS), allowed ** (1.0 / MANY_TERMS)
@@ -91,43 +94,43 @@ def normal_quantiles(levels, groups):
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
-    return (n + PART_GRAIN - 1) // PART_GRAIN * PART_GRAIN
+    return (n + COMPONENT_GRAIN - 1) // COMPONENT_GRAIN * COMPONENT_GRAIN
 
 
 cdef Table table_of(object values, Py_ssize_t n, Py_ssize_t n_rows, Memory memory) except *:
     if n < 1 or values.shape not in ((n, n_rows), (n, 1)):
-        raise ValueError(f"no mixture of {n} parts in {n_rows} rows has shape {values.shape}")
+        raise ValueError(f"no mixture of {n} components in {n_rows} rows has shape {values.shape}")
     cdef Py_ssize_t width = values.shape[1]
     # Lines a power of two apart would compete for the same few cache sets.
-    cdef Py_ssize_t step = padded(n) | PART_GRAIN
+    cdef Py_ssize_t step = padded(n) | COMPONENT_GRAIN
     cdef double* lines = memory.doubles(step * min(width, BLOCK))
     return Table(read_doubles(values, n * width), width, lines, step if width > 1 else 0)
 
 
 cdef void gather_group(Group* group, Py_ssize_t first) noexcept nogil:
-    """Lines are padded with their first part, which has no weight there."""
+    """Copy a block of rows, padded to whole vectors with the first component at zero weight."""
     gather(group.means, group.n, first, group.padded)
     gather(group.sds, group.n, first, group.padded)
     gather(group.weights, group.n, first, group.n)
 
 
 cdef void gather(Table table, Py_ssize_t n, Py_ssize_t first, Py_ssize_t length) noexcept nogil:
-    cdef Py_ssize_t part, row, count = min(table.width - first, BLOCK)
+    cdef Py_ssize_t component, row, count = min(table.width - first, BLOCK)
     cdef const double* values
     if count <= 0:
         return
-    for part in range(length):
-        values = table.values + (part if part < n else 0) * table.width + first
-        if part + AHEAD < n:
+    for component in range(length):
+        values = table.values + (component if component < n else 0) * table.width + first
+        if component + AHEAD < n:
             prefetch(values + AHEAD * table.width)
             prefetch(values + AHEAD * table.width + count - 1)
         for row in range(count):
-            table.lines[row * table.step + part] = values[row]
+            table.lines[row * table.step + component] = values[row]
 
 
-cdef inline Parts parts_of(Group* group, Py_ssize_t row) noexcept nogil:
+cdef inline Components components_of(Group* group, Py_ssize_t row) noexcept nogil:
     row %= BLOCK
-    return Parts(
+    return Components(
         group.means.lines + row * group.means.step, group.sds.lines + row * group.sds.step,
         group.weights.lines + row * group.weights.step, group.padded,
     )
@@ -137,13 +140,13 @@ cdef void solve_row(
     Mixture* mix, const Level* levels, Py_ssize_t n_levels, double* out, Py_ssize_t step
 ) noexcept nogil:
     cdef Py_ssize_t k
-    cdef double share, mean, found = -INFINITY
+    cdef double weight, mean, found = -INFINITY
     cdef bint is_close
     mix.extent = Extent(0, 0, INFINITY, -INFINITY, 0)
     for k in range(mix.n_groups):
-        share = mix.groups[k].shares[mix.row]
-        if share != 0:
-            active.mixture.extent(&mix.extent, parts_of(mix.groups + k, mix.row), share)
+        weight = mix.groups[k].group_weights[mix.row]
+        if weight != 0:
+            active.mixture.extent(&mix.extent, components_of(mix.groups + k, mix.row), weight)
     mean = mix.extent.first
     mix.unit = mix.extent.second - mean * mean
     mix.unit = sqrt(mix.unit) if mix.unit > 0 else mix.extent.widest
@@ -159,21 +162,22 @@ cdef void solve_row(
 
 cdef void expand(Mixture* mix, double centre, int n_terms) noexcept nogil:
     cdef Py_ssize_t k
-    cdef double share
+    cdef double weight
     for k in range(n_terms + 1):
         mix.terms[k] = 0
     for k in range(mix.n_groups):
-        share = mix.groups[k].shares[mix.row]
-        if share != 0:
+        weight = mix.groups[k].group_weights[mix.row]
+        if weight != 0:
             active.mixture.series(
-                mix.terms, n_terms, parts_of(mix.groups + k, mix.row), share, centre, mix.unit
+                mix.terms, n_terms, components_of(mix.groups + k, mix.row), weight, centre,
+                mix.unit,
             )
     mix.n_terms, mix.centre = n_terms, centre
     mix.reach = pow(mix.terms[n_terms], -1.0 / n_terms)
 
 
 cdef double solve_level(Mixture* mix, Level level, double last, bint leads) noexcept nogil:
-    """Moves the series until it holds the root, by Newton's steps on the logit within a bracket."""
+    """Recentre the series, by safeguarded Newton steps on logit(cdf), until it covers the root."""
     cdef double chance = level.chance, margin = fabs(level.standard) * mix.extent.widest
     cdef double low = max(last, mix.extent.least - margin), high = mix.extent.greatest + margin
     cdef double end, edge, cdf, slope, move, last_move = INFINITY
@@ -212,7 +216,7 @@ cdef inline double evaluate(Mixture* mix, double t, double* slope) noexcept nogi
 
 
 cdef double root(Mixture* mix, double chance, double end, double guess) noexcept nogil:
-    """Between 0 and `end`, by Newton's steps within a bracket."""
+    """Where the series equals `chance`, between 0 and `end`, by safeguarded Newton steps."""
     cdef double low = min(0, end), high = max(0, end), slope, gap, after
     cdef double t = min(max(guess, low), high)
     cdef int _

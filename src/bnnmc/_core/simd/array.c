@@ -126,7 +126,7 @@ static double jeffreys_energy(const double *x, double cutoff, ptrdiff_t n)
 
 INLINE void add_normals(vec total[2], double y, vec mean, vec sd, vec weight)
 {
-    /* Not by scaled_tail, whose other order of rounding would move recorded intervals. */
+    /* scaled_tail rounds differently, and would change the last digits of recorded results. */
     vec precision = 1 / sd, z = clamp((y - mean) * precision, 37), t = 5 / (5 + absolute(z));
     vec square = z * z, top, bottom;
     exp_ratio(&top, &bottom, &square, -0.5, 1);

@@ -47,10 +47,10 @@ INLINE double softmax(bnn_tile tile, real *outputs, const real *rows, int count,
             sum += odds;
             store(LOGIT(k), odds);
         }
-        vec pull = scale * ROW(WEIGHT), share = quotient(pull, sum);
+        vec pull = scale * ROW(WEIGHT), per_odds = quotient(pull, sum);
         CLASSES {
             vec own = unless((words)(label != (real)k), pull);
-            store(LOGIT(k), flushed(share * load(LOGIT(k)) - own));
+            store(LOGIT(k), flushed(per_odds * load(LOGIT(k)) - own));
         }
     }
     return sum_lanes(total);

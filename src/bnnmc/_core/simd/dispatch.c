@@ -10,15 +10,16 @@
     extern const bnn_latent_kernels bnn_latent32_##isa, bnn_latent64_##isa;                   \
     extern const bnn_class_kernels bnn_classes32_##isa, bnn_classes64_##isa;                  \
     extern const bnn_noise_kernels bnn_noise64_##isa;                                         \
-    extern const bnn_warp_kernels bnn_warp64_##isa;                                           \
+    extern const bnn_transformation_kernels bnn_transformation64_##isa;                       \
     extern const bnn_mixture_kernels bnn_mixture64_##isa;                                     \
     static const bnn_instruction_set isa = {#isa, &bnn_tile32_##isa, &bnn_tile64_##isa,       \
                                             &bnn_sparse32_##isa, &bnn_sparse64_##isa,         \
-                                            &bnn_array64_##isa, &bnn_random32_##isa,         \
+                                            &bnn_array64_##isa, &bnn_random32_##isa,          \
                                             &bnn_units32_##isa, &bnn_units64_##isa,           \
                                             &bnn_latent32_##isa, &bnn_latent64_##isa,         \
                                             &bnn_classes32_##isa, &bnn_classes64_##isa,       \
-                                            &bnn_noise64_##isa, &bnn_warp64_##isa, &bnn_mixture64_##isa}
+                                            &bnn_noise64_##isa, &bnn_transformation64_##isa,  \
+                                            &bnn_mixture64_##isa}
 
 INSTRUCTION_SET(baseline);
 

@@ -17,9 +17,9 @@
 enum { BUNDLE = BNN_BYTES == 64 ? 4 : 2 };
 #define EACH UNROLL for (int k = 0; k < count; k++)
 
-/* exp(rate * x) as top / bottom, so that a caller divides once. The result must be a normal
-   number. With rate * x = (n + f) ln 2, it is 2^n (1 + t) / (1 - t) for t = tanh(f ln 2 / 2),
-   and t is a Pade approximant. */
+/* exp(rate * x) as top / bottom, so that a caller divides once. The result must not overflow
+   or be subnormal. With rate * x = (n + f) ln 2, it is 2^n (1 + t) / (1 - t) for
+   t = tanh(f ln 2 / 2), and t is a Pade approximant. */
 INLINE void exp_ratio(vec *top, vec *bottom, const vec *x, double rate, int count)
 {
     const double h = LN2 / 2, h2 = h * h;

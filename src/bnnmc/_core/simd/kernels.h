@@ -39,7 +39,8 @@ typedef struct {
     void (*activate)(bnn_tile tile, void *lines, ptrdiff_t n_lines, int activation);
 } bnn_tile_kernels;
 
-/* A tile's rows are cut into panels. A cell's row counts from the start of its panel. */
+/* A tile's rows are cut into panels. A cell is an entry of a sparse input that differs from that
+   input's usual value; its row counts from the start of its panel. */
 enum { BNN_PANEL_ROWS = 64 };
 
 typedef struct {
@@ -50,16 +51,16 @@ typedef struct {
    ones. Its results are the path's lines, then the units'; width is their count in whole vectors. */
 typedef struct {
     ptrdiff_t n_sparse, n_dense, n_linear, n_units, width;
-    const int64_t *inputs; /* on each line */
+    const int64_t *inputs; /* which input lies on each line */
     const void *usual;     /* value of each sparse line */
     const int64_t *starts; /* of each panel's unusual cells, and the end of the last */
     const bnn_cell *cells;
-    const void *values; /* of those cells, less the usual */
-    void *weights;      /* room for width a line */
+    const void *values; /* of those cells, minus the usual value */
+    void *weights;      /* room for `width` weights for each line */
 } bnn_sparse_layer;
 
-/* Panel is the tile's first. Scratch holds width numbers for each row of a panel and each sparse
-   line, and as many doubles for each other line. */
+/* `panel` is the index of the tile's first panel. Scratch holds `width` numbers for each row of a
+   panel and each sparse line, and as many doubles for each other line. */
 typedef struct {
     void (*set_weights)(const bnn_sparse_layer *layer, const void *of_units, const void *of_path);
     void (*forward)(bnn_tile tile, void *above, const void *inputs, const bnn_sparse_layer *layer,
@@ -137,23 +138,27 @@ typedef struct {
                           ptrdiff_t width);
 } bnn_unit_kernels;
 
-/* The lines that describe a target's rows: its latent interval, a variance that adds to every
-   part's, and the row's weight. */
+/* The lines of data for one target: the ends and width of each row's latent interval, a variance
+   that is added to every component's, and the row's weight. */
 enum { BNN_LOWER, BNN_UPPER, BNN_WIDTH, BNN_VARIANCE, BNN_WEIGHT, BNN_ROW_LINES };
 
-/* A logit must move further than a log sd to matter as much. */
-enum { BNN_MOST_PARTS = 3, BNN_LOGIT_GAIN = 3 };
+/* Outputs that add to a logit are multiplied by BNN_LOGIT_GAIN, since the likelihood is less
+   sensitive to a logit than to a log sd. */
+enum { BNN_MOST_COMPONENTS = 3, BNN_LOGIT_GAIN = 3 };
 
-/* A mixture of normals. If it is varying, further outputs change it: each lies gap lines on. */
+/* A mixture of normals. If `varying`, further outputs, `gap` lines apart, add to its parameters.
+   `intervals` is false if every value is exact, which allows a quicker loop. */
 typedef struct {
-    int n_parts, varying, intervals;
+    int n_components, varying, intervals;
     ptrdiff_t gap;
-    double gain, spread, log_ceiling; /* of a part's sd */
-    double offset[BNN_MOST_PARTS], log_sd[BNN_MOST_PARTS], logit[BNN_MOST_PARTS];
+    double gain, spread; /* the factor on the further outputs, and the unit of the offsets */
+    double log_ceiling;  /* the log of the largest sd that a component may have */
+    double offset[BNN_MOST_COMPONENTS], log_sd[BNN_MOST_COMPONENTS], logit[BNN_MOST_COMPONENTS];
 } bnn_latent;
 
-/* With a scale of 0, a likelihood's kernel gives the weighted -log likelihood, and each row's own
-   unless each is NULL. Otherwise it puts scale times the derivatives in place of the outputs. */
+/* Every likelihood's kernel has two modes. If `scale` is 0, it returns the weighted sum of -log
+   likelihood, and writes each row's unweighted term to `each` unless that is NULL. Otherwise it
+   overwrites the outputs with `scale` times the derivatives of that sum. */
 typedef struct {
     double (*energy)(bnn_tile tile, void *outputs, const void *rows, const bnn_latent *shape,
                      double scale, void *each);
@@ -178,7 +183,8 @@ enum { BNN_NOISE_VECTORS = 7 };
 /* Targets that are NaN are integrated out. */
 typedef struct {
     /* The rows' lines are their weight, log normaliser, count of missing targets, targets, and any
-       error variances. Scratch is n_targets (n_targets + BNN_NOISE_VECTORS) aligned 64 bytes. */
+       error variances. Scratch is n_targets * (n_targets + BNN_NOISE_VECTORS) aligned blocks of 64
+       bytes. */
     double (*elliptical)(bnn_tile tile, double *outputs, const double *rows,
                          const bnn_elliptical *shape, double scale, double *each, void *scratch);
     /* The rows' lines are their weight and targets. */
@@ -186,38 +192,42 @@ typedef struct {
                       const double *rate, const double *log_peak, double scale, double *each);
 } bnn_noise_kernels;
 
-/* Between two ends, base + size * exp(rate * (z - anchor)), or with no rate base + size * (z -
-   anchor); plus independent noise of this variance. */
+/* One piece of a transformation. For z between `from` and `to` it is
+   base + size * exp(rate * (z - anchor)), or base + size * (z - anchor) if the rate is 0, plus
+   independent noise of `variance`. */
 typedef struct {
     double from, to, anchor, base, size, rate, variance;
 } bnn_piece;
 
 typedef struct {
-    /* Of a function of n normals, whose pieces cover the line in order. Variances may be NULL. */
+    /* The mean and variance of f(Z) for each of n normals Z. The pieces of f cover the real line
+       in order. `variances` may be NULL. */
     void (*moments)(double *means, double *variances, const double *mean, const double *sd,
                     ptrdiff_t n, const bnn_piece *pieces, ptrdiff_t n_pieces);
-} bnn_warp_kernels;
+} bnn_transformation_kernels;
 
-/* A series has one of these numbers of terms. */
+/* The two lengths of Taylor series that are compiled. */
 enum { BNN_FEW_TERMS = 8, BNN_MANY_TERMS = 16 };
-enum { BNN_PART_GRAIN = 8 };
+enum { BNN_COMPONENT_GRAIN = 8 };
 
-/* Normals with weights. n is a multiple of BNN_PART_GRAIN. */
+/* Normals with weights. n is a multiple of BNN_COMPONENT_GRAIN. */
 typedef struct {
     const double *mean, *sd, *weight;
     ptrdiff_t n;
-} bnn_parts;
+} bnn_components;
 
-/* Two moments about zero, the range of the means, and the largest sd. */
+/* A mixture's first two raw moments, the range of its components' means, and their largest sd. */
 typedef struct {
     double first, second, least, greatest, widest;
 } bnn_extent;
 
-/* Both add to `out` the parts that make this share of a mixture. */
+/* Both add to `out` one group of a mixture's components, whose weights sum to `group_weight` in
+   the whole mixture. */
 typedef struct {
-    void (*extent)(bnn_extent *out, bnn_parts parts, double share);
+    void (*extent)(bnn_extent *out, bnn_components components, double group_weight);
     /* The cdf at y + unit t is the sum of out[k] t^k for k < n, give or take out[n] t^n. */
-    void (*series)(double *out, int n, bnn_parts parts, double share, double y, double unit);
+    void (*series)(double *out, int n, bnn_components components, double group_weight, double y,
+                   double unit);
 } bnn_mixture_kernels;
 
 typedef struct {
@@ -231,7 +241,7 @@ typedef struct {
     const bnn_latent_kernels *latent32, *latent64;
     const bnn_class_kernels *classes32, *classes64;
     const bnn_noise_kernels *noise;
-    const bnn_warp_kernels *warp;
+    const bnn_transformation_kernels *transformation;
     const bnn_mixture_kernels *mixture;
 } bnn_instruction_set;
 

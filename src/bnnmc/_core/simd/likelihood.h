@@ -4,8 +4,8 @@
 
 #include "normal.h"
 
-/* Shares below exp(-FAINTEST) count as that, and derivatives below LEAST_SLOPE are dropped. They
-   steer nothing, and their products are subnormal, which is very slow on Intel. */
+/* Relative probabilities are floored at exp(-FAINTEST), and derivatives below LEAST_SLOPE become 0.
+   Smaller ones have no effect, and lead to subnormal products, which are very slow on Intel. */
 #define FAINTEST 50
 #define LEAST_SLOPE 1e-14
 
@@ -17,7 +17,7 @@ INLINE vec fading(vec x) { return exponential(larger(splat(-FAINTEST), x)); }
 INLINE vec unless(words mask, vec x) { return (vec)(~mask & (words)x); }
 INLINE vec flushed(vec x) { return unless((words)(absolute(x) < (real)LEAST_SLOPE), x); }
 
-/* Of x >= 0. The quotient restores what the sum rounds away. */
+/* log(1 + x) for x >= 0. The quotient corrects for the rounding of 1 + x. */
 INLINE vec log_one_plus(vec x)
 {
     vec sum = 1 + x;

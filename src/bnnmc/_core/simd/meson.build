@@ -27,7 +27,10 @@ endif
 
 simd_builds = []
 foreach isa, isa_args : instruction_sets
-  foreach bits, sources : {'32': ['tile.c', 'random.c'], '64': ['tile.c', 'array.c', 'noise.c', 'warp.c', 'mixture.c']}
+  foreach bits, sources : {
+    '32': ['tile.c', 'random.c'],
+    '64': ['tile.c', 'array.c', 'noise.c', 'transformation.c', 'mixture.c'],
+  }
     simd_builds += static_library(
       isa + '_' + bits, sources, 'units.c', 'latent.c', 'classes.c', 'sparse.c',
       c_args: simd_args + isa_args + ['-DBNN_ISA=' + isa, '-DBNN_BITS=' + bits],

@@ -1,4 +1,4 @@
-/* A mixture of normals, described by a few numbers for each pass over its parts. */
+/* The moments of a mixture of normals, and the Taylor series of its cdf, for quantiles.pyx. */
 #include "staged.h"
 
 /* A normal's cdf at z + t differs from n terms of its series about z by at most (t / reach)^n, for
@@ -6,17 +6,18 @@
 #define NEAR_REACH(n) ((n) == BNN_FEW_TERMS ? 2.7 : 3.15)
 #define FAR_REACH 0.85
 
-static void extent(bnn_extent *out, bnn_parts parts, double share)
+static void extent(bnn_extent *out, bnn_components components, double group_weight)
 {
     vec first = {0}, second = {0}, least = splat(out->least), greatest = splat(out->greatest);
     vec widest = splat(out->widest);
-    for (ptrdiff_t i = 0; i < parts.n; i += LANES) {
-        vec mean = load(parts.mean + i), sd = load(parts.sd + i), weight = load(parts.weight + i);
+    for (ptrdiff_t i = 0; i < components.n; i += LANES) {
+        vec mean = load(components.mean + i), sd = load(components.sd + i);
+        vec weight = load(components.weight + i);
         first += weight * mean, second += weight * (mean * mean + sd * sd);
         least = smaller(least, mean), greatest = larger(greatest, mean);
         widest = larger(widest, sd);
     }
-    out->first += share * sum_lanes(first), out->second += share * sum_lanes(second);
+    out->first += group_weight * sum_lanes(first), out->second += group_weight * sum_lanes(second);
     for (int k = 0; k < LANES; k++) {
         out->least = least[k] < out->least ? least[k] : out->least;
         out->greatest = greatest[k] > out->greatest ? greatest[k] : out->greatest;
@@ -24,13 +25,15 @@ static void extent(bnn_extent *out, bnn_parts parts, double share)
     }
 }
 
-INLINE void add_series(double *out, int n, bnn_parts parts, double share, double y, double unit)
+INLINE void add_series(double *out, int n, bnn_components components, double group_weight,
+                       double y, double unit)
 {
     vec total[BNN_MANY_TERMS + 1] = {{0}}, z[STAGED], precision[STAGED], bell[STAGED];
-    for (ptrdiff_t start = 0; start < parts.n; start += STAGED * LANES) {
-        const double *mean = parts.mean + start, *sd = parts.sd + start;
-        const double *weight = parts.weight + start;
-        ptrdiff_t count = parts.n - start < STAGED * LANES ? (parts.n - start) / LANES : STAGED;
+    for (ptrdiff_t start = 0; start < components.n; start += STAGED * LANES) {
+        const double *mean = components.mean + start, *sd = components.sd + start;
+        const double *weight = components.weight + start;
+        ptrdiff_t left = components.n - start;
+        ptrdiff_t count = left < STAGED * LANES ? left / LANES : STAGED;
         STAGE {
             precision[j] = quotient(splat(unit), load(sd + j * LANES));
             z[j] = (y - load(mean + j * LANES)) * (1 / unit) * precision[j];
@@ -42,7 +45,7 @@ INLINE void add_series(double *out, int n, bnn_parts parts, double share, double
         }
         STAGE {
             vec reach = larger(FAR_REACH * absolute(z[j]), splat(NEAR_REACH(n)));
-            /* A short series is for a good guess, which can do with the cheaper bound. */
+            /* The short series is used close to the root, where a looser bound is enough. */
             vec error = n == BNN_FEW_TERMS ? precision[j] * (1 / NEAR_REACH(n))
                                            : quotient(precision[j], reach);
             UNROLL for (int power = 1; power < n; power *= 2) error *= error;
@@ -60,15 +63,16 @@ INLINE void add_series(double *out, int n, bnn_parts parts, double share, double
     }
     double factor = BELL_PEAK;
     _Pragma("GCC unroll 16") for (int k = 1; k < n; k++)
-        out[k] += share * (factor /= k) * sum_lanes(total[k]);
-    out[0] += share * sum_lanes(total[0]);
-    out[n] += share * sum_lanes(total[n]);
+        out[k] += group_weight * (factor /= k) * sum_lanes(total[k]);
+    out[0] += group_weight * sum_lanes(total[0]);
+    out[n] += group_weight * sum_lanes(total[n]);
 }
 
-static void series(double *out, int n, bnn_parts parts, double share, double y, double unit)
+static void series(double *out, int n, bnn_components components, double group_weight, double y,
+                   double unit)
 {
-    if (n == BNN_FEW_TERMS) add_series(out, BNN_FEW_TERMS, parts, share, y, unit);
-    else add_series(out, BNN_MANY_TERMS, parts, share, y, unit);
+    if (n == BNN_FEW_TERMS) add_series(out, BNN_FEW_TERMS, components, group_weight, y, unit);
+    else add_series(out, BNN_MANY_TERMS, components, group_weight, y, unit);
 }
 
 const bnn_mixture_kernels TABLE(mixture) = {extent, series};

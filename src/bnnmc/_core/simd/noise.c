@@ -10,8 +10,9 @@ enum { WEIGHT, NORMALIZER, N_MISSING, TARGETS };
 #define OUTPUT(k) (outputs + (k) * tile.stride + i)
 #define BELOW(k, end) for (ptrdiff_t k = 0; k < (end); k++)
 
-/* For each target, of one vector of rows. Residuals and errors are in units of the row's factor
-   on that sd. A missing target is an independent zero of variance one, which adds nothing. */
+/* Working values for one target in one vector of rows. Residuals and errors are divided by the
+   row's heteroscedastic factor. A missing target is treated as an independent residual of 0 with
+   variance 1, which adds nothing to the energy. */
 typedef struct {
     words seen;
     vec shrink, residual, error, solved, inverse_pivot, spare;
@@ -21,7 +22,8 @@ _Static_assert(sizeof(target) == BNN_NOISE_VECTORS * sizeof(vec), "the caller si
 /* The Cholesky factor below its diagonal: each row's own, or else one for all. */
 #define FACTOR(k, j) (own ? own[(k) * n + (j)] : splat(shape->factor[(k) * n + (j)]))
 
-/* Gives the log of the determinant if it is wanted, or infinity if there is no factor. */
+/* Factorises each row's own covariance. If `wanted`, returns its log determinant, which is infinite
+   where the matrix is not positive definite. */
 INLINE vec factor_own(vec *own, target *t, const bnn_elliptical *shape, ptrdiff_t n, int wanted)
 {
     vec log_determinant = {0};

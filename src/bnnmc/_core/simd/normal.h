@@ -8,7 +8,7 @@
 
 #define BELL_PEAK 0.3989422804014327
 
-/* The result must be a normal number. */
+/* The caller must bound x, so that the result neither overflows nor is subnormal. */
 INLINE vec exponential(vec x)
 {
     vec top, bottom;
@@ -16,8 +16,8 @@ INLINE vec exponential(vec x)
     return quotient(top, bottom);
 }
 
-/* Of a positive normal number 2^n m, with m within a factor sqrt 2 of 1: by the series of
-   2 atanh((m - 1) / (m + 1)). */
+/* x must be positive and not subnormal. With x = 2^n m and m within a factor sqrt 2 of 1, log m is
+   summed as the series of 2 atanh((m - 1) / (m + 1)). */
 INLINE vec logarithm(vec x)
 {
     const words one = (words)splat(1);
@@ -40,7 +40,8 @@ INLINE vec square_root(vec x)
 #endif
 }
 
-/* Of a positive normal number. A 512-bit root takes as long as 40 multiplications. */
+/* x must be positive and not subnormal. A 512-bit root takes as long as 40 multiplications, so
+   float32 refines the processor's estimate instead. */
 INLINE vec inverse_root(vec x)
 {
 #if defined(__AVX512F__) && BNN_BITS == 32

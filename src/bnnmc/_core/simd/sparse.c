@@ -110,7 +110,7 @@ static void set_weights(const bnn_sparse_layer *shared, const void *of_units, co
         copy(out, path + layer.inputs[line] * layer.n_linear, layer.n_linear);
         copy(out + layer.n_linear, units + layer.inputs[line] * layer.n_units, layer.n_units);
     }
-    /* The usual values' share is the same in every row, and joins the biases. */
+    /* The usual values contribute the same to every row, so that is added to the biases. */
     for (ptrdiff_t j = 0; j < layer.width; j += LANES) {
         vec total = {0};
         for (ptrdiff_t line = 0; line < layer.n_sparse; line++)

@@ -5,11 +5,11 @@
 #include "normal.h"
 
 /* A block of `count` vectors goes through a calculation stage by stage, since a processor overlaps
-   the turns of a short loop but not those of a long one. */
+   the iterations of a short loop but not those of a long one. */
 enum { STAGED = 16 };
 #define STAGE for (ptrdiff_t j = 0; j < count; j++)
 
-/* The density counts as zero from this many sds out, where it is about to leave normal numbers. */
+/* The density counts as zero from this many sds out, just before it would be subnormal. */
 #define VANISHING 37
 
 INLINE vec only(words mask, vec x) { return (vec)(mask & (words)x); }

@@ -13,7 +13,7 @@ enum { BLOCK_UNITS = BNN_BYTES == 64 ? 6 : 3, BLOCK_VECTORS = 4, PANEL = BLOCK_V
         SIZED(4, most, call) SIZED(5, most, call) SIZED(6, most, call)     \
     }
 
-/* The next block's share of what is left. The last two are evened out, as a thin one is slow. */
+/* The size of the next block. The last two are made about equal, since a thin block is slow. */
 INLINE ptrdiff_t next_block(ptrdiff_t left, ptrdiff_t most)
 {
     return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
@@ -47,7 +47,7 @@ INLINE void multiply_block(product p, ptrdiff_t stride, ptrdiff_t unit, ptrdiff_
     }
     ptrdiff_t left = p.n_in;
     do {
-        if (units < vectors) { /* the fewer operands wait in registers */
+        if (units < vectors) { /* keep the smaller set of operands in registers */
             vec w[BLOCK_UNITS];
             UNITS w[u] = splat(weights[u * p.out_step]);
             VECTORS {
@@ -138,7 +138,7 @@ INLINE void multiply_by_units(product p, bnn_tile tile, int most)
 
 static __attribute__((noinline)) void forward_by_panels(bnn_tile tile, product p, int activation)
 {
-    p.out_step = 1, p.slope_of = BNN_LINEAR; /* as they are, but now known to the compiler */
+    p.out_step = 1, p.slope_of = BNN_LINEAR; /* unchanged, but now compile-time constants */
     for (ptrdiff_t column = 0, vectors; column < tile.columns; column += vectors * LANES) {
         vectors = next_block((tile.columns - column) / LANES, BLOCK_VECTORS);
         WITH_CONSTANT(vectors, BLOCK_VECTORS, multiply_panel(p, tile.stride, column, n);

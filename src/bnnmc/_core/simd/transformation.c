@@ -1,4 +1,4 @@
-/* Moments of a rising, piecewise function of normal variables, in closed form. */
+/* The mean and variance of an increasing, piecewise transformation of a normal, in closed form. */
 #include "staged.h"
 
 INLINE vec bounded_exponential(vec x) { return exponential(clamp(x, 700)); }
@@ -8,7 +8,8 @@ typedef struct {
     ptrdiff_t count;
 } normals;
 
-/* A piece's end, in sds from the mean; exp(-z^2 / 2); and the mass beyond it, negated if below. */
+/* One end of a piece: its standardised position z, exp(-z^2 / 2), and the probability of the tail
+   beyond it, negated if that is a lower tail. */
 typedef struct {
     vec z[STAGED], bell[STAGED], tail[STAGED];
 } edge;
@@ -31,8 +32,9 @@ static void set_edge(edge *out, double place, const normals *of)
     STAGE out->tail[j] = signed_tail(out->z[j], out->bell[j]);
 }
 
-/* Of exp(rate (Z - anchor)) over the piece. Tilting moves the normal by rate * sd sds, and each
-   term is formed where it is bounded: at an end, or at a tilted mean that lies within. */
+/* E[exp(rate (Z - anchor)); Z in the piece]. Exponential tilting shifts the normal by rate * sd
+   standard deviations. To avoid overflow, the exponential is only taken at points of the piece:
+   its ends, and the shifted mean if that lies inside. */
 static void tilted_masses(vec *out, const bnn_piece *piece, double rate, const edge *from,
                           const edge *to, const normals *of)
 {
@@ -51,8 +53,8 @@ static void tilted_masses(vec *out, const bnn_piece *piece, double rate, const e
     }
 }
 
-/* The function at each mean. No median is more than an sd from the mean, so a variance that is
-   summed about it keeps its digits. */
+/* The transformation of each mean, which is the median of the result. A median is within one sd
+   of the mean, so a variance computed about it loses no digits to cancellation. */
 static void set_medians(vec *out, const normals *of, const bnn_piece *pieces, ptrdiff_t n_pieces)
 {
     ptrdiff_t count = of->count;
@@ -84,7 +86,7 @@ static void set_moments(vec *first, vec *second, const vec *about, const normals
         STAGE {
             vec mass = only((words)(from->z[j] <= 0) & (words)(to->z[j] > 0), splat(1));
             mass += from->tail[j] - to->tail[j];
-            /* On the piece, the function is a base plus a rest, which is integrated and squared. */
+            /* The piece is a constant `base` plus a term with partial moments `rest`, `square`. */
             vec base = splat(piece->base), rest = {0}, square = {0};
             if (piece->rate != 0) {
                 rest = piece->size * once[j];
@@ -131,4 +133,4 @@ static void moments(double *means, double *variances, const double *mean, const 
     }
 }
 
-const bnn_warp_kernels TABLE(warp) = {moments};
+const bnn_transformation_kernels TABLE(transformation) = {moments};
