@@ -21,6 +21,7 @@ core_modules = {
     'categorical',
     'covariance',
     'elliptical',
+    'intervals',
     'laplace',
     'latent',
     'likelihood',
