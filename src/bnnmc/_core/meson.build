@@ -19,6 +19,7 @@ core_modules = {
   ],
   'likelihoods': [
     'categorical',
+    'counts',
     'covariance',
     'elliptical',
     'intervals',
