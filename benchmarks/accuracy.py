@@ -70,7 +70,7 @@ def variant_fits():
 
 def slump_fits():
     X, Y = data.slump()
-    paper = {"hidden": 32, "prior": "jeffreys", "sampler": "metropolis"}
+    paper = {"hidden": 32, "prior": "jeffreys", "sampler": bnnmc.Metropolis("integrated")}
 
     def five_folds(settings):
         folds = [np.arange(fold, len(X), 5) for fold in range(5)]

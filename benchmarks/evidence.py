@@ -3,7 +3,6 @@
 import argparse
 import time
 import warnings
-from dataclasses import replace
 
 import numpy as np
 from scipy import stats
@@ -12,10 +11,12 @@ import bnnmc
 from benchmarks import quadrature
 from benchmarks.data import slump
 from bnnmc._core.base.buffers import StopFlag
-from bnnmc.inference.model import Model
 from bnnmc.inference.smc import long_runs
 from bnnmc.inference.smc.marginal_likelihood import WORK
 from bnnmc.inference.smc.tempering import estimate_log_normalizer
+from bnnmc.model.model import Model
+from bnnmc.planning.defaults import DEFAULTS
+from bnnmc.selection.arguments import model_of
 
 
 def network(seed: int = 0, **settings) -> bnnmc.BNNRegressor:
@@ -106,17 +107,17 @@ def simulated(seed: int) -> tuple[Model, np.ndarray]:
     (X, y), rng = slump(), np.random.default_rng(seed)
     X = (X - X.mean(axis=0)) / X.std(axis=0)
 
-    def model_of(y: np.ndarray) -> Model:
-        model = network(hidden=64, standardize=False)._model(X, y)
-        family = replace(model.family, noise=replace(model.family.noise, gamma=(0.5, 50.0)))
-        return model.with_family(family).with_output_weights("integrated")
+    def model_for(y: np.ndarray) -> Model:
+        estimator = network(hidden=64, standardize=False)
+        estimator._defaults = DEFAULTS.changed({"noise.variance_prior": (0.5, 50.0)})
+        return model_of(estimator, X, y, None, {})[1].with_output_weights("integrated")
 
-    model = model_of(y)
+    model = model_for(y)
     state = model.draw_prior(rng, 1)
     first, second = model.layout.layers(state[0, : model.layout.n_weights])
-    noise = model.family.noise.core().matrices(state[:, model.noise_start :])[0]
+    noise = model.family.parameters.core().matrices(state[:, model.noise_start :])[0]
     means = np.tanh(X @ first[:-1] + first[-1]) @ second[:-1] + second[-1]
-    return model_of(means + rng.multivariate_normal(np.zeros(3), noise, len(X))), state
+    return model_for(means + rng.multivariate_normal(np.zeros(3), noise, len(X))), state
 
 
 def from_both_sides(n_seeds: int, n_rungs: int = 1500) -> None:
@@ -150,7 +151,7 @@ def from_both_sides(n_seeds: int, n_rungs: int = 1500) -> None:
 def three_methods(n_seeds: int) -> None:
     X, y = exponential()
     for seed in range(n_seeds):
-        model = network(seed, hidden=1, prior="jeffreys", sampler="metropolis")
+        model = network(seed, hidden=1, prior="jeffreys", sampler=bnnmc.Metropolis("integrated"))
         grid = bnnmc.grid_posterior(model, X, y)
         print(f"  grid: {grid.probabilities[grid.points[:, 0] > 0].sum():.3f} on one branch")
         reference = grid.predictive(X, noise=False)

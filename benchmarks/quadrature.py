@@ -10,12 +10,12 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 from bnnmc import BNNRegressor
-from bnnmc.families.covariance import NOISE_FLOOR, VARIANCE_PRIOR, CovariancePrior
-from bnnmc.network.weight_prior import WeightPrior
-from bnnmc.selection.arguments import Data, model_of
+from bnnmc.families.distributions.covariance import CovariancePrior
+from bnnmc.model.weight_prior import WeightPrior
+from bnnmc.selection.arguments import model_of
 
-# Cells grow beyond the knee. Each is cut into parts, to find its centre of prior mass.
-KNEE, PARTS, SCALE_NODES = 0.5, 16, 2048
+# Cells grow beyond the knee. Each is cut into slices, to find its centre of prior mass.
+KNEE, SLICES, SCALE_NODES = 0.5, 16, 2048
 # In prior sds. The data leave the hidden weights their long tails, but not the output weights.
 FIXED_REACH, INFERRED_REACHES = 6, (80, 80, 8, 8)
 
@@ -43,7 +43,7 @@ def integrate(
 
     The row `without` is left out of the likelihood, though not of the standardisation.
     """
-    model = model_of(estimator, Data(X, y))[1]
+    model = model_of(estimator, X, y, None, {})[1]
     assert model.layout.widths == (1, 1, 1)
     x, t, at = stats.zscore(X[:, 0]), stats.zscore(y), (np.ravel(probes) - X.mean()) / X.std()
     if without is not None:
@@ -51,7 +51,9 @@ def integrate(
     (slopes, shifts, heights, offsets), masses = _weight_cells(model.prior, n_cells)
     hidden_prior, output_prior = (masses[k].T @ masses[k + 1] / SCALE_NODES for k in (0, 2))
     log_squares = np.linspace(-8, 10, 4000)
-    evidence_given, *means_given = _integrate_noise(model.family.noise, np.exp(log_squares), len(t))
+    evidence_given, *means_given = _integrate_noise(
+        model.family.parameters, np.exp(log_squares), len(t)
+    )
     v, v0, sums = heights[:, None, None], offsets[:, None], 0.0
     flat_squares = ((t - v0) ** 2).sum(axis=1, keepdims=True)
     for slope, shift_prior in zip(slopes, hidden_prior, strict=True):
@@ -90,13 +92,13 @@ def _weight_cells(prior: WeightPrior, n_cells: int) -> tuple[np.ndarray, np.ndar
             reach = INFERRED_REACHES[k] if np.ptp(scale) else FIXED_REACH * scale[0, 0]
             ends = np.array([group.lower, group.upper])
             span = np.arcsinh((ends if group.jeffreys else ends.clip(-reach, reach)) / KNEE)
-            edges = KNEE * np.sinh(np.linspace(*span, n_cells * PARTS + 1))
-            middles = (edges[1:] + edges[:-1]).reshape(n_cells, PARTS) / 2
+            edges = KNEE * np.sinh(np.linspace(*span, n_cells * SLICES + 1))
+            middles = (edges[1:] + edges[:-1]).reshape(n_cells, SLICES) / 2
             edges[[0, -1]] = ends
             cdf = _jeffreys_mass if group.jeffreys else stats.norm.cdf
-            parts = np.diff(cdf(edges / scale)).reshape(SCALE_NODES, n_cells, PARTS)
-            parts /= parts.sum(axis=(1, 2), keepdims=True)
-            centres[k], masses[k] = np.average(middles, 1, parts.mean(axis=0)), parts.sum(axis=2)
+            slices = np.diff(cdf(edges / scale)).reshape(SCALE_NODES, n_cells, SLICES)
+            slices /= slices.sum(axis=(1, 2), keepdims=True)
+            centres[k], masses[k] = np.average(middles, 1, slices.mean(axis=0)), slices.sum(axis=2)
     return centres, masses
 
 
@@ -116,8 +118,8 @@ def _integrate_noise(
         if noise.jeffreys:
             cdf = _jeffreys_mass(edges / np.exp(noise.jeffreys[0]))
         else:
-            cdf = stats.gamma.cdf(edges * VARIANCE_PRIOR[1], VARIANCE_PRIOR[0])
-        variances, masses = np.sqrt(edges[1:] * edges[:-1]) + NOISE_FLOOR**2, np.diff(cdf) / cdf[-1]
+            cdf = stats.gamma.cdf(edges * noise.gamma[1], noise.gamma[0])
+        variances, masses = np.sqrt(edges[1:] * edges[:-1]) + noise.floor**2, np.diff(cdf) / cdf[-1]
     fits = -(squares[:, None] / variances + n_rows * np.log(2 * np.pi * variances)) / 2
     joint = fits[:, masses > 0] + np.log(masses[masses > 0])
     shares = softmax(joint, axis=1)

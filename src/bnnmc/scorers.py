@@ -13,15 +13,15 @@ from sklearn.utils.validation import column_or_1d
 from bnnmc.data.checks import (
     Floats,
     check_aligned,
-    check_censored,
-    check_errors,
     check_length,
     check_sample_weight,
     check_targets,
 )
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import FIELDS, GivenFields, Kind, check_repeated, is_neutral, of_kind
 from bnnmc.data.frames import TableLike
+from bnnmc.estimators.arguments import scored_targets
 from bnnmc.estimators.pipelines import innermost, predictive
-from bnnmc.estimators.scored_targets import targets_as_read
 from bnnmc.estimators.stopped_runs import has_rows
 from bnnmc.results.predictive import Predictive
 
@@ -37,9 +37,7 @@ def log_likelihood(
     X: TableLike,
     y: TableLike,
     sample_weight: ArrayLike | None = None,
-    *,
-    y_err: ArrayLike | None = None,
-    censored: ArrayLike | None = None,
+    **fields: ArrayLike | None,
 ) -> float:
     """The mean over the rows of the log predictive density, or of the log probability.
 
@@ -50,9 +48,9 @@ def log_likelihood(
     y : array of shape (row,) or (row, output)
         Several outputs are scored jointly. Missing targets are left out.
     sample_weight : array of shape (row,), optional
-    y_err, censored : arrays, optional
-        As in `fit`. A model that was fitted with one needs it here too: 0 says that `y` is exact.
-        A censored value is scored by the probability of lying beyond it.
+    **fields : arrays, optional
+        The other arguments of `fit`, such as `y_err` and `censored`. A model that was fitted with
+        one needs it here too. An interval is scored by its probability.
 
     Returns
     -------
@@ -67,12 +65,11 @@ def log_likelihood(
     (5,)
     """
     if is_classifier(estimator):
-        if y_err is not None or censored is not None:
-            raise ValueError("y_err and censored are for regression, and not for classes")
-        return _mean(_class_log_probabilities(estimator, X, y)[:, None], sample_weight)
-    found, targets, sides = _predicted(estimator, X, y, y_err, censored)
-    is_unknown = np.isnan(targets).all(axis=1)
-    return _mean(np.where(is_unknown, np.nan, found.logpdf(targets, sides))[:, None], sample_weight)
+        return _mean(_class_log_probabilities(estimator, X, y, fields)[:, None], sample_weight)
+    found, rows = _predicted(estimator, X, y, fields)
+    return _mean(
+        np.where(rows.is_informative, found._log_scores(rows), np.nan)[:, None], sample_weight
+    )
 
 
 def neg_crps(
@@ -80,9 +77,7 @@ def neg_crps(
     X: TableLike,
     y: TableLike,
     sample_weight: ArrayLike | None = None,
-    *,
-    y_err: ArrayLike | None = None,
-    censored: ArrayLike | None = None,
+    **fields: ArrayLike | None,
 ) -> float:
     """Minus the mean continuous ranked probability score, which is in the target's units.
 
@@ -93,7 +88,7 @@ def neg_crps(
     y : array of shape (row,) or (row, output)
         Several outputs' scores are averaged. Missing targets are left out.
     sample_weight : array of shape (row,), optional
-    y_err, censored : arrays, optional
+    **fields : arrays, optional
         As for `log_likelihood`, but a censored value has no such score, and is refused.
 
     Returns
@@ -107,54 +102,48 @@ def neg_crps(
     >>> round(bnnmc.scorers.neg_crps(line, [[0.5]], [2.7]), 1)
     -0.9
     """
-    found, targets, sides = _predicted(estimator, X, y, y_err, censored)
-    if sides is not None and sides[check_sample_weight(sample_weight, len(sides)) > 0].any():
+    found, rows = _predicted(estimator, X, y, fields)
+    if rows.observed.is_interval[check_sample_weight(sample_weight, len(rows)) > 0].any():
         raise ValueError("neg_crps cannot score censored values: use bnnmc.scorers.log_likelihood")
     nodes, weights = roots_legendre(N_LEVELS)
     levels = (nodes + 1) / 2
-    errors = targets - found._quantiles(levels)
+    errors = rows.targets - found._quantiles(levels)
     pinball = errors * (levels[:, None, None] - (errors < 0))
     return -_mean(np.einsum("l,lro->ro", weights, pinball), sample_weight)
 
 
 def _predicted(
-    estimator: BaseEstimator,
-    X: TableLike,
-    y: TableLike,
-    y_err: ArrayLike | None,
-    censored: ArrayLike | None,
-) -> tuple[Predictive, Floats, Floats | None]:
-    """The predictive, and the targets and their censoring as (row, target)."""
-    check_aligned(X, y=y, y_err=y_err, censored=censored)
+    estimator: BaseEstimator, X: TableLike, y: TableLike, fields: GivenFields
+) -> tuple[Predictive, Dataset]:
+    check_aligned(X, y=y, **fields)
     model, inputs = innermost(estimator, X)
-    y = targets_as_read(model, y, censored)
+    rows = scored_targets(model, y, fields)
     # A slim model has no rows, and so cannot tell how it was fitted.
     if has_rows(model):
-        given = model._fit.model.given
-        _require("censored", censored, given.censored)
-        _require("y_err", y_err, given.errors)
-    if y_err is not None:  # a missing target needs no error
-        values = check_targets(y, len(np.asarray(y)), allow_nan=True)
-        y_err = check_errors(y_err, values.reshape(len(values), -1))
-    found = predictive(model, inputs, y_err=y_err)
-    targets = found._table(check_targets(y, found._n_rows, allow_nan=True))
-    return found, targets, check_censored(censored, targets)
+        _check_routed(model._fit.model.given, rows)
+    found = predictive(model, inputs, **of_kind(rows.fields, Kind.ERROR))
+    found._table(check_targets(rows.y, found._n_rows, allow_nan=True))
+    return found, rows
 
 
-def _require(name: str, scored: ArrayLike | None, fitted: Floats | None) -> None:
+def _check_routed(fitted: Dataset, scored: Dataset) -> None:
     """Without routing, scikit-learn gives a fold's metadata to `fit` and not to the scorer."""
-    if scored is None and fitted is not None and fitted.any():
-        raise ValueError(
-            f"the model was fitted with {name}, so the scorer needs it too ({name}=0 if y is "
-            "exact). In a search or a cross-validation, call sklearn.set_config("
+    for name, values in fitted.fields.items():
+        routing = (
+            ". In a search or a cross-validation, call sklearn.set_config("
             f"enable_metadata_routing=True) and the model's set_fit_request({name}=True)"
         )
+        if not is_neutral(name, values, fitted.y):
+            check_repeated([name], scored.fields, "the scorer needs", routing)
 
 
-def _class_log_probabilities(estimator: BaseEstimator, X: TableLike, y: TableLike) -> Floats:
+def _class_log_probabilities(
+    estimator: BaseEstimator, X: TableLike, y: TableLike, fields: GivenFields
+) -> Floats:
     """NaN for a missing label. A class that the model never saw has a probability of 0."""
     check_aligned(X, y=y)
-    probabilities, y = estimator.predict_proba(X), targets_as_read(innermost(estimator, X)[0], y)
+    probabilities = estimator.predict_proba(X)
+    y = scored_targets(innermost(estimator, X)[0], y, fields).y
     labels = column_or_1d(np.asarray(y, dtype=object))
     check_length("y", labels, len(probabilities))
     which = pd.Index(estimator.classes_, dtype=object).get_indexer(pd.Index(labels, dtype=object))
@@ -174,9 +163,9 @@ def _mean(scores: Floats, sample_weight: ArrayLike | None) -> float:
 
 
 def _metadata_request(name: str) -> MetadataRequest:
-    """All of it, unasked: a score without the metadata of its rows would be wrong."""
+    """Requests every field by default: a score that ignored one would be wrong."""
     request = MetadataRequest(owner=name)
-    for metadata in "sample_weight", "y_err", "censored":
+    for metadata in "sample_weight", *FIELDS:
         request.score.add_request(param=metadata, alias=True)
     return request
 

@@ -9,7 +9,7 @@ from bnnmc._core.network.prior import Prior
 from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc._core.samplers.hmc import Hamiltonian
 from bnnmc._core.targets.posterior import NetworkTarget
-from bnnmc.network.layout import InputGroup, Layout
+from bnnmc.model.layout import InputGroup, Layout
 
 SMALLEST_P = 1e-6
 WEIGHT_SD = 1e12  # so wide that the prior adds nothing to a gradient or a curvature

@@ -5,7 +5,7 @@ import numpy as np
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.chain import STATS, advance
-from bnnmc.network.layout import InputGroup, Layout
+from bnnmc.model.layout import InputGroup, Layout
 
 
 def layout_of(n_inputs, n_units, n_targets, linear, dtype="float64", n_effects=0):

@@ -1,18 +1,48 @@
 """Small made-up models, with no scaling between the numbers given and the core."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 
+from bnnmc import HMC, Metropolis
 from bnnmc.data.columns import Columns
-from bnnmc.data.rows import Rows
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.settings import resolve_setting
-from bnnmc.families.categorical import Categorical
-from bnnmc.families.choices import NOISES
-from bnnmc.families.latent import LatentMixture
-from bnnmc.families.link import Link
-from bnnmc.families.regression import Shape
-from bnnmc.families.warp import Warp
-from bnnmc.inference.model import Model
-from bnnmc.network.priors import PRIORS
+from bnnmc.families.curve import Curve
+from bnnmc.families.distributions.mixture import NormalMixture
+from bnnmc.families.noise import NOISES
+from bnnmc.families.transformation import Transformation
+from bnnmc.model.layout import hidden_widths
+from bnnmc.model.priors import PRIORS
+from bnnmc.planning.defaults import DEFAULTS
+from bnnmc.planning.moves import choose_moves
+from bnnmc.planning.pilot import with_family
+from bnnmc.planning.plan import Findings
+from bnnmc.planning.planner import Planner
+from bnnmc.planning.request import Problem, Settings
+from bnnmc.planning.starts import small_state
+
+PLAIN = Settings(
+    hidden=(2,),
+    activation="tanh",
+    dtype="float64",
+    prior=PRIORS["hierarchical"](),
+    sampler=HMC(),
+    standardize=False,
+    has_standard_inputs=True,
+    signs={},
+    n_chains=1,
+    n_warmup=0,
+    n_draws=1,
+    thin=1,
+)
+
+
+def draft(columns, rows, n_classes=0, defaults=DEFAULTS, *, hidden, **settings):
+    """The planner's model, before any pilot run."""
+    settings = replace(PLAIN, hidden=hidden_widths(hidden), **settings)
+    return Planner(Problem(columns, rows, None, False, n_classes), settings, defaults).draft
 
 
 def make_model(
@@ -27,44 +57,82 @@ def make_model(
     noise="gaussian",
     n_classes=0,
     dtype="float64",
-    output_weights="conditional",
+    output_weights=None,
     weighted=False,
     missing=False,
     errors=False,
+    truncated=False,
     outcomes=None,
-    shape=(1, False),
+    mixture=None,
 ):
-    """With `outcomes`, the targets show a latent mixture of this `shape`: (parts, varying)."""
+    """With `outcomes`, the targets are independent latent values, rounded and clipped.
+
+    Their noise may then be a `mixture`: (components, whether they vary with the inputs).
+    `output_weights` are those of Metropolis, or else are as HMC would have them.
+    """
     n_targets = n_targets if outcomes is None else len(outcomes)
     X, y = rng.normal(size=(n_rows, n_inputs)), rng.normal(size=(n_rows, n_targets))
     if n_classes:
         y = rng.integers(n_classes, size=(n_rows, 1)).astype(float)
     if outcomes is not None:
-        links = [Link(outcome, Warp.straight(0.0, 1.0)) for outcome in outcomes]
-        y = np.column_stack(
-            [link.values(2 * column) for link, column in zip(links, y.T, strict=True)]
-        )
+        shown = [Transformation(outcome, Curve.straight(0.0, 1.0)) for outcome in outcomes]
+        y = np.column_stack([t.values(2 * column) for t, column in zip(shown, y.T, strict=True)])
     if missing:  # the first row is whole, and the others each lack one target
         y[np.arange(1, n_rows), np.arange(1, n_rows) % n_targets] = np.nan
     weights = rng.uniform(0.2, 3, n_rows) if weighted else np.ones(n_rows)
-    rows = Rows(X, y, weights, rng.uniform(0.1, 1, y.shape) if errors else None)
-    kind = Categorical(n_classes) if n_classes else resolve_setting("noise", noise, NOISES)
-    columns, prior = (
+    fields = {"y_err": rng.uniform(0.1, 1, y.shape)} if errors else {}
+    if truncated:  # but for the first row
+        is_late = ~np.isnan(y) & (np.arange(n_rows) > 0)[:, None]
+        fields["entry"] = np.where(is_late, y - rng.uniform(0.6, 1, y.shape), -np.inf)
+    model = draft(
         Columns.of_categories([None] * n_inputs),
-        resolve_setting("prior", prior, PRIORS),
+        Dataset(X, y, weights, fields),
+        n_classes,
+        hidden=hidden,
+        activation=activation,
+        dtype=dtype,
+        prior=resolve_setting("prior", prior, PRIORS),
+        noise=resolve_setting("noise", noise, NOISES),
+        sampler=Metropolis(output_weights) if output_weights else HMC(),
     )
-    model = Model.of(columns, rows, kind, prior, False, hidden, activation, dtype)
-    if outcomes is not None:
-        spreads, known_sd = np.linspace(0.5, 1, n_targets), model.family.noise.known_sd
-        sizes = spreads, known_sd, None, np.linspace(2, 1.2, n_targets)  # ceilings that bind
-        family = LatentMixture.of(model.family.targets, links, False, Shape(*shape), *sizes)
-        model = model.with_family(family)
-    return model.with_output_weights(output_weights)
+    if outcomes is None:
+        return model
+    distribution = independent(model.family.distribution)
+    if mixture is not None:
+        spreads, binding_ceilings = np.linspace(0.5, 1, n_targets), np.linspace(2, 1.2, n_targets)
+        distribution = normal_mixture(*mixture, spreads, binding_ceilings)
+    family = replace(model.family, distribution=distribution, transformations=shown)
+    return with_family(model, family, DEFAULTS).with_output_weights(output_weights or "joint")
+
+
+def independent(distribution):
+    return replace(distribution, covariance=replace(distribution.covariance, is_correlated=False))
+
+
+def normal_mixture(n_components, varying, spreads, ceilings):
+    own, floors = DEFAULTS.mixture, np.full(len(spreads), DEFAULTS.noise.floor)
+    priors = np.tile(own.prior, (n_components - 1, 1))
+    return NormalMixture(n_components, varying, spreads, floors, ceilings, own.gain, priors)
+
+
+def with_rows(model, rows):
+    """A copy whose targets are compiled from these rows, which are as the core takes them."""
+    model = copy(model)
+    vars(model).update(rows=rows, _encoded=(rows.X, model._encoded[1]))
+    return model
+
+
+def planned_moves(model, sampler, **changes):
+    return replace(choose_moves(sampler, model, Findings(), DEFAULTS, {}), **changes)
+
+
+def start(model, rng, boost=1):
+    return small_state(model, DEFAULTS.start, rng, boost)
 
 
 def tame_states(model, rng, n=1):
     """(n, state) within the bounds, and mild enough that float32 keeps its digits."""
-    states = np.array([model.start(rng) for _ in range(n)])
-    free = np.concatenate([model.prior.free_scales, model.family.free])
+    states = np.array([start(model, rng) for _ in range(n)])
+    free = np.concatenate([model.prior.free_scales, model.family.parameters.free])
     states[:, model.prior.n_weights :] += free * rng.uniform(-0.5, 0.5, (n, len(free)))
     return states

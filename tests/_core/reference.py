@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import special, stats
 
-from bnnmc.families.covariance import NOISE_FLOOR
+from bnnmc.planning.defaults import DEFAULTS
 
 ACTIVATIONS = {"tanh": np.tanh, "logistic": special.expit, "relu": lambda a: np.maximum(a, 0)}
+NORMAL = stats.norm()
 
 
 def features(layout, states, X):
@@ -38,9 +39,13 @@ def correlations(angles, size):
 def noise_matrices(model, states):
     """(draw, target, target)."""
     size, parameters = model.family.n_targets, states[:, model.noise_start :]
-    sd = np.exp(parameters[:, :size])
-    matrices = correlations(parameters[:, size:-1], size) * sd[:, :, None] * sd[:, None]
-    return matrices + (model.family.noise.known_sd is None) * NOISE_FLOOR**2 * np.eye(size)
+    prior = model.family.parameters
+    if prior.is_correlated:
+        sd, matrices = np.exp(parameters[:, :size]), correlations(parameters[:, size:-1], size)
+    else:
+        sd, matrices = np.exp(parameters[:, ::2]), np.eye(size)
+    floor = (prior.known_sd is None) * DEFAULTS.noise.floor**2 * np.eye(size)
+    return matrices * sd[:, :, None] * sd[:, None] + floor
 
 
 def means_and_scale_matrices(model, states, rows):
@@ -49,56 +54,107 @@ def means_and_scale_matrices(model, states, rows):
     means, log_factors = values[..., :size], values[..., size:]
     factors = np.exp(log_factors) if log_factors.size else np.ones_like(means)
     matrices = noise_matrices(model, states)[:, None] * factors[..., None] * factors[..., None, :]
-    if rows.errors is not None:
-        matrices += (
-            rows.errors[..., None] ** 2 * np.eye(size) * (1 - 2 / (model.family.df or np.inf))
-        )
+    if "errors" in rows.fields:
+        share = 1 - 2 / (model.family.distribution.standard.df or np.inf)
+        matrices += rows.fields["errors"][..., None] ** 2 * np.eye(size) * share
     return means, matrices
 
 
-def latent_parts(model, states, rows):
-    """The means, sds and weights of each target's normals: (draw, row, target, part)."""
-    family, values = model.family, outputs(model.layout, states, rows.X)
-    n, n_parts = family.n_targets, family.n_parts
+def kind_of(model):
+    if model.family.kind == "categorical":
+        return "classes"
+    if model.family.distribution.kind == "mixture":
+        return "mixture"
+    return "correlated" if model.family.parameters.is_correlated else "independent"
+
+
+def standard_noise(model):
+    """SciPy's, at the scale that the noise's parameters multiply."""
+    standard = model.family.distribution.standard
+    if standard.name == "laplace":
+        return stats.laplace(scale=0.5**0.5)
+    return stats.t(standard.df) if standard.df else stats.norm()
+
+
+def means_and_scales(model, states, rows):
+    """Of independent targets: (draw, row, target)."""
+    means, matrices = means_and_scale_matrices(model, states, rows)
+    return means, np.sqrt(np.einsum("...ii->...i", matrices))
+
+
+def mixture_components(model, states, rows):
+    """The means, sds and weights of each target's normals: (draw, row, target, component)."""
+    noise, values = model.family.distribution, outputs(model.layout, states, rows.X)
+    n = model.family.n_targets
     own = states[:, model.noise_start :].reshape(len(states), 1, n, -1)
-    blocks = np.zeros((*values.shape[:2], 3 * n_parts - 1, n))
+    blocks = np.zeros((*values.shape[:2], 3 * noise.n_components - 1, n))
     blocks[:, :, : values.shape[2] // n] = values.reshape(*values.shape[:2], -1, n)
     first, shared, *further = np.moveaxis(blocks, 2, 0)
-    means, log_sds, logits = [first], [own[..., 0] + family.gain * shared], [0 * first]
+    means, log_sds, logits = [first], [own[..., 0] + noise.gain * shared], [0 * first]
     for k in range(0, len(further), 3):
-        means.append(first + family.spreads * (own[..., k + 1] + family.gain * further[k]))
-        log_sds.append(log_sds[0] + own[..., k + 2] + family.gain * further[k + 1])
-        logits.append(own[..., k + 3] + 3 * family.gain * further[k + 2])
-    added = family.floors**2 + (0 if rows.errors is None else rows.errors**2)
-    variances = [np.exp(2 * np.minimum(each, np.log(family.ceilings))) + added for each in log_sds]
+        means.append(first + noise.spreads * (own[..., k + 1] + noise.gain * further[k]))
+        log_sds.append(log_sds[0] + own[..., k + 2] + noise.gain * further[k + 1])
+        logits.append(own[..., k + 3] + 3 * noise.gain * further[k + 2])
+    added = noise.floors**2 + rows.fields.get("errors", 0) ** 2
+    variances = [np.exp(2 * np.minimum(each, np.log(noise.ceilings))) + added for each in log_sds]
     weights = special.softmax(np.stack(logits, axis=-1), axis=-1)
     return np.stack(means, axis=-1), np.sqrt(np.stack(variances, axis=-1)), weights
 
 
 def intervals(model, y):
-    """(..., row, target, 2), for targets that are their latent values, rounded and clipped."""
-    outcomes = [link.outcome for link in model.family.links]
+    """The lower and upper ends, for targets that are their latent values, rounded and clipped."""
+    outcomes = [each.outcome for each in model.family.transformations]
     halves = np.array([(outcome.step or 0) / 2 for outcome in outcomes])
     lower, upper = np.array([(each.lower, each.upper) for each in outcomes], dtype=float).T
-    ends = np.where(y == lower, -np.inf, y - halves), np.where(y == upper, np.inf, y + halves)
-    return np.stack(ends, axis=-1)
+    return np.where(y == lower, -np.inf, y - halves), np.where(y == upper, np.inf, y + halves)
 
 
 def with_targets(model, y):
     """The model's rows, as the core takes them, with other targets."""
-    ends = intervals(model, y) if model.family.kind == "latent" else None
-    return replace(model.rows, y=y, ends=ends)
+    fields = dict(model.rows.fields)
+    if "lower" in fields:
+        fields["lower"], fields["upper"] = intervals(model, y)
+    return replace(model.rows, y=y, fields=fields)
 
 
-def latent_log_densities(model, states, rows):
-    means, sds, weights = latent_parts(model, states, rows)
-    a, b = ((rows.ends[..., [side]] - means) / sds for side in (0, 1))
+def ends_of(rows):
+    return rows.fields.get("lower", rows.y), rows.fields.get("upper", rows.y)
+
+
+def log_density_or_mass(standard, lower, upper, means, scales):
+    a, b = (lower - means) / scales, (upper - means) / scales
     with np.errstate(all="ignore"):
-        near, far = (special.log_ndtr(np.where(a + b > 0, -x, y)) for x, y in [(a, b), (b, a)])
-        each = np.where(
-            a == b, stats.norm.logpdf(a) - np.log(sds), near + np.log(-np.expm1(far - near))
+        if not (lower < upper).any():
+            return standard.logpdf(a) - np.log(scales)
+        near, far = (log_cdf(standard, np.where(a + b > 0, -x, y)) for x, y in [(a, b), (b, a)])
+        mass = near + np.log(-np.expm1(far - near))
+        return np.where(lower == upper, standard.logpdf(a) - np.log(scales), mass)
+
+
+def log_cdf(standard, z):
+    """SciPy's Laplace underflows."""
+    if standard.dist.name == "laplace":
+        return np.where(
+            z < 0, standard.logpdf(z) + np.log(standard.std() / 2**0.5), standard.logcdf(z)
         )
+    return special.log_ndtr(z) if standard.dist.name == "norm" else np.log(standard.cdf(z))
+
+
+def mixture_log_densities(model, states, rows):
+    means, sds, weights = mixture_components(model, states, rows)
+    lower, upper = (end[..., None] for end in ends_of(rows))
+    each = log_density_or_mass(NORMAL, lower, upper, means, sds)
+    with np.errstate(all="ignore"):
         return np.where(np.isnan(rows.y), 0, special.logsumexp(each, -1, weights)).sum(axis=-1)
+
+
+def independent_log_densities(model, states, rows):
+    standard, (means, scales) = standard_noise(model), means_and_scales(model, states, rows)
+    (lower, upper), entry = ends_of(rows), rows.fields.get("entry", -np.inf)
+    each = log_density_or_mass(standard, np.maximum(lower, entry), upper, means, scales)
+    if "entry" in rows.fields:
+        each -= log_cdf(standard, (means - entry) / scales)
+    return np.where(np.isnan(rows.y), 0, each).sum(axis=-1)
 
 
 def class_log_probabilities(model, states, rows):
@@ -111,9 +167,11 @@ def class_log_probabilities(model, states, rows):
 
 def log_densities(model, states, rows):
     """(draw, row), unweighted."""
-    if model.family.kind == "latent":
-        return latent_log_densities(model, states, rows)
-    if model.family.kind == "categorical":
+    if (kind := kind_of(model)) == "mixture":
+        return mixture_log_densities(model, states, rows)
+    if kind == "independent":
+        return independent_log_densities(model, states, rows)
+    if kind == "classes":
         is_label = rows.y == np.arange(model.family.n_classes)
         return (class_log_probabilities(model, states, rows) * is_label).sum(axis=-1)
     means, matrices = means_and_scale_matrices(model, states, rows)
@@ -122,8 +180,8 @@ def log_densities(model, states, rows):
     matrices = np.where(seen[..., None] & seen[..., None, :], matrices, np.eye(seen.shape[-1]))
     residuals = np.where(seen, rows.y - means, 0)[..., None]
     square = (residuals * np.linalg.solve(matrices, residuals)).sum(axis=(-2, -1))
-    log_volume, n, df = np.linalg.slogdet(matrices)[1] / 2, seen.sum(axis=-1), model.family.df
-    if not df:
+    log_volume, n = np.linalg.slogdet(matrices)[1] / 2, seen.sum(axis=-1)
+    if not (df := model.family.distribution.standard.df):
         return -square / 2 - log_volume - n / 2 * np.log(2 * np.pi)
     constant = special.gammaln((df + n) / 2) - special.gammaln(df / 2) - n / 2 * np.log(df * np.pi)
     return constant - log_volume - (df + n) / 2 * np.log1p(square / df)
@@ -135,22 +193,35 @@ def log_likelihood(model, states):
 
 def draw_targets(model, states, rng):
     """(draw, row, target), missing where the model's own are."""
-    rows = model.rows
-    if model.family.kind == "latent":
-        means, sds, weights = latent_parts(model, states, rows)
+    if kind_of(model) == "classes":
+        scores = class_log_probabilities(model, states, model.rows)
+        return (scores + rng.gumbel(size=scores.shape)).argmax(axis=-1)[..., None].astype(float)
+    y = draw_latent(model, states, model.rows, rng)
+    if "lower" in model.rows.fields:
+        y = np.stack([t.values(y[..., k]) for k, t in enumerate(model.family.transformations)], -1)
+    return np.where(np.isnan(model.rows.y), np.nan, y)
+
+
+def draw_latent(model, states, rows, rng):
+    if (kind := kind_of(model)) == "mixture":
+        means, sds, weights = mixture_components(model, states, rows)
         with np.errstate(divide="ignore"):
             picks = (np.log(weights) + rng.gumbel(size=weights.shape)).argmax(-1, keepdims=True)
-        latent = np.take_along_axis(rng.normal(means, sds), picks, -1)[..., 0]
-        y = [link.values(latent[..., k]) for k, link in enumerate(model.family.links)]
-        return np.where(np.isnan(rows.y), np.nan, np.stack(y, axis=-1))
-    if model.family.kind == "categorical":
-        scores = class_log_probabilities(model, states, rows)
-        return (scores + rng.gumbel(size=scores.shape)).argmax(axis=-1)[..., None].astype(float)
+        return np.take_along_axis(rng.normal(means, sds), picks, -1)[..., 0]
+    if kind == "independent":
+        means, scales = means_and_scales(model, states, rows)
+        standard = standard_noise(model)
+        if "entry" not in rows.fields:
+            return means + scales * standard.rvs(means.shape, random_state=rng)
+        assert standard.dist.name == "norm"
+        entry = rows.fields["entry"]
+        above = log_cdf(standard, (means - entry) / scales) + np.log(rng.random(means.shape))
+        return np.maximum(means - scales * special.ndtri_exp(above), entry)
     means, matrices = means_and_scale_matrices(model, states, rows)
     noise = (np.linalg.cholesky(matrices) @ rng.normal(size=(*means.shape, 1)))[..., 0]
-    if df := model.family.df:
+    if df := model.family.distribution.standard.df:
         noise /= np.sqrt(rng.chisquare(df, (*means.shape[:2], 1)) / df)
-    return np.where(np.isnan(rows.y), np.nan, means + noise)
+    return means + noise
 
 
 def group_scales(model, states, group):

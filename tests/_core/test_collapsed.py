@@ -1,4 +1,4 @@
-from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from bnnmc._core.targets.collapsed import CollapsedTarget
 from bnnmc._core.targets.readout import Readout
 from bnnmc.inference.smc.long_runs import CollapsedSampler
 from tests._core import reference
-from tests._core.models import make_model, tame_states
+from tests._core.models import make_model, tame_states, with_rows
 from tests.inference.invariance import SMALLEST_P, statistics
 
 
@@ -41,13 +41,12 @@ def test_the_moves_keep_the_posterior_while_units_saturate_and_return():
     rng = np.random.default_rng(0)
     model = make_model(rng, 6, 2, 2, hidden=5, output_weights="integrated")
     smc = CollapsedSampler(model)
-    model.prior = smc.first_prior
+    model = replace(model, prior=smc.first_prior)
     starts = model.draw_prior(rng, 1000)
     y, ends = reference.draw_targets(model, starts, rng), np.empty_like(starts)
     seeds, stream = np.random.SeedSequence(0).spawn(len(y)), RandomStream(np.random.SeedSequence(1))
     for k, seed in enumerate(seeds):
-        smc.model = copy(model)
-        smc.model.rows = reference.with_targets(model, y[k])
+        smc.model = with_rows(model, reference.with_targets(model, y[k]))
         population = smc.begin_at(starts[k : k + 1], seed, StopFlag())[0]
         population.temper(np.ones(8), np.full(8, -2.0))
         smc.model.target().set_output_weights(population.states, stream)

@@ -8,7 +8,7 @@ from scipy import integrate, stats
 
 from bnnmc import GaussianNoise, GaussianPrior, Outcome
 from bnnmc._core.likelihoods.latent import LatentMixture
-from tests._core.models import make_model
+from tests._core.models import make_model, with_rows
 
 STARTS = np.array([-300, -30, -6, -1.3, -1e-3, 0, 0.04, 0.7, 4, 12, 2000])
 WIDTHS = np.array([2**-16, 2**-7, 2**-6, 0.09375, 0.125, 1, 9, np.inf])
@@ -18,7 +18,10 @@ def standard_normal_rows(dtype, start, end):
     """A model whose state makes every row N(bias, 1), with the bias at 0."""
     settings = {"noise": GaussianNoise(1), "prior": GaussianPrior(), "dtype": dtype}
     model = make_model(np.random.default_rng(0), len(start), outcomes=[Outcome()], **settings)
-    model.rows = replace(model.rows, ends=np.column_stack([start, end])[:, None])
+    model = with_rows(
+        model, replace(model.rows, fields={"lower": start[:, None], "upper": end[:, None]})
+    )
+    assert isinstance(model.target().likelihood, LatentMixture)
     return model, np.zeros(model.state_size)
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 from bnnmc import GaussianNoise, GaussianPrior, Outcome, StudentNoise
 from tests._core import reference
-from tests._core.models import make_model, tame_states
+from tests._core.models import make_model, start, tame_states
 from tests._core.strategies import SEEDS, SHAPES, TOLERANCES, examples_in_each_dtype
 
 INCOMPLETE = {"n_targets": 3, "missing": True}
@@ -27,14 +27,17 @@ LIKELIHOODS = {
     "heteroscedastic, incomplete": {"noise": "heteroscedastic", "errors": True, **INCOMPLETE},
     "a point mass at zero": {"outcomes": [Outcome(0)]},
     "counts, known noise": {"outcomes": [COUNT], "noise": GaussianNoise(0.7)},
-    "ratings, heteroscedastic": {"outcomes": [Outcome(-2, 2, 0.5)], "shape": (1, True)},
-    "a fixed mixture": {"outcomes": [Outcome(), COUNT], "shape": (2, False), "errors": True},
-    "a mixture": {"outcomes": [Outcome()], "shape": (2, True)},
+    "ratings, heteroscedastic": {"outcomes": [Outcome(-2, 2, 0.5)], "mixture": (1, True)},
+    "a fixed mixture": {"outcomes": [Outcome(), COUNT], "mixture": (2, False), "errors": True},
+    "a mixture": {"outcomes": [Outcome()], "mixture": (2, True)},
     "three components, incomplete": {
         "outcomes": [Outcome(upper=1), COUNT],
-        "shape": (3, True),
+        "mixture": (3, True),
         "missing": True,
     },
+    "student ratings": {"outcomes": [Outcome(-2, 2, 0.5)], "noise": "student", "errors": True},
+    "laplace, a point mass": {"outcomes": [Outcome(0), Outcome()], "noise": "laplace"},
+    "truncated": {"n_targets": 2, "truncated": True, "missing": True},
     "two classes": {"n_classes": 2},
     "four classes": {"n_classes": 4},
 }
@@ -105,7 +108,7 @@ def test_log_density_of_each_row(likelihood, shape, seed):
 def test_the_reference_is_scipys_marginal_density(noise):
     rng = np.random.default_rng(0)
     model = make_model(rng, noise=noise, errors=True, **INCOMPLETE)
-    state, rows, df = tame_states(model, rng), model.rows, model.family.df
+    state, rows, df = tame_states(model, rng), model.rows, model.family.distribution.standard.df
     (means,), (matrices,) = reference.means_and_scale_matrices(model, state, rows)
     expected = [
         stats.multivariate_t(mean[seen], matrix[seen][:, seen], df or np.inf).logpdf(y[seen])
@@ -118,7 +121,7 @@ def model_with_outputs(outputs, **settings):
     """A model, and a state of it in which every row has these outputs."""
     rng = np.random.default_rng(0)
     model = make_model(rng, 21, prior=GaussianPrior(1e12), **settings)
-    state = model.start(rng)
+    state = start(model, rng)
     state[: model.prior.n_weights] = 0
     state[model.prior.n_weights - len(outputs) : model.prior.n_weights] = outputs
     return model, state

@@ -8,17 +8,15 @@ import pytest
 from hypothesis import strategies as st
 from scipy import stats
 
-from bnnmc import HMC, GaussianNoise, HeteroscedasticNoise, HierarchicalPrior
+from bnnmc import HMC, GaussianNoise, HeteroscedasticNoise
 from bnnmc.data.columns import Columns
-from bnnmc.data.encoding.choosing import InputSettings
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.encoding.lookups import Lookups
-from bnnmc.data.rows import Rows
-from bnnmc.families.categorical import Categorical
-from bnnmc.inference.model import Model
+from bnnmc.planning.defaults import DEFAULTS
 from tests._core import reference
-from tests._core.models import tame_states
+from tests._core.models import draft, planned_moves, tame_states
 from tests._core.strategies import SEEDS, SHAPES, TOLERANCES, examples_in_each_dtype
-from tests.inference.invariance import assert_invariant, first_moves
+from tests.inference.invariance import ONE_STEP, assert_invariant, first_moves
 
 
 def auto_model(
@@ -29,26 +27,20 @@ def auto_model(
     activation="tanh",
     dtype="float64",
     n_targets=1,
-    family=None,
+    noise=None,
+    n_classes=0,
     signs=(),
 ):
     """Numbers, a quarter of whose rows lack one, and a category whose effects are looked up."""
     X = np.column_stack([rng.normal(size=(n_rows, n_inputs)), np.arange(n_rows) % 3])
     X[1::4, 0] = np.nan
     y = rng.normal(size=(n_rows, n_targets))
-    rows = Rows(X, (y > 0) * 1.0 if isinstance(family, Categorical) else y, np.ones(n_rows))
+    rows = Dataset(X, (y > 0) * 1.0 if n_classes else y, np.ones(n_rows))
     columns = Columns.of_categories([None] * n_inputs + [["a", "b", "c"]])
-    settings = (
-        HierarchicalPrior(),
-        True,
-        hidden,
-        activation,
-        dtype,
-        InputSettings(True, dict(signs)),
-    )
-    with patch.multiple("bnnmc.data.encoding.choosing", MOST_DUMMIES=2, RANK=2):
-        model = Model.of(columns, rows, family or GaussianNoise(), *settings)
-    return model.with_output_weights("conditional")
+    defaults = DEFAULTS.changed({"inputs.most_dummies": 2, "inputs.rank": 2})
+    network = {"hidden": hidden, "activation": activation, "dtype": dtype, "signs": dict(signs)}
+    auto = {"standardize": True, "has_standard_inputs": False}
+    return draft(columns, rows, n_classes, defaults, noise=noise, **network, **auto)
 
 
 def plain_outputs(model):
@@ -71,11 +63,11 @@ def plain_outputs(model):
     return patch.object(reference, "outputs", outputs)
 
 
-@pytest.mark.parametrize("family", [GaussianNoise(), HeteroscedasticNoise()])
+@pytest.mark.parametrize("noise", [GaussianNoise(), HeteroscedasticNoise()])
 @examples_in_each_dtype(5, shape=SHAPES, n_targets=st.integers(1, 3), seed=SEEDS)
-def test_energy_and_gradient(instruction_set, dtype, family, shape, n_targets, seed):
+def test_energy_and_gradient(instruction_set, dtype, noise, shape, n_targets, seed):
     rng = np.random.default_rng(seed)
-    model = auto_model(rng, dtype=dtype, n_targets=n_targets, family=family, **shape)
+    model = auto_model(rng, dtype=dtype, n_targets=n_targets, noise=noise, **shape)
     state, n = tame_states(model, rng), model.layout.n_weights
     model.layout.linear_path.of(state)[:] *= 30
     sds = np.empty(n)
@@ -102,7 +94,7 @@ def test_energy_and_gradient(instruction_set, dtype, family, shape, n_targets, s
 
 CASES = {
     "two targets": {"n_targets": 2},
-    "classes, two layers": {"family": Categorical(2), "hidden": (2, 2)},
+    "classes, two layers": {"n_classes": 2, "hidden": (2, 2)},
     "monotone": {"signs": {0: -1}, "hidden": (2, 2)},
 }
 
@@ -112,18 +104,18 @@ def test_hmc_keeps_the_posterior(case):
     rng = np.random.default_rng(list(case.encode()))
     model = auto_model(rng, **CASES[case])
     assert (model.layout.n_effects, model.layout.n_missing) == (6, 2)
-    assert ("shear" in HMC()._tuning(model)) == (case != "monotone")
+    assert planned_moves(model, HMC()).reparameterized == (case != "monotone")
     with plain_outputs(model):
         assert_invariant(model, HMC(n_steps=8), rng)
 
 
 def test_unit_jumps_keep_the_posterior():
     rng, sampler = np.random.default_rng(0), HMC(step=1e-2, adapt=False)
-    model, jumping = auto_model(rng), {"n_steps": 1, "jump_steps": 13}
+    model = auto_model(rng)
     with plain_outputs(model):
         without = first_moves(model, replace(sampler, n_steps=1))
-        assert (first_moves(model, sampler, **jumping) != without).any(axis=1).mean() > 0.9
-        assert_invariant(model, sampler, rng, **jumping)
+        assert (first_moves(model, sampler, **ONE_STEP) != without).any(axis=1).mean() > 0.9
+        assert_invariant(model, sampler, rng, **ONE_STEP)
 
 
 def test_made_up_values_are_independent_standard_normals():

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bnnmc import Constraint, GaussianPrior, HierarchicalPrior, JeffreysPrior
-from bnnmc.families.covariance import VARIANCE_PRIOR
-from bnnmc.network.priors import HYPERPRIOR
+from bnnmc.planning.defaults import DEFAULTS
 from tests._core import reference
 from tests._core.models import make_model, tame_states
 from tests._core.strategies import SEEDS, SHAPES, examples
@@ -40,7 +39,7 @@ def scales_log_prior(model, states):
 def noise_log_prior(model, states):
     size, jeffreys = (
         model.family.n_targets,
-        model.prior_settings if model.family.noise.jeffreys else None,
+        model.prior_settings if model.family.parameters.jeffreys else None,
     )
     parameters = states[:, model.noise_start :]
     variances, cutoff = np.exp(2 * parameters[:, :size]), np.exp(parameters[:, -1:])
@@ -48,11 +47,12 @@ def noise_log_prior(model, states):
         mass = reference.jeffreys_mass(cutoff, 0, jeffreys.noise_maximum)
         densities = variances / (variances**2 + cutoff**2) / mass
     else:
-        densities = stats.gamma.pdf(variances, VARIANCE_PRIOR[0], scale=1 / VARIANCE_PRIOR[1])
+        shape, rate = DEFAULTS.noise.variance_prior
+        densities = stats.gamma.pdf(variances, shape, scale=1 / rate)
     total = np.log(densities * 2 * variances).sum(axis=1)
     if jeffreys and jeffreys.infer_cutoffs:
         total += log_scale_density(
-            np.log(cutoff[:, 0] / jeffreys.noise_cutoff), HYPERPRIOR.cutoff_width
+            np.log(cutoff[:, 0] / jeffreys.noise_cutoff), DEFAULTS.hyperprior.cutoff_width
         )
     return total + [uniform_correlation_density(row[size:-1], size) for row in parameters]
 

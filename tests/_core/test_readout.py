@@ -10,7 +10,7 @@ from scipy import stats
 from bnnmc import BNNRegressor, GaussianNoise, GaussianPrior, Metropolis
 from bnnmc._core.base.random import RandomStream
 from tests._core import reference
-from tests._core.models import make_model, tame_states
+from tests._core.models import make_model, tame_states, with_rows
 from tests._core.strategies import SEEDS, SHAPES, TOLERANCES, examples_in_each_dtype
 
 
@@ -74,7 +74,7 @@ def test_output_weights_are_drawn_although_rounding_swamps_the_prior(
     sharp = {"noise": GaussianNoise(1e-7), "prior": GaussianPrior(100)}
     model = make_model(rng, n_rows, 1, hidden=hidden, output_weights="integrated", **sharp)
     states = tame_states(model, rng, 20)
-    model.rows = replace(model.rows, y=np.tanh(model.rows.X / 2))
+    model = with_rows(model, replace(model.rows, y=np.tanh(model.rows.X / 2)))
     target = model.target()
     assert np.isfinite(target.evaluate(states)).all()
     target.set_output_weights(states, RandomStream(np.random.SeedSequence(0)))

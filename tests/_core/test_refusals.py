@@ -16,7 +16,7 @@ from bnnmc._core.samplers.metropolis import RandomWalk
 from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc._core.targets.readout import Readout
 from bnnmc._core.targets.unitwise import IntegratedTarget
-from bnnmc.network.layout import InputGroup, Layout
+from bnnmc.model.layout import InputGroup, Layout
 
 X, Y, ONES = np.zeros((5, 2)), np.zeros((5, 1)), np.ones(5)
 N_WEIGHTS, STATE_SIZE = 9, 12

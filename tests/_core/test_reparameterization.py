@@ -23,7 +23,7 @@ SHAPES = st.fixed_dictionaries(
         "n_inputs": st.integers(2, 12),
         "hidden": st.lists(st.integers(1, 40), min_size=1, max_size=2),
         "n_targets": st.integers(1, 5),
-        "family": st.sampled_from([GaussianNoise(), HeteroscedasticNoise()]),
+        "noise": st.sampled_from([GaussianNoise(), HeteroscedasticNoise()]),
     }
 )
 
@@ -57,7 +57,7 @@ def test_the_gradient_is_that_of_the_energy(instruction_set, sparsity, shape, se
 
 def test_a_trajectory_retraces_its_steps_and_keeps_volume():
     rng = np.random.default_rng(0)
-    model = auto_model(rng, n_rows=25, family=HeteroscedasticNoise())
+    model = auto_model(rng, n_rows=25, noise=HeteroscedasticNoise())
     leapfrog, (state, velocity) = leapfrog_of(model), start_of(model, rng)
     n = len(velocity)
 

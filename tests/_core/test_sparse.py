@@ -13,7 +13,7 @@ from tests._core.chains import run_chain
 from tests._core.models import make_model, tame_states
 from tests._core.strategies import SEEDS, TOLERANCES, examples_in_each_dtype
 from tests._core.test_lookups import auto_model, plain_outputs
-from tests.inference.invariance import first_moves
+from tests.inference.invariance import ONE_STEP, first_moves
 
 SHAPES = st.fixed_dictionaries(
     {
@@ -22,7 +22,7 @@ SHAPES = st.fixed_dictionaries(
         "hidden": st.lists(st.integers(1, 50), min_size=1, max_size=2),
         "activation": st.sampled_from(["tanh", "logistic", "relu"]),
         "n_targets": st.integers(1, 5),
-        "family": st.sampled_from([GaussianNoise(), HeteroscedasticNoise()]),
+        "noise": st.sampled_from([GaussianNoise(), HeteroscedasticNoise()]),
     }
 )
 
@@ -78,11 +78,11 @@ def test_readouts_and_unit_jumps_are_the_same():
     for choice in wherever_possible, nowhere:
         with choice(), plain_outputs(model):
             assert (model.training_network().sparse is None) == (choice is nowhere)
-            moves.append(first_moves(model, HMC(step=1e-2, adapt=False), n_steps=1))
+            moves.append(first_moves(model, HMC(step=1e-2, adapt=False), **ONE_STEP))
     assert np.isclose(*moves, rtol=1e-3, atol=1e-4).all(axis=1).mean() > 0.9
 
 
-@pytest.mark.parametrize("mode", ["conditional", "integrated", "sampled"])
+@pytest.mark.parametrize("mode", [None, "integrated", "sampled"])
 def test_a_network_with_no_linear_path_takes_them_too(instruction_set, mode):
     rng = np.random.default_rng(0)
     model = make_model(rng, 90, 5, 2, hidden=7, output_weights=mode)

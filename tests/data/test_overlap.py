@@ -5,16 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.overlap.joining import join
 from bnnmc.data.overlap.matching import find_overlap
 from bnnmc.data.overlap.tables import NEW
-from bnnmc.data.rows import Rows
 
 
 def rows(table, censored=None, weights=1.0):
     table = np.array(table, float)
-    sides = None if censored is None else np.array(censored, float)[:, None]
-    return Rows(table[:, :-1], table[:, -1:], weights * np.ones(len(table)), censored=sides)
+    fields = {} if censored is None else {"censored": np.array(censored, float)[:, None]}
+    return Dataset(table[:, :-1], table[:, -1:], weights * np.ones(len(table)), fields)
 
 
 def overlap(earlier, table, *ids):

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import bnnmc
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.repeats import Repeats
-from bnnmc.data.rows import Rows
+from bnnmc.planning.defaults import DEFAULTS
+from bnnmc.planning.weights import repeat_correlation, scattered_repeats
 from tests.estimators.small_fits import IGNORE_SHORT_RUNS, assert_same_draws
 
 pytestmark = pytest.mark.filterwarnings(IGNORE_SHORT_RUNS)
@@ -19,20 +21,22 @@ def experiment(shared_sd, n_designs=60, n_repeats=6, seed=0):
 
 
 def repeats(X, y):
-    return Repeats.of(Rows(X, y[:, None], np.ones(len(y))))
+    return Repeats.of(Dataset(X, y[:, None], np.ones(len(y))))
 
 
 def test_the_correlation_is_that_of_the_variances():
     found = repeats(*experiment(0.1, n_designs=4000))
-    assert found.correlation(np.array([0.1**2 + 0.1**2 / 6])) == pytest.approx(0.5, abs=0.02)
-    assert found.correlation(np.array([0.1**2 / 6])) == pytest.approx(0, abs=0.01)
+    assert repeat_correlation(found, np.array([0.1**2 + 0.1**2 / 6]), DEFAULTS) == pytest.approx(
+        0.5, abs=0.02
+    )
+    assert repeat_correlation(found, np.array([0.1**2 / 6]), DEFAULTS) == pytest.approx(0, abs=0.01)
 
 
 def test_only_scattered_designs_with_repeats_are_looked_at():
     X, y = experiment(0.1)
-    assert repeats(X, y).are_of_scattered_designs
-    assert not repeats(X.round(1), y).are_of_scattered_designs
-    assert not repeats(X[::6], y[::6]).are_of_scattered_designs
+    assert scattered_repeats(repeats(X, y).rows, DEFAULTS)
+    assert not scattered_repeats(repeats(X.round(1), y).rows, DEFAULTS)
+    assert not scattered_repeats(repeats(X[::6], y[::6]).rows, DEFAULTS)
 
 
 def test_intervals_cover_new_designs_and_the_allowance_is_saved(tmp_path):
@@ -53,16 +57,18 @@ def test_independent_repeats_keep_their_weight():
 def test_weights_and_copies_make_no_repeats():
     X, y = experiment(0.1)
     slight = np.where(np.arange(len(y)) % 6, 1e-6, 1)
-    assert not Repeats.of(Rows(X, y[:, None], slight)).are_of_scattered_designs
-    assert not repeats(X, y[::6].repeat(6)).are_of_scattered_designs
+    assert not scattered_repeats(Repeats.of(Dataset(X, y[:, None], slight)).rows, DEFAULTS)
+    assert not scattered_repeats(repeats(X, y[::6].repeat(6)).rows, DEFAULTS)
 
 
 def test_inexact_rows_and_a_target_without_noise_leave_the_correlation_alone():
     X, y = experiment(0.1, n_designs=500)
     both = np.column_stack([y, X[:, 0] / 3])
     both[:7, 0] = np.nan
-    found = Repeats.of(Rows(X, both, np.ones(len(y))))
-    assert found.are_of_scattered_designs
+    found = Repeats.of(Dataset(X, both, np.ones(len(y))))
+    assert scattered_repeats(found.rows, DEFAULTS)
     assert len(found.means()) == 499
-    wanted = repeats(X, y).correlation(np.array([0.02]))
-    assert found.correlation(np.array([0.02, 1])) == pytest.approx(wanted, abs=0.01)
+    wanted = repeat_correlation(repeats(X, y), np.array([0.02]), DEFAULTS)
+    assert repeat_correlation(found, np.array([0.02, 1]), DEFAULTS) == pytest.approx(
+        wanted, abs=0.01
+    )

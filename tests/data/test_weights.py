@@ -49,7 +49,7 @@ def test_results_that_can_recur_count_in_full():
     sites = X.repeat(10, axis=0)
     rare_events, ratings = rng.random(320) < 0.02, rng.integers(1, 6, 320)
     for model in tiny(bnnmc.BNNClassifier).fit(sites, rare_events), tiny().fit(sites, ratings):
-        assert model._fit.model.weight_scale == 1
+        assert model._fit.model.weighting.scale == 1
 
 
 def test_large_weights_that_stand_are_pointed_out():

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 import bnnmc
+from bnnmc.estimators.arguments import given_rows
 
 # Enough to test shapes and identities, but not to predict well.
 TINY = {"hidden": 3, "n_chains": 2, "n_warmup": 10, "n_draws": 10, "sampler": bnnmc.HMC(n_steps=5)}
@@ -44,3 +45,8 @@ def rms(errors):
 def assert_same_draws(one, other):
     for group in ("draws", "stats"):
         np.testing.assert_equal(getattr(one.posterior_, group), getattr(other.posterior_, group))
+
+
+def planner(estimator, X, y, sample_weight=None, **fields):
+    """Notes the columns and classes on the estimator."""
+    return estimator._check(given_rows(estimator, X, y, sample_weight, fields))

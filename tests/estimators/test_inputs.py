@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bnnmc
-from bnnmc.inference.model import PRECISE_ROWS
+from bnnmc.model.model import PRECISE_ROWS
 from tests.estimators.small_fits import (
     IGNORE_FAR_ROWS,
     IGNORE_SHORT_RUNS,

@@ -6,7 +6,7 @@ import pytest
 
 import bnnmc
 from bnnmc.estimators.stopped_runs import holds_rows_of
-from tests.estimators.small_fits import tiny
+from tests.estimators.small_fits import planner, tiny
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -17,7 +17,7 @@ Y = np.array([0.5, 1.5, 2.5, np.nan, 4.5, 4.5])
 def planned(X, y, estimator=None, **options):
     """With its rows, and no draws."""
     estimator = estimator or tiny()
-    estimator._begin(lambda draft: draft._model(X, y, **options))
+    estimator._fit = estimator._begun(planner(estimator, X, y, **options).plan())
     return estimator
 
 

@@ -136,8 +136,8 @@ def test_weights_errors_and_censoring_belong_to_their_rows():
     model = tiny().fit(X[:10], y[:10]).update(X[10:], y[10:], [2, 1], 0.1, [0, 1])
     given = model._fit.model.given
     np.testing.assert_equal(given.weights, [1] * 10 + [2, 1])
-    np.testing.assert_equal(given.errors[:, 0], [0] * 10 + [0.1, 0.1])
-    np.testing.assert_equal(given.censored[:, 0], [0] * 11 + [1])
+    np.testing.assert_equal(given.fields["y_err"][:, 0], [0] * 10 + [0.1, 0.1])
+    np.testing.assert_equal(given.fields["censored"][:, 0], [0] * 11 + [1])
     with pytest.raises(ValueError, match="need it too"):
         model.update(X[:1], y[:1])
 
@@ -227,7 +227,7 @@ def test_a_corrected_row_takes_the_place_of_the_wrong_one():
 @pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
 def test_repeats_whose_update_was_stopped_are_added_once_when_it_is_given_again():
     X, y = noisy_curve()
-    begin_update(model := tiny().fit(X, y), X[:2], y[:2], all_new=True)
+    begin_update(model := tiny().fit(X, y), X[:2], y[:2], None, {}, all_new=True)
     assert len(stored(model.update(X[:2], y[:2], all_new=True))) == 18
     assert len(stored(model.update(X[:2], y[:2], all_new=True))) == 20
 
@@ -244,9 +244,11 @@ def test_a_row_is_added_only_once_it_has_a_class():
 def test_new_rows_of_a_censored_model_must_say_whether_they_are_censored():
     X, y = noisy_curve()
     model = tiny().fit(X[:14], y[:14], censored=X[:14, 0] > 1)
-    with pytest.raises(ValueError, match="need censored= too"):
+    with pytest.raises(ValueError, match="with censored, so new rows need it too"):
         model.update(X[14:], y[14:])
-    assert not model.update(X[14:], y[14:], censored=0)._fit.model.given.censored[14:].any()
+    assert (
+        not model.update(X[14:], y[14:], censored=0)._fit.model.given.fields["censored"][14:].any()
+    )
 
 
 @pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy import stats
 
 import bnnmc
 from tests._core import reference
@@ -13,27 +12,13 @@ pytestmark = pytest.mark.filterwarnings(IGNORE_SHORT_RUNS)
 INCOMPLETE = {"noise": "laplace", "n_targets": 2, "missing": True}
 
 
-def distribution(model, states, rows):
-    variances = np.exp(2 * states[:, None, model.noise_start :: 2]) + model.family.noise.floor**2
-    return stats.laplace(reference.outputs(model.layout, states, rows.X), np.sqrt(variances / 2))
-
-
-def log_densities(model, states, rows):
-    return np.nansum(distribution(model, states, rows).logpdf(rows.y), axis=-1)
-
-
-def draw_targets(model, states, rng):
-    y = distribution(model, states, model.rows).rvs(random_state=rng)
-    return np.where(np.isnan(model.rows.y), np.nan, y)
-
-
 def test_energy_and_gradient(instruction_set):
     rng = np.random.default_rng(0)
     model = make_model(rng, 37, prior=bnnmc.GaussianPrior(1), weighted=True, **INCOMPLETE)
     state, n = tame_states(model, rng), model.layout.n_weights
 
     def energies(states):
-        fit = log_densities(model, states, model.rows) @ model.rows.weights
+        fit = reference.log_likelihood(model, states)
         return (states[:, :n] ** 2).sum(axis=1) / 2 - fit
 
     energy, gradient = model.target().energy_and_gradient(state[0])
@@ -44,9 +29,7 @@ def test_energy_and_gradient(instruction_set):
 
 
 @pytest.mark.parametrize("prior", ["hierarchical", bnnmc.JeffreysPrior(0.3, 2.5, 0.3, 4, True)])
-def test_hmc_keeps_the_posterior(prior, monkeypatch):
-    monkeypatch.setattr(reference, "log_densities", log_densities)
-    monkeypatch.setattr(reference, "draw_targets", draw_targets)
+def test_hmc_keeps_the_posterior(prior):
     rng = np.random.default_rng(1)
     assert_invariant(make_model(rng, prior=prior, **INCOMPLETE), bnnmc.HMC(n_steps=8), rng)
 

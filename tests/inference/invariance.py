@@ -5,7 +5,6 @@ must stay one under any exact transition. Each statistic is compared with fresh 
 with its own value before the transitions: sharing the data makes that far the sharper test.
 """
 
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -14,23 +13,27 @@ from scipy import stats
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.chain import STATS, advance
-from bnnmc.inference.model import Model
+from bnnmc.model.model import Model
 from tests._core import reference
+from tests._core.models import planned_moves, with_rows
 
 SMALLEST_P = 1e-6
 REPLICATES, DRAWS, THIN = 1500, 5, 3
+# A budget that falls so far short that units jump.
+ONE_STEP = {"fewest_steps": 1, "most_steps": 1, "jump_steps": 13, "n_stretches": 1}
 
 
 def assert_invariant(
-    model, sampler, rng, beta=1.0, tamper=lambda rows: rows, make_target=Model.target, **tuning
+    model, sampler, rng, beta=1.0, tamper=lambda rows: rows, make_target=Model.target, **changes
 ):
-    """`tuning` replaces sizes that the sampler would choose.
+    """The moves are those that the planner makes of `sampler`, but for any `changes`.
 
     `tamper` changes the rows that the sampler sees, to show what the test can detect.
     """
     starts, fresh = (model.draw_prior(rng, n) for n in (REPLICATES, 4 * REPLICATES))
     y, fresh_y = (reference.draw_targets(model, states, rng) for states in (starts, fresh))
-    draws, reported = run_chains(model, sampler, starts, y, beta, rng, tamper, make_target, tuning)
+    moves = planned_moves(model, sampler, **changes)
+    draws, reported = run_chains(model, moves, starts, y, beta, rng, tamper, make_target)
     before, expected = statistics(model, starts, y), statistics(model, fresh, fresh_y)
     after = [statistics(model, states, y) for states in draws]
 
@@ -45,7 +48,7 @@ def assert_invariant(
     failures = {key: p for key, p in p_values.items() if not p > SMALLEST_P}
     assert not failures, f"not invariant: {failures}"
 
-    free = [np.ones(model.prior.n_weights), model.prior.free_scales, model.family.free]
+    free = [np.ones(model.prior.n_weights), model.prior.free_scales, model.family.parameters.free]
     free = np.concatenate(free).astype(bool)
     moved = (draws[-1] != starts).mean(axis=0)
     assert moved[free].min() > 0.7
@@ -53,37 +56,36 @@ def assert_invariant(
     assert np.median(abs(beta * reported - after[-1]["log-likelihood"])) < 1e-4
 
 
-def run_chains(model, sampler, starts, y, beta, rng, tamper, make_target, tuning):
+def run_chains(model, moves, starts, y, beta, rng, tamper, make_target):
     """A short untuned chain on each data set: (draw, replicate, state), and the last energies."""
-    tuning = sampler._tuning(model) | tuning
     stream, stop = RandomStream(rng.bit_generator.seed_seq.spawn(1)[0]), StopFlag()
     draws, gains = np.empty((len(starts), DRAWS, model.state_size)), np.zeros(DRAWS)
-    reported, replicate = np.empty(len(starts)), copy(model)
+    reported = np.empty(len(starts))
     for k, state in enumerate(starts.copy()):
         rows = reference.with_targets(model, y[k])
-        replicate.rows = tamper(rows if beta == 1 else offset_tempering(rows, beta))
+        replicate = with_rows(model, tamper(rows if beta == 1 else offset_tempering(rows, beta)))
         target = make_target(replicate)
         target.beta = beta
-        transition = sampler._transition(replicate, tuning, target)
+        transition = moves.transition(replicate, target)
         notes = np.empty((DRAWS, len(STATS) + transition.n_notes))
         assert advance(transition, state, stream, gains, THIN, draws[k], notes, stop)
         reported[k] = notes[-1, STATS.index("log_likelihood")]
     return draws.swapaxes(0, 1), reported
 
 
-def first_moves(model, sampler, beta=1.0, make_target=Model.target, **tuning):
+def first_moves(model, sampler, beta=1.0, make_target=Model.target, **changes):
     """(replicate, state) after one iteration, with the same data and random numbers in each call.
 
     So two calls differ in just those replicates where they took different paths.
     """
-    rng, replicate = np.random.default_rng(0), copy(model)
-    states, tuning = model.draw_prior(rng, 200), sampler._tuning(model) | tuning
+    rng = np.random.default_rng(0)
+    states, moves = model.draw_prior(rng, 200), planned_moves(model, sampler, **changes)
     for k, y in enumerate(reference.draw_targets(model, states, rng)):
         rows = reference.with_targets(model, y)
-        replicate.rows = rows if beta == 1 else offset_tempering(rows, beta)
+        replicate = with_rows(model, rows if beta == 1 else offset_tempering(rows, beta))
         target = make_target(replicate)
         target.beta = beta
-        transition = sampler._transition(replicate, tuning, target)
+        transition = moves.transition(replicate, target)
         stream, notes = RandomStream(np.random.SeedSequence(k)), np.empty((1, len(STATS)))
         draw = np.empty((1, model.state_size))
         assert advance(transition, states[k], stream, np.zeros(1), 1, draw, notes, StopFlag())
@@ -110,7 +112,7 @@ def statistics(model, states, y):
     for index, scale in enumerate(model.prior.scales, model.prior.n_weights):
         if scale.width:
             found[f"log {scale.name}"] = states[:, index]
-    for index in np.flatnonzero(model.family.free):
+    for index in np.flatnonzero(model.family.parameters.free):
         found[f"noise parameter {index}"] = states[:, model.noise_start + index]
     all_sizes = 0
     for group in model.prior.groups:

@@ -12,9 +12,9 @@ from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc._core.samplers.population import Population
 from bnnmc._core.targets.posterior import NetworkTarget
-from bnnmc.inference.model import Model
-from tests._core.models import make_model
-from tests.inference.invariance import assert_invariant, first_moves
+from bnnmc.model.model import Model
+from tests._core.models import make_model, planned_moves
+from tests.inference.invariance import ONE_STEP, assert_invariant, first_moves
 
 TRAJECTORY = HMC(n_steps=8)
 # A good trajectory would soon repair the harm of a faulty stretch or change of sign.
@@ -44,13 +44,26 @@ CASES = {
     "hmc, bounded jeffreys": (TRAJECTORY, {"prior": replace(INFERRED, constraints=BOUNDS)}, 1),
     "hmc, student, tempered": (TRAJECTORY, {"noise": "student", **INCOMPLETE}, 0.3),
     "hmc, heteroscedastic": (TRAJECTORY, HETEROSCEDASTIC | INCOMPLETE, 1),
-    "hmc, a pile at zero": (TRAJECTORY, {"outcomes": [Outcome(0)]}, 1),
-    "hmc, mixture on ratings": (TRAJECTORY, {"outcomes": [RATING], "shape": (2, True)}, 1),
-    "hmc, three parts, tempered": (
+    "hmc, a point mass at zero": (TRAJECTORY, {"outcomes": [Outcome(0)]}, 1),
+    "hmc, mixture on ratings": (TRAJECTORY, {"outcomes": [RATING], "mixture": (2, True)}, 1),
+    "hmc, three components, tempered": (
         TRAJECTORY,
-        {"outcomes": [Outcome(), RATING], "shape": (3, False)} | INCOMPLETE,
+        {"outcomes": [Outcome(), RATING], "mixture": (3, False)} | INCOMPLETE,
         0.3,
     ),
+    "hmc, student on ratings": (TRAJECTORY, {"outcomes": [RATING], "noise": "student"}, 1),
+    "hmc, laplace with a point mass": (
+        TRAJECTORY,
+        {"outcomes": [Outcome(0)], "noise": "laplace"},
+        1,
+    ),
+    "hmc, intervals under jeffreys": (TRAJECTORY, {"outcomes": [RATING], "prior": INFERRED}, 1),
+    "hmc, jeffreys with gaussian outputs": (
+        TRAJECTORY,
+        {"prior": replace(JEFFREYS, output_scale=0.8)},
+        1,
+    ),
+    "hmc, truncated": (TRAJECTORY, {"truncated": True, "prior": Gaussian()}, 1),
     "hmc, two classes, logistic": (TRAJECTORY, {"n_classes": 2, "activation": "logistic"}, 1),
     "hmc, three classes, tempered": (TRAJECTORY, {"n_classes": 3}, 0.3),
     "hmc, two relu layers": (TRAJECTORY, {"hidden": (2, 2), "activation": "relu"}, 1),
@@ -91,6 +104,14 @@ def test_persistent_momentum_keeps_the_posterior(settings):
     assert_invariant(model, HMC(n_steps=2, step=1.1), rng, persistence=0.95)
 
 
+@pytest.mark.parametrize("case", ["hmc, three outputs, tempered", "hmc, bounded jeffreys"])
+def test_fresh_momentum_keeps_the_posterior(case):
+    """Populations, and runs from older files, move like this."""
+    sampler, settings, beta = CASES[case]
+    rng = np.random.default_rng(list(case.encode()))
+    assert_invariant(make_model(rng, **settings), sampler, rng, beta, persistence=0)
+
+
 @pytest.mark.parametrize(("n_steps", "step"), [(1, 1.4), (3, 1.6)])
 def test_a_long_persistent_chain_has_the_exact_variance(n_steps, step):
     """A fault in the momentum builds up over more moves than the invariance test makes."""
@@ -98,7 +119,7 @@ def test_a_long_persistent_chain_has_the_exact_variance(n_steps, step):
     model = make_model(rng, n_rows=2, n_inputs=1, hidden=1, n_classes=2, prior=Gaussian())
     sampler, target = HMC(n_steps, step, adapt=False), model.target()
     target.beta = 0
-    transition = sampler._transition(model, sampler._tuning(model) | {"persistence": 0.9}, target)
+    transition = planned_moves(model, sampler, persistence=0.9).transition(model, target)
     draws, notes = np.empty((n, model.state_size)), np.empty((n, len(STATS)))
     stream, start = RandomStream(np.random.SeedSequence(0)), model.draw_prior(rng, 1)[0]
     advance(transition, start, stream, np.zeros(n), 1, draws, notes, StopFlag())
@@ -126,11 +147,12 @@ def test_unit_jumps_keep_the_posterior(case):
     rng = np.random.default_rng(list(case.encode()))
     model = make_model(rng, **settings)
     without = replace(sampler, n_steps=1)
+    assert planned_moves(model, sampler).jump_steps > planned_moves(model, without).jump_steps == 0
     jumped = (
-        first_moves(model, sampler, beta, n_steps=1) != first_moves(model, without, beta)
+        first_moves(model, sampler, beta, **ONE_STEP) != first_moves(model, without, beta)
     ).any(axis=1)
     assert least <= jumped.mean() <= most
-    assert_invariant(model, sampler, rng, beta, n_steps=1)
+    assert_invariant(model, sampler, rng, beta, **ONE_STEP)
 
 
 def redrafted(model, draft=None):
@@ -178,9 +200,7 @@ def test_the_draft_follows_a_tempered_noise_floor():
     def moved(make_target):
         ends = []
         for k, state in enumerate(starts):
-            transition = TRAJECTORY._transition(
-                model, TRAJECTORY._tuning(model), make_target(model)
-            )
+            transition = planned_moves(model, TRAJECTORY).transition(model, make_target(model))
             stream = RandomStream(np.random.SeedSequence(k))
             population = Population(transition, [state], stream, StopFlag(), 1.0)
             population.temper(np.array([1e-8]), transition.log_steps.copy())
@@ -202,7 +222,7 @@ def test_the_coarse_tanh_never_reaches_an_energy(instruction_set, dtype):
     rng = np.random.default_rng(0)
     model = make_model(rng, prior=Gaussian(), noise=GaussianNoise(0.5), dtype=dtype)
     target, state = model.target(), model.draw_prior(rng, 1)
-    transition = TRAJECTORY._transition(model, TRAJECTORY._tuning(model), target)
+    transition = planned_moves(model, TRAJECTORY).transition(model, target)
     draw, stats = np.empty_like(state), np.empty((1, len(STATS)))
     stream = RandomStream(np.random.SeedSequence(0))
     advance(transition, state[0], stream, np.zeros(1), 1, draw, stats, StopFlag())

@@ -7,6 +7,7 @@ import bnnmc
 from benchmarks.evidence import mean_over_prior
 from bnnmc.inference.smc import long_runs
 from bnnmc.inference.smc.long_runs import N_RUNS, LongRuns
+from bnnmc.selection.arguments import model_of
 from tests.selection.small_models import X, Y, regressor
 
 
@@ -34,7 +35,7 @@ def test_runs_whose_totals_agree_by_chance_are_not_believed():
 )
 def test_a_wide_layer_has_the_mean_likelihood_of_prior_draws(settings):
     estimator = regressor(21, inputs="standard", **settings)
-    model = estimator._model(X, Y)
+    model = model_of(estimator, X, Y, None, {})[1]
     assert long_runs.suits(model, 0.03)
     answer = mean_over_prior(model, 30_000)
     runs = long_runs.anneal(model, np.random.SeedSequence(0), 0.03, 0.08, 1, False, False)
@@ -43,7 +44,7 @@ def test_a_wide_layer_has_the_mean_likelihood_of_prior_draws(settings):
 
 
 def test_threads_change_nothing():
-    model = regressor(21, inputs="standard")._model(X, Y)
+    model = model_of(regressor(21), X, Y, None, {})[1]
     one, two = (
         long_runs.anneal(model, np.random.SeedSequence(0), 0.03, 0.003, n_jobs, False, False)
         for n_jobs in (1, 2)

@@ -1,5 +1,6 @@
 """The estimator on a 1-1-1 network, against a sum over a grid of its four weights."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,11 +14,12 @@ X = np.array([0.0, 1, 2, 4, 5, 7])
 Y = np.array([3.0, 9, 5, 21, 14, 23])
 PROBES = np.array([0.0, 3, 7])
 KNOWN_SD = 5.0
-JEFFREYS = JeffreysPrior(0.2, 3, noise_cutoff=0.1, noise_maximum=2, output_scale=0.7)
+JEFFREYS = JeffreysPrior(0.2, 3, noise_cutoff=0.1, noise_maximum=2)
 MODELS = {
     "gaussian": (GaussianPrior(1.2), GaussianNoise(KNOWN_SD)),
     "hierarchical": ("hierarchical", "gaussian"),
     "jeffreys": (JEFFREYS, "gaussian"),
+    "jeffreys with gaussian outputs": (replace(JEFFREYS, output_scale=0.7), "gaussian"),
 }
 SAMPLERS = {
     "hmc": HMC(n_steps=20),
@@ -29,10 +31,10 @@ SAMPLERS = {
 
 
 @cache
-def exact_moments(model, output_weights):
+def exact_moments(model):
     """Of the standardised function at the probes, its square, and the noise sd."""
     prior, noise = MODELS[model]
-    estimator = BNNRegressor(1, prior=prior, noise=noise, sampler=Metropolis(output_weights))
+    estimator = BNNRegressor(1, prior=prior, noise=noise)
     exact = integrate(estimator, X[:, None], Y, PROBES)
     mean = (exact.mean - Y.mean()) / Y.std()
     return mean, mean**2 + exact.std**2 / Y.var(), exact.noise_sd / Y.std()
@@ -46,11 +48,11 @@ def fit(model, sampler):
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ["gaussian", "hierarchical", "jeffreys"])
 def test_the_posterior_is_that_of_quadrature(model, sampler):
-    # Only the Jeffreys prior changes when the output weights are integrated out.
-    integrated = model == "jeffreys" and sampler.startswith("integrated")
-    mean, square, sd = exact_moments(model, "integrated" if integrated else "sampled")
+    if model == "jeffreys" and sampler.startswith("integrated"):
+        model = "jeffreys with gaussian outputs"
+    mean, square, sd = exact_moments(model)
     fitted = fit(model, SAMPLERS[sampler])
     functions = (fitted.function_draws(PROBES[:, None]) - Y.mean()) / Y.std()
     assert_mean(functions, mean, 0.02)
@@ -61,7 +63,7 @@ def test_the_posterior_is_that_of_quadrature(model, sampler):
 
 @pytest.mark.parametrize("output_weights", ["integrated", "sampled"])
 def test_rejected_points_give_the_same_posterior(output_weights):
-    mean, square, _ = exact_moments("gaussian", "sampled")
+    mean, square, _ = exact_moments("gaussian")
     fitted = fit("gaussian", Metropolis(output_weights, proposal="joint", keep_rejected=True))
     predictive = fitted.predictive(PROBES[:, None], noise=False, rejected=True)
     # The standard errors are about 0.004.

@@ -9,12 +9,12 @@ from scipy.optimize import minimize
 import bnnmc
 from bnnmc import Outcome
 from bnnmc.data.encoding import features
-from bnnmc.inference.model import PRECISE_ROWS
+from bnnmc.model.model import PRECISE_ROWS
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.gradients import gradient_draws
 from tests._core.models import make_model, tame_states
 from tests.estimators.small_fits import IGNORE_FAR_ROWS, IGNORE_SHORT_RUNS, noisy_curve, tiny
-from tests.families.test_linked import predictor
+from tests.families.test_transformed import predictor
 
 pytestmark = pytest.mark.filterwarnings(IGNORE_SHORT_RUNS, IGNORE_FAR_ROWS)
 STEP = 1e-6
@@ -48,7 +48,11 @@ def test_each_activation_and_depth(activation, hidden, instruction_set):
 @pytest.mark.parametrize(
     "settings",
     [{"noise": n, "n_targets": 2} for n in ("student", "laplace", "heteroscedastic")]
-    + [{"n_classes": 2}, {"n_classes": 4}, {"outcomes": [Outcome(0, step=1)], "shape": (2, True)}],
+    + [
+        {"n_classes": 2},
+        {"n_classes": 4},
+        {"outcomes": [Outcome(0, step=1)], "mixture": (2, True)},
+    ],
     ids=str,
 )
 def test_each_family(settings):
@@ -57,7 +61,7 @@ def test_each_family(settings):
 
 
 @pytest.mark.parametrize("shape", [None, (1, True), (3, True)])
-def test_warps_and_bounds(shape):
+def test_transformations_and_bounds(shape):
     at, _, rng = predictor(["positive", "open proportions"] + ["zeros"] * bool(shape), shape, 0)
     assert_matches_differences(at()._ensemble, rng.normal(size=(5, 2)))
 

@@ -15,7 +15,7 @@ from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.selection.averaging import AveragedPredictive
 from tests._core.models import make_model, tame_states
 from tests.estimators.small_fits import IGNORE_SHORT_RUNS, fit_quietly, short, tiny
-from tests.families.test_linked import predictor
+from tests.families.test_transformed import predictor
 
 pytestmark = pytest.mark.filterwarnings(IGNORE_SHORT_RUNS)
 N_SAMPLES = 10_000
@@ -40,10 +40,10 @@ def additive(noise, error=None, with_noise=True):
         states[:, -4:-1] += [1.2, -1, 0.5]  # strong correlations
     ensemble = Ensemble(model, states, rng.dirichlet(np.ones(40)))
     errors = None if error is None else error * rng.uniform(0.5, 1, (2, 3))
-    return NetworkPredictive(ensemble, rng.normal(size=(2, 2)), with_noise, errors)
+    return NetworkPredictive.at(ensemble, rng.normal(size=(2, 2)), with_noise, y_err=errors)
 
 
-def linked(names, shape, error=None, noise=0.5):
+def transformed(names, shape, error=None, noise=0.5):
     return predictor(names, shape, 0, noise)[0](error=error)
 
 
@@ -56,11 +56,11 @@ CASES = {
     **{n: partial(additive, n) for n in ("gaussian", "student", "heteroscedastic", "laplace")},
     "known errors": partial(additive, "student", 0.7),
     "function": partial(additive, "gaussian", with_noise=False),
-    "warped": partial(linked, ["positive", "open proportions", "real"], None),
-    "warped, with errors": partial(linked, ["positive", "real"], None, 0.2),
-    "steps and bounds": partial(linked, ["counts", "zeros", "half stars"], (1, False)),
-    "mixture": partial(linked, ["proportions", "real"], (3, True)),
-    "tails": partial(linked, ["positive", "real"], (1, False), noise=0.02),
+    "curved": partial(transformed, ["positive", "open proportions", "real"], None),
+    "curved, with errors": partial(transformed, ["positive", "real"], None, 0.2),
+    "steps and bounds": partial(transformed, ["counts", "zeros", "half stars"], (1, False)),
+    "mixture": partial(transformed, ["proportions", "real"], (3, True)),
+    "tails": partial(transformed, ["positive", "real"], (1, False), noise=0.02),
     "linear": linear,
     "line": partial(linear, noise=False),
     "averaged": lambda: AveragedPredictive([linear(), linear(n_rows=15)], np.array([0.3, 0.7])),

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from bnnmc.data.fields import observe
 from bnnmc.results.skill import class_edges, possible_classes, skill
 from tests.results.test_calibration import independent
 
@@ -21,7 +22,7 @@ def test_a_rare_class_that_is_never_the_likeliest_still_shows_skill():
 def test_no_class_is_empty_and_no_constant_forecast_has_skill(values):
     values = np.array(values, float)
     edges = class_edges(values)
-    possible = possible_classes(values, np.zeros(len(values)), edges)
+    possible = possible_classes(observe(values, {}), edges)
     assert possible.any(axis=0).all()
     assert not np.isin(edges, values).any()
     cases = independent(len(values))
@@ -36,7 +37,7 @@ def test_with_censoring_the_truth_has_skill_and_its_margin_has_none():
     lives, ends = rng.normal(means), rng.normal(0, 2, 5000)
     values = np.minimum(lives, ends)
     edges = class_edges(values)
-    possible = possible_classes(values, 1.0 * (lives > ends), edges)
+    possible = possible_classes(observe(values, {"censored": 1.0 * (lives > ends)}), edges)
     truth, margin = (
         skill(np.diff(cdf, prepend=0, append=1), possible, independent(5000))
         for cdf in (stats.norm.cdf(edges - means[:, None]), stats.norm.cdf(edges / 2**0.5))

@@ -5,7 +5,14 @@ from functools import cache
 import numpy as np
 
 from benchmarks.quadrature import Exact, integrate
-from bnnmc import BNNClassifier, BNNRegressor, GaussianNoise, GaussianPrior, JeffreysPrior
+from bnnmc import (
+    BNNClassifier,
+    BNNRegressor,
+    GaussianNoise,
+    GaussianPrior,
+    JeffreysPrior,
+    Metropolis,
+)
 
 X = np.array([[0.0], [1], [2], [3], [4], [5], [6], [8]])
 Y = np.array([3.0, 7, 4, 12, 21, 18, 24, 22])
@@ -17,7 +24,7 @@ MODELS = {
     "gaussian": {"prior": "gaussian"},
     "hierarchical": {},
     "jeffreys": {"prior": JEFFREYS},
-    "jeffreys, integrated": {"prior": JEFFREYS, "sampler": "metropolis"},
+    "jeffreys, integrated": {"prior": JEFFREYS, "sampler": Metropolis("integrated")},
 }
 PLAIN = {"inputs": "standard", "outcome": "real", "noise": "gaussian"}
 QUIET = {"n_jobs": 1, "progress": False, "random_state": 0}

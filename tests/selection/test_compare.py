@@ -39,7 +39,7 @@ def refitted_scores(model, X, y, folds):
 
 
 def test_probabilities_follow_from_the_exact_evidence_and_the_prior():
-    models = {"line": LINE, "net": regressor(prior="gaussian")}
+    models = {"line": LINE, "net": regressor(prior="gaussian", n_draws=1500)}
     result = bnnmc.compare(models, X, Y, prior={"net": 1, "line": 4}, tolerance=0.03)
     logs = BayesianLinearRegression().fit(X, Y).log_evidence_, exact("gaussian").log_evidence
     expected = softmax(np.log([4, 1]) + logs)

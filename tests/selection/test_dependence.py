@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from sklearn.model_selection import KFold
 
 import bnnmc
-from bnnmc.selection.arguments import Data, checked_model
+from bnnmc.estimators.arguments import given_rows
+from bnnmc.selection.arguments import planner_of
 from bnnmc.selection.dependence import choose_folds
 from bnnmc.selection.leaks.overlap import overlap_problems
 from bnnmc.selection.leaks.table import Table
@@ -32,11 +33,11 @@ SUBJECTS = {
 
 
 def model_of(data):
-    return checked_model(classifier() if data.y.dtype.kind == "U" else regressor(), data)
+    return planner_of(classifier() if data.y.dtype.kind == "U" else regressor(), data).draft
 
 
 def folds_of(columns, y, rows=slice(None), cv=3, groups=None, weights=None):
-    data = Data(pd.DataFrame(columns).iloc[rows], y[rows], weights)
+    data = given_rows(regressor(), pd.DataFrame(columns).iloc[rows], y[rows], weights, {})
     return choose_folds(model_of(data), data, cv, groups, 0)
 
 
@@ -45,7 +46,7 @@ def splits(found, labels):
 
 
 def overlap(columns, y, is_tested):
-    model = model_of(Data(pd.DataFrame(columns), y))
+    model = model_of(given_rows(regressor(), pd.DataFrame(columns), y, None, {}))
     table = Table.of(model.columns, model.given, y.dtype.kind == "U")
     fitted = table.take(np.flatnonzero(~is_tested))
     return " ".join(overlap_problems(fitted, table.X[is_tested], table.y[is_tested]))

@@ -10,6 +10,7 @@ from bnnmc import BayesianLinearRegression, Constraint, GaussianPrior, SamplingW
 from bnnmc.inference.smc import long_runs
 from bnnmc.inference.smc.populations import Ladder, SMCSampler
 from bnnmc.selection.model_evidence import _shortfall
+from tests.estimators.small_fits import planner
 from tests.selection.small_models import (
     LABELS,
     MODELS,
@@ -123,7 +124,7 @@ def test_runs_that_disagree_are_reported():
 
 def test_runs_that_all_miss_the_good_fit_are_reported(monkeypatch):
     # These runs agree with each other, but their one unit cannot fit a sine.
-    narrow = regressor(1, inputs="standard")._model(*sine(30))
+    narrow = planner(regressor(1, inputs="standard"), *sine(30)).draft
     monkeypatch.setattr("bnnmc.selection.model_evidence.SMCSampler", lambda _: SMCSampler(narrow))
     with pytest.warns(SamplingWarning, match="never reached the fit"):
         assert not bnnmc.evidence(regressor(4), *sine(30), effort=0.02).reliable

@@ -22,7 +22,7 @@ from tests.selection.small_models import (
 
 @pytest.fixture(scope="module")
 def paper_model():
-    return regressor(prior="jeffreys", sampler="metropolis")
+    return regressor(prior="jeffreys", sampler=bnnmc.Metropolis("integrated"))
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,6 @@ def test_the_grid_is_that_of_quadrature(name):
     assert grid.reliable
     assert grid.log_evidence == pytest.approx(exact(name).log_evidence, abs=0.025)
     assert_predicts(grid, exact(name), 0.08)
-    assert "Gaussian prior here" not in str(grid)
 
 
 def test_a_classifier_has_a_grid_over_all_its_weights():
@@ -70,10 +69,10 @@ def test_a_classifier_has_a_grid_over_all_its_weights():
     np.testing.assert_allclose(grid.predict_proba(PROBES)[:, 1], chances, atol=0.01)
 
 
-def test_a_change_of_prior_is_stated():
-    grid = bnnmc.grid_posterior(regressor(**MODELS["jeffreys"]), X, Y, max_points=100_000)
-    assert grid.log_evidence == pytest.approx(exact("jeffreys, integrated").log_evidence, abs=0.05)
-    assert "Gaussian prior here" in str(grid)
+def test_jeffreys_output_weights_stay_on_the_grid_with_their_prior():
+    grid = bnnmc.grid_posterior(regressor(**MODELS["jeffreys"]), X, Y, max_points=200_000)
+    assert len(grid.names) == 4
+    assert grid.log_evidence == pytest.approx(exact("jeffreys").log_evidence, abs=0.05)
 
 
 def test_both_branches_of_the_exponential_are_kept(paper_grid):

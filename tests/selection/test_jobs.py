@@ -15,8 +15,8 @@ from scipy import sparse
 
 import bnnmc
 from bnnmc.data.notices import muted, warn_user
+from bnnmc.estimators.arguments import given_rows
 from bnnmc.selection import comparing
-from bnnmc.selection.arguments import Data
 from bnnmc.selection.job_keys import job_key
 from bnnmc.selection.jobs import checkpoint_folder, run_jobs
 from tests.selection.small_models import X, Y, regressor
@@ -113,7 +113,7 @@ def test_any_kind_of_table_is_known_by_its_values(tmp_path, kind):
             "view": lambda: memoryview(values),
             "on disk": lambda: OnDisk(tmp_path / "X.npy", values),
         }
-        return job_key(abs, [Data(tables[kind](), [0, 1])])
+        return job_key(abs, [given_rows(bnnmc.BNNRegressor(), tables[kind](), [0, 1], None, {})])
 
     keys = [key(np.array([[last, 0.0], [1.0, 3.0]])) for last in (1, 1, 2, 4)]
     assert (keys[0], len(set(keys))) == (keys[1], 3)

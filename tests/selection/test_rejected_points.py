@@ -17,7 +17,7 @@ def points():
 
 
 def test_a_pair_is_split_by_its_chance_of_acceptance(points):
-    shares = points.shares * N_PAIRS
+    shares = points.weights * N_PAIRS
     rises = np.diff(np.sum(points.model.target().evaluate(points.states), axis=0))
     is_split = (abs(shares[:-1] + shares[1:] - 1) < 1e-12) & (abs(shares[1:] - 0.5) < 0.49)
     assert is_split.sum() > N_PAIRS / 10

@@ -9,8 +9,8 @@ from sklearn.model_selection import GroupKFold, RepeatedKFold, TimeSeriesSplit
 
 import bnnmc
 from bnnmc import BayesianLinearRegression
-from bnnmc.network import layout
-from bnnmc.selection.arguments import Data, planned_model
+from bnnmc.estimators.arguments import given_rows
+from bnnmc.selection.arguments import planner_of
 from bnnmc.selection.held_out import cross_validate
 from bnnmc.selection.splitting import group_numbers, make_folds
 from tests.selection.small_models import regressor
@@ -20,6 +20,10 @@ X = RNG.normal(size=(24, 2))
 Y = X[:, 0] + RNG.normal(0, 0.5, 24)
 SUBJECTS = [f"s{row % 6}" for row in range(24)]
 LINES = {"loose": BayesianLinearRegression(0.1), "tight": BayesianLinearRegression(100)}
+
+
+def rows_of(X, y):
+    return given_rows(regressor(), X, y, None, {})
 
 
 def by_refitting(alpha, pairs):
@@ -60,7 +64,7 @@ def test_the_error_of_a_gap_counts_groups_and_not_rows():
 @given(st.lists(st.tuples(st.integers(0, 9), st.booleans()), max_size=40), st.integers(2, 12))
 def test_each_used_row_is_tested_once_and_never_beside_its_group(rows, n_folds):
     labels, used = map(np.array, zip((-1, True), (-2, True), *rows, strict=True))
-    data = Data(labels[:, None], np.where(used, 1.0, np.nan))
+    data = rows_of(labels[:, None], np.where(used, 1.0, np.nan))
     folds = make_folds(n_folds, data, group_numbers(labels, len(labels)), None, 0)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(np.flatnonzero(used))
     assert len(folds) == min(n_folds, len(set(labels[used])))
@@ -94,19 +98,21 @@ def test_bad_folds_are_named(options, message):
 
 def test_folds_have_the_network_of_the_full_fit():
     rows = np.random.default_rng(0).normal(size=(800, 2))
-    assert layout.default_hidden(800) != layout.default_hidden(400)
     estimator = regressor("auto", n_chains=1, n_warmup=0, n_draws=1, noise="gaussian")
-    data = Data(rows, rows[:, 0])
-    whole, folds = planned_model(estimator, data), make_folds(2, data, None, None, 0)
+    data = rows_of(rows, rows[:, 0])
+    whole, folds = planner_of(estimator, data).plan().model, make_folds(2, data, None, None, 0)
     fitted = cross_validate(estimator, whole, data, folds, None, None).models
     assert [model._fitted.model.layout.hidden for model in fitted] == [whole.layout.hidden] * 2
+    assert planner_of(estimator, data.take(folds[0].train)).draft.layout != whole.layout
 
 
 def test_a_fold_without_the_only_fraction_does_not_take_it_to_be_impossible():
     y = np.append(0.5, np.arange(1, 24) % 4)
-    data, estimator = Data(X, y), regressor(1, n_chains=1, n_warmup=20, n_draws=20)
+    data, estimator = rows_of(X, y), regressor(1, n_chains=1, n_warmup=20, n_draws=20)
     folds = make_folds([(np.arange(1, 24), [0])], data, None, None, 0)
-    held_out = cross_validate(estimator, planned_model(estimator, data), data, folds, None, None)
+    held_out = cross_validate(
+        estimator, planner_of(estimator, data).plan().model, data, folds, None, None
+    )
     assert np.isfinite(held_out.log_densities).all()
 
 
@@ -117,9 +123,11 @@ def test_a_level_that_only_the_held_rows_have_is_predicted_as_a_new_one(inputs):
     frame = pd.DataFrame({"x": rng.normal(size=120), "subject": [f"s{k}" for k in subjects]})
     y = frame["x"] + rng.normal(size=12)[subjects] + rng.normal(0, 0.1, 120)
     estimator = regressor(3, n_chains=2, n_warmup=100, n_draws=100, inputs=inputs)
-    data, held = Data(frame, y), subjects == 0
+    data, held = rows_of(frame, y), subjects == 0
     folds = make_folds([(~held, held)], data, None, None, 0)
-    held_out = cross_validate(estimator, planned_model(estimator, data), data, folds, None, None)
+    held_out = cross_validate(
+        estimator, planner_of(estimator, data).plan().model, data, folds, None, None
+    )
     width = held_out.predictions[0].std.mean()
     assert width > 3 * held_out.models[0].predictive(frame[~held]).std.mean()
     never_seen = estimator.fit(frame[~held], y[~held]).predictive(frame[held])

@@ -78,7 +78,7 @@ def test_counts_and_zeros_are_not_taken_for_miscalibration():
     for y in rng.poisson(np.exp(X[:, 0] - 1)), np.clip(Y, 0, 1):
         fitted = regressor(2, **BRIEF).fit(X[FIT], y[FIT])
         found = bnnmc.verdict(fitted, X[TEST], y[TEST])
-        assert fitted.outcome_._has_atoms
+        assert fitted.outcome_._has_point_masses
         assert found.trusted, found
         assert found.coverage["y"][0.5] == pytest.approx(0.5, abs=0.06)
         curve = bnnmc.plot.calibration(fitted, X[TEST], y[TEST], ax=Figure().subplots()).lines[0]
@@ -131,7 +131,7 @@ def test_a_target_that_never_varies_shows_no_skill(model):
         ({"X": X, "y": np.c_[Y, Y]}, "y has shape"),
         ({"X": X, "y": Y * np.nan}, "no row has"),
         ({"X": X, "y": Y, "cv": 3}, "leave out X and y"),
-        ({"y_err": 1}, "are for X and y"),
+        ({"y_err": 1}, "is for X and y"),
         ({"groups": np.arange(600)}, "200 rows but groups has 600"),
     ],
 )

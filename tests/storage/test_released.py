@@ -80,7 +80,8 @@ def assert_as_recorded(found, wanted, where, changed=()):
             else:
                 assert_as_recorded(found[name], each, f"{where}, {name}", changed)
     elif isinstance(wanted, str):
-        assert found == wanted, where
+        # An outcome now always names its noise.
+        assert wanted in (found, re.sub(r", with .*", "", found)), where
     else:
         assert found[0] == wanted[0], where
         size = np.abs(np.nan_to_num(wanted[1], posinf=0, neginf=0)).max(initial=0)

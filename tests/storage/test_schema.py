@@ -1,6 +1,5 @@
 """docs/model-file.md names all that a network's file stores."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -21,7 +20,8 @@ def keys(value):
 @pytest.mark.parametrize("name", ["hmc", "grades"])
 def test_the_page_names_every_stored_entry(name):
     model = NETWORKS[name]()
-    stored = keys([model._saved_state(), SlimFit.of(model._fit).to_saved()]) - set(
-        model.get_params()
+    stored, page = (
+        keys([model._saved_state(), SlimFit.of(model._fit).to_saved()]),
+        PAGE.read_text("utf-8"),
     )
-    assert stored - set(re.findall(r"`(\w+)`", PAGE.read_text(encoding="utf-8"))) == set()
+    assert [key for key in stored - set(model.get_params()) if f"`{key}`" not in page] == []

@@ -10,7 +10,8 @@ import bnnmc
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import FileFormat, Table, read_table
-from bnnmc.cli.reading.training import Roles, TrainingData, training_data
+from bnnmc.cli.reading.table_rows import TableRows
+from bnnmc.cli.reading.training import Roles, training_data
 from bnnmc.cli.reading.values import Skip
 
 DEFAULT_SEED = 0
@@ -54,7 +55,7 @@ def requested_table(args: Namespace, expected: Collection[str]) -> Table:
     return read_table(args.table, expected, requested_format(args, args.table))
 
 
-def requested_data(args: Namespace, table: Table | None = None) -> TrainingData:
+def requested_data(args: Namespace, table: Table | None = None) -> TableRows:
     table = table or requested_table(args, [*args.target, *args.ignore, *args.categorical])
     missing = "auto" if args.missing is None else args.missing
     roles = Roles(args.target, args.ignore, args.categorical, args.monotone, args.censored, missing)
@@ -72,7 +73,7 @@ def requested_seed(args: Namespace) -> int:
     return DEFAULT_SEED if args.seed is None else args.seed
 
 
-def requested_estimator(args: Namespace, data: TrainingData, **choices: object) -> Network:
+def requested_estimator(args: Namespace, data: TableRows, **choices: object) -> Network:
     """Options that were not given keep the estimator's defaults. `choices` replace options."""
     given = {name: value for name, value in (vars(args) | choices).items() if value is not None}
     for flag in ("noise", "outcome"):
@@ -83,10 +84,7 @@ def requested_estimator(args: Namespace, data: TrainingData, **choices: object) 
     if isinstance(args.outcome, tuple):
         given["outcome"] = bnnmc.Outcome(*args.outcome)
     params = {param: given[name] for name, param in MODEL_PARAMETERS.items() if name in given}
-    if data.categorical:
-        params["categorical"] = list(data.categorical)
-    if data.monotone:
-        params["monotone"] = dict(data.monotone)
+    params |= data.settings
     kind = bnnmc.BNNClassifier if data.has_classes else bnnmc.BNNRegressor
     return kind(random_state=requested_seed(args)).set_params(**params, **running_parameters(args))
 

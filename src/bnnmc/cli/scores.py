@@ -29,11 +29,9 @@ class ClassScore(NamedTuple):
 def number_scores(found: Validation) -> list[NumberScore]:
     """A censored value has no error, and counts towards coverage by its chance of being inside."""
     scores, held_out = [], found.held_out
-    sides = held_out.data.sides
+    is_interval = found.data.observed.is_interval[np.sort(held_out.rows)]
     for k, (name, target) in enumerate(found.targets.items()):
-        is_exact = (
-            np.ones(len(target), bool) if sides is None else sides[np.sort(held_out.rows), k] == 0
-        )
+        is_exact = ~is_interval[:, k]
         observed = target[is_exact].dropna()
         mean, lower, upper = (
             found.predictions.loc[observed.index, f"{name}_{kind}"]
@@ -80,10 +78,10 @@ def score_table(found: Validation) -> Table:
     outcomes = outcomes_of(found.held_out.models[0]._fitted.model) or []
     kind = "probability" if all(outcome.step for outcome in outcomes) else "density"
     notes = [f"Mean log predictive {kind}: {found.held_out.log_densities.mean():.4g}."]
-    if any(outcome._has_atoms for outcome in outcomes):
+    if any(outcome._has_point_masses for outcome in outcomes):
         notes.append(
             "An interval includes its ends, so on steps or at a bound it holds extra rows."
         )
-    if found.held_out.data.sides is not None:
+    if found.data.observed.is_interval.any():
         notes.append("RMSE and R2 leave out the censored values, and so are biased.")
     return Table.of(found.title, header, rows, notes)

@@ -7,10 +7,9 @@ import pandas as pd
 
 from bnnmc.cli.messages import counted, listed, warn
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.training import TrainingData
+from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.reading.values import ValueReader
 from bnnmc.cli.request import requested_data, requested_seed, requested_table
-from bnnmc.selection.arguments import Data
 from bnnmc.selection.dependence import later_words
 from bnnmc.selection.splitting import (
     Pairs,
@@ -30,7 +29,7 @@ class FoldRequest(NamedTuple):
     words: str  # what the title of the scores adds
 
 
-def table_and_keys(args: Namespace) -> tuple[TrainingData, pd.Series | None]:
+def table_and_keys(args: Namespace) -> tuple[TableRows, pd.Series | None]:
     """The table's data, and each row's value in the column of --group or --time."""
     name = _key_name(args)
     table = requested_table(
@@ -40,9 +39,9 @@ def table_and_keys(args: Namespace) -> tuple[TrainingData, pd.Series | None]:
     if name is None:
         return data, None
     column = table.find(name)
-    if table.names[column] in data.targets:
+    if table.names[column] in data.y_frame:
         raise ValueError(f"{name!r} is a target, so it cannot decide the folds")
-    keys = (_times if args.time else _labels)(table, column).loc[data.inputs.index]
+    keys = (_times if args.time else _labels)(table, column).loc[data.X.index]
     if keys.isna().any():
         place, wanted = table.place(keys.isna().idxmax(), column), "time" if args.time else "group"
         raise ValueError(
@@ -51,22 +50,22 @@ def table_and_keys(args: Namespace) -> tuple[TrainingData, pd.Series | None]:
     return data, keys.rename(table.names[column])
 
 
-def stored_keys(args: Namespace, data: TrainingData) -> pd.Series | None:
+def stored_keys(args: Namespace, data: TableRows) -> pd.Series | None:
     """The same from a model file's rows, which have only its inputs."""
     if (name := _key_name(args)) is None:
         return None
-    if name not in data.inputs or data.inputs[name].isna().any():
+    if name not in data.X or data.X[name].isna().any():
         raise ValueError(
             f"the model file does not hold {name!r} for every row (its inputs are "
-            f"{listed(list(data.inputs))}): make the report from the table, with --target"
+            f"{listed(list(data.X))}): make the report from the table, with --target"
         )
-    if args.time and data.inputs[name].dtype.kind == "O":
+    if args.time and data.X[name].dtype.kind == "O":
         raise ValueError(f"--time needs numbers or dates, but {name!r} holds categories")
-    return data.inputs[name]
+    return data.X[name]
 
 
-def requested_folds(args: Namespace, data: TrainingData, keys: pd.Series | None) -> FoldRequest:
-    n_rows, n_folds = len(data.inputs), args.folds or N_FOLDS
+def requested_folds(args: Namespace, data: TableRows, keys: pd.Series | None) -> FoldRequest:
+    n_rows, n_folds = len(data.X), args.folds or N_FOLDS
     groups = None if keys is None else group_numbers(keys, n_rows)
     n_units = n_rows if groups is None else int(groups.max()) + 1
     if n_units < n_folds + bool(args.time):
@@ -74,7 +73,7 @@ def requested_folds(args: Namespace, data: TrainingData, keys: pd.Series | None)
         raise ValueError(f"{units} cannot fill {n_folds} folds: lower --folds")
     if args.time and groups is not None:
         return FoldRequest(forward_pairs(groups, n_folds), groups, None, later_words(args.time))
-    if keys is not None and keys.name in data.inputs and data.inputs[keys.name].dtype.kind == "f":
+    if keys is not None and keys.name in data.X and data.X[keys.name].dtype.kind == "f":
         warn(
             f"the --group column {keys.name!r} is also an input, and is read as an amount: if its "
             "numbers are only labels, give it to --categorical or --ignore"
@@ -85,15 +84,11 @@ def requested_folds(args: Namespace, data: TrainingData, keys: pd.Series | None)
     return stated(request, data) if args.random_folds else request
 
 
-def stated(request: FoldRequest, data: TrainingData) -> FoldRequest:
+def stated(request: FoldRequest, data: TableRows) -> FoldRequest:
     """With its folds spelt out, so that they stand whatever the rows have in common."""
     classes = data.y.cat.codes.to_numpy() if data.has_classes else None
-    folds = make_folds(request.cv, as_given(data), request.groups, classes, request.seed)
+    folds = make_folds(request.cv, data, request.groups, classes, request.seed)
     return request._replace(cv=[(fold.train, fold.test) for fold in folds])
-
-
-def as_given(data: TrainingData) -> Data:
-    return Data(data.inputs, data.y, data.weights, data.errors, data.censored)
 
 
 def _key_name(args: Namespace) -> str | None:

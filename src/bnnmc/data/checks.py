@@ -84,8 +84,10 @@ def as_array(name: str, values: TableLike) -> np.ndarray:
     return array
 
 
-def as_numbers(name: str, values: TableLike, *, allow_nan: bool = False) -> Floats:
-    """A finite float64 array, which may share memory with `values` and must not be changed."""
+def as_numbers(
+    name: str, values: TableLike, *, allow_nan: bool = False, allow_inf: bool = False
+) -> Floats:
+    """A float64 array, which may share memory with `values` and must not be changed."""
     if issparse(values):
         raise TypeError(f"{name} is sparse, and dense data is required: pass {name}.toarray()")
     array = as_array(name, values)
@@ -98,7 +100,8 @@ def as_numbers(name: str, values: TableLike, *, allow_nan: bool = False) -> Floa
     except (TypeError, ValueError):
         numbers = _convert_cells(name, array, values)
     if not np.isfinite(numbers).all():
-        refuse_cells(name, np.isinf(numbers), "infinity is not allowed", values)
+        if not allow_inf:
+            refuse_cells(name, np.isinf(numbers), "infinity is not allowed", values)
         if not allow_nan:
             refuse_cells(name, np.isnan(numbers), "a missing value (NaN) is not allowed", values)
     return numbers
@@ -214,34 +217,3 @@ def check_sample_weight(sample_weight: TableLike | None, n_rows: int) -> Floats:
     if not weights.any():
         raise ValueError("sample_weight is zero in every row, which leaves nothing to fit")
     return weights
-
-
-def check_errors(y_err: TableLike, targets: Floats) -> Floats:
-    """Known sds as (row, output): one for all, one a row, or one a value of the 2-D `targets`."""
-    errors = as_numbers("y_err", y_err, allow_nan=True)
-    if errors.ndim:
-        check_length("y_err", errors, len(targets))
-    if errors.shape[1:] not in ((), (1,), targets.shape[1:]):
-        raise ValueError(f"y_err has shape {errors.shape}, but y has {targets.shape[1]} columns")
-    errors = np.where(np.isnan(targets), 0, errors[:, None] if errors.ndim == 1 else errors)
-    refuse_cells("y_err", ~(errors >= 0), "a negative or missing error is not allowed", y_err)
-    return errors
-
-
-def check_censored(censored: TableLike | None, targets: Floats) -> Floats | None:
-    """As 1, 0 and -1 in the shape of the 2-D `targets`; or None if no value is censored."""
-    if censored is None:
-        return None
-    sides = as_numbers("censored", censored, allow_nan=True)
-    if sides.ndim:
-        check_length("censored", sides, len(targets))
-    elif sides == 0:
-        return None
-    if (*sides.shape, 1)[:2] != targets.shape or sides.ndim > 2:
-        raise ValueError(
-            f"censored has shape {sides.shape}, but must have one value for each of y's"
-        )
-    sides = np.where(np.isnan(targets).reshape(sides.shape), 0, sides)
-    problem = "must be 1 or True (the truth is above y), -1 (it is below) or 0 (it is y)"
-    refuse_cells("censored", ~np.isin(sides, (-1, 0, 1)), problem, censored)
-    return sides.reshape(targets.shape) if sides.any() else None

@@ -13,6 +13,13 @@ CONSTANT_SPREAD = 1e-14
 FURTHEST = 1e12
 # Without standardisation, larger values than this would overflow the arithmetic.
 LARGEST_RAW = 1e9
+# Standardised data are rounded to this grid. A chain is chaotic, so without it the rounding error
+# of a change of units would give different draws.
+GRID = 2.0**-24
+
+
+def on_grid(values: Floats) -> Floats:
+    return np.round(values / GRID) * GRID
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Targets as the user gave them, read as the inputs are."""
+"""Parsing targets by the same rules as inputs: numbers in text, and sentinels."""
 
 import numpy as np
 import pandas as pd
@@ -7,6 +7,7 @@ from bnnmc.data.checks import Floats, as_array, check_given, check_targets
 from bnnmc.data.columns.missing_values import MissingValues, blanked, sentinels_of
 from bnnmc.data.columns.number import read_numbers
 from bnnmc.data.frames import TableLike, target_names
+from bnnmc.data.observed import Observed
 from bnnmc.data.parsing.conventions import Conventions
 
 # Censored rows that were taken for the exact ones show as this many rows, at least, on one value.
@@ -26,18 +27,27 @@ def read_targets(y: TableLike, n_rows: int) -> Floats:
     return check_targets(y, n_rows, allow_nan=True)
 
 
+def like(y: TableLike, values: Floats) -> TableLike:
+    """Other values in the shape of `y`, with its names."""
+    shaped = values.reshape(as_array("y", y).shape)
+    if (names := target_names(y)) is None:
+        return shaped
+    return (
+        pd.Series(shaped, name=names[0]) if shaped.ndim == 1 else pd.DataFrame(shaped, None, names)
+    )
+
+
 def without_sentinel_targets(
-    y: Floats,
-    sides: Floats | None,
+    observed: Observed,
     names: list[str] | None,
     setting: MissingValues,
     fitted: Floats | None = None,
 ) -> Floats:
-    """Of (row, target) values, which are judged beside any `fitted` ones.
+    """(row, target), with NaN for sentinels. They are judged together with any `fitted` values.
 
-    A censored value is a bound, as 999 hours may well be.
+    The end of an interval is never one: a test may well stop at 999 hours.
     """
-    exact = y if sides is None else np.where(sides == 0, y, np.nan)
+    y, exact = observed.y, observed.exact
     judged = (
         exact if fitted is None or fitted.shape[1] != y.shape[1] else np.vstack([exact, fitted])
     )
@@ -46,9 +56,10 @@ def without_sentinel_targets(
     return np.where(np.isnan(exact), y, blanked(exact, found))
 
 
-def check_censoring_sense(y: Floats, sides: Floats | None) -> None:
+def check_censoring_sense(observed: Observed) -> None:
     """When a study ends, it is the censored rows that share its last day, not the exact ones."""
-    for values, own in zip(y.T, [] if sides is None else sides.T, strict=False):
+    sides = np.where(observed.is_interval & ~observed.is_strict, np.nan, observed.sides)
+    for values, own in zip(observed.y.T, sides.T, strict=True):
         exact, bounds = values[(own == 0) & ~np.isnan(values)], values[own == 1]
         if len(np.unique(bounds)) < FEWEST_PILED or (own == -1).any():
             continue

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import ACTIVATION_COST
 from bnnmc.inference.threads import map_threads, thread_count
+from bnnmc.model.model import ACTIVATION_COST
 from bnnmc.results.ensemble import CHUNK_VALUES, MOST_THREADS, WANTED_ROWS, Ensemble
 
 WORK = 5 * 10**10  # multiplications: about two seconds on one core

@@ -10,7 +10,6 @@ from bnnmc.data.settings import check_fraction
 from bnnmc.decisions.names import input_names, position, target_names
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.fit import Fit
-from bnnmc.families.regression import Regression
 from bnnmc.results.ensemble import Ensemble
 
 
@@ -37,11 +36,7 @@ def central(draws: Floats, level: float) -> Floats:
 
 def latent_moments(ensemble: Ensemble, cells: Floats) -> tuple[Floats, Floats]:
     """(draw, output, row) means and noise variances; for classes, p and p (1 - p)."""
-    family, outputs = ensemble.model.family, ensemble.outputs(cells)
-    if isinstance(family, Regression):
-        return family.latent_moments(outputs, ensemble.parameters)
-    probabilities = family.functions(outputs, ensemble.parameters)
-    return probabilities, probabilities * (1 - probabilities)
+    return ensemble.model.family.latent_moments(ensemble.outputs(cells), ensemble.parameters)
 
 
 def id_columns(model: NetworkEstimator) -> list[int]:

@@ -1,28 +1,30 @@
-"""What the two network estimators share: checking settings, sampling, resuming and saving."""
+"""What the two network estimators share. A fit reads: check, plan, sample."""
 
 import copy
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bnnmc.data.checks import Floats, check_aligned, check_sample_weight
+from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Categories, Columns
 from bnnmc.data.columns.missing_values import MissingValues, stated_sentinels, without_new_sentinels
-from bnnmc.data.encoding.choosing import InputSettings, monotone_signs
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import GivenFields
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.notices import warn_user
-from bnnmc.data.rows import Rows
 from bnnmc.data.settings import (
     Seed,
     check_choice,
     check_count,
+    check_dtype,
     check_flag,
     check_positive,
     resolve_setting,
@@ -31,23 +33,25 @@ from bnnmc.data.settings import (
 from bnnmc.data.stored import Saved
 from bnnmc.data.unusual import warn_if_far
 from bnnmc.data.weights import warn_of_weights
+from bnnmc.estimators.arguments import given_rows
 from bnnmc.estimators.cautions import warn_of_least_squares, warn_of_loose_signs
 from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
-from bnnmc.estimators.output_prior import warn_of_output_prior
+from bnnmc.estimators.settings import monotone_signs
 from bnnmc.estimators.slim import SlimFit
 from bnnmc.estimators.stopped_runs import has_overtaken, note_origin
-from bnnmc.families.family import Observations
-from bnnmc.inference.mcmc.run import MAX_CHAINS, MAX_WARMUP, Run, check_memory
 from bnnmc.inference.mcmc.runner import complete_run
-from bnnmc.inference.model import Model
 from bnnmc.inference.progress import check_progress
 from bnnmc.inference.samplers.choices import SAMPLERS
 from bnnmc.inference.samplers.sampler import Sampler
-from bnnmc.inference.starts import chain_start
 from bnnmc.inference.threads import thread_count
 from bnnmc.migrations import format1, format2
-from bnnmc.network.priors import PRIORS, Prior
+from bnnmc.model.layout import hidden_widths
+from bnnmc.model.priors import PRIORS, Prior
+from bnnmc.planning.defaults import DEFAULTS
+from bnnmc.planning.plan import Plan
+from bnnmc.planning.planner import Planner
+from bnnmc.planning.request import Problem, Settings
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.gradients import gradient_draws
@@ -80,146 +84,81 @@ class NetworkEstimator(Saveable, BaseEstimator):
     monotone: Mapping[str | int, int] | None
     missing_values: MissingValues
     _fit: Fit
+    _defaults = DEFAULTS
 
     def _keep_settings(self, arguments: dict[str, object]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
-    def _observe(
-        self,
-        cells: Floats,
-        y: TableLike,
-        weights: Floats,
-        y_err: ArrayLike | None,
-        censored: ArrayLike | None,
-    ) -> tuple[Rows, Observations, bool]:
-        """The rows with their checked targets, the kind of those, and whether y had one axis."""
+    def _with_targets(self, rows: Dataset) -> tuple[Dataset, bool]:
+        """The rows with their targets as numbers, and whether `y` had one axis."""
         raise NotImplementedError
 
-    def _observe_more(
-        self,
-        earlier: Rows,
-        cells: Floats,
-        y: TableLike,
-        weights: Floats,
-        y_err: ArrayLike | None,
-        censored: ArrayLike | None,
-    ) -> tuple[Rows, Rows, Observations]:
-        """The `earlier` rows and the new ones on a common coding, and the kind of their targets."""
+    def _with_further_targets(self, earlier: Dataset, rows: Dataset) -> tuple[Dataset, Dataset]:
+        """The same for an update's rows, with the `earlier` ones on a common coding."""
         raise NotImplementedError
 
-    def _is_plain(self) -> bool:
-        """Whether the user has specified the model so closely that "auto" must leave it alone."""
-        prior = resolve_setting("prior", self.prior, PRIORS)
-        sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
-        is_open = prior._takes_auto and sampler._takes_auto and not prior.constraints
-        return not (is_open and self.standardize)
+    def _own_settings(self, problem: Problem) -> dict[str, Any]:
+        """The checked settings that only one kind of estimator has."""
+        return {}
 
-    def _model(
-        self,
-        X: TableLike,
-        y: TableLike,
-        sample_weight: ArrayLike | None = None,
-        y_err: ArrayLike | None = None,
-        censored: ArrayLike | None = None,
-    ) -> Model:
-        """Notes the columns and classes on this estimator, and copies the data."""
-        check_aligned(X, y=y, sample_weight=sample_weight, y_err=y_err, censored=censored)
-        columns, cells = Columns.fit(
-            self,
-            X,
-            self.categorical,
-            auto=self._has_auto_inputs(),
-            missing_values=self.missing_values,
-        )
-        weights = check_sample_weight(sample_weight, len(cells))
-        given, observations, flat = self._observe(cells, y, weights, y_err, censored)
-        model = self._model_on(columns, given, observations, target_names(y), flat)
-        warn_of_weights(given.weights * given.is_informative, model.distinct.weights.sum())
-        return model
-
-    def _has_auto_inputs(self) -> bool:
-        is_open = not self._is_plain()
-        return check_choice("inputs", self.inputs, ("auto", "standard")) == "auto" and is_open
-
-    def _model_on(
-        self,
-        columns: Columns,
-        given: Rows,
-        observations: Observations,
-        names: list[str] | None,
-        flat: bool,
-    ) -> Model:
-        sampler = resolve_setting("sampler", self.sampler, SAMPLERS)
-        prior = resolve_setting("prior", self.prior, PRIORS)
-        standardize = check_flag("standardize", self.standardize)
-        signs = monotone_signs(self.monotone, columns)
-        inputs = InputSettings(self._has_auto_inputs(), signs, is_classifier(self))
-        network = self.hidden, self.activation, self.dtype
-        model = Model.of(columns, given, observations, prior, standardize, *network, inputs)
-        model.target_names, model.flat = names, flat
-        return model.with_output_weights(sampler._output_weights)
-
-    def _chosen(self, model: Model, automatic: bool = True) -> Model:
-        """With the family that the settings and the data call for, which may take trial fits."""
-        return model
-
-    def _chosen_as(self, earlier: Model, model: Model) -> Model | None:
-        """With what trial fits chose for most of its rows, if that can stand."""
-        return None
-
-    def _start(
-        self,
-        X: TableLike,
-        y: TableLike,
-        sample_weight: ArrayLike | None,
-        y_err: ArrayLike | None = None,
-        censored: ArrayLike | None = None,
+    def _check_plan_sample(
+        self, X: TableLike, y: TableLike, sample_weight: ArrayLike | None, fields: GivenFields
     ) -> Self:
-        self._begin(lambda draft: draft._model(X, y, sample_weight, y_err, censored))
-        note_origin(self, None)
+        draft = copy.copy(self)  # so that bad input leaves an earlier fit whole
+        planner = draft._check(given_rows(self, X, y, sample_weight, fields))
+        draft._fit = draft._begun(planner.plan())
+        note_origin(draft, None)
+        self.__dict__ = draft.__dict__
         return self._sample()
 
-    def _begin(
-        self,
-        build: Callable[[Self], Model],
-        choose: Callable[[Self, Model], Model] = lambda draft, model: draft._chosen(model),
-        adjust: Callable[[Fit], Fit] = lambda fit: fit,
-    ) -> None:
-        """Take on a run that is yet to be made."""
+    def _check(self, given: Dataset, for_exact_method: bool = False) -> Planner:
+        """Reads a copy of the rows, and notes their columns and classes on this estimator."""
         self._check_running_settings()
-        n_chains = check_count("n_chains", self.n_chains, maximum=MAX_CHAINS)
-        thin = check_count("thin", self.thin)
-        if self.n_warmup is not None:
-            check_count("n_warmup", self.n_warmup, 0, MAX_WARMUP)
-        if self.n_draws is not None:
-            check_count("n_draws", self.n_draws)
-        # Bad input must leave an earlier fit whole, so the checks work on a copy.
-        draft = copy.copy(self)
-        model, sampler = build(draft), resolve_setting("sampler", self.sampler, SAMPLERS)
-        # Trial fits take time, which a run that is too large should not be given.
-        check_memory(n_chains * (self.n_draws or sampler._lengths(model)[1]) * model.state_size)
-        model = choose(draft, model)
-        tuning, (n_warmup, n_draws), target = (
-            sampler._tuning(model),
-            sampler._lengths(model),
-            model.target(),
+        columns, cells = Columns.fit(
+            self, given.X, self.categorical, missing_values=self.missing_values
         )
-        if self.n_draws is not None:
-            tuning.pop("check_every", None)
-        run = Run.begin(
-            sampler._transition(model, tuning, target),
-            lambda _, rng: chain_start(model, target, rng),
-            seed_sequence(self.random_state).spawn(n_chains),
-            n_warmup if self.n_warmup is None else self.n_warmup,
-            self.n_draws or n_draws,
-            thin,
+        rows, flat = self._with_targets(replace(given, X=cells))
+        rows = rows.take(np.arange(len(rows))).pruned()
+        problem = Problem(columns, rows, target_names(given.y), flat, self._n_classes)
+        settings = replace(self._settings(problem), for_exact_method=for_exact_method)
+        planner = Planner(problem, settings, self._defaults)
+        warn_of_weights(rows.weights * rows.is_informative, planner.draft.distinct.weights.sum())
+        return planner
+
+    @property
+    def _n_classes(self) -> int:
+        return len(getattr(self, "classes_", ()))
+
+    def _settings(self, problem: Problem) -> Settings:
+        is_auto = isinstance(self.hidden, str) and self.hidden == "auto"
+        return Settings(
+            hidden=None if is_auto else hidden_widths(self.hidden),
+            activation=self.activation,
+            dtype=check_dtype(self.dtype),
+            prior=resolve_setting("prior", self.prior, PRIORS),
+            sampler=resolve_setting("sampler", self.sampler, SAMPLERS),
+            standardize=check_flag("standardize", self.standardize),
+            has_standard_inputs=check_choice("inputs", self.inputs, ("auto", "standard")) != "auto",
+            signs=monotone_signs(self.monotone, problem.columns),
+            n_chains=self.n_chains,
+            n_warmup=self.n_warmup,
+            n_draws=self.n_draws,
+            thin=self.thin,
+            **self._own_settings(problem),
         )
-        warn_of_least_squares(model)
-        warn_of_loose_signs(model)
-        warn_of_output_prior(model, sampler)
-        draft._fit = adjust(Fit(model, sampler, tuning, run))
-        self.__dict__ = draft.__dict__
+
+    def __sklearn_clone__(self) -> Self:
+        """Folds must be planned with the same defaults."""
+        fresh: Self = super().__sklearn_clone__()
+        if "_defaults" in vars(self):
+            fresh._defaults = self._defaults
+        return fresh
+
+    def _begun(self, plan: Plan) -> Fit:
+        warn_of_least_squares(plan.model)
+        warn_of_loose_signs(plan.model)
+        return Fit.begin(plan, seed_sequence(self.random_state), self._defaults.start)
 
     def resume(self, n_draws: int | None = None) -> Self:
         """Finish a run that was stopped, or lengthen it. The result is that of one unbroken run.
@@ -244,7 +183,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         extra = 0 if n_draws is None else check_count("n_draws", n_draws, 0)
         if extra and self._fit.checks and self._fit.run.n_complete < self._fit.run.n_draws:
             self._fit = self._fit.extended(0)
-            self._complete_run()  # an open-ended run must first find where it ends
+            self._complete_run()  # a run with a stopping rule must first find where it ends
         self._fit = self._fit.extended(extra)
         return self._sample()
 
@@ -285,6 +224,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         cells = columns.read(self, X)
         if stated_sentinels(self.missing_values) is None:
             cells = without_new_sentinels(columns, self._fit.extremes, cells)
+        self._fit.model.check_cells(columns, cells)
         warn_if_far(columns, self._fit.extremes, cells)
         return cells
 
@@ -295,6 +235,11 @@ class NetworkEstimator(Saveable, BaseEstimator):
 
     def _ensemble(self, rejected: bool = False) -> Ensemble:
         return self._fitted.ensemble(self.n_jobs, rejected)
+
+    @property
+    def plan_(self) -> Plan:
+        """Every automatic choice with its reason. It prints as a table."""
+        return self._fitted.plan
 
     @property
     def posterior_(self) -> Posterior:
@@ -322,7 +267,10 @@ class NetworkEstimator(Saveable, BaseEstimator):
         model = self._fitted.model
         table = model.columns.summary(model.given.X)
         gaps = enumerate(table["missing"] > 0)
-        return table.assign(encoding=[model.encoding.describe(*pair) for pair in gaps])
+        roles = model.roles
+        return table.assign(
+            encoding=[roles.get(j) or model.encoding.describe(j, has) for j, has in gaps]
+        )
 
     @property
     def input_range_(self) -> Floats:

@@ -1,7 +1,7 @@
 """Warnings of settings that are allowed, but will not do what the user hopes."""
 
 from bnnmc.data.notices import warn_user
-from bnnmc.inference.model import Model
+from bnnmc.model.model import Model
 from bnnmc.results.diagnostics import SamplingWarning
 
 # Least-squares output weights overfit once there are fewer rows than this for each unit.

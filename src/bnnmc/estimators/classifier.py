@@ -11,22 +11,17 @@ from sklearn.base import ClassifierMixin
 
 from bnnmc.data.checks import Floats, check_aligned, check_sample_weight, count_rows, warn_of_data
 from bnnmc.data.columns.missing_values import MissingValues
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.frames import TableLike
 from bnnmc.data.labels import encode_classes, read_labels
-from bnnmc.data.rows import Rows
-from bnnmc.data.settings import Seed
+from bnnmc.data.settings import Seed, check_count
 from bnnmc.data.stored import require
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.updating import begin_update
-from bnnmc.families.categorical import Categorical
-from bnnmc.inference.model import Model
+from bnnmc.families.categorical import MAX_CLASSES, Categorical
 from bnnmc.inference.samplers.sampler import Sampler
-from bnnmc.network.priors import Prior
+from bnnmc.model.priors import Prior
 from bnnmc.storage.atomic import FilePath
-
-# A large table gets a short warm-up. With fewer rows than this for each weight of the first layer,
-# that is too short to lose what a rough start overfits.
-LARGE_ROWS, SAFE_ROWS = 2000, 5
 
 
 class BNNClassifier(ClassifierMixin, NetworkEstimator):
@@ -100,7 +95,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         >>> model.classes_.tolist()
         ['a', 'b']
         """
-        return self._start(X, y, sample_weight)
+        return self._check_plan_sample(X, y, sample_weight, {})
 
     def update(
         self,
@@ -112,8 +107,8 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
     ) -> Self:
         """Add rows, and go on from the present chains to the posterior of all rows.
 
-        It makes a fifth of a fit's draws; `resume` adds more. If the chains cannot be carried
-        over, it fits afresh and warns. Bad input leaves the model as it was.
+        It makes a fifth of a fit's draws; `resume` adds more. If the present chains are of no
+        use, it fits afresh and warns. Bad input leaves the model as it was.
 
         Parameters
         ----------
@@ -133,7 +128,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         >>> model.update([[3]], [1]).input_range_.tolist()
         [[0.0, 3.0]]
         """
-        begin_update(self, X, y, sample_weight, all_new=all_new)
+        begin_update(self, X, y, sample_weight, {}, all_new)
         return self._sample()
 
     def predict(self, X: TableLike) -> NDArray[np.generic]:
@@ -206,51 +201,27 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
             raise ValueError("y has no label to score: all are missing, or have no weight")
         return float(np.average(labels.astype(object) == predicted.astype(object), weights=weights))
 
-    def _observe(
-        self,
-        cells: Floats,
-        y: TableLike,
-        weights: Floats,
-        y_err: ArrayLike | None,
-        censored: ArrayLike | None,
-    ) -> tuple[Rows, Categorical, bool]:
-        if y_err is not None:
-            raise ValueError("y_err is for regression: classes have no measurement error")
-        return self._labelled(cells, y, weights, None), self._categorical(), False
+    def _with_targets(self, rows: Dataset) -> tuple[Dataset, bool]:
+        return self._labelled(rows, None), False
 
-    def _observe_more(
-        self,
-        earlier: Rows,
-        cells: Floats,
-        y: TableLike,
-        weights: Floats,
-        y_err: ArrayLike | None,
-        censored: ArrayLike | None,
-    ) -> tuple[Rows, Rows, Categorical]:
+    def _with_further_targets(self, earlier: Dataset, rows: Dataset) -> tuple[Dataset, Dataset]:
         known = self.classes_
-        new = self._labelled(cells, y, weights, known)
+        rows = self._labelled(rows, known)
         moved = np.searchsorted(self.classes_, known).astype(np.float64)
-        return replace(earlier, y=moved[earlier.y.astype(np.intp)]), new, self._categorical()
+        return replace(earlier, y=moved[earlier.y.astype(np.intp)]), rows
 
-    def _labelled(
-        self, cells: Floats, y: TableLike, weights: Floats, known: np.ndarray | None
-    ) -> Rows:
+    def _labelled(self, rows: Dataset, known: np.ndarray | None) -> Dataset:
         """Notes the classes. A row without a label has no weight."""
-        labels = read_labels(y, len(cells), known, self.missing_values)
+        labels = read_labels(rows.y, len(rows), known, self.missing_values)
         self.classes_, numbers, has_label = encode_classes(labels, known)
         if not has_label.all():
             warn_of_data(f"Left out {count_rows(int(np.sum(~has_label)))} in which y has no label")
-        return Rows(cells, numbers.astype(np.float64)[:, None], weights * has_label)
-
-    def _categorical(self) -> Categorical:
         if self.monotone and len(self.classes_) > 2:
             raise ValueError(f"monotone needs two classes, and y has {len(self.classes_)}")
-        return Categorical(len(self.classes_))
-
-    def _chosen(self, model: Model, automatic: bool = True) -> Model:
-        n_rows, n_first = len(model.rows), model.layout.matrices[0].end
-        model.starts_smooth = model.encoding.auto and LARGE_ROWS <= n_rows < SAFE_ROWS * n_first
-        return model
+        check_count("the number of classes", len(self.classes_), 2, MAX_CLASSES)
+        return replace(
+            rows, y=numbers.astype(np.float64)[:, None], weights=rows.weights * has_label
+        )
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

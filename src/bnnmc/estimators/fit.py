@@ -1,4 +1,4 @@
-"""A fit as one value: a model, a sampler and its run."""
+"""A fit as one value: a plan, and the run that carries it out."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,28 +8,44 @@ from sklearn.exceptions import NotFittedError
 
 from bnnmc._core.samplers.chain import STATS
 from bnnmc.data.checks import Floats
-from bnnmc.data.settings import check_count, check_positive
 from bnnmc.data.stored import Saved, require
 from bnnmc.inference.mcmc.chain import MakeWindows
 from bnnmc.inference.mcmc.run import Run
-from bnnmc.inference.model import Model
-from bnnmc.inference.samplers import brisk
-from bnnmc.inference.samplers.sampler import Sampler, Tuning
+from bnnmc.model.model import Model
+from bnnmc.planning.defaults import Start
+from bnnmc.planning.plan import Plan
+from bnnmc.planning.starts import chain_start
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_posterior import NetworkPosterior
 from bnnmc.results.relevance import input_relevance
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
-    model: Model
-    sampler: Sampler
-    tuning: Tuning
+    plan: Plan
     run: Run
+
+    @classmethod
+    def begin(cls, plan: Plan, seed: np.random.SeedSequence, defaults: Start) -> "Fit":
+        """With chains that are yet to make their first iteration."""
+        model, length, target = plan.model, plan.length, plan.model.target()
+        run = Run.begin(
+            plan.moves.transition(model, target),
+            lambda _, rng: chain_start(model, target, plan.findings, defaults, rng),
+            seed.spawn(length.n_chains),
+            length.n_warmup,
+            length.n_draws,
+            length.thin,
+        )
+        return cls(plan, run)
+
+    @property
+    def model(self) -> Model:
+        return self.plan.model
 
     @property
     def make_windows(self) -> MakeWindows:
-        return partial(self.sampler._windows, self.model, self.tuning, self.run.n_warmup)
+        return partial(self.plan.moves.windows, self.model, self.run.n_warmup)
 
     def states(self) -> Floats:
         """(chain, draw, state)."""
@@ -44,8 +60,9 @@ class Fit:
         if not rejected:
             return Ensemble.of_draws(self.model, states, n_jobs)
         notes = self.run.stats[:, : states.shape[1], len(STATS) :]
-        points, shares = self.sampler._proposals(notes, states.shape[2])
-        return Ensemble(self.model, points[shares > 0], shares[shares > 0] / shares.sum(), n_jobs)
+        points, weights = self.plan.moves.proposals(notes, states.shape[2])
+        is_kept = weights > 0
+        return Ensemble(self.model, points[is_kept], weights[is_kept] / weights.sum(), n_jobs)
 
     @cached_property
     def posterior(self) -> NetworkPosterior:
@@ -64,34 +81,35 @@ class Fit:
 
     @property
     def checks(self) -> range:
-        """The numbers of draws at which an open-ended run may stop."""
-        step = int(self.tuning.get("check_every", self.run.n_draws))
+        """The numbers of draws at which the run may stop."""
+        stopping = self.plan.length.stopping
+        step = stopping.check_every if stopping else self.run.n_draws
         return range(step, self.run.n_draws, step)
 
     def is_enough(self) -> bool:
         """Whether more draws would hardly change a prediction."""
         diagnostics, error = (posterior := NetworkPosterior(self.model, self.run))._diagnosis
-        if is_enough := brisk.is_enough(self.run, self.tuning, error, not diagnostics.problems):
-            vars(self)["posterior"] = posterior  # its diagnostics are a fair share of a quick fit
-        return is_enough
+        stopping = self.plan.length.stopping
+        if diagnostics.problems or not (stopping and stopping.is_met(self.run, error)):
+            return False
+        vars(self)["posterior"] = posterior  # its diagnostics are a fair share of a quick fit
+        return True
 
     def extended(self, more: int) -> "Fit":
-        """Asking for more draws closes an open-ended run."""
-        tuning = {k: v for k, v in self.tuning.items() if not (more and k == "check_every")}
-        return replace(self, tuning=tuning, run=self.run.resized(self.run.n_draws + more))
+        """Asking for more draws ends the stopping rule."""
+        run, plan = self.run.resized(self.run.n_draws + more), self.plan
+        if more:
+            length = replace(plan.length, n_draws=run.n_draws, stopping=None)
+            plan = plan.with_length(length, {"n_draws": "as lengthened by resume"})
+        return Fit(plan, run)
 
     def to_saved(self) -> Saved:
-        parts = {"model": self.model.to_saved(), "sampler": self.sampler, "tuning": self.tuning}
-        return parts | {"run": self.run.to_saved()}
+        return {"plan": self.plan.to_saved(), "run": self.run.to_saved()}
 
     @classmethod
     def from_saved(cls, saved: Saved) -> "Fit":
-        model, sampler, tuning = Model.from_saved(saved["model"]), saved["sampler"], saved["tuning"]
-        require(isinstance(sampler, Sampler), "sampler")
-        suited = model.with_output_weights(sampler._output_weights)
-        require(suited.output_weights == model.output_weights, "output weights")
-        check_count("n_steps", tuning["n_steps"])
-        for name, value in tuning.items():
-            check_positive(name, value)
-        transition = sampler._transition(model, tuning, model.target())
-        return cls(model, sampler, tuning, Run.from_saved(saved["run"], transition))
+        plan = Plan.from_saved(saved["plan"])
+        run = Run.from_saved(saved["run"], plan.moves.transition(plan.model, plan.model.target()))
+        planned = plan.length.n_chains, plan.length.n_warmup, plan.length.thin
+        require(planned == (len(run.chains), run.n_warmup, run.thin), "run's length")
+        return cls(plan, run)

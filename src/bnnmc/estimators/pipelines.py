@@ -84,7 +84,7 @@ def innermost(estimator: BaseEstimator, X: TableLike) -> tuple[BaseEstimator, Ta
 
 def _advice(model: object) -> str:
     if isinstance(model, TransformedTargetRegressor):
-        return "fit a BNNRegressor to y itself, and it will choose a warp"
+        return "fit a BNNRegressor to y itself, and it will choose a transformation"
     if isinstance(model, BaseEstimator) and is_classifier(model):
         return "classes have predict_proba"
     return "the last step must be a regressor of bnnmc's"

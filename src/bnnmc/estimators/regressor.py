@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -10,30 +10,24 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from bnnmc.data.checks import (
-    Floats,
-    check_aligned,
-    check_censored,
-    check_errors,
-    check_sample_weight,
-)
+from bnnmc.data.checks import Floats
 from bnnmc.data.columns.missing_values import MissingValues
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import row_fields
 from bnnmc.data.frames import TableLike, target_names
-from bnnmc.data.rows import Rows
-from bnnmc.data.settings import Seed, check_flag, resolve_setting
+from bnnmc.data.settings import Seed, check_flag
 from bnnmc.data.stored import require
 from bnnmc.data.targets import check_censoring_sense, read_targets, without_sentinel_targets
+from bnnmc.estimators.arguments import as_fit_reads, given_rows
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.stopped_runs import has_rows
-from bnnmc.estimators.updating import begin_update, like_targets
+from bnnmc.estimators.settings import OutcomeSetting, stated_noise, stated_outcomes
+from bnnmc.estimators.updating import begin_update
+from bnnmc.families.noise import Noise
 from bnnmc.families.outcome import Outcome, Outcomes
-from bnnmc.families.regression import Noise, Regression
-from bnnmc.families.request import OutcomeSetting, Request
-from bnnmc.inference.model import Model
-from bnnmc.inference.samplers.choices import SAMPLERS
+from bnnmc.families.regression import Regression
 from bnnmc.inference.samplers.sampler import Sampler
-from bnnmc.inference.trial import Trials, allowing_for_repeats, with_choices_of
-from bnnmc.network.priors import Prior
+from bnnmc.model.priors import Prior
+from bnnmc.planning.request import Problem
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
 from bnnmc.storage.atomic import FilePath
@@ -48,8 +42,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         The units of one layer, or of each of several. "auto" goes by the number of rows.
     activation : {"tanh", "logistic", "relu"}
     prior : {"hierarchical", "jeffreys", "gaussian"}, or a prior's settings
-    noise : {"auto", "gaussian", "student", "heteroscedastic", "mixture"}, or a noise's settings
-        "auto" is Gaussian unless a trial fit's residuals call for a mixture.
+    noise : {"auto", "gaussian", "student", "laplace", "heteroscedastic", "mixture"}, or settings
+        "auto" is Gaussian unless a pilot run's residuals call for a mixture.
     sampler : {"hmc", "metropolis"}, HMC or Metropolis
     n_chains, n_warmup, n_draws : int
         The lengths are for each chain. None is the sampler's default: HMC then stops once more
@@ -83,6 +77,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     Attributes
     ----------
+    plan_ : Plan
+        Every automatic choice, with its reason.
     outcome_ : Outcome, or a tuple of them
     posterior_ : Posterior
     inputs_ : DataFrame
@@ -100,7 +96,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     """
 
     noise: str | Noise
-    outcome: OutcomeSetting = "real"  # for a model stored before there was a choice
+    outcome: OutcomeSetting
 
     def __init__(
         self,
@@ -161,7 +157,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         >>> model.n_features_in_
         1
         """
-        return self._start(X, y, sample_weight, y_err, censored)
+        return self._check_plan_sample(X, y, sample_weight, row_fields(locals()))
 
     def update(
         self,
@@ -175,8 +171,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     ) -> Self:
         """Add rows, and go on from the present chains to the posterior of all rows.
 
-        It makes a fifth of a fit's draws; `resume` adds more. If the chains cannot be carried
-        over, it fits afresh and warns. Bad input leaves the model as it was.
+        It makes a fifth of a fit's draws; `resume` adds more. If the present chains are of no
+        use, it fits afresh and warns. Bad input leaves the model as it was.
 
         Parameters
         ----------
@@ -196,7 +192,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         >>> model.update([[3]], [1]).input_range_.tolist()
         [[0.0, 3.0]]
         """
-        begin_update(self, X, y, sample_weight, y_err, censored, all_new=all_new)
+        begin_update(self, X, y, sample_weight, row_fields(locals()), all_new)
         return self._sample()
 
     def predict(self, X: TableLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
@@ -239,14 +235,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         >>> model.score([[0], [1], [2]], [0, np.nan, 2]) <= 1
         True
         """
-        check_aligned(X, y=y, sample_weight=sample_weight)
-        means = np.asarray(self.predict(X))
-        values = like_targets(self._fit.model, y, len(means))
-        fitted = self._fit.model.given.y if has_rows(self) else None
-        values = without_sentinel_targets(
-            values, None, self.target_names_, self.missing_values, fitted
-        )
-        weights = check_sample_weight(sample_weight, len(means))
+        rows, means = given_rows(self, X, y, sample_weight, {}), np.asarray(self.predict(X))
+        self._like_fitted_targets(rows.y, len(rows))
+        values, weights = as_fit_reads(self, rows).targets, rows.weights
         scores = [
             r2_score(own[used], mean[used], sample_weight=weights[used])
             for own, mean in zip(values.T, means.reshape(values.shape).T, strict=True)
@@ -287,10 +278,12 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         """
         if y_err is not None and not noise:
             raise ValueError("y_err needs noise=True: the function itself has no measurement error")
-        cells, ensemble = self._cells(X), self._ensemble(rejected)
-        shape = len(cells), ensemble.model.family.n_targets
-        errors = None if y_err is None else check_errors(y_err, np.zeros(shape))
-        return NetworkPredictive(ensemble, cells, check_flag("noise", noise), errors)._indexed_as(X)
+        cells, ensemble, noise = (
+            self._cells(X),
+            self._ensemble(rejected),
+            check_flag("noise", noise),
+        )
+        return NetworkPredictive.at(ensemble, cells, noise, y_err=y_err)._indexed_as(X)
 
     @property
     def outcome_(self) -> Outcome | Outcomes:
@@ -302,73 +295,40 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         found = cast(Regression, model.family).outcomes
         return found[0] if len(found) == 1 else Outcomes.named(found, model.target_names)
 
-    def _observe(
-        self,
-        cells: Floats,
-        y: TableLike,
-        weights: Floats,
-        y_err: ArrayLike | None,
-        censored: ArrayLike | None,
-    ) -> tuple[Rows, Request, bool]:
-        given, names = read_targets(y, len(cells)), target_names(y)
-        rows = _checked_rows(cells, given.reshape(len(cells), -1), weights, y_err, censored)
-        values = without_sentinel_targets(rows.y, rows.censored, names, self.missing_values)
-        check_censoring_sense(values, rows.censored)
-        rows = replace(rows, y=values)
-        return rows, Request.of(self.outcome, self.noise, rows, names), given.ndim == 1
-
-    def _observe_more(
-        self,
-        earlier: Rows,
-        cells: Floats,
-        y: TableLike,
-        weights: Floats,
-        y_err: ArrayLike | None,
-        censored: ArrayLike | None,
-    ) -> tuple[Rows, Rows, Request]:
-        if earlier.errors is not None and y_err is None:
-            raise ValueError(
-                "the model was fitted with y_err, so new rows need it too (0 if they are exact)"
-            )
-        if earlier.censored is not None and censored is None:
-            raise ValueError(
-                "the model has censored rows, so new rows need censored= too (0 if they are exact)"
-            )
-        targets, names = like_targets(self._fit.model, y, len(cells)), self.target_names_
-        new = _checked_rows(cells, targets, weights, y_err, censored)
-        both = earlier.joined(new)
-        values = without_sentinel_targets(both.y, both.censored, names, self.missing_values)
-        earlier, new = (
-            replace(earlier, y=values[: len(earlier)]),
-            replace(new, y=values[len(earlier) :]),
+    def _with_targets(self, rows: Dataset) -> tuple[Dataset, bool]:
+        given, names = read_targets(rows.y, len(rows)), target_names(rows.y)
+        rows = replace(rows, y=given.reshape(len(rows), -1))
+        rows = rows.with_targets(
+            without_sentinel_targets(rows.observed, names, self.missing_values)
         )
-        return earlier, new, Request.of(self.outcome, self.noise, new, names)
+        check_censoring_sense(rows.observed)
+        return rows, given.ndim == 1
 
-    def _chosen(self, model: Model, automatic: bool = True) -> Model:
-        request = Request.of(self.outcome, self.noise, model.given, model.target_names)
-        sampler, prior = resolve_setting("sampler", self.sampler, SAMPLERS), model.prior_settings
-        if not automatic or self._is_plain():
-            request = request.plain()
-        if request.noise is None:
-            model = allowing_for_repeats(model)
-        family = request.chosen(
-            cast(Regression, model.family),
-            model.distinct,
-            model.standardize,
-            may_vary=not (prior.constraints or model.layout.is_monotone),
-            try_out=(trials := Trials(model)),
+    def _with_further_targets(self, earlier: Dataset, rows: Dataset) -> tuple[Dataset, Dataset]:
+        rows, names = (
+            replace(rows, y=self._like_fitted_targets(rows.y, len(rows))),
+            self.target_names_,
         )
-        model.may_be_precise, model.n_tried_rows = trials.may_be_precise, len(model.distinct)
-        if family is model.family:
-            return model
-        model.starts_smooth = trials.starts_smooth
-        return model.with_family(family).with_output_weights(sampler._output_weights)
+        both = without_sentinel_targets(earlier.joined(rows).observed, names, self.missing_values)
+        rows = rows.with_targets(both[len(earlier) :])
+        stated_outcomes(self.outcome, rows, names)  # here, an error can name the table's own row
+        return earlier.with_targets(both[: len(earlier)]), rows
 
-    def _chosen_as(self, earlier: Model, model: Model) -> Model | None:
-        is_open = all(isinstance(s, str) and s == "auto" for s in (self.outcome, self.noise))
-        if not is_open or self._is_plain() or not (kept := with_choices_of(earlier, model)):
-            return None
-        return kept.with_output_weights(model.output_weights)
+    def _like_fitted_targets(self, y: TableLike, n_rows: int) -> Floats:
+        """(row, target). Raises unless they have the number and the names of the model's."""
+        values, n_targets = (
+            read_targets(y, n_rows).reshape(n_rows, -1),
+            self._fit.model.family.n_targets,
+        )
+        if values.shape[1] != n_targets:
+            raise ValueError(f"y has {values.shape[1]} columns, but the model has {n_targets}")
+        if (names := target_names(y)) and (known := self.target_names_) and names != known:
+            raise ValueError(f"y has the columns {names}, but the model has {known}, in that order")
+        return values
+
+    def _own_settings(self, problem: Problem) -> dict[str, Any]:
+        outcomes = stated_outcomes(self.outcome, problem.rows, problem.target_names)
+        return {"outcomes": outcomes, "noise": stated_noise(self.noise)}
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
@@ -378,10 +338,3 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
-
-
-def _checked_rows(
-    cells: Floats, y: Floats, weights: Floats, y_err: ArrayLike | None, censored: ArrayLike | None
-) -> Rows:
-    errors = None if y_err is None else check_errors(y_err, y)
-    return Rows(cells, y, weights, errors, check_censored(censored, y))

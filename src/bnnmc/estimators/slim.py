@@ -1,23 +1,25 @@
 """A fit that can only predict: no training rows, and no more draws than predictions need."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
 
 from bnnmc._core.samplers.chain import STATS
 from bnnmc.data.checks import Floats
-from bnnmc.data.rows import Rows
 from bnnmc.data.settings import check_count
-from bnnmc.data.stored import Saved, require, stored_floats
+from bnnmc.data.stored import Saved, stored_floats
 from bnnmc.estimators.fit import Fit
-from bnnmc.families.regression import MAX_TARGETS, Regression
+from bnnmc.families.regression import Regression
 from bnnmc.inference.mcmc.run import MAX_CHAINS, Run, Snapshot
-from bnnmc.inference.model import Model
-from bnnmc.inference.samplers.sampler import Sampler
+from bnnmc.model.model import Model, refuse_slim
+from bnnmc.planning.plan import Plan
 from bnnmc.results.diagnostics import rhat_and_ess
 from bnnmc.results.ensemble import Ensemble
+from bnnmc.storage.old_classes import old_class
+
+__getattr__ = old_class
 
 # Draws are judged at this many training rows, and as many rows with their columns shuffled; and
 # by at most this many of the values that they give there.
@@ -28,37 +30,15 @@ FEWEST_DRAWS = 100
 GROWTH = 1.15
 
 
-class SlimModelError(ValueError, AttributeError):
-    """Also an AttributeError, so that dir() and a notebook can look the model over."""
-
-
-def _refuse(*_: object) -> NoReturn:
-    raise SlimModelError(
-        "this model was saved with slim=True, so it can only predict: it has neither the training "
-        "rows nor the chains that this needs. Use the model that it was made from"
-    )
-
-
-class SlimModel(Model):
-    given = property(_refuse)
-
-    @classmethod
-    def like(cls, model: Model) -> "SlimModel":
-        slim = object.__new__(cls)
-        vars(slim).update({f.name: vars(model)[f.name] for f in fields(model) if f.name != "given"})
-        return slim
-
-    def __repr__(self) -> str:
-        return f"<{self.layout}, without its rows>"
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SlimFit(Fit):
     """Its run holds draws and nothing else. `saved` is all that it was made from."""
 
     saved: Saved
 
-    posterior = property(_refuse)
+    @property
+    def posterior(self) -> NoReturn:
+        refuse_slim()
 
     @property
     def extremes(self) -> Floats:
@@ -69,10 +49,10 @@ class SlimFit(Fit):
         return np.asarray(self.saved["relevance"])
 
     def ensemble(self, n_jobs: int | None, rejected: bool = False) -> Ensemble:
-        return _refuse() if rejected else super().ensemble(n_jobs)
+        return refuse_slim() if rejected else super().ensemble(n_jobs)
 
     def extended(self, n_draws: int) -> Fit:
-        _refuse()
+        refuse_slim()
 
     def to_saved(self) -> Saved:
         return self.saved
@@ -82,13 +62,11 @@ class SlimFit(Fit):
         if isinstance(fit, SlimFit):
             return fit
         model, states = fit.model, fit.states()
+        slim = replace(model, training=None, columns=model.columns.anonymous(model.given.X))
         kept = states[:, _enough_draws(model, states)]
-        parts = {name: part for name, part in model.to_saved().items() if name != "rows"}
         saved = {
             "slim": True,
-            "model": parts | {"columns": model.columns.anonymous(model.given.X).to_saved()},
-            "n_y_columns": model.given.y.shape[1],
-            "sampler": fit.sampler,
+            "plan": replace(fit.plan, model=slim).to_saved(),
             # The values sampled for the rows' missing cells are as private as the rows.
             "draws": np.delete(kept, model.layout.missing_cells, axis=2),
             "extremes": fit.extremes,
@@ -98,24 +76,18 @@ class SlimFit(Fit):
 
     @classmethod
     def from_saved(cls, saved: Saved) -> "SlimFit":
-        n_columns, draws = len(saved["model"]["columns"]), saved["draws"]
-        width = check_count("the number of targets", saved["n_y_columns"], maximum=MAX_TARGETS)
-        # A model checks its parts against its rows, so it is lent one.
-        blank = Rows(np.zeros((1, n_columns)), np.zeros((1, width)), np.ones(1))
-        model = SlimModel.like(Model.from_saved(saved["model"] | {"rows": blank.to_saved()}))
+        model, draws = (plan := Plan.from_saved(saved["plan"])).model, saved["draws"]
         n_chains = check_count("the number of chains", len(draws), maximum=MAX_CHAINS)
         n_draws, missing = check_count("n_draws", draws.shape[1]), model.layout.missing_cells
         stored_floats(draws, (n_chains, n_draws, model.state_size - len(missing)), "draws")
-        stored_floats(saved["relevance"], (n_columns,), "relevance")
-        stored_floats(np.nan_to_num(saved["extremes"]), (2, n_columns), "ranges")
-        require(isinstance(saved["sampler"], Sampler), "sampler")
-
+        stored_floats(saved["relevance"], (len(model.columns),), "relevance")
+        stored_floats(np.nan_to_num(saved["extremes"]), (2, len(model.columns)), "ranges")
         ended = Snapshot(np.zeros(0), np.zeros(0, np.uint64), np.zeros(0), n_draws)
         empty = (np.zeros((n_chains, 0, size)) for size in (model.state_size, len(STATS)))
         run = Run(0, 1, [ended] * n_chains, *empty).resized(n_draws)
         run.draws[..., : missing.start] = draws[..., : missing.start]
         run.draws[..., missing.stop :] = draws[..., missing.start :]
-        return cls(model, saved["sampler"], {}, run, saved)
+        return cls(plan, run, saved)
 
 
 def _enough_draws(model: Model, states: Floats) -> np.ndarray:
@@ -142,10 +114,8 @@ def _monitored(model: Model, states: Floats) -> list[Floats]:
     ensemble = Ensemble.of_draws(model, states, n_jobs=1)
     step = math.ceil(len(cells) * family.n_targets / MOST_PROBES)
     outputs = ensemble.outputs(cells[::step])
-    if isinstance(family, Regression):
-        means, noise = family.latent_moments(outputs, ensemble.parameters)
-    else:
-        means, noise = family.functions(outputs, ensemble.parameters), np.zeros(())
+    means, noise = family.latent_moments(outputs, ensemble.parameters)
+    noise = noise * isinstance(family, Regression)  # a class's probability has none
     found = means, (means - means.mean(axis=0)) ** 2 + noise
     return [each.reshape(*states.shape[:2], -1) for each in found]
 

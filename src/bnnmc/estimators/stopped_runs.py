@@ -1,4 +1,4 @@
-"""How the run in a partial file stands to a model, judged by their rows, settings and draws."""
+"""Compares a model with the stopped run in a partial file, by their rows, settings and draws."""
 
 import hashlib
 from collections import Counter
@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.fields import FIELDS
 from bnnmc.estimators.fit import Fit
 from bnnmc.storage.atomic import FilePath
 from bnnmc.storage.partial import is_to_replace
@@ -32,11 +33,11 @@ class Fitted(Protocol):
 
 def has_rows(model: object) -> TypeGuard[Fitted]:
     """Whether it is a network, and not a slim one."""
-    return hasattr(model, "_fit") and hasattr(model._fit.model, "given")
+    return hasattr(model, "_fit") and model._fit.model.training is not None
 
 
 def holds_rows_of(model: object, other: object) -> bool:
-    """Whether no value of the other's training rows would be lost with it."""
+    """Whether the model has every value of the other's training rows."""
     if has_rows(model) and has_rows(other) and getattr(model, ORIGIN, None) == _digest(other):
         return True
     keys = _row_keys(model, other)
@@ -44,7 +45,7 @@ def holds_rows_of(model: object, other: object) -> bool:
 
 
 def note_origin(model: object, earlier: Fitted | None) -> None:
-    """That the model's rows are those of the `earlier` one, at most completed, and new ones."""
+    """Records that the model has all the rows of the `earlier` one, perhaps completed."""
     vars(model).pop(ORIGIN, None)
     if earlier is not None:
         setattr(model, ORIGIN, _digest(earlier))
@@ -114,7 +115,7 @@ def _hashed(columns: list[NDArray[Any]]) -> Keys:
 
 
 def _fields(estimator: Fitted) -> dict[Hashable, NDArray[Any]]:
-    """With labels in place of their codes, which change as levels are added."""
+    """The training rows' columns, with labels and not codes, which change as levels are added."""
     model = estimator._fit.model
     rows, classes = model.given, getattr(estimator, "classes_", None)
     fields: dict[Hashable, NDArray[Any]] = {"weight": rows.weights}
@@ -125,8 +126,9 @@ def _fields(estimator: Fitted) -> dict[Hashable, NDArray[Any]]:
             fields["X", column.name, occurrences[column.name]] = _values(cells, column.categories)
     for k, target in enumerate(rows.y.T):
         fields["y", k] = _values(target, None if classes is None else classes.tolist())
-        for name, extra in ("error", rows.errors), ("censored", rows.censored):
-            fields[name, k] = np.zeros(len(rows)) if extra is None else _values(extra[:, k], None)
+    for name, field in FIELDS.items():
+        for k, values in enumerate(rows.fields.get(name, field.neutral(rows.y)).T):
+            fields[name, k] = _values(values, None)
     return fields
 
 

@@ -1,1 +1,1 @@
-"""The kinds of observation, one to a file."""
+"""How targets follow from outputs: a distribution, a transformation, and what was observed."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.observed import Observed
 from bnnmc.data.settings import check_flag, check_positive
 
 # A value this close to a step, as a share of one, is on it: 0.1 + 0.2 is three steps of 0.1.
@@ -21,7 +22,7 @@ class Outcome:
     Parameters
     ----------
     lower, upper : float, optional
-        The least and the greatest value. Rows may pile up on them, as exact zeros do.
+        The least and the greatest value. Many rows may lie on them, as exact zeros do.
     step : float, optional
         The distance between values, counted from `lower`, or else from `upper` or from 0.
         `logpdf` is then a log probability.
@@ -91,7 +92,7 @@ class Outcome:
         )
 
     @property
-    def _has_atoms(self) -> bool:
+    def _has_point_masses(self) -> bool:
         """Whether any single value can have a probability of its own."""
         return self.inclusive and (self.lower, self.upper, self.step) != (None, None, None)
 
@@ -111,13 +112,12 @@ class Outcome:
             )
         return (least <= y) & (y <= greatest) if self.inclusive else (least < y) & (y < greatest)
 
-    def _allows(self, y: Floats, censored: Floats | None) -> NDArray[np.bool_]:
-        if censored is None:
-            return self._holds(y)
-        return np.where(censored == 0, self._holds(y), np.less(*self._cells(y, censored)))
+    def _allows(self, observed: Observed) -> NDArray[np.bool_]:
+        is_possible = np.less(*self._ranges(observed))
+        return np.where(observed.is_interval, is_possible, self._holds(observed.y))
 
     def _nearest(self, values: Floats) -> Floats:
-        """The possible value that each of any real ones shows as."""
+        """Real values, rounded to the step and clipped to the bounds."""
         least, greatest = self._bounds
         if self.step is not None:
             steps = np.round((values - self._origin) / self.step)
@@ -130,7 +130,7 @@ class Outcome:
         return np.clip(values, least, greatest)
 
     def _limit(self, y: Floats, including: bool) -> Floats:
-        """The real values under this limit are those that show as less than y, or as y too."""
+        """Real values under this limit round to less than y, or if `including`, to at most y."""
         least, greatest = self._bounds
         if self.step is None:
             none, every = (y < least, y >= greatest) if including else (y <= least, y > greatest)
@@ -140,16 +140,14 @@ class Outcome:
             none, every = y < least, y > greatest
         return np.where(none, -np.inf, np.where(every, np.inf, y))
 
-    def _cells(self, y: Floats, censored: Floats | None) -> tuple[Floats, Floats]:
+    def _ranges(self, observed: Observed) -> tuple[Floats, Floats]:
         """The ends of the real values that agree with each observation; NaN where it is missing."""
-        start, end = self._limit(y, including=False), self._limit(y, including=True)
-        if censored is None:
-            return start, end
-        above, below = censored > 0, censored < 0
-        return (
-            np.select([above, below], [end, -np.inf], start),
-            np.select([above, below], [np.inf, start], end),
-        )
+        lower, upper, is_strict = observed.lower, observed.upper, observed.is_strict
+        start, end = self._limit(lower, including=False), self._limit(upper, including=True)
+        if is_strict.any():
+            start = np.where(is_strict, self._limit(lower, including=True), start)
+            end = np.where(is_strict, self._limit(upper, including=False), end)
+        return start, end
 
 
 class Outcomes(tuple[Outcome, ...]):

@@ -1,201 +1,162 @@
-"""What the families of real targets share: their units, and their predictive distribution."""
+"""The family of real targets: a latent distribution, and a transformation for each target."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bnnmc._core.likelihoods.likelihood import Likelihood
+from bnnmc._core.network.perceptron import Network
 from bnnmc.data.checks import Floats
-from bnnmc.data.rows import Rows
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import Kind
 from bnnmc.data.scaling import Scaling
-from bnnmc.families.family import Family
-from bnnmc.families.mixtures import PointMixture, spread
-from bnnmc.families.outcome import REAL, Outcome
-from bnnmc.network.priors import Prior
+from bnnmc.data.settings import check_count
+from bnnmc.data.stored import Saved, require
+from bnnmc.families.components import Components
+from bnnmc.families.distributions.distribution import Distribution
+from bnnmc.families.distributions.location_scale import LocationScale
+from bnnmc.families.distributions.mixture import NormalMixture
+from bnnmc.families.family import Family, Parameters
+from bnnmc.families.latent_rows import latent_rows
+from bnnmc.families.outcome import Outcome
+from bnnmc.families.tails import Tails
+from bnnmc.families.transformation import Transformation
+from bnnmc.storage.old_classes import old_class
 
+__getattr__ = old_class
+
+DISTRIBUTIONS: dict[str, type[Distribution]] = {
+    each.kind: each for each in (LocationScale, NormalMixture)
+}
 MAX_TARGETS = 100
-# The noise's floor suits a target of spread 1. Unstandardised and below this, it gets its share.
-SMALL_SPREAD = 0.01
-
-
-def _varies(y: Floats) -> NDArray[np.bool_]:
-    return np.nanmax(y, axis=0) > np.nanmin(y, axis=0)
-
-
-class Shape(NamedTuple):
-    """Of noise that is a mixture of normals."""
-
-    n_parts: int = 1
-    varying: bool = False  # with the inputs
-
-
-class Noise(ABC):
-    """The base of the public settings for `noise=`."""
-
-    @property
-    def _shape(self) -> Shape | None:
-        """None unless it is made of normals, as bounds, steps and censoring need."""
-        return None
-
-    @abstractmethod
-    def _regression(self, rows: Rows, targets: Scaling, prior: Prior) -> "Regression": ...
-
-    def _family(self, rows: Rows, standardize: bool, prior: Prior) -> "Regression":
-        unseen = np.isnan(rows.y).all(axis=0)
-        if unseen.any():
-            raise ValueError(
-                f"y, column {unseen.argmax()}: every value is missing or has no weight"
-            )
-        if rows.y.shape[1] > MAX_TARGETS:
-            raise ValueError(f"y has {rows.y.shape[1]:,} columns and the limit is {MAX_TARGETS}")
-        family = self._regression(rows, Scaling.of(rows.y, rows.weights, standardize), prior)
-        if not standardize and family.noise is not None and family.noise.known_sd is None:
-            spread = float(np.min(np.nanstd(rows.y, axis=0), where=_varies(rows.y), initial=1))
-            if spread < SMALL_SPREAD:
-                family.noise = replace(family.noise, floor=family.noise.floor * spread)
-        return family
+# In a network's output. It is far below the least noise, over which a mean can bend.
+SLOPE_STEP = 1e-6
 
 
 @dataclass(frozen=True)
-class Draws:
-    """What weighted networks say of some rows."""
-
-    outputs: Floats  # (draw, output, row)
-    parameters: Floats  # as `unpack` gives them
-    shares: Floats
-    errors: Floats | None = None  # (row, target): known measurement sds, standardised
-    # What the family has worked out from these, for when it is asked about them again.
-    known: dict[str, object] = field(default_factory=dict, init=False)
-
-    def picked(self, picks: NDArray[np.intp] | slice) -> "Draws":
-        """Some of the networks, with equal shares."""
-        outputs = self.outputs[picks]
-        shares = np.full(len(outputs), 1 / len(outputs))
-        return Draws(outputs, self.parameters[picks], shares, self.errors)
-
-
-class Marginal(Protocol):
-    """Each row's distribution of one standardised target."""
-
-    def cdf(self, y: Floats) -> Floats: ...
-
-    def quantiles(self, levels: Floats) -> Floats:
-        """(level, row)."""
-
-
 class Regression(Family):
-    """Results are in the user's units. Without `noise`, they are for the draws' means alone."""
+    """Its `functions` are the means of the targets, and not of the latent values."""
 
-    @abstractmethod
-    def logpdf(self, draws: Draws, rows: Rows, by_draw: Callable[[], Floats]) -> Floats:
-        """(row,). `by_draw` gives the core's log densities of these rows, as (draw, row)."""
+    kind = "regression"
 
-    @abstractmethod
-    def sample(
-        self, draws: Draws, rng: np.random.Generator, everyone: Callable[[slice], Draws]
-    ) -> Floats:
-        """(draw, row, target): an observation of each row by each network.
+    distribution: Distribution
+    transformations: list[Transformation]
+    targets: Scaling
+    tails: Tails | None = None  # if predictions allow for functions that the draws have missed
 
-        `everyone` gives, at some of the rows, all the networks that these were picked from.
-        """
-
-    @abstractmethod
-    def latent_moments(self, outputs: Floats, parameters: Floats) -> tuple[Floats, Floats]:
-        """Means, and the noise's variances, on the scale of `standardized` rows' targets.
-
-        The means are (draw, target, row), and the variances broadcast to that. Under a warp, this
-        is the scale on which rows are alike, and so the one on which to judge chains.
-        """
-
-    @abstractmethod
-    def _noisy_moments(self, draws: Draws) -> tuple[Floats, Floats]:
-        """As `moments`, but standardised."""
-
-    @abstractmethod
-    def _noisy_covariance(self, draws: Draws) -> Floats:
-        """As `covariance`, but standardised."""
-
-    @abstractmethod
-    def _noisy_quantiles(self, draws: Draws, levels: Floats) -> Floats: ...
-
-    @abstractmethod
-    def _noisy_cdf(self, draws: Draws, y: Floats) -> Floats: ...
-
-    @abstractmethod
-    def _noisy_probability(self, draws: Draws, lower: Floats, upper: Floats) -> Floats: ...
+    @classmethod
+    def linear(cls, distribution: Distribution, targets: Scaling) -> Self:
+        """With latent values that are the standardised targets."""
+        lines = map(Transformation.linear, targets.center, targets.scale)
+        return cls(distribution, list(lines), targets)
 
     @property
     def n_targets(self) -> int:
-        return len(self.targets.scale)
+        return len(self.transformations)
+
+    @property
+    def n_outputs(self) -> int:
+        return self.n_targets * self.distribution.outputs_each
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.distribution.parameters
+
+    @property
+    def outputs_are_means(self) -> bool:
+        return self.distribution.is_centred and all(t.keeps_means for t in self.transformations)
 
     @property
     def outcomes(self) -> list[Outcome]:
         """What each target is taken to be, with notes on how it is modelled."""
-        return [REAL] * self.n_targets
+        is_alone = self.n_targets > 1 and not self.distribution.is_correlated
+        noise = f"with {self.distribution}" + ", independent of the other outputs'" * is_alone
+        return [
+            each.outcome._noted(f",{' on a logarithmic scale,' * each.is_logarithmic} {noise}")
+            for each in self.transformations
+        ]
 
-    def moments(self, draws: Draws, noise: bool) -> tuple[Floats, Floats]:
-        """The means and the variances, each (row, target)."""
-        if noise:
-            mean, variance = self._noisy_moments(draws)
-        else:
-            means = self.functions(draws.outputs, draws.parameters)
-            mean, variance = (each.T for each in spread(means, draws.shares))
-        return self.targets.restore(mean), variance * self.targets.scale**2
+    def refusal(self, kind: Kind) -> str | None:
+        return self.distribution.refusal(kind)
 
-    def covariance(self, draws: Draws, noise: bool) -> Floats:
-        """(row, target, target)."""
-        if noise:
-            cov = self._noisy_covariance(draws)
-        else:
-            cov = self._between(self.functions(draws.outputs, draws.parameters), draws.shares)
-        return cov * np.outer(self.targets.scale, self.targets.scale)
+    def standardized(self, rows: Dataset) -> Dataset:
+        self.check_takes(rows.fields)
+        return latent_rows(rows, self.transformations)
 
-    def quantiles(self, draws: Draws, levels: Floats, noise: bool) -> Floats:
-        """(row, level, target)."""
-        if noise:
-            return self._noisy_quantiles(draws, levels)
-        return self._quantiles_of(self._means(draws), levels)
+    def log_jacobians(self, rows: Dataset) -> Floats:
+        found = [t.log_jacobians(rows.observed[:, k]) for k, t in enumerate(self.transformations)]
+        return np.sum(found, axis=0)
 
-    def cdf(self, draws: Draws, y: Floats, noise: bool) -> Floats:
-        """(row, target), like `y`."""
-        return self._noisy_cdf(draws, y) if noise else self._cdf_of(self._means(draws), y)
+    def is_conjugate(self, rows: Dataset) -> bool:
+        return self.distribution.is_conjugate(rows)
 
-    def probability(self, draws: Draws, lower: Floats, upper: Floats, noise: bool) -> Floats:
-        """(row,): that lower < y <= upper for every target. The bounds are (row, target)."""
-        if noise:
-            return self._noisy_probability(draws, lower, upper)
-        start, end = self._from_means(draws, lower, upper)
-        return np.einsum("d,dr->r", draws.shares, ((start < 0) & (end >= 0)).all(axis=1))
+    def core(self, network: Network, rows: Dataset) -> Likelihood:
+        return self.distribution.core(network, rows)
 
-    def _from_means(self, draws: Draws, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-        """The bounds less each draw's means, standardised: (draw, target, row)."""
-        means = self.functions(draws.outputs, draws.parameters)
-        start, end = (self.targets.standardize_bounds(each).T - means for each in (lower, upper))
-        return start, end
+    def moments(
+        self,
+        transformation: Transformation,
+        components: Components,
+        target: int,
+        with_variances: bool = True,
+    ) -> tuple[Floats, Floats]:
+        """Each draw's mean and variance, (draw, row), standardised as the target is."""
+        center, unit = self.targets.center[target], self.targets.scale[target]
+        if not transformation.is_linear:
+            mean, variance = components.moments(transformation, unit, with_variances)
+            mean -= center / unit
+            return mean, variance
+        curve, (mean, variance) = transformation.curve, components.latent_moments(with_variances)
+        ratio = curve.slopes[0] / unit
+        mean = mean * ratio
+        mean += (curve.knots[0] - center) / unit - curve.origin * ratio
+        return mean, variance * ratio**2
 
-    @staticmethod
-    def _between(means: Floats, shares: Floats) -> Floats:
-        """The covariance (row, target, target), over the draws, of (draw, target, row)."""
-        gaps = (means - np.einsum("d,dir->ir", shares, means)).T * np.sqrt(shares)
-        gaps = np.ascontiguousarray(gaps)
-        return gaps @ gaps.mT
+    def _means(self, outputs: Floats, parameters: Floats, target: int) -> Floats:
+        components = self.distribution.components(outputs, parameters, target)
+        return self.moments(self.transformations[target], components, target, False)[0]
 
-    def _means(self, draws: Draws) -> list[Marginal]:
-        means = self.functions(draws.outputs, draws.parameters).transpose(1, 2, 0)
-        return [PointMixture(np.ascontiguousarray(each), draws.shares) for each in means]
+    def functions(self, outputs: Floats, parameters: Floats) -> Floats:
+        means = [self._means(outputs, parameters, k) for k in range(self.n_targets)]
+        return np.stack(means, axis=1) if len(means) > 1 else means[0][:, None]
 
-    def _quantiles_of(self, marginals: list[Marginal], levels: Floats) -> Floats:
-        found = [each.quantiles(levels) for each in marginals]
-        return self.targets.restore(np.array(found).T)
+    def function_slopes(self, outputs: Floats, parameters: Floats, which: int) -> Floats:
+        """By central differences of the mean, which is in closed form and in float64."""
+        slopes = np.zeros(outputs.shape)
+        for k in range(which, self.n_outputs, self.n_targets):
+            step = np.zeros(outputs.shape)
+            step[:, k] = SLOPE_STEP * np.maximum(1, np.abs(outputs[:, k]))
+            after, before = (self._means(outputs + s, parameters, which) for s in (step, -step))
+            slopes[:, k] = (after - before) / (2 * step[:, k])
+        return slopes
 
-    def _cdf_of(self, marginals: list[Marginal], y: Floats) -> Floats:
-        pairs = zip(marginals, self.targets.standardize(y).T, strict=True)
-        return np.array([marginal.cdf(values) for marginal, values in pairs]).T
+    def latent_moments(self, outputs: Floats, parameters: Floats) -> tuple[Floats, Floats]:
+        each = (
+            np.broadcast_arrays(
+                *self.distribution.components(outputs, parameters, k).latent_moments()
+            )
+            for k in range(self.n_targets)
+        )
+        means, variances = zip(*each, strict=True)
+        return np.stack(means, axis=1), np.stack(variances, axis=1)
 
-    def _named_noise(self, covariances: Floats, factors: Floats | float = 1) -> dict[str, Floats]:
-        """The entries of `draws` that every regression has, from (draw, target, target)."""
-        cov = covariances * np.outer(self.targets.scale, self.targets.scale) * factors
-        return {"noise_cov": cov, "noise_sd": np.sqrt(np.diagonal(cov, axis1=1, axis2=2))}
+    def to_saved(self) -> Saved:
+        return {
+            "distribution": {"kind": self.distribution.kind} | self.distribution.to_saved(),
+            "transformations": [each.to_saved() for each in self.transformations],
+            "targets": self.targets.to_saved(),
+            "tails": self.tails and list(self.tails),
+        }
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        n = check_count("the number of targets", len(saved["transformations"]), 1, MAX_TARGETS)
+        tails = None if saved["tails"] is None else Tails(*saved["tails"])
+        require(all(0 <= weight < 1 for weight in tails or ()), "tails")
+        return cls(
+            DISTRIBUTIONS[saved["distribution"]["kind"]].from_saved(saved["distribution"], n),
+            [Transformation.from_saved(each) for each in saved["transformations"]],
+            Scaling.from_saved(saved["targets"], n),
+            tails,
+        )

@@ -1,7 +1,7 @@
 """An allowance for the functions that a finite set of draws has missed.
 
 With little noise the draws are spikes, and say nothing of the gaps between them or of what lies
-beyond. So where they differ by more than the noise, a share of the prediction goes to one
+beyond. So where they differ by more than the noise, some of the probability goes to one
 heavy-tailed distribution with their mean and variance.
 """
 
@@ -11,14 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
-from bnnmc.families.link import Link
-from bnnmc.families.mixtures import spread
-from bnnmc.families.parts import Parts
+from bnnmc.families.components import Components
+from bnnmc.families.quantiles import spread
+from bnnmc.families.transformation import Transformation
 
-# The share with no noise at all. It falls to nothing where the noise equals the draws' spread.
-LARGEST_SHARE = 0.2
-# The least share where the noise changes with the inputs: every draw may take a row for precise.
-LEAST_SHARE = 0.005
 # Tripling the sd divides the weight by 20, as in Student's t with 2.7 degrees of freedom.
 _WIDE_SDS, _WIDE_WEIGHTS = 3.0 ** np.arange(1, 6), 0.4 / 20.0 ** np.arange(1, 6)
 _CENTRAL_VARIANCE = (1 - _WIDE_WEIGHTS @ _WIDE_SDS**2) / (1 - _WIDE_WEIGHTS.sum())
@@ -26,6 +22,13 @@ SDS = np.array([_CENTRAL_VARIANCE**0.5, *_WIDE_SDS])[None, :, None]
 WEIGHTS = np.array([1 - _WIDE_WEIGHTS.sum(), *_WIDE_WEIGHTS])[None, :, None]
 # The search for the centre that keeps the mean: how many sds it looks each way.
 REACH = 8
+
+
+class Tails(NamedTuple):
+    """The range of the heavy-tailed distribution's weight."""
+
+    least: float
+    largest: float  # with no noise at all. It falls to 0 where the noise equals the draws' spread
 
 
 class Scatter(NamedTuple):
@@ -36,23 +39,27 @@ class Scatter(NamedTuple):
     within: Floats
 
     @classmethod
-    def of(cls, parts: Parts, shares: Floats) -> "Scatter":
-        means, variances = parts.moments(None)
-        return cls(*spread(means, shares), np.einsum("d,dr->r", shares, variances))
+    def of(cls, components: Components, weights: Floats) -> "Scatter":
+        means, variances = components.latent_moments()
+        return cls(*spread(means, weights), np.einsum("d,dr->r", weights, variances))
 
-    @property
-    def tail_share(self) -> Floats:
+    def tail_weight(self, tails: Tails) -> Floats:
         excess = (self.between - self.within) / (self.between + self.within)
-        return LARGEST_SHARE * np.maximum(0, excess)
+        return np.maximum(tails.least, tails.largest * excess)
 
 
-def tail_parts(
-    parts: Parts, shares: Floats, scatter: Scatter, link: Link, unit: float, rows: NDArray[np.intp]
-) -> Parts:
+def tail_components(
+    components: Components,
+    weights: Floats,
+    scatter: Scatter,
+    transformation: Transformation,
+    unit: float,
+    rows: NDArray[np.intp],
+) -> Components:
     """As a single draw, centred at these `rows` so that the target's mean stays the draws'."""
     centre, sd = scatter.mean.copy(), np.sqrt(scatter.between + scatter.within)
-    if not link.is_linear:
-        wanted = np.einsum("d,dr->r", shares, parts.at(rows).moments(link, unit, spread=False)[0])
-        near, sds = centre[rows], sd[rows, None] * SDS.ravel()
-        centre[rows] = link.centres(wanted, near, REACH * sd[rows], sds, WEIGHTS.ravel(), unit)
-    return Parts(centre[None, None].repeat(SDS.size, axis=1), sd * SDS, WEIGHTS)
+    if not transformation.is_linear:
+        means = components.at(rows).moments(transformation, unit, with_variances=False)[0]
+        search = centre[rows], REACH * sd[rows], sd[rows, None] * SDS.ravel(), WEIGHTS.ravel()
+        centre[rows] = transformation.centres(np.einsum("d,dr->r", weights, means), *search, unit)
+    return Components(centre[None, None].repeat(SDS.size, axis=1), sd * SDS, WEIGHTS)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Model
+from bnnmc.model.model import Model
 
 NOISE_ROUNDS = 4
 GRADIENT_TOLERANCE = 1e-6  # for each row
@@ -81,7 +81,7 @@ class Optimizer:
         from scipy.optimize import minimize
 
         state = state.copy()
-        free = self._model.noise_start + np.flatnonzero(self._model.family.free[:-1])
+        free = self._model.noise_start + np.flatnonzero(self._model.family.parameters.free[:-1])
 
         def energy(values: Floats) -> float:
             state[free] = values
@@ -94,7 +94,7 @@ class Optimizer:
 
     def both(self, state: Floats, max_iter: int) -> Optimum:
         """The noise and the weights by turns."""
-        rounds, n_iterations = NOISE_ROUNDS if self._model.family.free.any() else 1, 0
+        rounds, n_iterations = NOISE_ROUNDS if self._model.family.parameters.free.any() else 1, 0
         for _ in range(rounds):
             found = self.weights(self.noise(state), math.ceil(max_iter / rounds))
             state, n_iterations = found.state, n_iterations + found.n_iterations

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from bnnmc._core.base.random import RandomStream
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Model
 from bnnmc.inference.threads import map_threads
+from bnnmc.model.model import Model
 
 # A chunk is some tens of milliseconds, in the units of `pass_cost`, so that Ctrl-C is taken soon.
 CHUNK_WORK, POINT_OVERHEAD = 5e8, 2e4

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 from pandas import isna
 from scipy.stats import beta, binom
 
-from bnnmc.data.checks import Floats, as_array, check_censored, check_length, check_targets, listed
-from bnnmc.estimators.scored_targets import targets_as_read
+from bnnmc.data.checks import Floats, as_array, check_length, check_targets, listed
+from bnnmc.data.fields import GivenFields, Kind, of_kind, stated
+from bnnmc.data.observed import Observed
+from bnnmc.estimators.arguments import scored_targets
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import choose_output
 from bnnmc.plot._models import Model, check_regressor, estimator_of, is_classifier
@@ -26,8 +28,7 @@ class Fold(NamedTuple):
     model: Model
     X: ArrayLike
     y: ArrayLike
-    y_err: ArrayLike | None
-    censored: ArrayLike | None
+    fields: GivenFields
 
 
 def predicted_vs_observed(
@@ -68,7 +69,9 @@ def predicted_vs_observed(
     >>> model = bnnmc.BayesianLinearRegression().fit(X[::2], y[::2])
     >>> ax = bnnmc.plot.predicted_vs_observed(model, X[1::2], y[1::2])
     """
-    (observed, mean, lower, upper), label = _intervals(_folds(model, X, y, y_err), output, level)
+    (observed, mean, lower, upper), label = _intervals(
+        _folds(model, X, y, {"y_err": y_err}), output, level
+    )
     covered = np.mean((lower <= observed) & (observed <= upper))
     ax = axes_or_new(ax)
     dots(ax, observed, mean, color=MODEL, label="mean")
@@ -119,7 +122,9 @@ def residuals(
     >>> model = bnnmc.BayesianLinearRegression().fit(X[::2], y[::2])
     >>> ax = bnnmc.plot.residuals(model, X[1::2], y[1::2])
     """
-    (observed, mean, lower, upper), label = _intervals(_folds(model, X, y, y_err), output, level)
+    (observed, mean, lower, upper), label = _intervals(
+        _folds(model, X, y, {"y_err": y_err}), output, level
+    )
     inside = (lower <= observed) & (observed <= upper)
     ax = axes_or_new(ax)
     for rows, color, words in (
@@ -139,10 +144,9 @@ def calibration(
     X: ArrayLike,
     y: ArrayLike,
     *,
-    y_err: ArrayLike | None = None,
     output: Hashable = None,
     ax: Axes | None = None,
-    censored: ArrayLike | None = None,
+    **fields: ArrayLike | None,
 ) -> Axes:
     """How often things happen against how often the model says they will.
 
@@ -153,18 +157,16 @@ def calibration(
     Parameters
     ----------
     model : fitted model, or a list of them
-        For cross-validation, `model`, `X`, `y` and any `y_err` have an entry for each fold.
+        For cross-validation, `model`, `X`, `y` and any `fields` have an entry for each fold.
     X, y : array-like of shapes (rows, inputs) and (rows,) or (rows, outputs)
         Held-out rows. Those with a missing target are left out.
-    y_err : float or array-like, optional
-        Known sds of the measurements in `y`, for a network.
     output : int or str, optional
         A target, or a class. By default the first target, the second of two classes, or each row's
         most probable of several.
     ax : Axes, optional
         Where to draw. By default, a new figure.
-    censored : array-like, optional
-        As in `fit`; for cross-validation, with an entry for each fold.
+    **fields : array-like, optional
+        The other arguments of a network's `fit`, such as `y_err` and `censored`.
 
     Returns
     -------
@@ -177,7 +179,7 @@ def calibration(
     >>> model = bnnmc.BayesianLinearRegression().fit(X[::2], y[::2])
     >>> ax = bnnmc.plot.calibration(model, X[1::2], y[1::2])
     """
-    folds = _folds(model, X, y, y_err, censored)
+    folds = _folds(model, X, y, fields)
     if is_classifier(folds[0].model):
         ax = _reliability(*_class_forecasts(folds, output), ax)
     else:
@@ -216,35 +218,39 @@ def _reliability(stated: Floats, happened: Floats, label: str, ax: Axes | None) 
     return ax
 
 
-def _folds(model: Any, X: Any, y: Any, y_err: Any, censored: Any = None) -> list[Fold]:
+def _folds(model: Any, X: Any, y: Any, fields: GivenFields) -> list[Fold]:
     if not isinstance(model, list | tuple):
-        return [Fold(model, X, y, y_err, censored)]
-    parts = [X, y, *([None] * len(model) if each is None else each for each in (y_err, censored))]
-    if not model or not all(isinstance(p, list | tuple) and len(p) == len(model) for p in parts):
+        return [Fold(model, X, y, fields)]
+    given: dict[str, Any] = stated(fields)
+    lists = X, y, *given.values()
+    if not model or not all(isinstance(p, list | tuple) and len(p) == len(model) for p in lists):
         raise ValueError(
             f"with a list of {len(model)} models, X, y and any y_err must be lists of as many folds"
         )
-    return [Fold(*fold) for fold in zip(model, *parts, strict=True)]
+    return [
+        Fold(own, X[k], y[k], {name: values[k] for name, values in given.items()})
+        for k, own in enumerate(model)
+    ]
 
 
 def _intervals(folds: list[Fold], output: Hashable, level: float) -> tuple[Floats, str]:
-    return _gather(folds, output, lambda p, y, _: [y, p.mean, *p.interval(level)])
+    return _gather(folds, output, lambda p, observed: [observed.y, p.mean, *p.interval(level)])
 
 
 def _gather(
     folds: list[Fold],
     output: Hashable,
-    measure: Callable[[Predictive, Floats, Floats | None], Sequence[Floats]],
+    measure: Callable[[Predictive, Observed], Sequence[Floats]],
 ) -> tuple[Floats, str]:
     """(measure, row) for one output over all folds, without missing targets; and its label."""
     gathered = []
-    for model, X, y, y_err, censored in folds:
+    for model, X, y, fields in folds:
         check_regressor(model, instead="calibration")
-        predictive = model.predictive(X) if y_err is None else model.predictive(X, y_err=y_err)
-        read = targets_as_read(model, y, censored)
-        table = predictive._table(check_targets(read, len(predictive.mean), allow_nan=True))
+        rows = scored_targets(model, y, fields)
+        predictive = model.predictive(X, **of_kind(rows.fields, Kind.ERROR))
+        table = predictive._table(check_targets(rows.y, predictive._n_rows, allow_nan=True))
         k, label = choose_output(estimator_of(model), output, table.shape[1], y)
-        measured = measure(predictive, table, check_censored(censored, table))
+        measured = measure(predictive, rows.observed)
         columns = [np.reshape(values, table.shape)[:, k] for values in measured]
         gathered.append(np.array(columns)[:, ~np.isnan(table[:, k])])
     if not any(part.size for part in gathered):
@@ -259,11 +265,8 @@ def _class_forecasts(folds: list[Fold], output: Hashable) -> tuple[Floats, Float
     k, label = choose_output(widest, output, len(widest.classes_))
     most_probable = output is None and len(widest.classes_) > 2
     stated, happened = [], []
-    for model, X, y, y_err, censored in folds:
-        if y_err is not None or censored is not None:
-            name = "censored" if y_err is None else "y_err"
-            raise ValueError(f"{name} is for regression, not for a classifier")
-        labels = as_array("y", targets_as_read(model, y)).ravel().astype(object)
+    for model, X, y, fields in folds:
+        labels = as_array("y", scored_targets(model, y, fields).y).ravel().astype(object)
         probabilities = model.predict_proba(X)
         check_length("y", labels, len(probabilities))
         probabilities, labels = probabilities[~isna(labels)], labels[~isna(labels)]

@@ -9,7 +9,7 @@ from bnnmc.data.settings import resolve_setting
 from bnnmc.decisions.names import input_names
 from bnnmc.decisions.subject import central
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.network.priors import PRIORS, GaussianPrior, JeffreysPrior
+from bnnmc.model.priors import PRIORS, GaussianPrior, JeffreysPrior
 from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
 from bnnmc.plot._curves import check_span, input_grid
 from bnnmc.plot._labels import choose_output, literal

@@ -1,4 +1,4 @@
-"""Weighted networks that stand for a distribution: a chain's draws, a grid, or the prior's."""
+"""Weighted states that stand for a distribution: a chain's draws, a grid, or the prior's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ import numpy as np
 from bnnmc._core.network import one_row
 from bnnmc._core.targets.sweep import Sweep
 from bnnmc.data.checks import Floats
-from bnnmc.data.rows import Rows
-from bnnmc.inference.model import Model
+from bnnmc.data.dataset import Dataset
 from bnnmc.inference.threads import map_threads, thread_count
+from bnnmc.migrations.pickles import restore_ensemble
+from bnnmc.model.model import Model
 from bnnmc.results.memory import check_room
 
 # Rows go through in chunks of about this many (draw, output, row) values, on at most this many
@@ -26,19 +27,21 @@ WANTED_ROWS, MOST_GROWTH = 256, 2
 class Ensemble:
     model: Model
     states: Floats  # (draw, state)
-    shares: Floats  # (draw,), summing to 1
+    weights: Floats  # (draw,), summing to 1
     n_jobs: int | None = None
+
+    __setstate__ = restore_ensemble
 
     @classmethod
     def of_draws(cls, model: Model, states: Floats, n_jobs: int | None = None) -> "Ensemble":
-        """Equal shares for (..., state) draws."""
+        """Equal weights for (..., state) draws."""
         states = np.ascontiguousarray(states).reshape(-1, states.shape[-1])
         return cls(model, states, np.full(len(states), 1 / len(states)), n_jobs)
 
     @cached_property
     def parameters(self) -> Floats:
         """The family's, unpacked."""
-        return self.model.family.unpack(self.states[:, self.model.noise_start :])
+        return self.model.family.parameters.unpack(self.states[:, self.model.noise_start :])
 
     def outputs(self, cells: Floats) -> Floats:
         """(draw, network output, row), standardised."""
@@ -48,7 +51,7 @@ class Ensemble:
         """(draw, target or class, row): standardised means, or class probabilities."""
         return self.model.family.functions(self.outputs(cells), self.parameters)
 
-    def log_densities(self, rows: Rows) -> Floats:
+    def log_densities(self, rows: Dataset) -> Floats:
         """(draw, row), for rows in the user's units."""
         family = self.model.family
         likelihood = family.core(self.model.network(rows.X), family.standardized(rows))
@@ -56,7 +59,7 @@ class Ensemble:
 
     def average(self, values: Floats) -> Floats:
         """Over a first axis of draws."""
-        return np.einsum("d,d...->...", self.shares, values)
+        return np.einsum("d,d...->...", self.weights, values)
 
     def by_chunks(
         self, n_rows: int, work: Callable[[slice], Floats], by_pairs: bool = False

@@ -34,6 +34,10 @@ def gradient_draws(ensemble: Ensemble, cells: Floats) -> Floats:
             slopes = model.family.function_slopes(outputs, ensemble.parameters, k)
             of_inputs = network.input_gradients(states, slopes)
             found[:, rows, :, k] = cell_gradients(model.encoding, cells[rows], of_inputs)
+            of_offsets = slopes[:, : model.family.n_targets].sum(axis=1)
+            for term in model.terms:
+                for column, own in term.offset_slopes(cells[rows]).items():
+                    found[:, rows, column, k] += of_offsets * own
 
     per_row = len(states) * (model.layout.widths[0] + model.layout.n_outputs)
     chunks = list(

@@ -3,6 +3,7 @@
 import warnings
 from functools import cached_property
 from itertools import combinations
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,10 +12,11 @@ from scipy.spatial.distance import cdist
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.notices import warn_user
+from bnnmc.families.draws import Draws
 from bnnmc.families.regression import Regression
 from bnnmc.inference.mcmc.run import Run
-from bnnmc.inference.model import Model
-from bnnmc.migrations.format1 import restore_result
+from bnnmc.migrations.pickles import restore_result
+from bnnmc.model.model import Model
 from bnnmc.results.diagnostics import Diagnostics
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior
@@ -42,7 +44,7 @@ LEAST_SD, LEAST_ENTROPY = 1e-4, 0.05
 
 
 def _between_neighbours(model: Model) -> Floats:
-    """Cells where new rows might fall. Halfway to just any row is often where no data can lie."""
+    """Midpoints between rows and near neighbours: a far pair's is often where no data can lie."""
     inputs, cells = model.rows.X[:CANDIDATE_ROWS], model.distinct.X
     order = np.argsort(cdist(inputs[:PROBE_ROWS], inputs), axis=1, kind="stable")
     own, near = cells[:PROBE_ROWS], cells[order[:, min(NEIGHBOUR_RANK, len(inputs) - 1)]]
@@ -53,9 +55,9 @@ class _LatentDraws(dict[str, Floats]):
     def __getitem__(self, name: str) -> Floats:
         if name in ("output_weights", "output_biases"):
             warnings.warn(
-                f"draws[{name!r}] give a latent value, which this model's warp, bounds or mixture "
-                "turn into the target (see outcome_). function_draws gives the target's mean; with "
-                "outcome='real' and noise='gaussian' these weights do.",
+                f"draws[{name!r}] give a latent value, which this model's transformation or "
+                "mixture turns into the target (see outcome_). function_draws gives the target's "
+                "mean; with outcome='real' and noise='gaussian' these weights do.",
                 stacklevel=2,
             )
         return super().__getitem__(name)
@@ -109,6 +111,8 @@ class NetworkPosterior(Posterior):
     def _noise(self) -> dict[str, Floats]:
         """The family's own draws. Noise that differs between rows is averaged over them all."""
         family, weights = self._model.family, self._model.distinct.weights
+        if not isinstance(family, Regression):
+            return {}
         if family.outputs_are_means and family.n_outputs <= family.n_targets:
             return self._noise_at(slice(1))
         cov = np.zeros(())
@@ -120,8 +124,12 @@ class NetworkPosterior(Posterior):
     def _noise_at(self, rows: slice) -> dict[str, Floats]:
         model, ensemble = self._model, self._ensemble()
         outputs, weights = ensemble.outputs(model.distinct.X[rows]), model.distinct.weights[rows]
-        values = ensemble.states[:, model.noise_start :]
-        named = model.family.named_draws(values, outputs, weights / weights.sum())
+        draws = Draws(
+            cast(Regression, model.family), outputs, ensemble.parameters, ensemble.weights
+        )
+        cov = draws.mean_noise_covariance(weights / weights.sum())
+        named = model.family.parameters.named_draws(ensemble.states[:, model.noise_start :])
+        named |= {"noise_cov": cov, "noise_sd": np.sqrt(np.diagonal(cov, axis1=1, axis2=2))}
         return {name: self._by_chain(draws) for name, draws in named.items()}
 
     @property
@@ -130,7 +138,7 @@ class NetworkPosterior(Posterior):
 
     @cached_property
     def _diagnosis(self) -> tuple[Diagnostics, float]:
-        """Also the Monte Carlo error of a prediction or of its sd, as a share of that sd."""
+        """The diagnostics, and the Monte Carlo error of a prediction or its sd, over that sd."""
         model, rows = self._model, self._model.rows
         probes = rows.take(slice(PROBE_ROWS))
         points = np.vstack([model.distinct.X[:PROBE_ROWS], _between_neighbours(model)])
@@ -150,8 +158,8 @@ class NetworkPosterior(Posterior):
             halves = (chain_halves(self._by_chain(each)) for each in (outputs, ensemble.parameters))
             noises = [n.mean(axis=0) for _, n in map(model.family.latent_moments, *halves)]
             variance = np.broadcast_to(noises, (len(noises), *predictions.shape[2:])) / spread**2
-            if probes.errors is not None:
-                variance += np.tile(probes.errors.T / spread, 2) ** 2
+            if "errors" in probes.fields:
+                variance += np.tile(probes.fields["errors"].T / spread, 2) ** 2
             errors = np.nan_to_num(predictions[..., : len(probes)] - probes.y.T) / spread
             misfit = np.sqrt((errors**2).mean(axis=(1, 2, 3)))
             predictions, doubt = predictions / spread, 1.0
@@ -196,7 +204,7 @@ class NetworkPosterior(Posterior):
         rhat, ess = self.diagnostics.rhat["predictions"], self.diagnostics.ess["predictions"]
         note = f"A typical prediction has R-hat {rhat:.2f} and ESS {ess:.0f}."
         notes = [note] if np.isfinite(rhat) else []
-        if shared := self._model.repeat_correlation:
+        if shared := self._model.weighting.repeat_correlation:
             notes.append(f"Repeats of one design share {shared:.0%} of their noise, so count less.")
         return notes
 
@@ -207,7 +215,7 @@ class NetworkPosterior(Posterior):
     def _groups(self) -> dict[str, dict[str, Floats]]:
         # A row with no target or no weight has a constant log-likelihood, at which loo fails.
         ensemble, given = self._ensemble(), self._model.given.take(self._model.given.is_informative)
-        if self._model.repeat_correlation:
+        if self._model.weighting.repeat_correlation:
             warn_user(
                 "Repeats of one design share their errors, so leave-one-out from this "
                 "log-likelihood would mislead: hold out whole designs, with cv=GroupKFold.",
@@ -224,7 +232,7 @@ class NetworkPosterior(Posterior):
         name, outputs = ("y", 0) if observed.shape[1] == 1 else ("y_observed", slice(None))
         return {
             "log_likelihood": {
-                "y": self._by_chain(pointwise.T * given.weights * self._model.weight_scale)
+                "y": self._by_chain(pointwise.T * given.weights * self._model.weighting.scale)
             },
             "observed_data": {name: observed[..., outputs]},
             "posterior_predictive": {name: again[..., outputs]},

@@ -1,5 +1,6 @@
 """The predictive distribution of an ensemble of networks, computed on demand a chunk at a time."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import cast
 
@@ -7,10 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.rows import Rows
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import Fields
+from bnnmc.data.frames import TableLike
+from bnnmc.families.draws import Draws
+from bnnmc.families.function_values import FunctionValues
+from bnnmc.families.latent_rows import known_errors
 from bnnmc.families.outcome import Outcome
-from bnnmc.families.regression import Draws, Regression
-from bnnmc.migrations.format1 import restore_result
+from bnnmc.families.prediction import Prediction, sample
+from bnnmc.families.regression import Regression
+from bnnmc.migrations.pickles import restore_result
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.predictive import Predictive
 
@@ -21,17 +28,22 @@ FEW_ROWS = 16
 
 
 class NetworkPredictive(Predictive):
-    """Of new observations, with any known `errors` added; or without `noise`, of the function."""
+    """Of new observations at these rows; or without `noise`, of the function."""
 
     __setstate__ = restore_result
 
-    def __init__(
-        self, ensemble: Ensemble, cells: Floats, noise: bool, errors: Floats | None = None
-    ) -> None:
-        super().__init__(len(cells), ensemble.model.family.n_targets, ensemble.model.flat)
-        self._ensemble, self._noise = ensemble, noise
-        # Copies, because the caller may change its arrays before a result is asked for.
-        self._X, self._errors = cells.copy(), None if errors is None else errors.copy()
+    def __init__(self, ensemble: Ensemble, rows: Dataset, noise: bool) -> None:
+        super().__init__(len(rows), ensemble.model.family.n_targets, ensemble.model.flat)
+        ensemble.model.family.check_takes(rows.fields)
+        # A copy, because the caller may change its arrays before a result is asked for.
+        self._ensemble, self._rows, self._noise = ensemble, rows.take(np.arange(len(rows))), noise
+
+    @classmethod
+    def at(
+        cls, ensemble: Ensemble, cells: Floats, noise: bool, **fields: TableLike | None
+    ) -> "NetworkPredictive":
+        unknown = np.zeros((len(cells), ensemble.model.family.n_targets))
+        return cls(ensemble, Dataset.of_cells(cells, unknown, fields), noise)
 
     @property
     def _family(self) -> Regression:
@@ -45,71 +57,72 @@ class NetworkPredictive(Predictive):
     def _names(self) -> list[str] | None:
         return self._ensemble.model.target_names
 
-    def _errors_at(self, rows: slice) -> Floats | None:
-        return None if self._errors is None else self._errors[rows] / self._family.targets.scale
+    def _draws(self, ensemble: Ensemble, outputs: Floats, rows: slice) -> Draws:
+        errors = known_errors(self._rows)
+        errors = None if errors is None else errors[rows]
+        return Draws(self._family, outputs, ensemble.parameters, ensemble.weights, errors)
 
-    def _draws(self, rows: slice) -> Draws:
-        is_kept = len(self._X[rows]) == self._n_rows <= FEW_ROWS
-        return self._all_draws if is_kept else self._new_draws(rows)
+    def _new_prediction(self, rows: slice) -> Prediction | FunctionValues:
+        draws = self._draws(self._ensemble, self._ensemble.outputs(self._rows.X[rows]), rows)
+        return Prediction(draws) if self._noise else FunctionValues(draws)
 
     @cached_property
-    def _all_draws(self) -> Draws:
-        return self._new_draws(slice(None))
+    def _whole_prediction(self) -> Prediction | FunctionValues:
+        return self._new_prediction(slice(None))
 
-    def _new_draws(self, rows: slice) -> Draws:
-        ensemble = self._ensemble
-        outputs = ensemble.outputs(self._X[rows])
-        return Draws(outputs, ensemble.parameters, ensemble.shares, self._errors_at(rows))
+    def _at(self, rows: slice) -> Prediction | FunctionValues:
+        is_kept = len(self._rows.X[rows]) == self._n_rows <= FEW_ROWS
+        return self._whole_prediction if is_kept else self._new_prediction(rows)
+
+    def _noisy_at(self, rows: slice) -> Prediction:
+        return cast(Prediction, self._at(rows))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_whole_prediction"}
 
     @cached_property
     def _mean_and_variance(self) -> tuple[Floats, Floats]:
         def moments(rows: slice) -> Floats:
-            return np.stack(self._family.moments(self._draws(rows), self._noise), axis=1)
+            return np.stack(self._at(rows).moments(), axis=1)
 
         both = self._ensemble.by_chunks(self._n_rows, moments)
         return both[:, 0].copy(), both[:, 1].copy()
 
     def _moments(self) -> tuple[Floats, Floats]:
-        def covariance(rows: slice) -> Floats:
-            return self._family.covariance(self._draws(rows), self._noise)
-
         mean, variance = self._mean_and_variance
         if self._n_outputs == 1:
             return mean, variance[..., None]
-        return mean, self._ensemble.by_chunks(self._n_rows, covariance, by_pairs=True)
+        return mean, self._ensemble.by_chunks(
+            self._n_rows, lambda rows: self._at(rows).covariance(), by_pairs=True
+        )
 
     def _quantiles(self, levels: Floats) -> Floats:
         return self._ensemble.by_chunks(
-            self._n_rows,
-            lambda rows: self._family.quantiles(self._draws(rows), levels, self._noise),
+            self._n_rows, lambda rows: self._at(rows).quantiles(levels)
         ).transpose(1, 0, 2)
 
     def _cdf(self, y: Floats) -> Floats:
-        return self._ensemble.by_chunks(
-            self._n_rows, lambda rows: self._family.cdf(self._draws(rows), y[rows], self._noise)
-        )
+        return self._ensemble.by_chunks(self._n_rows, lambda rows: self._at(rows).cdf(y[rows]))
 
     def _probability(self, lower: Floats, upper: Floats) -> Floats:
         def within(rows: slice) -> Floats:
-            draws = self._draws(rows)
-            return self._family.probability(draws, lower[rows], upper[rows], self._noise)
+            return self._at(rows).probability(lower[rows], upper[rows])
 
         return self._ensemble.by_chunks(self._n_rows, within, by_pairs=True)
 
     def _logpdf(self, y: Floats) -> Floats:
         if not self._noise:
             return self._normal_logpdf(y)
-        return self._censored_logpdf(y, None)
+        return self._observed_logpdf(y, {})
 
-    def _censored_logpdf(self, y: Floats, censored: Floats | None) -> Floats:
+    def _observed_logpdf(self, y: Floats, fields: Fields) -> Floats:
         if not self._noise:
-            return super()._censored_logpdf(y, censored)
-        table = Rows(self._X, y, np.ones(self._n_rows), self._errors, censored)
+            return super()._observed_logpdf(y, fields)
+        table = replace(self._rows, y=y, fields={**self._rows.fields, **fields})
 
         def logpdf(rows: slice) -> Floats:
             some = table.take(rows)
-            by_draw = partial(self._ensemble.log_densities, some)
-            return self._family.logpdf(self._draws(rows), some, by_draw)
+            return self._noisy_at(rows).logpdf(some, partial(self._ensemble.log_densities, some))
 
         return self._ensemble.by_chunks(self._n_rows, logpdf)
 
@@ -130,17 +143,16 @@ class NetworkPredictive(Predictive):
         return each_row + model.state_size + WORKING_COPIES * model.family.n_outputs
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
-        shares = self._ensemble.shares
-        return self._sample_from(rng.choice(len(shares), n, p=shares), rng)
+        weights = self._ensemble.weights
+        return self._sample_from(rng.choice(len(weights), n, p=weights), rng)
 
     def _sample_from(self, picks: NDArray[np.intp], rng: np.random.Generator) -> Floats:
         """One draw from each of these networks."""
         whole = self._ensemble
         picked = Ensemble.of_draws(whole.model, whole.states[picks], whole.n_jobs)
         if not self._noise:
-            return picked.function_draws(self._X)
+            return picked.function_draws(self._rows.X)
         outputs = picked.by_chunks(
-            self._n_rows, lambda rows: picked.outputs(self._X[rows]).transpose(2, 0, 1)
+            self._n_rows, lambda rows: picked.outputs(self._rows.X[rows]).transpose(2, 0, 1)
         ).transpose(1, 2, 0)
-        draws = Draws(outputs, picked.parameters, picked.shares, self._errors_at(slice(None)))
-        return self._family.sample(draws, rng, self._draws)
+        return sample(self._draws(picked, outputs, slice(None)), rng, self._noisy_at)

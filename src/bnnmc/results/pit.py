@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.observed import Observed
 from bnnmc.families.outcome import Outcome
 from bnnmc.results.predictive import Predictive
 
 
-def value_ranges(outcomes: Sequence[Outcome], y: Floats, censored: Floats | None = None) -> Floats:
-    """(2, row, target): the ends of the real values that each of the (row, target) stands for."""
-    sides = [None] * len(outcomes) if censored is None else list(censored.T)
-    ranges = list(map(Outcome._cells, outcomes, y.T, sides))
+def value_ranges(outcomes: Sequence[Outcome], observed: Observed) -> Floats:
+    """(2, row, target): the ends of the real values that each observed one stands for."""
+    ranges = [outcome._ranges(observed[:, k]) for k, outcome in enumerate(outcomes)]
     return np.array(ranges).transpose(1, 2, 0)
 
 
@@ -28,13 +28,13 @@ class Pit(NamedTuple):
     upper: Floats
 
     @classmethod
-    def of(cls, predictive: Predictive, y: Floats, censored: Floats | None = None) -> "Pit":
+    def of(cls, predictive: Predictive, observed: Observed) -> "Pit":
         """Of (row, target) values."""
-        return cls.between(predictive, *value_ranges(predictive._outcomes, y, censored))
+        return cls.between(predictive, *value_ranges(predictive._outcomes, observed))
 
     @classmethod
     def between(cls, predictive: Predictive, start: Floats, end: Floats) -> "Pit":
-        """Of ranges as `value_ranges` gives them. The figure for a missing one is void."""
+        """Of ranges as `value_ranges` gives them. A missing one gets a meaningless figure."""
 
         def cdf(limits: Floats) -> Floats:
             found = predictive._cdf(np.where(np.isfinite(limits), limits, 0))

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnnmc.data.checks import Floats, as_numbers, check_censored
+from bnnmc.data.checks import Floats, as_numbers
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import Fields, Kind, observe, of_kind
 from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.results.bounds import Bounds, read_bounds
@@ -72,15 +74,27 @@ class Predictive(ABC):
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         """(n, row, output)."""
 
-    def _censored_logpdf(self, y: Floats, censored: Floats | None) -> Floats:
-        """As `_logpdf`. This one suits a single continuous output."""
-        if self._n_outputs > 1 or censored is None:
+    def _log_scores(self, rows: Dataset) -> Floats:
+        """The log density of what was observed. Any errors of the rows are in this already."""
+        errors = of_kind(rows.fields, Kind.ERROR)
+        return self.logpdf(
+            rows.targets, **{k: v for k, v in rows.fields.items() if k not in errors}
+        )
+
+    def _observed_logpdf(self, y: Floats, fields: Fields) -> Floats:
+        """As `_logpdf`, where some values are intervals. This one suits one continuous output."""
+        if self._n_outputs > 1:
             raise ValueError("this model's outputs are correlated, so none can be censored")
-        below, sides = self._cdf(y)[:, 0], censored[:, 0]
+        if others := fields.keys() - of_kind(fields, Kind.INTERVAL).keys():
+            raise ValueError(f"this model takes no {others.pop()}")
+        observed = observe(y, fields)
+        under, through = (
+            np.where(np.isinf(end), end > 0, self._cdf(np.where(np.isinf(end), 0, end)))
+            for end in (observed.lower, observed.upper)
+        )
         with np.errstate(divide="ignore"):
-            return np.select(
-                [sides > 0, sides < 0], [np.log1p(-below), np.log(below)], self._logpdf(y)
-            )
+            masses = np.log(np.maximum(through - under, 0))
+        return np.where(observed.is_interval[:, 0], masses[:, 0], self._logpdf(y))
 
     @property
     def _outcomes(self) -> list[Outcome]:
@@ -215,7 +229,9 @@ class Predictive(ABC):
         lower, upper = read_bounds(above, below, (self._n_rows, self._n_outputs), self._names)
         return self._probability(lower, upper).clip(0, 1)
 
-    def logpdf(self, y: ArrayLike, censored: ArrayLike | None = None) -> Floats:
+    def logpdf(
+        self, y: ArrayLike, censored: ArrayLike | None = None, **fields: ArrayLike
+    ) -> Floats:
         """The log density, joint over the outputs. On steps or at a bound, the log probability.
 
         Parameters
@@ -224,6 +240,8 @@ class Predictive(ABC):
             NaN leaves an output out.
         censored : array shaped as the predictions, optional
             1 or True asks for the probability of a value above `y`, and -1 of one below.
+        **fields : arrays shaped as the predictions
+            Any others that say what was observed of `y`, as in `fit`.
 
         Returns
         -------
@@ -236,9 +254,11 @@ class Predictive(ABC):
         >>> p.logpdf([1.4, 2.7]).shape
         (2,)
         """
+        if errors := of_kind(fields, Kind.ERROR):
+            raise TypeError(f"give {next(iter(errors))} to predictive, and not to logpdf")
         table = self._table(y)
-        sides = check_censored(censored, table)
-        return self._logpdf(table) if sides is None else self._censored_logpdf(table, sides)
+        rows = Dataset.of_cells(table[:, :0], table, fields | {"censored": censored})
+        return self._observed_logpdf(rows.y, rows.fields) if rows.fields else self._logpdf(table)
 
     def sample(self, n: int = 1, random_state: Seed = None) -> Floats:
         """Random values of the targets. Within one sample, all rows share one function.

@@ -38,6 +38,8 @@ def input_relevance(posterior: Ensemble) -> Floats:
     for column, its in lines.items():
         found[column] = np.sqrt(pairs.squared_changes(its).mean() / 2)
 
+    for column in model.roles:
+        found[column] = np.sqrt(pairs.squared_changes_by_role(column).mean() / 2)
     inputs, size = model.rows.X, max(CANDIDATES, 4 * len(shares))
     candidates = np.random.default_rng(1).choice(len(shares), (2, size), p=shares)
     seldom_moved = [j for j, its in lines.items() if not _is_enough(_moves(inputs[:, its], rows))]
@@ -66,7 +68,7 @@ def _systematic(weights: Floats, n: int) -> NDArray[np.intp]:
 
 
 class _Pairs:
-    """Of rows. A shuffle changes a few terms of the first sums, and whole passes would redo all."""
+    """Pairs of rows. It keeps the first layer's sums, since a shuffle changes few terms."""
 
     def __init__(self, ensemble: Ensemble, rows: NDArray[np.intp]) -> None:
         layout, states, cells = ensemble.model.layout, ensemble.states, ensemble.model.distinct.X
@@ -78,18 +80,25 @@ class _Pairs:
         self.sums[:, : layout.hidden[0]] += first[:, -1, :, None]
         for line, looked_up in self.own.looked_up.items():
             self.sums += self.weights[..., [line]] * looked_up[:, None]
-        self.usual = _mean_function(ensemble, self.sums)
+        self.cells = cells[rows[0]], cells[rows[1]]
+        self.usual = _mean_function(ensemble, self.sums, self.cells[0])
 
     def squared_changes(self, lines: list[int]) -> Floats:
         """(output, pair): of the mean prediction, when a row takes these inputs from the other."""
         moves, weights = self.others.at(lines) - self.own.at(lines), self.weights[..., lines]
         moved = weights * moves if len(lines) == 1 else weights @ moves
         moved += self.sums
-        return (_mean_function(self.ensemble, moved) - self.usual) ** 2
+        return (_mean_function(self.ensemble, moved, self.cells[0]) - self.usual) ** 2
+
+    def squared_changes_by_role(self, column: int) -> Floats:
+        """The same for a column that a term reads itself."""
+        cells = self.cells[0].copy()
+        cells[:, column] = self.cells[1][:, column]
+        return (_mean_function(self.ensemble, self.sums, cells) - self.usual) ** 2
 
 
 class _Inputs:
-    """Of some rows. Unknown ones stay at their means, since a shuffle would draw them anew."""
+    """Some rows' inputs. Unknown ones stay at their means, since a shuffle would draw them anew."""
 
     def __init__(self, ensemble: Ensemble, cells: Floats) -> None:
         encoding, layout = ensemble.model.encoding, ensemble.model.layout
@@ -110,7 +119,7 @@ class _Inputs:
         return np.stack(np.broadcast_arrays(*each), axis=1)
 
 
-def _mean_function(ensemble: Ensemble, sums: NDArray[np.floating]) -> Floats:
+def _mean_function(ensemble: Ensemble, sums: NDArray[np.floating], cells: Floats) -> Floats:
     """From (draw, unit, row) sums: those of the first layer, and then of any linear path."""
     layout = ensemble.model.layout
     values, direct = np.split(sums, [layout.hidden[0]], axis=1)
@@ -119,4 +128,6 @@ def _mean_function(ensemble: Ensemble, sums: NDArray[np.floating]) -> Floats:
         values += layer[:, -1, :, None]
     values[:, : direct.shape[1]] += direct
     outputs = values.astype(np.float64)
+    if (offsets := ensemble.model.offsets(cells)) is not None:
+        outputs[:, : offsets.shape[1]] += offsets.T
     return ensemble.average(ensemble.model.family.functions(outputs, ensemble.parameters))

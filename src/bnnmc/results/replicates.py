@@ -1,16 +1,16 @@
-"""The training targets as each draw would have them, for posterior predictive checks."""
+"""The training targets simulated from each draw, for posterior predictive checks."""
 
 import numpy as np
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.rows import Rows
+from bnnmc.data.dataset import Dataset
 from bnnmc.families.regression import Regression
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.memory import check_room
 from bnnmc.results.network_predictive import NetworkPredictive
 
 
-def replicates(ensemble: Ensemble, given: Rows) -> Floats:
+def replicates(ensemble: Ensemble, given: Dataset) -> Floats:
     """(draw, row, target): values, or the numbers of classes. They are the same at every call."""
     n_draws, rng = len(ensemble.states), np.random.default_rng(0)
     if not isinstance(ensemble.model.family, Regression):
@@ -21,7 +21,7 @@ def replicates(ensemble: Ensemble, given: Rows) -> Floats:
 
         levels = rng.random((n_draws, len(given)))
         return ensemble.by_chunks(len(given), classes).T[..., None]
-    predictive = NetworkPredictive(ensemble, given.X, True, given.errors)
+    predictive = NetworkPredictive(ensemble, given, noise=True)
     check_room(
         n_draws * predictive._sample_size,
         f"a replicate of {len(given):,} rows for each of {n_draws:,} draws",

@@ -1,7 +1,7 @@
 """How much better predictions are than the best forecast that ignores the inputs.
 
 The score is the log probability of a row's class. Numbers are first cut into a few classes of
-equal size, which puts counts, zeros and skewed values on one footing, and tames outliers.
+equal size, which puts counts, zeros and skewed values on a common measure, and tames outliers.
 """
 
 import math
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.observed import Observed
 from bnnmc.results.calibration import Cases
 
 # The baseline is fitted to the rows that it is scored on, and would overfit more classes.
@@ -31,10 +32,11 @@ def class_edges(values: Floats) -> Floats:
     return distinct[gaps] / 2 + distinct[gaps + 1] / 2
 
 
-def possible_classes(values: Floats, sides: Floats, edges: Floats) -> NDArray[np.bool_]:
-    """(row, class). `sides` is 1 where the truth is above the value, and -1 where below."""
-    beyond = np.sign(np.arange(len(edges) + 1) - np.searchsorted(edges, values)[:, None])
-    return (beyond == 0) | (beyond == sides[:, None])
+def possible_classes(observed: Observed, edges: Floats) -> NDArray[np.bool_]:
+    """(row, class): those that each value, or its interval, touches."""
+    first, last = (np.searchsorted(edges, end)[:, None] for end in (observed.lower, observed.upper))
+    classes = np.arange(len(edges) + 1)
+    return (first <= classes) & (classes <= last)
 
 
 def skill(probabilities: Floats, possible: NDArray[np.bool_], cases: Cases) -> float:

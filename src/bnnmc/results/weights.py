@@ -3,9 +3,11 @@
 import numpy as np
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.columns.detection import MAX_PLAIN_CATEGORIES
-from bnnmc.inference.model import Model
-from bnnmc.network.layout import Matrix
+from bnnmc.model.layout import Matrix
+from bnnmc.model.model import Model
+
+# An embedded category of up to this many levels shows a row of weights for each, as dummies do.
+MOST_LISTED_LEVELS = 200
 
 
 def user_weights(model: Model, states: Floats) -> Floats:
@@ -48,7 +50,7 @@ def _by_input(model: Model, weights: Floats) -> tuple[Floats, Floats]:
     main, start = [], model.layout.effects.start
     for feature, lines in zip(encoding.features[:n_columns], encoding.spans, strict=False):
         rows, n_levels = first[..., lines, :], encoding.n_levels[feature.column]
-        if feature.n_effects and n_levels <= MAX_PLAIN_CATEGORIES:
+        if feature.n_effects and n_levels <= MOST_LISTED_LEVELS:
             effects = Matrix(start, n_levels, feature.width).of(weights)
             rows = np.einsum("...lr,...ru->...lu", effects, rows) * feature.width**-0.5
         main.append(rows)

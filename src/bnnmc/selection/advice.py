@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from bnnmc.data.rows import numbered
-from bnnmc.data.settings import resolve_setting
+from bnnmc.data.dataset import numbered
+from bnnmc.data.fields import Kind
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.families.bends import Values
-from bnnmc.families.latent import LatentMixture
-from bnnmc.families.request import Request
-from bnnmc.families.support import read_outcome
-from bnnmc.inference.model import Model
-from bnnmc.inference.samplers.choices import SAMPLERS
-from bnnmc.inference.samplers.sampler import Sampler
+from bnnmc.families.distributions.mixture import NormalMixture
+from bnnmc.model.model import Model
+from bnnmc.planning.defaults import Defaults
+from bnnmc.planning.outcomes import read_outcome
+from bnnmc.planning.request import Problem, Settings
+from bnnmc.planning.values import Values
 from bnnmc.selection.held_out import HeldOut
 
 LOOK = "Look for wrong values and for rows of another kind"
@@ -53,39 +52,30 @@ def _for_folds(held_out: HeldOut) -> str | None:
 
 def _untried_setting(estimator: NetworkEstimator, models: list[Model]) -> str | None:
     model = models[0]
-    request = Request.of(estimator.outcome, estimator.noise, model.given, model.target_names)
-    has_mixture = any(isinstance(m.family, LatentMixture) and m.family.n_parts > 1 for m in models)
-    if model.given.errors is None:  # with known errors, "auto" is plain Gaussian noise
-        untried = ['outcome="auto"'] * _hides_bounds_or_steps(request, model)
-        untried += ['noise="auto"'] * (request.noise is not None and not has_mixture)
+    settings = estimator._settings(
+        Problem(model.columns, model.given, model.target_names, model.flat)
+    )
+    has_mixture = any(map(_has_mixture, models))
+    if not model.given.has(Kind.ERROR):  # with known errors, "auto" is plain Gaussian noise
+        untried = ['outcome="auto"'] * _hides_bounds_or_steps(settings, model, estimator._defaults)
+        untried += ['noise="auto"'] * (settings.noise is not None and not has_mixture)
         if untried or not has_mixture:
-            untried += _lacking_defaults(estimator, model)
+            untried += settings.obstacles
         if untried:
             return " and ".join(untried)
     # Output weights that the user has asked to integrate out need Gaussian noise.
-    is_refused = model.hides_output_weights and _sampler(estimator)._output_weights != "auto"
+    is_refused = model.hides_output_weights and len(settings.sampler._output_weights) == 1
     return None if has_mixture or is_refused else 'noise="mixture"'
 
 
-def _hides_bounds_or_steps(request: Request, model: Model) -> bool:
-    rows = model.distinct
+def _has_mixture(model: Model) -> bool:
+    distribution = getattr(model.family, "distribution", None)
+    return isinstance(distribution, NormalMixture) and distribution.n_components > 1
+
+
+def _hides_bounds_or_steps(settings: Settings, model: Model, defaults: Defaults) -> bool:
     return any(
-        read_outcome(Values.of(*rows.target(k), rows.weights))[0]._has_atoms
-        for k, stated in enumerate(request.outcomes)
-        if stated is not None and not stated._has_atoms
+        read_outcome(Values.of(model.distinct, k), defaults.outcomes)[0]._has_point_masses
+        for k, stated in enumerate(settings.outcomes)
+        if stated is not None and not stated._has_point_masses
     )
-
-
-def _lacking_defaults(estimator: NetworkEstimator, model: Model) -> list[str]:
-    """Without all of these, "auto" chooses nothing."""
-    prior = model.prior_settings
-    lacking = {
-        "the default prior": not prior._takes_auto or prior.constraints,
-        "the default sampler": not _sampler(estimator)._takes_auto,
-        "standardize=True": not model.standardize,
-    }
-    return [name for name, is_lacking in lacking.items() if is_lacking]
-
-
-def _sampler(estimator: NetworkEstimator) -> Sampler:
-    return resolve_setting("sampler", estimator.sampler, SAMPLERS)

@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from bnnmc.data.checks import Floats
-from bnnmc.families.mixtures import solve_quantile
+from bnnmc.data.fields import Fields, observe
+from bnnmc.data.observed import Observed
 from bnnmc.families.outcome import REAL, Outcome
+from bnnmc.families.quantiles import solve_quantile
 from bnnmc.results.pit import Pit, value_ranges
 from bnnmc.results.predictive import Predictive
 
@@ -38,21 +40,26 @@ class AveragedPredictive(Predictive):
         return self._average([part._probability(lower, upper) for part in self._parts])
 
     def _logpdf(self, y: Floats) -> Floats:
-        return self._censored_logpdf(y, None)
+        return self._observed_logpdf(y, {})
 
-    def _censored_logpdf(self, y: Floats, censored: Floats | None) -> Floats:
+    def _observed_logpdf(self, y: Floats, fields: Fields) -> Floats:
         """Where one model gives a value a probability of its own, another's density adds none."""
-        logs = np.array([part.logpdf(y, censored) for part in self._parts])
-        ranges = np.array([value_ranges(part._outcomes, y, censored) for part in self._parts])
+        logs = np.array([part.logpdf(y, **fields) for part in self._parts])
+        ranges = np.array(
+            [value_ranges(part._outcomes, observe(y, fields)) for part in self._parts]
+        )
         n_masses = np.where(logs > -np.inf, (ranges[:, 0] < ranges[:, 1]).sum(axis=2), 0)
         logs = np.where(n_masses == n_masses.max(axis=0), logs, -np.inf)
         return logsumexp(logs, 0, self._shares[:, None])
 
     @property
     def _outcomes(self) -> list[Outcome]:
-        """That of the model with the largest share among those that have steps or piles."""
+        """Those of the heaviest model among the ones that have point masses."""
         ranked = [self._parts[k]._outcomes for k in np.argsort(-self._shares, kind="stable")]
-        return [next((o for o in each if o._has_atoms), REAL) for each in zip(*ranked, strict=True)]
+        return [
+            next((o for o in each if o._has_point_masses), REAL)
+            for each in zip(*ranked, strict=True)
+        ]
 
     def _quantiles(self, levels: Floats) -> Floats:
         own = np.array([part._quantiles(levels) for part in self._parts])
@@ -77,11 +84,11 @@ class AveragedPredictive(Predictive):
 
     def _on_jumps(self, found: Floats, level: float) -> Floats:
         """The search only comes close to a value at which the cdf jumps past the level."""
-        if not any(outcome._has_atoms for outcome in self._outcomes):
+        if not any(outcome._has_point_masses for outcome in self._outcomes):
             return found
         for outcomes in dict.fromkeys(tuple(part._outcomes) for part in self._parts):
             near = np.column_stack(list(map(Outcome._nearest, outcomes, found.T)))
-            pits = [Pit.of(part, near) for part in self._parts]
+            pits = [Pit.of(part, Observed.exactly(near)) for part in self._parts]
             under, through = (self._average(ends) for ends in zip(*pits, strict=True))
             found = np.where((under < level) & (level <= through), near, found)
         return found

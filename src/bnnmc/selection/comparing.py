@@ -11,20 +11,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 
-from bnnmc.data.checks import Floats, check_aligned, warn_of_data
+from bnnmc.data.checks import Floats, warn_of_data
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import Kind
 from bnnmc.data.frames import TableLike
 from bnnmc.data.labels import encode_classes, read_labels
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.data.weights import warn_of_weights
+from bnnmc.estimators.arguments import as_fit_reads, given_rows
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.scored_targets import targets_as_read
-from bnnmc.inference.model import Model
+from bnnmc.model.model import Model
 from bnnmc.results.predictive import Predictive
-from bnnmc.selection.arguments import Comparable, Data, checked_model, configured
+from bnnmc.selection.arguments import Comparable, configured, planner_of
+from bnnmc.selection.common_measure import CommonMeasure, common_measure
 from bnnmc.selection.comparison import Comparison, HeldOutScores
 from bnnmc.selection.dependence import Splitting, choose_folds
 from bnnmc.selection.folds import fit_fold, fit_quietly, for_folds, held_rows, predict_held
-from bnnmc.selection.footing import Footing, common_footing
 from bnnmc.selection.jobs import checkpoint_folder, run_jobs
 from bnnmc.selection.leave_one_out import leave_one_out
 from bnnmc.selection.model_evidence import OF_COUNTERPART, Evidence, check_model, evidence_of
@@ -47,7 +49,6 @@ def compare(
     *,
     prior: Mapping[Name, float] | None = None,
     sample_weight: ArrayLike | None = None,
-    y_err: ArrayLike | None = None,
     n_folds: int = 5,
     tolerance: float = TOLERANCE,
     effort: float = 1.0,
@@ -56,8 +57,8 @@ def compare(
     random_state: Seed = None,
     cv: int | Splitter | Pairs | None = None,
     groups: ArrayLike | None = None,
-    censored: ArrayLike | None = None,
     checkpoint: FilePath | None = None,
+    **fields: ArrayLike | None,
 ) -> Comparison:
     """Weigh named estimators against each other on one table (the paper's equation 5).
 
@@ -68,7 +69,7 @@ def compare(
     X, y : tables of shapes (row, column) and (row,) or (row, output)
     prior : dict, optional
         Each model's prior probability, or any multiple of it. None makes them equal.
-    sample_weight, y_err, censored : arrays, optional
+    sample_weight : array of shape (row,), optional
         As in `fit`.
     n_folds : int
         For cross-validation, which replaces leave-one-out if that fails for any model.
@@ -84,6 +85,8 @@ def compare(
         Labels, such as subjects, whose rows are held out together.
     checkpoint : path, optional
         A folder that keeps each finished fit, for the same call to take up again.
+    **fields : arrays, optional
+        The other arguments of `fit`, such as `y_err` and `censored`.
 
     Returns
     -------
@@ -101,10 +104,9 @@ def compare(
     chances = _prior_probabilities(prior, list(models))
     check_count("n_folds", n_folds, 2)
     limits = check_positive("tolerance", tolerance), check_positive("effort", effort)
-    check_aligned(X, y=y, sample_weight=sample_weight, y_err=y_err, censored=censored)
     # All models are scored on the same values, so the first network reads them for all.
-    reader = next((each for each in models.values() if isinstance(each, NetworkEstimator)), None)
-    data = Data(X, targets_as_read(reader, y, censored), sample_weight, y_err, censored)
+    reader = min(models.values(), key=lambda each: not isinstance(each, NetworkEstimator))
+    data = as_fit_reads(reader, given_rows(reader, X, y, sample_weight, fields))
     seed = seed_sequence(0 if random_state is None else random_state)
     # A generator is drawn from here, so that it makes no difference where the jobs run.
     shared = None if random_state is None else seed
@@ -113,7 +115,7 @@ def compare(
         for name, model in models.items()
     }
     networks = _checked(copies, data)
-    n_rows, has_classes = len(data.weights), is_classifier(next(iter(models.values())))
+    n_rows, has_classes = len(data), is_classifier(next(iter(models.values())))
     classes = encode_classes(read_labels(data.y, n_rows))[1] if has_classes else None
     numbers, wanted = group_numbers(groups, n_rows), n_folds if cv is None else cv
     if networks:
@@ -133,17 +135,17 @@ def compare(
         if all(each.reliable for each in own):
             fits, evidences = plain_fits, own
     fitted: dict[Hashable, Comparable] = dict(zip(models, fits, strict=True))
-    footing = None if has_classes else common_footing(fits, data)
+    measure = None if has_classes else common_measure(fits, data)
     scores, doubts = None, list[str]()
-    if not is_asked and footing is None:
-        scores, doubts = _leave_one_out(fitted, data, data.used(has_classes))
+    if not is_asked and measure is None:
+        scores, doubts = _leave_one_out(fitted, data, data.is_informative)
     if scores is None:
         # For every model, since fits to fewer rows score lower.
         alike = {name: _for_folds(model) for name, model in fitted.items()}
-        tests = [(*named, data, *fold, footing) for named in alike.items() for fold in folds]
+        tests = [(*named, data, *fold, measure) for named in alike.items() for fold in folds]
         logs = np.concatenate(run(_score_fold, tests, label="Cross-validating"))
         scores = _by_row(logs.reshape(len(models), -1), folds, data.weights, chosen.groups)
-        scores = replace(scores, doubts=doubts, is_asked=is_asked, is_rounded=footing is not None)
+        scores = replace(scores, doubts=doubts, is_asked=is_asked, is_rounded=measure is not None)
     scores = replace(scores, remarks=(*chosen.problems, *(chosen.notes if is_asked else ())))
     return Comparison(fitted, chances, evidences, scores)
 
@@ -176,13 +178,13 @@ def _naming(name: Hashable) -> Iterator[None]:
         raise ValueError(f"model {name!r}: {error}") from None
 
 
-def _checked(models: Mapping[Name, Comparable], data: Data) -> list[Model]:
+def _checked(models: Mapping[Name, Comparable], data: Dataset) -> list[Model]:
     """The networks' models. A bad setting should not wait for the other models' fits."""
     networks = []
     for name, estimator in models.items():
         with _naming(name):
             if isinstance(estimator, NetworkEstimator):
-                networks.append(checked_model(estimator, data))
+                networks.append(planner_of(estimator, data).draft)
             else:
                 fit_quietly(estimator, data)
                 warn_of_weights(data.weights)
@@ -190,7 +192,7 @@ def _checked(models: Mapping[Name, Comparable], data: Data) -> list[Model]:
 
 
 def _assess(
-    name: Hashable, estimator: Comparable, data: Data, tolerance: float, effort: float
+    name: Hashable, estimator: Comparable, data: Dataset, tolerance: float, effort: float
 ) -> tuple[Comparable, Evidence]:
     with _naming(name):
         model = fit_quietly(estimator, data)
@@ -206,10 +208,10 @@ def _assess(
 def _plain_counterparts(
     models: dict[Name, Comparable], evidences: Sequence[Evidence], networks: Sequence[Model]
 ) -> dict[Name, Comparable] | None:
-    """With every "auto" turned off, if that is all that keeps the evidence from deciding."""
+    """The models with every "auto" turned off, if that lets the evidence decide."""
     if {each.reason for each in evidences} - {None} != {OF_COUNTERPART}:
         return None
-    if any(np.isnan(each.given.X).any() or each.given.censored is not None for each in networks):
+    if any(np.isnan(each.given.X).any() or each.given.has(Kind.INTERVAL) for each in networks):
         return None
     plain = {}
     for name, model in models.items():
@@ -221,7 +223,7 @@ def _plain_counterparts(
 
 
 def _leave_one_out(
-    fitted: Mapping[Hashable, Comparable], data: Data, used: NDArray[np.bool_]
+    fitted: Mapping[Hashable, Comparable], data: Dataset, used: NDArray[np.bool_]
 ) -> tuple[HeldOutScores | None, list[str]]:
     """The scores; or None, and where the method failed."""
     left_out = {name: leave_one_out(model) for name, model in fitted.items()}
@@ -243,17 +245,17 @@ def _for_folds(model: Comparable) -> Comparable:
 def _score_fold(
     name: Hashable,
     estimator: Comparable,
-    data: Data,
+    data: Dataset,
     train: Positions,
     test: Positions,
-    footing: Footing | None,
+    measure: CommonMeasure | None,
 ) -> Floats:
     with _naming(name):
         model = fit_fold(estimator, data, train)
         predictive, logs = predict_held(model, held_rows(model, data, test))
-        if footing is None or not isinstance(predictive, Predictive):
+        if measure is None or not isinstance(predictive, Predictive):
             return logs
-        return footing.take(test).log_scores(predictive)
+        return measure.take(test).log_scores(predictive)
 
 
 def _by_row(

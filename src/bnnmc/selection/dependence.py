@@ -4,10 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bnnmc.data.rows import numbered
+from bnnmc.data.dataset import Dataset, numbered
 from bnnmc.families.regression import Regression
-from bnnmc.inference.model import Model
-from bnnmc.selection.arguments import Data
+from bnnmc.model.model import Model
 from bnnmc.selection.leaks.groups import Groups, find_groups
 from bnnmc.selection.leaks.order import find_sorting, find_time, sorting_problem
 from bnnmc.selection.leaks.table import Table
@@ -27,14 +26,14 @@ class Splitting:
 
 def choose_folds(
     model: Model,
-    data: Data,
+    data: Dataset,
     cv: int | Splitter | Pairs,
     groups: Positions | None,
     seed: int | np.random.SeedSequence | None,
 ) -> Splitting:
     """`model` is of the `data`. Stated folds and groups stand, and so does dealing with no seed."""
     has_classes = not isinstance(model.family, Regression)
-    table, used = Table.of(model.columns, model.given, has_classes), data.used(has_classes)
+    table, used = Table.of(model.columns, model.given, has_classes), data.is_informative
 
     def of_all_rows(numbers: Positions) -> Positions:
         spread = np.zeros(len(used), np.intp)

@@ -17,6 +17,7 @@ from bnnmc.results.problems import NEGLIGIBLE
 from bnnmc.results.skill import class_edges, possible_classes, skill
 from bnnmc.results.verdict import Verdict
 from bnnmc.selection.advice import interval_advice
+from bnnmc.selection.arguments import is_class
 from bnnmc.selection.held_out import HeldOut
 
 FEWEST_ROWS = 20
@@ -71,8 +72,7 @@ def _judge_sampling(
 
 def _judge_numbers(verdict: Verdict, estimator: NetworkEstimator, held_out: HeldOut) -> None:
     model, targets = held_out.models[0], held_out.data.targets[held_out.rows]
-    pits, sides = held_out.pits, held_out.data.sides
-    sides = np.zeros(targets.shape) if sides is None else sides[held_out.rows]
+    pits, observed = held_out.pits, held_out.data.observed[held_out.rows]
     means = held_out.gather(lambda p, _: p._mean_and_variance[0])
     sds = held_out.gather(lambda p, _: p.std.reshape(-1, targets.shape[1]))
     edges = [class_edges(column[~np.isnan(column)]) for column in targets.T]
@@ -99,7 +99,7 @@ def _judge_numbers(verdict: Verdict, estimator: NetworkEstimator, held_out: Held
         elif misses:
             verdict.notes.append(f"The intervals for {name!r}, though tiny, {misses[0].words}.")
         probabilities = np.diff(cumulative[: len(edges[k]), known, k], 1, 0, prepend=0, append=1)
-        possible = possible_classes(y, sides[known, k], edges[k])
+        possible = possible_classes(observed[known, k], edges[k])
         _judge_skill(verdict, name, skill(probabilities.T, possible, cases))
 
 
@@ -118,16 +118,16 @@ def _cumulative(held_out: HeldOut, edges: list[Floats]) -> Floats:
 def _judge_classes(verdict: Verdict, held_out: HeldOut) -> None:
     model, cases = held_out.models[0], held_out.cases
     probabilities = np.concatenate([np.asarray(each) for each in held_out.predictions])
-    is_class = held_out.data.is_class(model.classes_)[held_out.rows]
+    has_class = is_class(held_out.data, model.classes_)[held_out.rows]
     names = [repr(label) for label in model.classes_.tolist()]
-    if misses := probability_misses(probabilities, is_class, names, cases):
+    if misses := probability_misses(probabilities, has_class, names, cases):
         weights = ", for weights that are not counts," * model._fitted.model.given.is_weighted
         verdict.problems.append(
             f"The model's probabilities {misses[0].words}. Look for wrong labels{weights} and for "
             "held-out rows of another kind than the rest."
         )
     # A last class stands for any that the model does not know.
-    possible = np.column_stack([is_class, ~is_class.any(axis=1)])
+    possible = np.column_stack([has_class, ~has_class.any(axis=1)])
     found = skill(np.pad(probabilities, [(0, 0), (0, 1)]), possible, cases)
     _judge_skill(verdict, _target_names(model, 1)[0], found)
 
@@ -147,7 +147,7 @@ def _judge_skill(verdict: Verdict, name: str, found: float) -> None:
 
 
 def _note_rows(verdict: Verdict, held_out: HeldOut, n_dropped: int) -> None:
-    used = held_out.data.used(is_classifier(held_out.models[0]))
+    used = held_out.data.is_informative
     n_used, n_all = int(used.sum()), len(used) + n_dropped
     if n_used < n_all:
         why = "missing or unreadable cells" if n_dropped else "no target or no weight"

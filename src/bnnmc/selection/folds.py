@@ -8,11 +8,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import MAX_CATEGORIES
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import Kind, of_kind
 from bnnmc.data.notices import muted
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.inference.model import Model
+from bnnmc.model.model import Model
 from bnnmc.results.predictive import Predictive
-from bnnmc.selection.arguments import Data, Estimator, configured, outcomes_of
+from bnnmc.selection.arguments import Estimator, configured, is_class, outcomes_of
 from bnnmc.selection.splitting import Positions
 
 
@@ -20,35 +22,35 @@ def for_folds(estimator: NetworkEstimator, whole: Model) -> NetworkEstimator:
     """A copy that keeps the network and the outcome of the `whole` table's model on any rows.
 
     Left to itself, a fold could take the only zero to be impossible, or counts to have a density.
-    The warp and the noise are still chosen from each fold's own rows.
+    The transformation and the noise are still chosen from each fold's own rows.
     """
     # `resume` may have added draws, which the folds should have too.
     fit = estimator._fitted if estimator.__sklearn_is_fitted__() else None
-    # Where an open-ended run stopped says little of where a fold's should.
-    n_draws = fit.run.n_draws if fit and "check_every" not in fit.tuning else None
+    # Where a stopping rule ended the run says little of where a fold's should.
+    n_draws = fit.run.n_draws if fit and not fit.plan.length.stopping else None
     alike = {"hidden": whole.layout.hidden, "outcome": outcomes_of(whole), "n_draws": n_draws}
     return configured(estimator, **alike, progress=False)
 
 
-def fit_quietly(estimator: Estimator, data: Data) -> Estimator:
+def fit_quietly(estimator: Estimator, data: Dataset) -> Estimator:
     """A fitted copy. Any problems stay in its diagnostics, for the caller to report once."""
-    for name in data.extras:
+    for name in data.fields:
         if not has_fit_parameter(estimator, name):
             raise ValueError(f"{type(estimator).__name__} takes no {name}")
     model = configured(estimator)
     with muted():
-        model.fit(data.X, data.y, data.sample_weight, **data.extras)
+        model.fit(data.X, data.y, **data.arguments)
     return model
 
 
-def fit_fold(estimator: Estimator, data: Data, train: Positions) -> Estimator:
+def fit_fold(estimator: Estimator, data: Dataset, train: Positions) -> Estimator:
     # A weight of zero drops a row, but every fold then has the same columns and classes.
-    weights = data.weights * np.bincount(train, minlength=len(data.weights))
-    return fit_quietly(estimator, replace(data, sample_weight=weights))
+    weights = data.weights * np.bincount(train, minlength=len(data))
+    return fit_quietly(estimator, replace(data, weights=weights))
 
 
-def held_rows(model: BaseEstimator, data: Data, test: Positions) -> Data:
-    """With each level that no row of the fold's fit has written as one that it never saw."""
+def held_rows(model: BaseEstimator, data: Dataset, test: Positions) -> Dataset:
+    """The tested rows. A level that none of the fold's fitted rows has is rewritten as unseen."""
     held = data.take(test)
     if not isinstance(model, NetworkEstimator):
         return held
@@ -65,13 +67,12 @@ def held_rows(model: BaseEstimator, data: Data, test: Positions) -> Data:
     return replace(held, X=fitted.columns.frame(cells + MAX_CATEGORIES * is_new))
 
 
-def predict_held(model: BaseEstimator, held: Data) -> tuple[Predictive | Floats, Floats]:
+def predict_held(model: BaseEstimator, held: Dataset) -> tuple[Predictive | Floats, Floats]:
     """The rows' predictive or class probabilities, and the log density of their targets."""
     with muted():  # new levels and far rows are what a fold is there to test
         if is_classifier(model):
             probabilities = model.predict_proba(held.X)
-            of_observed = (probabilities * held.is_class(model.classes_)).sum(axis=1)
+            of_observed = (probabilities * is_class(held, model.classes_)).sum(axis=1)
             return probabilities, np.log(np.maximum(of_observed, np.finfo(float).tiny))
-        errors = {} if held.y_err is None else {"y_err": held.errors}
-        predictive = model.predictive(held.X, **errors)
-    return predictive, predictive.logpdf(held.targets, held.censored)
+        predictive = model.predictive(held.X, **of_kind(held.fields, Kind.ERROR))
+    return predictive, predictive._log_scores(held)

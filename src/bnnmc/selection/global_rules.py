@@ -13,15 +13,14 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_choice, check_count
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.output_prior import warn_of_output_prior
-from bnnmc.inference.model import Model
 from bnnmc.inference.points import complete_states, even_picks, point_cost
-from bnnmc.inference.smc.populations import integrated_if_same
+from bnnmc.inference.smc.populations import integrated_if_possible
 from bnnmc.inference.smc.proposals import PROPOSALS
 from bnnmc.inference.smc.tempering import effective_sample_size, estimate_log_normalizer
+from bnnmc.model.model import Model
 from bnnmc.results.diagnostics import SamplingWarning, rhat_and_ess
 from bnnmc.results.tables import Number, Table
-from bnnmc.selection.arguments import Data, model_of, own_seed
+from bnnmc.selection.arguments import model_of, own_seed
 from bnnmc.selection.networks import N_NETWORKS, Networks
 
 FEWEST_EFFECTIVE = 100
@@ -38,8 +37,8 @@ def importance_sample(
     n_draws: int | None = None,
     proposal: str = "fitted",
     sample_weight: ArrayLike | None = None,
-    y_err: ArrayLike | None = None,
     random_state: Seed = None,
+    **fields: ArrayLike | None,
 ) -> "ImportanceSample":
     """Independent draws, weighted by posterior over proposal. It suits a few weights only.
 
@@ -52,10 +51,12 @@ def importance_sample(
         By default 50,000, or fewer for a large network or table.
     proposal : {"fitted", "prior"}
         "fitted" is a mixture fitted to a short run of tempering.
-    sample_weight, y_err : arrays, optional
+    sample_weight : array of shape (row,), optional
         As in `fit`.
     random_state : int, SeedSequence or generator, optional
         None is the estimator's own.
+    **fields : arrays, optional
+        The other arguments of `fit`, such as `y_err` and `censored`.
 
     Returns
     -------
@@ -69,9 +70,7 @@ def importance_sample(
     >>> found.predict([[1.5]]).shape
     (1,)
     """
-    estimator, model = model_of(
-        estimator, Data(X, y, sample_weight, y_err), random_state=random_state
-    )
+    estimator, model = model_of(estimator, X, y, sample_weight, fields, random_state=random_state)
     return _warn_if_few(ImportanceSample(*_propose(estimator, model, n_draws, proposal)))
 
 
@@ -83,8 +82,8 @@ def independence_chain(
     n_draws: int | None = None,
     proposal: str = "fitted",
     sample_weight: ArrayLike | None = None,
-    y_err: ArrayLike | None = None,
     random_state: Seed = None,
+    **fields: ArrayLike | None,
 ) -> "IndependenceChain":
     """Metropolis-Hastings on the draws of `importance_sample`, which ignore the current point.
 
@@ -97,10 +96,12 @@ def independence_chain(
         By default 50,000, or fewer for a large network or table.
     proposal : {"fitted", "prior"}
         "fitted" is a mixture fitted to a short run of tempering.
-    sample_weight, y_err : arrays, optional
+    sample_weight : array of shape (row,), optional
         As in `fit`.
     random_state : int, SeedSequence or generator, optional
         None is the estimator's own.
+    **fields : arrays, optional
+        The other arguments of `fit`, such as `y_err` and `censored`.
 
     Returns
     -------
@@ -114,9 +115,7 @@ def independence_chain(
     >>> found.predict([[1.5]]).shape
     (1,)
     """
-    estimator, model = model_of(
-        estimator, Data(X, y, sample_weight, y_err), random_state=random_state
-    )
+    estimator, model = model_of(estimator, X, y, sample_weight, fields, random_state=random_state)
     return _warn_if_few(IndependenceChain(*_propose(estimator, model, n_draws, proposal)))
 
 
@@ -260,8 +259,7 @@ def _propose(
     estimator: NetworkEstimator, model: Model, n_draws: int | None, proposal: str
 ) -> tuple[NetworkEstimator, Model, Floats, Floats, np.random.SeedSequence]:
     draw = PROPOSALS[check_choice("proposal", proposal, PROPOSALS)]
-    warn_of_output_prior(model, estimator.sampler)
-    model = integrated_if_same(model)
+    model = integrated_if_possible(model)
     if proposal == "fitted" and model.n_moved_weights > MOST_FITTED_WEIGHTS:
         raise ValueError(
             f"no proposal can be fitted to {model.n_moved_weights:,} weights: the limit is "

@@ -12,15 +12,14 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import check_choice, check_count
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.output_prior import warn_of_output_prior
-from bnnmc.inference.model import Model
 from bnnmc.inference.points import complete_states, even_picks
 from bnnmc.inference.quadrature.axes import GridAxes, count_axes
 from bnnmc.inference.quadrature.lattice import Lattice
+from bnnmc.model.model import Model
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.tables import Table
 from bnnmc.results.weights import name_weights, user_weights
-from bnnmc.selection.arguments import Data, model_of
+from bnnmc.selection.arguments import model_of
 from bnnmc.selection.networks import N_NETWORKS, Networks
 
 FEWEST_DIVISIONS = 8
@@ -35,23 +34,25 @@ def grid_posterior(
     y: TableLike,
     *,
     sample_weight: ArrayLike | None = None,
-    y_err: ArrayLike | None = None,
     max_points: int = 500_000,
+    **fields: ArrayLike | None,
 ) -> "GridPosterior":
     """The posterior of a very small network on a grid, with no chain and every branch kept.
 
-    With Gaussian noise the output weights are integrated out, under a Gaussian prior as with
-    sampler="metropolis", and the grid is over the hidden ones. Otherwise it is over all.
+    Where the noise and the output weights' prior are Gaussian, those weights are integrated out,
+    and the grid is over the hidden ones. Otherwise it is over all.
 
     Parameters
     ----------
     estimator : BNNRegressor or BNNClassifier
         It gives the network and the priors, and is left unfitted.
     X, y : tables of shapes (row, column) and (row,) or (row, output)
-    sample_weight, y_err : arrays, optional
+    sample_weight : array of shape (row,), optional
         As in `fit`.
     max_points : int
         The most cells to hold at once, counting the axes of the noise.
+    **fields : arrays, optional
+        The other arguments of `fit`, such as `y_err` and `censored`.
 
     Returns
     -------
@@ -66,8 +67,8 @@ def grid_posterior(
     ['hidden_weights[0, 0]', 'hidden_biases[0]']
     """
     check_count("max_points", max_points, maximum=10**8)
-    estimator, model = model_of(estimator, Data(X, y, sample_weight, y_err))
-    given, model = model, model.with_output_weights("auto")
+    estimator, model = model_of(estimator, X, y, sample_weight, fields)
+    model = model.with_output_weights("integrated", "sampled")
     n_weights, n_others = count_axes(model)
     n_axes = n_weights + n_others
     digits = n_axes * math.log10(FEWEST_DIVISIONS)
@@ -78,14 +79,13 @@ def grid_posterior(
             f"{FEWEST_DIVISIONS} an axis, and max_points is {max_points:,}: use fewer hidden "
             "units or inputs, or fit by MCMC"
         )
-    warn_of_output_prior(model, estimator.sampler)
     axes = GridAxes(model, estimator.n_jobs)
     lattice = Lattice(axes.log_density, n_axes, max_points)
     if lattice.logs.max() == -np.inf:
         raise ValueError("no point of the grid gives the data a likelihood above zero")
     lattice.refine(np.full(n_axes, ROUGH_ENOUGH_TO_SUM))
     lattice.refine(np.repeat([ROUGH_ENOUGH_TO_DRAW, ROUGH_ENOUGH_TO_SUM], [n_weights, n_others]))
-    grid = GridPosterior(estimator, model, axes, lattice, given)
+    grid = GridPosterior(estimator, model, axes, lattice)
     if not grid.reliable:
         warnings.warn(grid._verdict()[0], SamplingWarning, stacklevel=2)
     return grid
@@ -122,7 +122,6 @@ class GridPosterior(Networks):
         model: Model,
         axes: GridAxes,
         lattice: Lattice,
-        given: Model,
     ) -> None:
         masses = lattice.probabilities()
         picked = axes.states(lattice.centres(lattice.keys[even_picks(masses, N_NETWORKS)]))
@@ -130,7 +129,6 @@ class GridPosterior(Networks):
             estimator, model, complete_states(model, picked, np.random.SeedSequence(0))
         )
         self._axes, self._n_evaluations = axes, lattice.n_evaluations
-        self._has_own_prior = given.prior == model.prior and not given.is_least_squares
         self.log_evidence = lattice.log_integral + model.log_jacobian
         self.reliable = bool(lattice.is_whole and lattice.roughness().max() < TOO_ROUGH)
         cells = lattice.keys // math.prod(lattice.shape[axes.n_weights :])
@@ -216,12 +214,12 @@ class GridPosterior(Networks):
         )
         rows = list(zip(self.names, best, *ends, strict=True))
         notes = [f"Log evidence: {self.log_evidence:.2f}.", *self._verdict()]
-        if not self._has_own_prior:
-            notes.append('Output weights have a Gaussian prior here, as with sampler="metropolis".')
         return Table.of(title, ("", "mode", "5%", "95%"), rows, notes)
 
     def _verdict(self) -> list[str]:
         advice = "The grid is too coarse for this posterior: raise max_points, or fit by MCMC."
+        if self._model.prior.groups[-1].jeffreys:
+            advice += " sampler=Metropolis('integrated') takes the output weights off the grid."
         return [] if self.reliable else [advice]
 
     def _position(self, argument: str, weight: int | str) -> int:

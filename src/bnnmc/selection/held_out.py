@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.dataset import Dataset
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.inference.model import Model
+from bnnmc.model.model import Model
 from bnnmc.results.calibration import Cases
 from bnnmc.results.pit import Pit
 from bnnmc.results.predictive import Predictive
-from bnnmc.selection.arguments import Data
 from bnnmc.selection.folds import fit_fold, for_folds, held_rows, predict_held
 from bnnmc.selection.jobs import run_jobs
 from bnnmc.selection.splitting import Fold, Positions
@@ -23,7 +23,7 @@ from bnnmc.selection.splitting import Fold, Positions
 class HeldOut:
     """Its arrays have the first fold's tested rows, then the second's, and so on."""
 
-    data: Data
+    data: Dataset
     folds: list[Fold]
     models: list[NetworkEstimator]  # for each fold
     groups: Positions | None = None  # of each row of the data
@@ -33,7 +33,7 @@ class HeldOut:
         return np.concatenate([fold.test for fold in self.folds])
 
     @cached_property
-    def parts(self) -> list[Data]:
+    def parts(self) -> list[Dataset]:
         return [
             held_rows(m, self.data, f.test) for m, f in zip(self.models, self.folds, strict=True)
         ]
@@ -61,10 +61,10 @@ class HeldOut:
     @cached_property
     def pits(self) -> Pit:
         """(row, target), for regression."""
-        both = self.gather(lambda p, part: np.stack(Pit.of(p, part.targets, part.sides), axis=1))
+        both = self.gather(lambda p, part: np.stack(Pit.of(p, part.observed), axis=1))
         return Pit(both[:, 0], both[:, 1])
 
-    def gather(self, measure: Callable[[Predictive, Data], Floats]) -> Floats:
+    def gather(self, measure: Callable[[Predictive, Dataset], Floats]) -> Floats:
         """What `measure` gives for each fold of a regression, joined along the first axis."""
         pairs = zip(self.predictions, self.parts, strict=True)
         return np.concatenate([measure(p, part) for p, part in pairs if isinstance(p, Predictive)])
@@ -73,7 +73,7 @@ class HeldOut:
 def cross_validate(
     estimator: NetworkEstimator,
     whole: Model,
-    data: Data,
+    data: Dataset,
     folds: list[Fold],
     groups: Positions | None,
     checkpoints: Path | None,

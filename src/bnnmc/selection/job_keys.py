@@ -7,7 +7,6 @@ import joblib
 import narwhals as nw
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator
 
 import bnnmc
@@ -33,9 +32,6 @@ def _values(argument: object) -> object:
         return [(key, _values(value)) for key, value in argument.items()]
     if isinstance(argument, list | tuple):
         return list(map(_values, argument))
-    if sparse.issparse(argument):
-        matrix = sparse.csr_array(argument)
-        return kind, matrix.shape, matrix.data, matrix.indices, matrix.indptr
     if nw.dependencies.is_into_series(argument) and not isinstance(argument, pd.Series):
         return nw.from_native(argument, series_only=True).name, _values(as_series(argument))
     if (frame := as_pandas(argument)) is not None:

@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
-from bnnmc.data.checks import check_aligned, check_length
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import stated
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, seed_sequence
+from bnnmc.estimators.arguments import as_fit_reads, given_rows
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.scored_targets import targets_as_read
 from bnnmc.results.verdict import Verdict
-from bnnmc.selection.arguments import Data
+from bnnmc.selection.arguments import is_class, training_rows
 from bnnmc.selection.dependence import choose_folds
 from bnnmc.selection.findings import judge
 from bnnmc.selection.held_out import HeldOut, cross_validate
@@ -31,10 +32,9 @@ def verdict(
     cv: int | Splitter | Pairs | None = None,
     groups: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
-    y_err: ArrayLike | None = None,
-    censored: ArrayLike | None = None,
     checkpoint: FilePath | None = None,
     random_state: Seed = 0,
+    **fields: ArrayLike | None,
 ) -> Verdict:
     """Judge a fit by its sampling, and by its calibration and skill on rows that it did not see.
 
@@ -50,12 +50,14 @@ def verdict(
         so. A splitter or pairs are used as they are.
     groups : array of shape (row,), optional
         Labels, such as subjects, whose rows stay in one fold and count as less than independent.
-    sample_weight, y_err, censored : arrays, optional
+    sample_weight : array of shape (row,), optional
         Of `X` and `y`, as in `fit`.
     checkpoint : path, optional
         A folder that keeps each finished fold, for the same call to take up again.
     random_state : int, SeedSequence or generator
         For dealing the rows into folds.
+    **fields : arrays, optional
+        The other arguments of `fit`, such as `y_err` and `censored`.
 
     Returns
     -------
@@ -74,12 +76,10 @@ def verdict(
     whole = model._fitted.model
     model._fitted.states()  # raises if there are none
     if X is None and y is None:
-        if any(each is not None for each in (sample_weight, y_err, censored)):
-            raise ValueError(
-                "sample_weight, y_err and censored are for X and y: a model keeps its own"
-            )
-        data = Data.of_training(model)
-        numbers = group_numbers(groups, len(data.weights))
+        if given := [*stated(fields), *["sample_weight"] * (sample_weight is not None)]:
+            raise ValueError(f"{given[0]} is for X and y: a model keeps its own")
+        data = training_rows(model)
+        numbers = group_numbers(groups, len(data))
         seed = random_state if isinstance(random_state, int) else seed_sequence(random_state)
         chosen = choose_folds(whole, data, N_FOLDS if cv is None else cv, numbers, seed)
         folder = checkpoint_folder(checkpoint)
@@ -89,26 +89,22 @@ def verdict(
         raise ValueError("give both X and y, or neither")
     if cv is not None or checkpoint is not None:
         raise ValueError("cv and checkpoint are for the model's own rows: leave out X and y")
-    check_aligned(X, y=y, sample_weight=sample_weight, y_err=y_err, censored=censored)
-    y = targets_as_read(model, y, censored)
-    return _on_test_rows(model, Data(X, y, sample_weight, y_err, censored), groups)
+    rows = as_fit_reads(model, given_rows(model, X, y, sample_weight, fields))
+    return _on_test_rows(model, rows, groups)
 
 
-def _on_test_rows(model: NetworkEstimator, data: Data, groups: ArrayLike | None) -> Verdict:
+def _on_test_rows(model: NetworkEstimator, data: Dataset, groups: ArrayLike | None) -> Verdict:
     cells, has_classes = model._cells(data.X), is_classifier(model)
-    check_length("y", np.asarray(data.y), len(cells))
-    if has_classes and data.extras:
-        raise ValueError(f"{next(iter(data.extras))} is for regression, and not for classes")
-    if has_classes and not data.is_class(model.classes_).any():
+    if has_classes and not is_class(data, model.classes_).any():
         raise ValueError(f"y has none of the classes {model.classes_.tolist()}")
-    rows = np.flatnonzero(data.used(has_classes))
+    rows = np.flatnonzero(data.is_informative)
     if not len(rows):
         raise ValueError("no row has both a target and a weight")
     held_out = HeldOut(data, [Fold(rows[:0], rows)], [model], group_numbers(groups, len(cells)))
     fitted = model._fitted.model
     table = Table.of(fitted.columns, fitted.given, has_classes)
     if has_classes:  # one that the model does not know comes last
-        y = np.c_[data.is_class(model.classes_), np.ones(len(cells))].argmax(axis=1)[:, None]
+        y = np.c_[is_class(data, model.classes_), np.ones(len(cells))].argmax(axis=1)[:, None]
     else:
         y = data.targets
         if y.shape[1] != table.y.shape[1]:

@@ -32,11 +32,11 @@ def leave_one_out(model: Comparable) -> LeftOut:
     if (
         n_draws < FEWEST_DRAWS
         or ensemble.model.is_least_squares
-        or ensemble.model.repeat_correlation
+        or ensemble.model.weighting.repeat_correlation
     ):
         return LeftOut(np.full(len(rows), np.nan), len(rows))
 
-    weights = rows.weights * ensemble.model.weight_scale
+    weights = rows.weights * ensemble.model.weighting.scale
 
     def smooth(chunk: slice) -> Floats:
         log_densities = ensemble.log_densities(rows.take(chunk)).T

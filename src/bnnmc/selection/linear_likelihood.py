@@ -8,14 +8,14 @@ from scipy.special import digamma
 
 from bnnmc.classical.linear.posterior import log_det
 from bnnmc.classical.linear.regression import BayesianLinearRegression
-from bnnmc.data.checks import as_numbers, check_sample_weight
+from bnnmc.data.checks import as_numbers
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.weights import relative_scale
-from bnnmc.selection.arguments import Data
 
 NEGLIGIBLE_SHARE = 1e-12
 
 
-def mean_log_likelihood(model: BayesianLinearRegression, data: Data) -> float:
+def mean_log_likelihood(model: BayesianLinearRegression, data: Dataset) -> float:
     """In closed form, for a model fitted to `data`.
 
     It works on standardised triangular roots: a covariance in the user's units would lose outputs
@@ -24,7 +24,7 @@ def mean_log_likelihood(model: BayesianLinearRegression, data: Data) -> float:
     posterior, X = model._posterior_, as_numbers("X", data.X)
     y = model._y_scaling_.standardize(as_numbers("y", data.y).reshape(len(X), -1))
     features = posterior.features(model._x_scaling_.standardize(X))
-    weights, n_outputs = check_sample_weight(data.sample_weight, len(X)), y.shape[1]
+    weights, n_outputs = data.weights, y.shape[1]
     weights = weights * relative_scale(weights)
     dof = posterior.dof + n_outputs - 1  # of the inverse Wishart
     shares, total = np.exp(posterior.log_weights), 0.0

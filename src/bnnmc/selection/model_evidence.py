@@ -7,18 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmc.classical.linear.regression import BayesianLinearRegression
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.frames import TableLike
+from bnnmc.data.notices import muted
 from bnnmc.data.settings import Seed, check_positive
 from bnnmc.data.weights import warn_of_weights
+from bnnmc.estimators.arguments import given_rows
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.output_prior import warn_of_output_prior
-from bnnmc.inference.model import Model
 from bnnmc.inference.smc import long_runs
 from bnnmc.inference.smc.marginal_likelihood import Runs, temper
 from bnnmc.inference.smc.populations import SMCSampler
+from bnnmc.model.model import Model
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.tables import Number, PrintsAsTable, Table
-from bnnmc.selection.arguments import Comparable, Data, configured, model_of, outcomes_of, own_seed
+from bnnmc.selection.arguments import Comparable, configured, exact_plan, own_seed
 from bnnmc.selection.folds import fit_quietly
 from bnnmc.selection.linear_likelihood import mean_log_likelihood
 
@@ -99,13 +101,12 @@ def evidence(
     y: TableLike,
     *,
     sample_weight: ArrayLike | None = None,
-    y_err: ArrayLike | None = None,
     tolerance: float = TOLERANCE,
     effort: float = 1.0,
     n_jobs: int | None = None,
     progress: bool | str | None = None,
     random_state: Seed = None,
-    censored: ArrayLike | None = None,
+    **fields: ArrayLike | None,
 ) -> Evidence:
     """The evidence for a network, by sequential Monte Carlo, or for a linear model, exactly.
 
@@ -115,7 +116,7 @@ def evidence(
         It is left unfitted. Whatever is "auto" is taken as plain: standardised inputs, and a real
         target with Gaussian noise.
     X, y : tables of shapes (row, column) and (row,) or (row, output)
-    sample_weight, y_err, censored : arrays, optional
+    sample_weight : array of shape (row,), optional
         As in `fit`.
     tolerance : float
         The standard error, in nats, at which to stop.
@@ -124,6 +125,8 @@ def evidence(
         hidden layer gets up to ten minutes, if that is likely to make the estimate reliable.
     n_jobs, progress, random_state : optional
         None is the estimator's own.
+    **fields : arrays, optional
+        The other arguments of `fit`, such as `y_err` and `censored`.
 
     Returns
     -------
@@ -139,7 +142,9 @@ def evidence(
     check_model("estimator", estimator)
     model = configured(estimator, n_jobs=n_jobs, progress=progress, random_state=random_state)
     limits = check_positive("tolerance", tolerance), check_positive("effort", effort)
-    found = evidence_of(model, Data(X, y, sample_weight, y_err, censored), *limits, persists=True)
+    found = evidence_of(
+        model, given_rows(model, X, y, sample_weight, fields), *limits, persists=True
+    )
     if not found.reliable:
         warnings.warn(f"The evidence is unreliable: {found.reason}.", SamplingWarning, stacklevel=2)
     return found
@@ -156,7 +161,7 @@ def check_model(name: str, estimator: object) -> None:
 
 
 def evidence_of(
-    model: Comparable, data: Data, tolerance: float, effort: float, persists: bool = False
+    model: Comparable, data: Dataset, tolerance: float, effort: float, persists: bool = False
 ) -> Evidence:
     """A network that is already fitted to `data` lends its chains for the check.
 
@@ -166,8 +171,8 @@ def evidence_of(
         model = fit_quietly(model, data)
         warn_of_weights(data.weights)
         return Evidence(model.log_evidence_, 0.0, mean_log_likelihood(model, data))
-    estimator, network = model_of(model, data)
-    warn_of_output_prior(network, estimator.sampler)
+    estimator, plan = exact_plan(model, data)
+    network = plan.model
     limits = tolerance, effort, model.n_jobs, model.progress
     seed, units = own_seed(estimator), network.log_jacobian
     runs = temper(SMCSampler(network), seed, *limits)
@@ -176,14 +181,14 @@ def evidence_of(
         # Estimates that are not reliable err low.
         runs = longer if longer.agree or longer.log_evidence > runs.log_evidence else runs
     reason = _disagreement(runs) or _other_model(model, network)
-    reason = reason or _shortfall(runs, _with_chains(model, network, data), network, seed)
+    reason = reason or _shortfall(runs, _with_chains(model, data), network, seed)
     return Evidence(
         runs.log_evidence + units, runs.stderr, runs.log_likelihood()[0] + units, reason
     )
 
 
 def _other_model(estimator: NetworkEstimator, plain: Model) -> str | None:
-    """Whether "auto" led a fit to another posterior, as its density at one of its draws shows."""
+    """A reason if "auto" led the fit to another posterior, judged by the density at one draw."""
     if not estimator.__sklearn_is_fitted__():
         return None
     fitted, state = estimator._fitted.model, estimator._fitted.states()[0, -1:]
@@ -207,14 +212,16 @@ def _disagreement(runs: Runs) -> str | None:
     )
 
 
-def _with_chains(model: NetworkEstimator, plain: Model, data: Data) -> NetworkEstimator:
+def _with_chains(model: NetworkEstimator, data: Dataset) -> NetworkEstimator:
     if model.__sklearn_is_fitted__():
         return model
     # Default lengths: the user's may be too short to arrive, or far longer than this needs.
-    model = configured(model, inputs="standard", outcome=outcomes_of(plain), n_draws=50, thin=1)
-    if getattr(model, "noise", None) == "auto":
-        model.set_params(noise="gaussian")
-    return fit_quietly(model.set_params(n_warmup=None), data)
+    with muted():
+        copy, plan = exact_plan(
+            configured(model).set_params(n_warmup=None, n_draws=50, thin=1), data
+        )
+        copy._fit = copy._begun(plan)
+        return copy.resume()
 
 
 def _shortfall(

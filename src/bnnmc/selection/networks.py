@@ -8,8 +8,8 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import check_flag
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.inference.model import Model
-from bnnmc.migrations.format1 import restore_result
+from bnnmc.migrations.pickles import restore_result
+from bnnmc.model.model import Model
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
@@ -78,7 +78,9 @@ class Networks(PrintsAsTable):
         >>> lower, upper = networks.predictive([[1.5]]).interval(0.9)
         """
         require_kind(self._has_classes, False)
-        predictive = NetworkPredictive(self._ensemble, self._cells(X), check_flag("noise", noise))
+        predictive = NetworkPredictive.at(
+            self._ensemble, self._cells(X), check_flag("noise", noise)
+        )
         return predictive._indexed_as(X)
 
     def predict_proba(self, X: TableLike) -> Floats:
@@ -124,4 +126,6 @@ class Networks(PrintsAsTable):
         return values[..., 0] if self._model.flat else values
 
     def _cells(self, X: TableLike) -> Floats:
-        return self._model.columns.read(self._estimator, X)
+        cells = self._model.columns.read(self._estimator, X)
+        self._model.check_cells(self._model.columns, cells)
+        return cells

@@ -10,15 +10,18 @@ from bnnmc._core.base.buffers import StopFlag
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_choice, check_count
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.families.elliptical import GaussianNoise
+from bnnmc.families.noise import GaussianNoise
 from bnnmc.inference.mcmc.run import MAX_CHAINS
-from bnnmc.inference.model import Model
 from bnnmc.inference.optimizing import Optimizer, Optimum
 from bnnmc.inference.threads import map_threads
-from bnnmc.network.priors import GaussianPrior
+from bnnmc.model.model import Model
+from bnnmc.model.priors import GaussianPrior
+from bnnmc.planning.family import first_family
+from bnnmc.planning.pilot import with_family
+from bnnmc.planning.starts import small_state
 from bnnmc.results.tables import Table
 from bnnmc.results.weights import name_weights, user_weights
-from bnnmc.selection.arguments import Data, model_of, own_seed
+from bnnmc.selection.arguments import model_of, own_seed
 from bnnmc.selection.networks import Networks
 
 FLAT_SCALE = 1e12
@@ -34,8 +37,8 @@ def backpropagation(
     *,
     max_iter: int = 1000,
     sample_weight: ArrayLike | None = None,
-    y_err: ArrayLike | None = None,
     random_state: Seed = None,
+    **fields: ArrayLike | None,
 ) -> "PointEstimate":
     """The best of `n_chains` descents by conjugate gradients, from random starts.
 
@@ -49,10 +52,12 @@ def backpropagation(
         of the weights and the noise under the estimator's prior, with its scales at their medians.
     max_iter : int
         For each descent.
-    sample_weight, y_err : arrays, optional
+    sample_weight : array of shape (row,), optional
         As in `fit`.
     random_state : int, SeedSequence or generator, optional
         None is the estimator's own.
+    **fields : arrays, optional
+        The other arguments of `fit`, such as `y_err` and `censored`.
 
     Returns
     -------
@@ -68,24 +73,21 @@ def backpropagation(
     """
     check_choice("objective", objective, ("least_squares", "map"))
     check_count("max_iter", max_iter)
-    estimator, model = model_of(
-        estimator, Data(X, y, sample_weight, y_err), random_state=random_state
-    )
+    estimator, model = model_of(estimator, X, y, sample_weight, fields, random_state=random_state)
     n_starts = check_count("n_chains", estimator.n_chains, maximum=MAX_CHAINS)
     # A line search needs float64, and every weight is moved.
-    model = replace(model, layout=replace(model.layout, dtype="float64"))
-    model = model.with_output_weights("sampled")
-    unpenalized = _unpenalized(model, is_classifier(estimator))
+    model = replace(model, dtype="float64", output_weights="sampled")
+    unpenalized, starts = _unpenalized(model, estimator), estimator._defaults.start
     stop = StopFlag()
 
     def least_squares(seed: np.random.SeedSequence, n_iterations: int) -> Optimum:
-        start = unpenalized.start(np.random.default_rng(seed))
+        start = small_state(unpenalized, starts, np.random.default_rng(seed))
         optimizer = Optimizer(unpenalized, stop)
-        # Beside known errors, the noise's size decides how much each row counts.
-        return (optimizer.weights if y_err is None else optimizer.both)(start, n_iterations)
+        # Beside known errors or intervals, the noise's size decides how much each row counts.
+        return (optimizer.both if model.given.fields else optimizer.weights)(start, n_iterations)
 
     def mode(seed: np.random.SeedSequence) -> Optimum:
-        start = model.start(np.random.default_rng(seed))
+        start = small_state(model, starts, np.random.default_rng(seed))
         if model.family.n_outputs == unpenalized.family.n_outputs:
             n = model.layout.n_weights
             start[:n] = least_squares(seed, FREE_ITERATIONS).state[:n]
@@ -152,11 +154,12 @@ class PointEstimate(Networks):
         return Table.of(f"{self._title} of {self._model.layout}", ("", ""), rows, notes)
 
 
-def _unpenalized(model: Model, has_classes: bool) -> Model:
+def _unpenalized(model: Model, estimator: NetworkEstimator) -> Model:
     """With a flat prior, and for regression with Gaussian noise."""
     flat, family = GaussianPrior(FLAT_SCALE, model.prior_settings.constraints), model.family
-    if not has_classes:
-        family = GaussianNoise()._family(model.distinct, model.standardize, flat)
-    layout = replace(model.layout, n_outputs=family.n_outputs)
-    changed = replace(model, prior_settings=flat, family=family, layout=layout)
-    return changed.with_output_weights("sampled")
+    if not is_classifier(estimator):
+        family = first_family(
+            model.distinct, GaussianNoise(), flat, model.standardize, estimator._defaults
+        )
+    model = with_family(replace(model, prior_settings=flat), family, estimator._defaults)
+    return model.with_output_weights("sampled")

@@ -7,11 +7,10 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_count
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.estimators.output_prior import warn_of_output_prior
-from bnnmc.inference.model import Model
+from bnnmc.model.model import Model
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.tables import Table
-from bnnmc.selection.arguments import Data, model_of, own_seed
+from bnnmc.selection.arguments import model_of, own_seed
 from bnnmc.selection.networks import Networks
 
 MOST_VALUES = 2 * 10**8
@@ -47,10 +46,9 @@ def prior_predictive(
     >>> networks.observations.shape
     (50, 4)
     """
-    estimator, model = model_of(estimator, Data(X, y), inputs=None, random_state=random_state)
+    estimator, model = model_of(estimator, X, y, None, {}, inputs=None, random_state=random_state)
     if model.is_least_squares:
         raise ValueError("least-squares output weights have no prior: use 'integrated'")
-    warn_of_output_prior(model, estimator.sampler)
     values_each = max(model.state_size, len(model.given) * model.family.n_outputs)
     check_count("n_draws", n_draws, maximum=MOST_VALUES // values_each)
     rng = np.random.default_rng(own_seed(estimator))
@@ -116,7 +114,7 @@ class PriorPredictive(Networks):
         return Table.of(title, ("", "5%", "median", "95%"), rows)
 
     def _values(self, X: TableLike, rng: np.random.Generator) -> Floats:
-        predictive = NetworkPredictive(self._ensemble, self._cells(X), noise=True)
+        predictive = NetworkPredictive.at(self._ensemble, self._cells(X), noise=True)
         return predictive._shaped(predictive._sample_from(np.arange(len(self.functions)), rng))
 
     def _labels(self, rng: np.random.Generator) -> NDArray[np.generic]:

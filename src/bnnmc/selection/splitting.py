@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import TimeSeriesSplit
 
 from bnnmc.data.checks import check_length, refuse_cells
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import check_count
-from bnnmc.selection.arguments import Data
 
 Positions = NDArray[np.intp]
 Pairs = Iterable[tuple[ArrayLike, ArrayLike]]
@@ -60,13 +60,13 @@ def deal_folds(
 
 def make_folds(
     cv: int | Splitter | Pairs,
-    data: Data,
+    data: Dataset,
     groups: Positions | None,
     classes: Positions | None,
     seed: int | np.random.SeedSequence | None,
 ) -> list[Fold]:
     """Of the rows that have a target and a weight. A number of folds is an upper limit."""
-    used = data.used(classes is not None)
+    used = data.is_informative
     if isinstance(cv, int | np.integer):
         return _dealt(check_count("cv", cv, 2), np.flatnonzero(used), groups, classes, seed)
     if isinstance(cv, type | str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):

@@ -9,12 +9,14 @@ from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-# The modules that are gone, by folder. The folder `model` went with its own.
+# The modules that are gone, by folder. The folder `network` went with its own.
 OLD_MODULES = {
-    "bnnmc": "model",
-    "bnnmc.model": "architecture columns likelihoods noise priors problem rows scaling "
-    "weight_prior",
-    "bnnmc.inference": "grid_axes policy run tempering",
+    "bnnmc": "network",
+    "bnnmc.network": "constraints layout priors weight_prior",
+    "bnnmc.model": "architecture columns likelihoods noise problem rows scaling",
+    "bnnmc.data": "rows",
+    "bnnmc.families": "covariance elliptical laplace latent link linked parts warp warped",
+    "bnnmc.inference": "grid_axes model policy run tempering",
     "bnnmc.selection": "task",
     "bnnmc.classical": "annealing boltzmann_machine gtm linear_posterior linear_predictive ppca "
     "thermodynamics",
@@ -28,11 +30,25 @@ NEW_MODULES = {
     "bnnmc.inference.mcmc.run": "Run Snapshot",
     "bnnmc.inference.quadrature.axes": "Axis GridAxes",
     "bnnmc.inference.smc.tempering": "LogNormalizer",
+    "bnnmc.migrations.pickles": "Format2Model",
 }
+RENAMED = {"Model": "Format2Model", "SlimModel": "Format2Model"}
 # Classes and named tuples that are gone. They load as plain data, which `migrations` reads.
 RECORDS = {"Architecture", "Assumptions", "ClassLikelihood", "InputColumns", "NoiseLikelihood"}
 RECORDS |= {"Plan", "Problem", "Rows", "Task", "WeightPrior"}
-TUPLES = {"Group", "Posed", "Scale", "Targets"}
+RECORDS |= {"CovariancePrior", "Draws", "Elliptical", "Laplace", "LatentMixture", "Layout"}
+RECORDS |= {"Link", "Warp", "WarpedGaussian"}
+TUPLES = {
+    "Forecast",
+    "Group",
+    "InputGroup",
+    "Matrix",
+    "Parts",
+    "Pieces",
+    "Posed",
+    "Scale",
+    "Targets",
+}
 
 
 class Record:
@@ -49,6 +65,7 @@ def old_class(name: str) -> type:
         raise AttributeError(name)
     if name in RECORDS | TUPLES:
         return Fields if name in TUPLES else Record
+    name = RENAMED.get(name, name)
     home = next((new for new, names in NEW_MODULES.items() if name in names.split()), "bnnmc")
     return getattr(import_module(home), name)
 

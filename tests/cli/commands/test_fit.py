@@ -47,7 +47,6 @@ def test_censoring_by_cell_or_by_column_is_the_librarys(run, parts):
         ("--outcome 1-5", "or LOW..HIGH[/STEP]"),
         ("--outcome 5..1", "lower must be below upper"),
         ("--outcome count", "parts.csv, line 2, column 'strength': "),
-        ("--outcome=-9..9 --noise student", "--noise mixture has heavy tails"),
     ],
 )
 def test_refusals(run, options, message):

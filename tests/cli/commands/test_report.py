@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import bnnmc
-from bnnmc.cli.stored_rows import training_rows
+from bnnmc.cli.stored_rows import stored_rows
 
 AWKWARD = '<b>"$\\a$" & 強度\x07</b>'
 
@@ -99,9 +99,9 @@ def widths_in_chromium(page):
 
 
 @pytest.mark.usefixtures("run")
-def test_a_model_file_gives_back_its_training_rows(parts):
-    data = training_rows(bnnmc.load("numbers.bnn"))
-    rows = data.inputs.join(data.targets)
+def test_a_model_file_gives_back_its_stored_rows(parts):
+    data = stored_rows(bnnmc.load("numbers.bnn"))
+    rows = data.X.join(data.y_frame)
     pd.testing.assert_frame_equal(rows.astype(object), parts[list(rows)].astype(object))
     np.testing.assert_array_equal(data.weights, 1)
 

@@ -12,7 +12,7 @@ import pytest
 
 import bnnmc
 from bnnmc.cli.saved_network import is_finished
-from bnnmc.cli.stored_rows import training_rows
+from bnnmc.cli.stored_rows import stored_rows
 from bnnmc.inference.mcmc.chain import Chain
 
 LONG_FIT = "fit parts.csv {numbers} --draws 1000 --checkpoint-seconds 0.001"
@@ -68,7 +68,7 @@ def test_a_stopped_fit_leaves_the_older_model_until_it_is_finished(run):
 def test_a_model_file_remembers_its_dropped_rows(run, parts):
     parts.assign(load=["oops"] * 3 + list(parts["load"][3:])).to_csv("bad.csv", index=False)
     run("fit bad.csv {numbers} --skip-bad-rows -o m.bnn")
-    assert training_rows(bnnmc.load("m.bnn")).n_dropped == 3
+    assert stored_rows(bnnmc.load("m.bnn")).notes.n_dropped == 3
 
 
 @pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGBREAK", 149)])

@@ -51,7 +51,7 @@ def test_a_bad_table_leaves_the_file_whole(run, files, text, message):
 def test_rows_not_yet_measured_are_skipped_and_bounds_are_censored(run):
     Path("new.csv").write_text("load,idle,steel,strength\n1,1,cast,2.5\n2,1,hard,\n4,1,hard,>5.5\n")
     assert run("update numbers.bnn new.csv").code == 0
-    assert stored_rows("numbers.bnn").censored[60:, 0].tolist() == [0, 1]
+    assert stored_rows("numbers.bnn").fields["censored"][60:, 0].tolist() == [0, 1]
 
 
 def test_the_whole_table_can_be_given_again_and_again(run, parts):
@@ -74,9 +74,11 @@ def test_it_remembers_which_column_marks_the_censored_rows(run, parts):
     assert run("fit first.csv --target strength --event broke {tiny} -o m.bnn").code == 0
     assert "marks censored rows, but unmarked.csv has no" in run("update m.bnn unmarked.csv").err
     assert run("update m.bnn unmarked.csv --uncensored -o exact.bnn").code == 0
-    assert not stored_rows("exact.bnn").censored[50:].any()
+    assert not stored_rows("exact.bnn").fields["censored"][50:].any()
     assert run("update m.bnn second.csv").code == 0
-    np.testing.assert_equal(stored_rows("m.bnn").censored[:, 0], ~lives["broke"].to_numpy())
+    np.testing.assert_equal(
+        stored_rows("m.bnn").fields["censored"][:, 0], ~lives["broke"].to_numpy()
+    )
 
 
 def test_a_life_test_is_followed_from_day_to_day_without_backups(run, parts):

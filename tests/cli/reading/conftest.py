@@ -24,6 +24,6 @@ def read(write):
         table = read_table(write(content), targets, FileFormat(**stated))
         skip = skip if isinstance(skip, Skip) else Skip(bad=skip, incomplete=skip)
         data = training_data(table, Roles(targets, ignored, categorical), skip)
-        return data.inputs.join(data.targets).to_dict("list")
+        return data.X.join(data.y_frame).to_dict("list")
 
     return read_file

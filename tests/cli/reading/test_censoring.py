@@ -18,7 +18,7 @@ def data(write):
 def test_bounds_in_cells(data):
     read = data("x;w;y\nNA;NA;<0,05\n2;1;≤ 0,1\n3;1;7\n4;1;>100\n")
     assert read.y.tolist() == [0.05, 0.1, 7, 100]
-    assert read.censored.tolist() == [-1, -1, 0, 1]
+    assert read.fields["censored"].ravel().tolist() == [-1, -1, 0, 1]
 
 
 def test_an_inclusive_bound_on_a_count(data):
@@ -27,7 +27,7 @@ def test_an_inclusive_bound_on_a_count(data):
 
 def test_classes_may_be_named_like_bounds(data):
     read = data("x,y\n1,<5\n2,5 to 10\n3,>10\n")
-    assert (read.has_classes, read.censored) == (True, None)
+    assert (read.has_classes, read.fields) == (True, {})
 
 
 @pytest.mark.parametrize(
@@ -41,12 +41,12 @@ def test_classes_may_be_named_like_bounds(data):
 )
 def test_a_marking_column_is_not_an_input(data, marks, option, sides):
     read = data("x,mark,y\n" + "".join(f"1,{mark},2\n" for mark in marks), option)
-    assert (list(read.inputs), read.censored.tolist()) == (["x"], sides)
+    assert (list(read.X), read.fields["censored"].ravel().tolist()) == (["x"], sides)
 
 
 def test_each_target_has_its_own_sides(data):
     read = data("x,a,b,y,z\n1,1,0,2,3\n2,0,1,<1,4\n", "a", "b", targets=["y", "z"])
-    assert read.censored.tolist() == [[1, 0], [-1, 1]]
+    assert read.fields["censored"].tolist() == [[1, 0], [-1, 1]]
 
 
 def marked(name, *marks):
@@ -69,7 +69,10 @@ def marked(name, *marks):
     ],
 )
 def test_every_way_to_say_that_the_second_row_is_censored(data, name, marks, option, event):
-    assert data(marked(name, *marks), option, event=event).censored.tolist() == [0, 1]
+    assert data(marked(name, *marks), option, event=event).fields["censored"].ravel().tolist() == [
+        0,
+        1,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +93,9 @@ def test_a_sense_that_the_name_contradicts_is_refused(data, name, marks, option,
 
 
 def test_other_words_beside_a_stated_one(data):
-    assert data(marked("s", "running", "suspended", "x"), "s=running").censored.tolist() == [
+    assert data(marked("s", "running", "suspended", "x"), "s=running").fields[
+        "censored"
+    ].ravel().tolist() == [
         1,
         1,
         0,

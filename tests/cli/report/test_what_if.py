@@ -121,7 +121,7 @@ def test_a_number_has_python_s_median_interval_and_histogram(panels, name):
     model, views = panels[name]
     ensemble = what_if.panel_draws(model)
     for view, cells in zip(views, cells_shown(model, views), strict=True):
-        predictive = NetworkPredictive(ensemble, cells[None], noise=True)
+        predictive = NetworkPredictive.at(ensemble, cells[None], noise=True)
         wanted = predictive.quantile([0.5, 0.1, 0.9]).reshape(3, -1)
         assert len(view["targets"]) == wanted.shape[1]
         for k, target in enumerate(view["targets"]):
@@ -135,7 +135,7 @@ def test_a_number_has_python_s_median_interval_and_histogram(panels, name):
             ends, chances = np.array(bars, float).T
             # The bars' ends are rounded when they are written.
             slack = 0 if name == "counts" else 0.01 * (ends[1] - ends[0])
-            at_ends = NetworkPredictive(ensemble, np.tile(cells, (len(ends), 1)), noise=True)
+            at_ends = NetworkPredictive.at(ensemble, np.tile(cells, (len(ends), 1)), noise=True)
             least, most = (
                 at_ends.cdf(np.tile(y[:, None], wanted.shape[1])).reshape(len(y), -1)[:, k]
                 for y in (ends - slack, ends + slack)
@@ -150,8 +150,8 @@ def test_the_cases_cover_every_feature_and_the_added_tails(panels):
     }
     assert kinds >= {"value", "logarithm", "steps", "cycle", "dummies", "embedding", "flag"}
     model, views = panels["tails"]
-    predictive = NetworkPredictive(what_if.panel_draws(model), cells_shown(model, views), True)
-    assert predictive._family._forecast(predictive._draws(slice(None))).share.max() > 0.05
+    predictive = NetworkPredictive.at(what_if.panel_draws(model), cells_shown(model, views), True)
+    assert predictive._at(slice(None))._tails[1].max() > 0.05
 
 
 @pytest.mark.parametrize("name", ["binary", "classes"])

@@ -146,26 +146,3 @@ def test_levels_have_a_limit():
     assert_array_equal(fit(codes[:-2], [0])[1], codes[:-2])
     with pytest.raises(ValueError, match="column 0 has 50,001 different values"):
         fit(codes, [0])
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        IDS,
-        ["03/04/2024", "05/06/2024"],
-        ["", "a", " "],
-        ["?", "?", "1"],
-        pd.Categorical(GRADES, GRADES, ordered=True),
-    ],
-)
-def test_without_auto_any_text_with_few_levels_is_a_plain_category(values):
-    column, cells = fit_one(values, auto=False)
-    assert (column.kind, column.categories) == ("category", sorted(set(values)))
-    assert [column.categories[int(cell)] for cell in cells] == list(values)
-
-
-def test_without_auto_other_tables_are_still_accepted():
-    days = pd.date_range("2024-01-01", periods=201)
-    assert fit_one(days.astype(str), auto=False)[0].kind == "date"
-    assert_array_equal(fit_one(["a", None], auto=False)[1], [0, nan])
-    assert fit(np.array([[True, "2"]], object), auto=False)[0].categories == [None, None]

@@ -9,13 +9,15 @@ from numpy.testing import assert_allclose
 
 import bnnmc
 from bnnmc.data.encoding.imputation import Imputation
+from bnnmc.planning.defaults import DEFAULTS
+from tests.estimators.small_fits import planner
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
 
 
 def encoding_of(X, y=None, **settings):
     y = np.random.default_rng(9).normal(size=len(X)) if y is None else y
-    return bnnmc.BNNRegressor(**settings)._model(X, y).encoding
+    return planner(bnnmc.BNNRegressor(**settings), X, y).draft.encoding
 
 
 def words(column, y=None, **settings):
@@ -149,7 +151,9 @@ def test_imputation_is_the_normal_conditional():
 
 
 def test_sampled_cells_are_limited(monkeypatch):
-    monkeypatch.setattr("bnnmc.data.encoding.encoding.MOST_SAMPLED_CELLS", 35)
+    monkeypatch.setattr(
+        bnnmc.BNNRegressor, "_defaults", DEFAULTS.changed({"inputs.most_sampled_cells": 35})
+    )
     X = np.random.default_rng(0).random((100, 4))
     X[:10, 0] = X[:20, 1] = X[:30, 2] = X[:60, 3] = np.nan
     encoding = encoding_of(X)

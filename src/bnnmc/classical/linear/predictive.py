@@ -9,8 +9,9 @@ from scipy.special import logsumexp
 from bnnmc.classical.linear.posterior import LinearPosterior, log_det, log_student, triangular_root
 from bnnmc.data.checks import Floats
 from bnnmc.data.scaling import Scaling
-from bnnmc.families.boxes import box_probability
-from bnnmc.families.mixtures import ScaleMixture
+from bnnmc.families.quantiles import ScaleMixture
+from bnnmc.families.rectangles import rectangle_probability
+from bnnmc.families.standard import Student
 from bnnmc.results.predictive import Predictive
 
 NEGLIGIBLE_WEIGHT = 1e-13  # points of the grid below it cannot move a quantile
@@ -56,7 +57,11 @@ class LinearPredictive(Predictive):
         for rows, means, spreads in self._components():
             for output, scatter in enumerate(scatters.T):
                 scales = np.sqrt(spreads[likely].T * scatter / dof)
-                yield rows, output, ScaleMixture(means[likely, :, output].T, scales, weights, dof)
+                yield (
+                    rows,
+                    output,
+                    ScaleMixture(means[likely, :, output].T, scales, weights, Student(dof)),
+                )
 
     def _moments(self) -> tuple[Floats, Floats]:
         mean = np.empty((self._n_rows, self._n_outputs))
@@ -84,7 +89,7 @@ class LinearPredictive(Predictive):
         for rows, means, spreads in self._components():
             ends = (self._scaling.standardize_bounds(each[rows]) for each in (lower, upper))
             start, end = ((e - means[likely]).mT / np.sqrt(spreads[likely, None]) for e in ends)
-            found[rows] = box_probability(start, end, scales, weights, dof)
+            found[rows] = rectangle_probability(start, end, scales, weights, dof)
         return found
 
     def _quantiles(self, levels: Floats) -> Floats:

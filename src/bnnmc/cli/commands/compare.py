@@ -31,7 +31,7 @@ def run(args: Namespace) -> None:
         label = " ".join(f"{name}={_as_typed(chosen[name])}" for name in varied)
         models[label] = requested_estimator(args, data, **chosen)
     options = running_parameters(args)
-    options |= {"random_state": requested_seed(args), "censored": data.censored}
+    options |= {"random_state": requested_seed(args), **data.fields}
     if keys is not None or args.no_shuffle or args.random_folds:
         request = requested_folds(args, data, keys)
         request = stated(request, data) if args.no_shuffle else request
@@ -39,7 +39,7 @@ def run(args: Namespace) -> None:
     elif args.folds:
         options["cv"] = args.folds
     with kept_fits(args) as folder, data.naming_lines():
-        found = bnnmc.compare(models, data.inputs, data.y, checkpoint=folder, **options)
+        found = bnnmc.compare(models, data.X, data.y, checkpoint=folder, **options)
     show(found)
 
 

@@ -33,8 +33,9 @@ def _rows(found: Validation) -> pd.DataFrame:
     model = found.held_out.models[0]
     predictions = with_supported_digits(found.predictions, total_draws(model), outcomes(model))
     observed = found.targets.astype(object)
-    if (sides := found.held_out.data.sides) is not None:
-        names = [f"{name}_censored" for name in observed]
-        flags = pd.DataFrame(sides.astype(int), found.data.inputs.index, names).loc[lines]
-        observed = pd.concat([observed, flags], axis=1)
+    for field, values in found.data.fields.items():
+        frame = pd.DataFrame(values, found.data.X.index, [f"{y}_{field}" for y in found.targets])
+        observed = pd.concat(
+            [observed, frame.loc[lines].apply(pd.to_numeric, downcast="integer")], axis=1
+        )
     return pd.concat([places, observed, predictions], axis=1)

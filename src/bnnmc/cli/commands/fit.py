@@ -13,5 +13,5 @@ def run(args: Namespace) -> None:
         model = requested_estimator(args, data)
         data.notes.keep_in(model)
         with saving_to(destination, model), data.naming_lines():
-            model.fit(data.inputs, data.y, **data.fit_options)
+            model.fit(data.X, data.y, **data.fields)
     show_fit(model, args.output)

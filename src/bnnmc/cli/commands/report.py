@@ -10,7 +10,7 @@ from bnnmc.cli.messages import show
 from bnnmc.cli.output import write_page
 from bnnmc.cli.overwriting import check_page_output
 from bnnmc.cli.predictions import Network
-from bnnmc.cli.reading.training import TrainingData
+from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.report.sections import report_page
 from bnnmc.cli.request import (
     MODEL_PARAMETERS,
@@ -19,9 +19,9 @@ from bnnmc.cli.request import (
 )
 from bnnmc.cli.saved_network import load_to_predict
 from bnnmc.cli.scores import verdict_lines
-from bnnmc.cli.splitting import as_given, requested_folds, stored_keys, table_and_keys
-from bnnmc.cli.stored_rows import training_rows
-from bnnmc.selection.arguments import Data, checked_model
+from bnnmc.cli.splitting import requested_folds, stored_keys, table_and_keys
+from bnnmc.cli.stored_rows import stored_rows
+from bnnmc.selection.arguments import planner_of
 from bnnmc.selection.folds import fit_quietly
 from bnnmc.selection.jobs import run_jobs
 
@@ -40,24 +40,24 @@ def run(args: Namespace) -> None:
     request = requested_folds(args, data, keys)
     with kept_fits(args) as folder, data.naming_lines():
         if args.target:
-            model = _fitted(model, as_given(data), folder)
+            model = _fitted(model, data, folder)
         found = validate(model, data, request, args.level, folder)
         page = report_page(model, found, Path(args.table).name)
         write_page(page, args.output)
     show(f"{verdict_lines(found.verdict)}\nWrote {args.output}")
 
 
-def _fitted(model: Network, data: Data, checkpoints: Path | None) -> Network:
-    checked_model(model, data)  # for what there is to say of the data, since a job is muted
+def _fitted(model: Network, data: TableRows, checkpoints: Path | None) -> Network:
+    planner_of(model, data)  # for its warnings, since a job is muted
     (fitted,) = run_jobs(fit_quietly, [(model, data)], False, "", checkpoints)
     return fitted.set_params(n_jobs=model.n_jobs, progress=model.progress)
 
 
-def _from_model_file(args: Namespace) -> tuple[Network, TrainingData]:
+def _from_model_file(args: Namespace) -> tuple[Network, TableRows]:
     if args.table == "-" or Path(args.table).suffix.lower() in TABLE_SUFFIXES:
         raise ValueError(f"{args.table} is a table, so name what to predict with --target COL")
     for option in (*MODEL_PARAMETERS, "ignore", "categorical", "monotone", "censored"):
         if getattr(args, option) not in (None, []):
             raise ValueError(f"--{option} is for a table with --target: a model file has its own")
     model = load_to_predict(args.table).set_params(**running_parameters(args))
-    return model, training_rows(model)
+    return model, stored_rows(model)

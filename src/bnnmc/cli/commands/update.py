@@ -9,11 +9,12 @@ from bnnmc.cli.predictions import Network, input_names, target_names
 from bnnmc.cli.reading.further_rows import Expected, further_rows
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import read_table
-from bnnmc.cli.reading.training import TrainingData
+from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.request import requested_format, requested_skip, running_parameters, with_format
 from bnnmc.cli.saved_network import input_columns
 from bnnmc.cli.saving import changing_model, saving_to
 from bnnmc.cli.summary import show_fit
+from bnnmc.data.fields import Kind
 from bnnmc.estimators.updating import begin_update
 
 
@@ -30,11 +31,11 @@ def run(args: Namespace) -> None:
 def _add_rows(args: Namespace, model: Network) -> None:
     earlier, notes = model._fitted.model.given, TableNotes.of(model)
     data = _new_rows(args, model, notes)
-    if earlier.errors is not None:
+    if earlier.has(Kind.ERROR):
         raise ValueError(
             "the model has measurement errors, which a table cannot give: update it in Python"
         )
-    is_unmarked = earlier.censored is not None and data.censored is None
+    is_unmarked = earlier.has(Kind.INTERVAL) and not data.has(Kind.INTERVAL)
     if is_unmarked and notes.markers is None and not args.uncensored:
         raise ValueError(
             "the model has censored rows, and does not say how its table marked them: pass "
@@ -42,15 +43,15 @@ def _add_rows(args: Namespace, model: Network) -> None:
         )
     with warnings.catch_warnings(), data.naming_lines():
         warnings.filterwarnings("ignore", "X has feature names")
-        censored = 0 if is_unmarked else data.censored
-        added = begin_update(model, data.inputs, data.y, censored=censored, all_new=args.all_new)
+        fields = {"censored": 0} if is_unmarked else data.fields
+        added = begin_update(model, data.X, data.y, None, fields, args.all_new)
     # A table that repeats earlier rows repeats the dropped ones too.
-    n_dropped = (max if added.n_unchanged else sum)([data.n_dropped, notes.n_dropped])
+    n_dropped = (max if added.n_unchanged else sum)([data.notes.n_dropped, notes.n_dropped])
     replace(data.notes, n_dropped=n_dropped).keep_in(model)
     say(f"adding {counted(added.n_new, 'row')} to {len(earlier):,}")
 
 
-def _new_rows(args: Namespace, model: Network, notes: TableNotes) -> TrainingData:
+def _new_rows(args: Namespace, model: Network, notes: TableNotes) -> TableRows:
     inputs, targets = input_names(model), target_names(model, model._fitted.model.given.y.shape[1])
     classes = model.classes_.tolist() if hasattr(model, "classes_") else None
     stated = requested_format(args, args.table, notes)

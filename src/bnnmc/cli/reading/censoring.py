@@ -15,7 +15,7 @@ from bnnmc.cli.reading.cells import Cell
 from bnnmc.cli.reading.markers import Marker, marked_sides
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.values import ValueReader
-from bnnmc.data.checks import Floats
+from bnnmc.data.fields import Fields
 from bnnmc.data.parsing.kinds import kind_of
 from bnnmc.data.parsing.numbers import Bound, as_bound, is_number
 
@@ -76,6 +76,7 @@ def with_markers(
     }
 
 
-def side_table(sides: Mapping[int, pd.Series], targets: list[int], lines: pd.Index) -> Floats:
-    """(line, target)."""
-    return pd.DataFrame(sides).reindex(index=lines, columns=targets).fillna(0).to_numpy(float)
+def as_fields(sides: Mapping[int, pd.Series], targets: list[int], lines: pd.Index) -> Fields:
+    """Empty if no target has markers or bounds."""
+    table = pd.DataFrame(sides).reindex(index=lines, columns=targets).fillna(0)
+    return {"censored": table.to_numpy(float)} if sides else {}

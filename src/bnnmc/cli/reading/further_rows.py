@@ -12,7 +12,8 @@ from bnnmc.cli.reading.markers import Marker, check_value_occurs
 from bnnmc.cli.reading.new_rows import columns_by_name
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.training import TrainingData, read_column, shaped_as_y, with_marker_notes
+from bnnmc.cli.reading.table_rows import TableRows
+from bnnmc.cli.reading.training import read_column, with_marker_notes
 from bnnmc.cli.reading.values import Skip, ValueReader
 from bnnmc.data.columns import Columns, Label
 from bnnmc.data.columns.category import Category
@@ -37,8 +38,8 @@ def further_rows(
     by_name: bool,
     stated_markers: list[tuple[str, bool]] | None,
     skip: Skip,
-) -> TrainingData:
-    """Unless markers are stated, the model's hold. `censored` is None without markers or bounds."""
+) -> TableRows:
+    """Unless markers are stated, the model's hold."""
     options = (expected.notes.markers or []) if stated_markers is None else stated_markers
     classes = expected.classes
     markers = [
@@ -72,10 +73,10 @@ def further_rows(
             values[name] = table.cells[column]
     lines = reader.good_lines(skip)
     notes = replace(reader.notes, n_dropped=len(table.cells) - len(lines))
-    return TrainingData(
+    return TableRows.of(
         pd.DataFrame(values).reindex(columns=expected.input_names).loc[lines],
         pd.DataFrame(dict(zip(expected.target_names, y, strict=True))).loc[lines],
-        censored=shaped_as_y(censoring.side_table(marked, targets, lines)) if marked else None,
+        censoring.as_fields(marked, targets, lines),
         notes=with_marker_notes(notes, table, options) if options else notes,
         line_words=table.line_words,
     )

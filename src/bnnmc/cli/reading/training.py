@@ -2,20 +2,20 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from bnnmc.cli.messages import in_table_terms, warn
+from bnnmc.cli.messages import warn
 from bnnmc.cli.reading import censoring, review
 from bnnmc.cli.reading.cells import UNCALCULATED, is_filled
 from bnnmc.cli.reading.markers import Marker, check_value_occurs
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
+from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.reading.values import NEVER_CALCULATED, Skip, ValueReader
-from bnnmc.data.checks import Floats
 from bnnmc.data.columns.missing_values import MissingValues
+from bnnmc.data.fields import observe
 from bnnmc.data.parsing.kinds import NOUNS
 from bnnmc.data.targets import without_sentinel_targets
 
@@ -33,44 +33,7 @@ class Roles:
     missing_values: MissingValues = "auto"
 
 
-@dataclass(frozen=True)
-class TrainingData:
-    """Rows are indexed by their line in the file. Text columns have a categorical dtype."""
-
-    inputs: pd.DataFrame
-    targets: pd.DataFrame
-    # Only a model that was fitted in Python has these.
-    weights: Floats | None = None
-    errors: Floats | None = None
-    censored: Floats | None = None  # shaped as y
-    notes: TableNotes = field(default_factory=TableNotes)
-    monotone: Mapping[str, int] = field(default_factory=dict)  # by the table's own names
-    categorical: Sequence[str] = ()  # the inputs that were declared so
-    line_words: str = "row"  # what goes before a line's number in a message
-
-    @property
-    def n_dropped(self) -> int:
-        return self.notes.n_dropped
-
-    @property
-    def has_classes(self) -> bool:
-        return isinstance(self.targets.dtypes.iloc[0], pd.CategoricalDtype)
-
-    @property
-    def y(self) -> pd.Series | pd.DataFrame:
-        return self.targets.iloc[:, 0] if self.targets.shape[1] == 1 else self.targets
-
-    @property
-    def fit_options(self) -> dict[str, Floats]:
-        """What `fit` takes beside X and y."""
-        given = {"sample_weight": self.weights, "y_err": self.errors, "censored": self.censored}
-        return {name: values for name, values in given.items() if values is not None}
-
-    def naming_lines(self) -> AbstractContextManager[None]:
-        return in_table_terms(self.line_words, self.inputs.index, list(self.targets))
-
-
-def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TrainingData:
+def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRows:
     targets = list(dict.fromkeys(map(table.find, roles.targets)))
     ignored = {column for name in roles.ignored for column in table.find_all(name)}
     declared = set(map(table.find, roles.categorical))
@@ -96,7 +59,7 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> Training
     marked = censoring.with_markers(reader, sides, targets, markers, has_classes)
     values |= {c: read_column(reader, c, kinds[c], c in declared) for c in inputs}
     lines = reader.good_lines(skip)
-    censored = censoring.side_table(marked, targets, lines)
+    fields = censoring.as_fields(marked, targets, lines)
 
     def frame(columns: list[int]) -> pd.DataFrame:
         texts = {table.names[c]: "category" for c in columns if kinds[c] == "category"}
@@ -104,20 +67,31 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> Training
 
     y = frame(targets)
     if not has_classes:
-        y[:] = without_sentinel_targets(y.to_numpy(), censored, list(y), roles.missing_values)
+        y[:] = without_sentinel_targets(
+            observe(y.to_numpy(), fields), list(y), roles.missing_values
+        )
     has_target = y.notna().any(axis=1).to_numpy()
     n_dropped = len(table.cells) - int(has_target.sum())
-    data = TrainingData(
-        frame(inputs)[has_target],
-        y[has_target],
-        censored=shaped_as_y(censored[has_target]) if censored.any() else None,
-        notes=with_marker_notes(replace(reader.notes, n_dropped=n_dropped), table, roles.markers),
-        monotone=_directions(table, roles.monotone, inputs),
-        categorical=[table.names[c] for c in inputs if c in declared],
-        line_words=table.line_words,
+    settings = {
+        "monotone": _directions(table, roles.monotone, inputs),
+        "categorical": [table.names[c] for c in inputs if c in declared],
+    }
+    data = (
+        TableRows.of(
+            frame(inputs),
+            y,
+            fields,
+            notes=with_marker_notes(
+                replace(reader.notes, n_dropped=n_dropped), table, roles.markers
+            ),
+            line_words=table.line_words,
+            settings={name: value for name, value in settings.items() if value},
+        )
+        .take(has_target)
+        .pruned()
     )
-    review.warn_of_row_numbers(data.inputs)
-    review.review_targets(data.targets, has_classes)
+    review.warn_of_row_numbers(data.X)
+    review.review_targets(data.y_frame, has_classes)
     return data
 
 
@@ -138,10 +112,6 @@ def with_marker_notes(
 ) -> TableNotes:
     names = dict.fromkeys(table.names[Marker.find(table, *option).column] for option in options)
     return replace(notes, markers=list(options), marker_columns=list(names))
-
-
-def shaped_as_y(values: Floats) -> Floats:
-    return values if values.shape[1] > 1 else values[:, 0]
 
 
 def _input_columns(table: Table, taken: set[int]) -> list[int]:

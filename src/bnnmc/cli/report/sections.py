@@ -13,11 +13,11 @@ from bnnmc.cli.predictions import Network
 from bnnmc.cli.report.markup import Image, figure, render
 from bnnmc.cli.report.what_if import what_if_panel
 from bnnmc.cli.scores import class_score, number_scores, score_table
+from bnnmc.data.fields import Kind, of_kind
 from bnnmc.data.notices import muted
 from bnnmc.decisions.subject import id_columns
 from bnnmc.plot._curves import draw_response
 from bnnmc.results.tables import Table
-from bnnmc.selection.arguments import Data
 
 MOST_RESPONSES, MOST_TARGETS, MOST_CLASSES, MOST_CORRELATIONS = 6, 8, 12, 10
 
@@ -32,12 +32,12 @@ def report_page(model: Network, found: Validation, source: str) -> str:
         sections["noise"] = _noise(model, found)
     return render(
         "report.html",
-        title=f"Predicting {', '.join(data.targets)}",
+        title=f"Predicting {', '.join(data.y_frame)}",
         source=source,
-        size=f"{counted(len(data.inputs), 'row')} and {counted(data.inputs.shape[1], 'input')}",
+        size=f"{counted(len(data.X), 'row')} and {counted(data.X.shape[1], 'input')}",
         version=bnnmc.__version__,
         has_classes=data.has_classes,
-        n_targets=data.targets.shape[1],
+        n_targets=data.y_frame.shape[1],
         what_if=what_if_panel(model, found.level),
         **sections,
         **_sampling(model),
@@ -65,12 +65,11 @@ def _errors(found: Validation) -> dict[str, object]:
     if data.has_classes:
         return {"scores": scores, "calibration": figure("Calibration", plot.calibration, *folds)}
     errors: dict[str, list[Image]] = {}
-    y_err = None if data.errors is None else [part.y_err for part in held]
-    sides = [part.sides for part in held]
-    exact = [_without_censored(part, list(data.targets)) for part in held]
-    for k, name in enumerate(data.targets.columns[:MOST_TARGETS]):
-        shown = {"output": k, "y_err": y_err}
-        at_level = shown | {"level": found.level}
+    fields = {name: [part.fields[name] for part in held] for name in data.fields}
+    # An interval's end would be drawn as an error.
+    exact = [pd.DataFrame(part.observed.exact, columns=data.y_frame.columns) for part in held]
+    for k, name in enumerate(data.y_frame.columns[:MOST_TARGETS]):
+        at_level = of_kind(fields, Kind.ERROR) | {"output": k, "level": found.level}
         errors[name] = [
             figure(
                 f"Predicted and observed {name}",
@@ -80,15 +79,9 @@ def _errors(found: Validation) -> dict[str, object]:
                 **at_level,
             ),
             figure(f"Errors in {name}", plot.residuals, *folds[:2], exact, **at_level),
-            figure(f"Calibration of {name}", plot.calibration, *folds, censored=sides, **shown),
+            figure(f"Calibration of {name}", plot.calibration, *folds, output=k, **fields),
         ]
     return {"scores": scores, "errors": errors}
-
-
-def _without_censored(rows: Data, names: list[str]) -> pd.DataFrame:
-    """Blank out censored targets, which are only bounds and would be drawn as errors."""
-    targets = pd.DataFrame(rows.targets, columns=names)
-    return targets if rows.sides is None else targets.mask(rows.sides != 0)
 
 
 def _inputs(model: Network, found: Validation) -> dict[str, object]:
@@ -96,10 +89,10 @@ def _inputs(model: Network, found: Validation) -> dict[str, object]:
     columns, ids = model._fitted.model.columns, id_columns(model)
     ranked = np.argsort(-model.relevance_, kind="stable").tolist()
     leading = [j for j in ranked if j not in ids and columns[j].kind != "unused"][:MOST_RESPONSES]
-    curves = {data.inputs.columns[j]: bnnmc.effect(model, j) for j in leading}
+    curves = {data.X.columns[j]: bnnmc.effect(model, j) for j in leading}
     relevance = figure("The relevance of each input", plot.relevance, model)
     responses: dict[str, list[Image]] = {}
-    for k, name in enumerate(data.targets.columns[:MOST_TARGETS]):
+    for k, name in enumerate(data.y_frame.columns[:MOST_TARGETS]):
         options = {"output": None if data.has_classes else k, "level": found.level}
         responses[name] = [
             figure(f"{name} against {column}", draw_response, model, curve, **options)
@@ -109,7 +102,7 @@ def _inputs(model: Network, found: Validation) -> dict[str, object]:
 
 
 def _noise(model: Network, found: Validation) -> Table:
-    names, level = list(found.data.targets), found.level
+    names, level = list(found.data.y_frame), found.level
     sd, cov = model.posterior_.draws["noise_sd"], model.posterior_.draws["noise_cov"]
     quantities = [(f"sd of {name}", sd[..., k]) for k, name in enumerate(names)]
     correlations = [

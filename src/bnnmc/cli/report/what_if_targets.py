@@ -9,15 +9,12 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
-from scipy.special import ndtr
 
 from bnnmc.data.checks import Floats
 from bnnmc.families import tails
-from bnnmc.families.additive import Additive
-from bnnmc.families.latent import LatentMixture
-from bnnmc.families.linked import Linked
-from bnnmc.families.mixtures import ScaleMixture
-from bnnmc.families.regression import Draws, Regression
+from bnnmc.families.distributions.distribution import Distribution
+from bnnmc.families.distributions.mixture import NormalMixture
+from bnnmc.families.regression import Regression
 from bnnmc.results.ensemble import Ensemble
 
 # Curves are tabulated at these many sds from the centre: closely at first, then ever further.
@@ -34,69 +31,46 @@ def target_tables(ensemble: Ensemble, target: int) -> dict[str, object]:
     found = _coefficients(family, ensemble.parameters, target)
     found |= {"lower": outcome.lower, "upper": outcome.upper, "step": outcome.step}
     found |= {"origin": outcome._origin, "range": [np.nanmin(y).item(), np.nanmax(y).item()]}
-    found["standard"] = [STANDARD_POINTS.tolist(), _standard_cdf(ensemble, target).tolist()]
+    at_zero = np.zeros((1, family.n_outputs, 1)), ensemble.parameters[:1], target
+    standard = family.distribution.components(*at_zero).standard
+    found["standard"] = [STANDARD_POINTS.tolist(), standard.cdf(STANDARD_POINTS).tolist()]
 
     fitted = model.rows.y[:, target]
     latent = np.nanmean(fitted) + (np.nanstd(fitted) or 1) * LATENT_POINTS
-    if isinstance(family, Linked):
-        transformation = family.links[target].warp
-        latent = latent[[0, -1]] if transformation.is_straight else latent
-        values = transformation.values(latent)
-        if family.has_tails:
-            components = np.column_stack([tails.SDS.ravel(), tails.WEIGHTS.ravel()])
-            found["tails"] = {
-                "share": tails.LARGEST_SHARE,
-                "least": family.least_tail_share,
-                "components": components.tolist(),
-            }
-    else:
-        latent = latent[[0, -1]]
-        values = family.targets.restore(latent[:, None])[:, target]
-    return found | {"latent": latent.tolist(), "values": values.tolist()}
+    curve = family.transformations[target].curve
+    latent = latent[[0, -1]] if curve.is_straight else latent
+    if family.tails:
+        components = np.column_stack([tails.SDS.ravel(), tails.WEIGHTS.ravel()]).tolist()
+        found["tails"] = {
+            "share": family.tails.largest,
+            "least": family.tails.least,
+            "components": components,
+        }
+    return found | {"latent": latent.tolist(), "values": curve.values(latent).tolist()}
 
 
-def _marginal(family: Regression, outputs: Floats, parameters: Floats, target: int) -> ScaleMixture:
-    """One target's marginal: a `ScaleMixture`, or another dataclass with the same fields."""
-    draws = Draws(outputs, parameters, np.full(len(outputs), 1 / len(outputs)))
-    return cast(ScaleMixture, cast(Additive, family)._marginal(draws, target))
-
-
-def _standard_cdf(ensemble: Ensemble, target: int) -> Floats:
-    family, one = cast(Regression, ensemble.model.family), np.ones(1)
-    if isinstance(family, Linked):
-        return ndtr(STANDARD_POINTS)
-    marginal = _marginal(
-        family, np.zeros((1, family.n_outputs, 1)), ensemble.parameters[:1], target
-    )
-    means = np.zeros((len(STANDARD_POINTS), 1))
-    return replace(marginal, means=means, scales=one, shares=one).cdf(STANDARD_POINTS)
-
-
-def _components(family: Regression, outputs: Floats, parameters: Floats, target: int) -> Floats:
-    """(3, draw, component, row): means, sds and weights, at (output, row) outputs."""
-    outputs = np.tile(outputs, (len(parameters), 1, 1))
-    if isinstance(family, Linked):
-        return np.array(np.broadcast_arrays(*family._parts(outputs, parameters, target)))
-    marginal = _marginal(family, outputs, parameters, target)
-    each = np.broadcast_arrays(marginal.means, marginal.scales, 1.0)
-    return np.array([values.T[:, None] for values in each])
+def _components(
+    distribution: Distribution, outputs: Floats, parameters: Floats, target: int
+) -> Floats:
+    """(3, draw, component, row): means, scales and weights, at (output, row) outputs."""
+    own = distribution.components(np.tile(outputs, (len(parameters), 1, 1)), parameters, target)
+    return np.array(np.broadcast_arrays(own.means, own.scales, own.weights))
 
 
 def _coefficients(family: Regression, parameters: Floats, target: int) -> dict[str, object]:
     """`bases`: (draw, component, 3); `slopes`: (component, 3, output); `floors`: (component,)."""
-    ceiling = NO_CEILING
-    if isinstance(
-        family, LatentMixture
-    ):  # the sd's ceiling would hide the slopes: the page adds it
-        ceiling = family.ceilings[target]
-        family = replace(family, ceilings=np.full(family.n_targets, NO_CEILING))
+    distribution, ceiling = family.distribution, NO_CEILING
+    # The sd's ceiling would hide the slopes, so the page applies it.
+    if isinstance(distribution, NormalMixture):
+        ceiling = distribution.ceilings[target]
+        distribution = replace(distribution, ceilings=np.full(family.n_targets, NO_CEILING))
     units = np.eye(family.n_outputs)
     extremes = EXTREME_OUTPUT * np.hstack([units, -units])
-    sds = _components(family, extremes, parameters[:1], target)[1, 0]
+    sds = _components(distribution, extremes, parameters[:1], target)[1, 0]
     floors = np.where(np.ptp(sds, axis=1) > 0, sds.min(axis=1), 0)
 
     def linear(outputs: Floats, parameters: Floats) -> Floats:
-        means, sds, weights = _components(family, outputs, parameters, target)
+        means, sds, weights = _components(distribution, outputs, parameters, target)
         variances = np.maximum(sds**2 - floors[:, None] ** 2, np.finfo(float).tiny)
         return np.stack([means, np.log(variances) / 2, np.log(weights / weights[:, :1])], axis=2)
 

@@ -15,9 +15,9 @@ from bnnmc.data.columns.number import Number, holds_numbers
 from bnnmc.data.parsing.conventions import Conventions
 from bnnmc.data.parsing.date_numbers import are_dates
 from bnnmc.data.parsing.kinds import doubt_of_labels, kind_of
-from bnnmc.data.parsing.labels import Label, as_label, parse_labels
-from bnnmc.data.parsing.numbers import is_number, parse_numbers
-from bnnmc.data.parsing.values import distinct, spread
+from bnnmc.data.parsing.labels import parse_labels
+from bnnmc.data.parsing.numbers import parse_numbers
+from bnnmc.data.parsing.values import distinct
 from bnnmc.data.parsing.words import is_missing_number
 
 # A column with this many different labels for each row names its rows, a few repeats aside,
@@ -26,8 +26,6 @@ ID_SHARE = 0.95
 MIN_ID_ROWS = 10
 # Such labels are kept for an update unless they are too many, or too long, to be categories.
 MOST_KEPT_LABELS, LONGEST_KEPT_LABEL = 1000, 100
-# Without `auto`, any text with up to this many levels is a category.
-MAX_PLAIN_CATEGORIES = 200
 # Row numbers are in order, or else take up at least one in this many of their range.
 SPARSEST_COUNTER = 4
 
@@ -37,9 +35,7 @@ ROW_NUMBER_NAME = re.compile(
 )
 
 
-def detect(
-    name: str | int, given: pd.Series, conventions: Conventions, is_code: bool, auto: bool
-) -> Column:
+def detect(name: str | int, given: pd.Series, conventions: Conventions, is_code: bool) -> Column:
     """`is_code`: the user said that the column holds categories."""
     is_declared = is_code or isinstance(given.dtype, pd.CategoricalDtype)
     if not is_declared:
@@ -49,8 +45,6 @@ def detect(
             return Duration(name)
         if holds_numbers(given):
             return Number(name)
-    if not auto and (levels := _plain_levels(given)):
-        return Category(name, levels)
     if not is_declared and (column := _other_kind(name, given, conventions)):
         return column
     parsed = parse_labels(given, as_written=is_declared)
@@ -62,7 +56,7 @@ def detect(
         return Ordered(name, declared.values.dropna().tolist())
     if not is_declared and (doubt := doubt_of_labels(labels)):
         raise ValueError(f"X, column {name!r} {doubt}, or name the column in categorical=")
-    if _are_ids(labels, auto):
+    if _are_ids(labels):
         return _ids(name, parsed.values)
     return Category(name, sorted_levels(accepted(given, parsed, "a label").dropna()))
 
@@ -82,7 +76,7 @@ def as_ids(column: Column, cells: Floats) -> Unused | None:
     if not (is_numbering or column.kind == "category"):
         return None
     known = pd.Series(cells).dropna()
-    if (known % 1).any() or not _are_ids(known, auto=True):
+    if (known % 1).any() or not _are_ids(known):
         return None
     is_counter = known.is_monotonic_increasing or np.ptp(known) < SPARSEST_COUNTER * len(known)
     if is_numbering and not (is_counter or known.is_monotonic_decreasing):  # as NO is a gas
@@ -95,10 +89,8 @@ def empty(name: str | int, n_rows: int) -> Unused:
     return Unused(name, EMPTY, n_rows)
 
 
-def _are_ids(labels: pd.Series, auto: bool) -> bool:
-    n_levels = labels.nunique()
-    is_plain = not auto and n_levels <= MAX_PLAIN_CATEGORIES
-    return len(labels) >= MIN_ID_ROWS and n_levels >= ID_SHARE * len(labels) and not is_plain
+def _are_ids(labels: pd.Series) -> bool:
+    return len(labels) >= MIN_ID_ROWS and labels.nunique() >= ID_SHARE * len(labels)
 
 
 def _ids(name: str | int, labels: pd.Series) -> Unused:
@@ -108,16 +100,6 @@ def _ids(name: str | int, labels: pd.Series) -> Unused:
     is_kept = are_few and max(len(str(label)) for label in known) <= LONGEST_KEPT_LABEL
     kept = labels.tolist() if is_kept else None
     return Unused(name, f"{reason}, like an id or free text", len(labels) - len(known), kept)
-
-
-def _plain_levels(given: pd.Series) -> list[Label]:
-    """The simple rule, under which even empty text is a level, and order is ignored."""
-    codes, values = distinct(given)
-    if len(values) > MAX_PLAIN_CATEGORIES or not all(isinstance(v, Label) for v in values):
-        return []
-    is_word = spread([isinstance(v, str) and not is_number(v) for v in values], codes, False)
-    is_text = isinstance(given.dtype, pd.CategoricalDtype) or 2 * is_word.sum() > (codes >= 0).sum()
-    return sorted_levels(map(as_label, values)) if is_text and values else []
 
 
 def _other_kind(name: str | int, given: pd.Series, conventions: Conventions) -> Column | None:

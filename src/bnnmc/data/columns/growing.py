@@ -46,7 +46,7 @@ def id_columns(columns: Columns, frame: pd.DataFrame) -> Iterator[tuple[np.ndarr
 
 
 def reconsidered(
-    columns: Columns, joined: Joined, frame: pd.DataFrame, categorical: object, auto: bool
+    columns: Columns, joined: Joined, frame: pd.DataFrame, categorical: object
 ) -> tuple[Columns, Floats]:
     """Whether each column is of use is judged again, on all the rows. Also their cells."""
     codes, conventions = columns._positions(categorical, "categorical"), Conventions(frame)
@@ -54,9 +54,9 @@ def reconsidered(
     for j, column in enumerate(columns):
         if isinstance(column, Unused):
             given = _all_values(column, frame.iloc[:, j], joined)
-            found[j] = _judged_again(column, given, conventions, j in codes, auto)
+            found[j] = _judged_again(column, given, conventions, j in codes)
             cells[:, j] = found[j].read(given)
-        elif auto and len(columns) > 1 and (ids := as_ids(column, cells[:, j])):
+        elif len(columns) > 1 and (ids := as_ids(column, cells[:, j])):
             found[j], cells[:, j] = ids, np.nan
     return Columns(found), cells
 
@@ -102,11 +102,11 @@ def _all_values(column: Unused, given: pd.Series, joined: Joined) -> pd.Series:
 
 
 def _judged_again(
-    column: Unused, given: pd.Series, conventions: Conventions, is_code: bool, auto: bool
+    column: Unused, given: pd.Series, conventions: Conventions, is_code: bool
 ) -> Column:
     with muted():
-        found = detect(column.name, given, conventions, is_code, auto)
-        if found.kind == "number" and auto:
+        found = detect(column.name, given, conventions, is_code)
+        if found.kind == "number":
             found = reviewed_number(found, found.read(given), is_alone=False)
     if found.kind == "number" and not column.is_empty:  # as when each file numbers its rows anew
         return replace(column, labels=None)

@@ -1,20 +1,17 @@
 """Whatever the user passed as X, as a pandas frame of ordinary types."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
-from bnnmc.data.checks import as_array, as_numbers, check_table_shape
+from bnnmc.data.checks import as_array, check_table_shape
 from bnnmc.data.frames import TableLike, as_pandas, as_series
 
 # A sparse table is stored densely, and this many cells take 400 MB.
 MAX_SPARSE_CELLS = 50_000_000
 
 
-def open_table(X: TableLike, *, prefer_numbers: bool = False) -> pd.DataFrame:
-    """With `prefer_numbers`, an array whose cells can all be numbers, as True can, is numbers."""
+def open_table(X: TableLike) -> pd.DataFrame:
     if (frame := as_pandas(X)) is not None:
         check_table_shape(frame.shape)
         return _without_arrow_types(frame)
@@ -26,9 +23,6 @@ def open_table(X: TableLike, *, prefer_numbers: bool = False) -> pd.DataFrame:
         array = array.astype(object)
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.array(X, dtype=object)  # one word in a list makes text of its numbers
-    if array.dtype.kind in "OUS" and prefer_numbers:
-        with suppress(TypeError, ValueError):
-            array = as_numbers("X", array, allow_nan=True)
     if array.dtype.kind in "OUS":
         return pd.DataFrame(array.astype(object), dtype=object)
     is_plain = array.dtype.kind in "fb"

@@ -73,28 +73,26 @@ class Columns:
         X: TableLike,
         categorical: Iterable[Reference] | Reference | None = None,
         *,
-        auto: bool = True,
         missing_values: MissingValues = "auto",
     ) -> tuple[Self, Floats]:
         """How X's columns are read, and its cells. Notes the columns on the estimator.
 
-        `categorical` names columns whose values are codes. Without `auto`, text with few levels
-        is always a category, even if it looks like ids or dates, and no category has an order.
+        `categorical` names columns whose values are codes.
         """
-        frame = open_table(X, prefer_numbers=not auto and categorical is None)
+        frame = open_table(X)
         check_names(estimator, frame, reset=True)
         names = list(getattr(estimator, "feature_names_in_", range(frame.shape[1])))
         columns = cls(map(Number, names))
         codes, conventions = columns._positions(categorical, "categorical"), Conventions(frame)
         for j in sorted(codes.union(np.flatnonzero(~_is_numeric(frame)).tolist())):
-            columns._columns[j] = detect(names[j], frame.iloc[:, j], conventions, j in codes, auto)
+            columns._columns[j] = detect(names[j], frame.iloc[:, j], conventions, j in codes)
         cells = columns._cells(frame)
         columns = cls(with_sentinels(columns, cells, missing_values))
         cells = without_sentinels(columns, cells)
         for j, column in enumerate(columns):
             if column.kind != "unused" and np.isnan(cells[0, j]) and np.isnan(cells[:, j]).all():
                 columns._columns[j] = empty(names[j], len(cells))
-            elif auto and column.kind == "number":
+            elif column.kind == "number":
                 found = reviewed_number(column, cells[:, j], is_alone=len(columns) == 1)
                 if found is not column:
                     columns._columns[j], cells = found, cells.copy()

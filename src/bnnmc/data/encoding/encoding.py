@@ -1,6 +1,6 @@
-"""All the features of a table together."""
+"""A table's encoding: all its features, their scaling, and what stands in for missing cells."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -9,20 +9,13 @@ from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Columns
-from bnnmc.data.encoding.choosing import InputSettings, choose_features
-from bnnmc.data.encoding.features import Embedding, Feature, Steps, Value
+from bnnmc.data.encoding.features import Embedding, Feature, Value
 from bnnmc.data.encoding.imputation import Imputation
 from bnnmc.data.encoding.lookups import Indices, Lookups, made_up
-from bnnmc.data.encoding.thresholds import find_steps
-from bnnmc.data.repeats import Repeats
-from bnnmc.data.rows import Rows
 from bnnmc.data.scaling import Scaling
-from bnnmc.data.settings import check_count, check_flag
+from bnnmc.data.settings import check_count
 from bnnmc.data.stored import Saved, require
 
-# Every draw holds the missing cells that are sampled, so there are at most this many. A column
-# that is mostly missing is not sampled either: its flag then says more than its value.
-MOST_SAMPLED_CELLS, MOST_MISSING_SHARE = 20_000, 0.5
 MAX_VALUES = 5 * 10**8
 
 
@@ -36,28 +29,6 @@ class Encoding:
     imputation: Imputation
     filled: list[int]  # columns whose missing cells are set to their means, and not sampled
     n_missing: int  # the values that are sampled for missing cells
-    auto: bool
-
-    @classmethod
-    def of(
-        cls, columns: Columns, rows: Rows, standardize: bool, settings: InputSettings
-    ) -> "Encoding":
-        chosen = choose_features(columns, rows, settings)
-        features, scaling, inputs = _scaled(chosen, rows, standardize, settings.auto)
-        if settings.auto:
-            numeric = [j for j, own in enumerate(chosen) if own and not columns[j].categories]
-            found = _steps(inputs, rows, numeric, settings.labelled)
-            for steps in found:
-                chosen[steps.column].append(replace(steps, sign=chosen[steps.column][0].sign))
-            if found:
-                features, scaling, inputs = _scaled(chosen, rows, standardize, True)
-        # A monotone input must not reach the output by way of another's guessed value.
-        is_linked = np.repeat([not f.sign for f in features], [f.width for f in features])
-        is_linked &= settings.auto or np.isnan(inputs).any()
-        imputation = Imputation.of(inputs, rows.weights, is_linked)
-        filled, n_missing = _budget(chosen, rows, MOST_SAMPLED_CELLS * settings.auto)
-        parts = features, scaling, imputation, filled, n_missing
-        return cls(count_levels(columns), *parts, settings.auto)
 
     @cached_property
     def spans(self) -> list[Indices]:
@@ -76,13 +47,9 @@ class Encoding:
     def n_effects(self) -> int:
         return sum(feature.n_effects for feature in self.features)
 
-    def sizes(self, cells: Floats) -> tuple[int, int]:
-        """The different rows among these, since repeats show no more detail; and the inputs."""
-        return len(np.unique(np.nan_to_num(cells, nan=np.inf), axis=0)), len(self.scaling.scale)
-
     def encode(self, cells: Floats, training: bool = False) -> tuple[Floats, Lookups | None]:
         """The inputs' means, and what is added to them. `training` rows have sampled values."""
-        inputs = self.scaling.standardize(_raw_inputs(self.features, cells))
+        inputs = self.scaling.standardize(raw_inputs(self.features, cells))
         for feature, lines in self._ranks:  # a new level's code is no rank
             inputs[cells[:, feature.column] >= self.n_levels[feature.column], lines[0]] = np.nan
         unknown, parts = np.isnan(inputs), self._effects(cells)
@@ -174,7 +141,6 @@ class Encoding:
             "imputation": self.imputation.to_saved(),
             "filled": self.filled,
             "n_missing": self.n_missing,
-            "auto": self.auto,
         }
 
     @classmethod
@@ -189,7 +155,6 @@ class Encoding:
             Imputation.from_saved(saved["imputation"], size),
             saved["filled"],
             check_count("n_missing", saved["n_missing"], 0),
-            check_flag("auto", saved["auto"]),
         )
 
 
@@ -197,7 +162,7 @@ def count_levels(columns: Columns) -> NDArray[np.intp]:
     return np.array([len(known or ()) for known in columns.categories])
 
 
-def _raw_inputs(features: list[Feature], cells: Floats) -> Floats:
+def raw_inputs(features: list[Feature], cells: Floats) -> Floats:
     if not features:
         raise ValueError("X has no value in any row that has a target and a weight")
     if (n_values := len(cells) * sum(feature.width for feature in features)) > MAX_VALUES:
@@ -208,57 +173,3 @@ def _raw_inputs(features: list[Feature], cells: Floats) -> Floats:
     with np.errstate(over="ignore"):
         parts = [feature.inputs(cells[:, feature.column, None]) for feature in features]
     return np.ascontiguousarray(np.hstack(parts))
-
-
-def _scaled(
-    chosen: list[list[Feature]], rows: Rows, standardize: bool, auto: bool
-) -> tuple[list[Feature], Scaling, Floats]:
-    features = [own[0] for own in chosen if own] + [each for own in chosen for each in own[1:]]
-    raw = _raw_inputs(features, rows.X)
-    scaling = Scaling.of(raw, rows.weights, standardize)
-    if auto:
-        scaling = Scaling(scaling.center, _robust_scales(features, raw, scaling.scale))
-    return features, scaling, scaling.standardize(raw)
-
-
-def _steps(inputs: Floats, rows: Rows, columns: list[int], labelled: bool) -> list[Steps]:
-    if labelled:
-        return find_steps(inputs, rows.X, columns, (rows.y == np.unique(rows.y)[1:]).astype(float))
-    # An error that one design's repeats share would pass for a pair of steps.
-    if (repeats := Repeats.of(rows)).are_of_scattered_designs:
-        inputs, rows = inputs[repeats.first_rows], repeats.means()
-    return find_steps(inputs, rows.X, columns, rows.y)
-
-
-def _robust_scales(features: list[Feature], raw: Floats, sds: Floats) -> Floats:
-    """A value that is rarely anything but its usual one is not blown up to an sd of 1."""
-    scales, first = sds.copy(), 0
-    for feature in features:
-        if feature.fixed_scale:
-            scales[first : first + feature.width] = feature.fixed_scale
-        else:
-            seen = raw[~np.isnan(raw[:, first]), first]
-            distances = np.abs(seen - np.median(seen))
-            if distances.any():
-                scales[first] = max(sds[first], np.median(distances[distances > 0]) / 2)
-        first += feature.width
-    return scales
-
-
-def _budget(chosen: list[list[Feature]], rows: Rows, most: int) -> tuple[list[int], int]:
-    """The columns that are filled, and the values sampled for the rest: the cheapest first."""
-    gaps, needs = np.isnan(rows.X), {}
-    # One value cannot stand for the gaps of several rows.
-    counts, is_shared = gaps.sum(axis=0), gaps[np.round(rows.weights) > 1].sum(axis=0) > 0
-    for column in np.flatnonzero(counts).tolist():
-        own = [f for f in chosen[column] if np.isnan(f.inputs(np.full((1, 1), np.nan))).any()]
-        each = sum(f.width for f in own if not f.is_numeric) + any(f.is_numeric for f in own)
-        needs[column] = each * int(counts[column])
-    filled, total = [], 0
-    for column in sorted(needs, key=needs.__getitem__):
-        is_sparse = counts[column] > MOST_MISSING_SHARE * len(rows)
-        if total + needs[column] > most or is_sparse or is_shared[column]:
-            filled.append(column)
-        else:
-            total += needs[column]
-    return sorted(filled), total

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.overlap.matching import Overlap, unclear
 from bnnmc.data.overlap.tables import NEW, Positions
-from bnnmc.data.rows import Rows
 
 
 class Joined(NamedTuple):
     """The earlier rows that carry information, as revised, and then the new ones."""
 
-    rows: Rows
+    rows: Dataset
     in_earlier: Positions  # where each was, or NEW
     in_table: Positions  # where the table has it, or NEW
     n_revised: int
@@ -28,16 +28,16 @@ class Joined(NamedTuple):
         return int(np.sum(self.in_table != NEW)) - self.n_new - self.n_revised
 
 
-def join(earlier: Rows, table: Rows, overlap: Overlap, has_weights: bool) -> Joined:
+def join(earlier: Dataset, table: Dataset, overlap: Overlap, has_weights: bool) -> Joined:
     known, is_revised = overlap.known, overlap.is_revised
     is_known = known != NEW
     if not has_weights:
         table = replace(table, weights=np.where(is_known, earlier.weights[known], table.weights))
     both = earlier.joined(table)
     is_reweighted = ~np.isclose(earlier.weights[known], table.weights, atol=0)
-    if both.errors is not None:
-        errors = both.errors[known], both.errors[len(earlier) :]
-        is_reweighted |= ~np.isclose(*errors, atol=0).all(axis=1) & ~is_revised
+    for values in both.fields.values():
+        is_same = np.isclose(values[known], values[len(earlier) :], atol=0, equal_nan=True)
+        is_reweighted |= ~is_same.all(axis=1) & ~is_revised
     old = np.flatnonzero(earlier.is_informative)
     if (is_reweighted := is_reweighted & is_known).any() and is_known.sum() < len(old):
         raise unclear(

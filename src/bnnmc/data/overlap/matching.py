@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from bnnmc.data.checks import count_rows
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.overlap.tables import NEW, Keys, Mask, Positions, Tables, paired
-from bnnmc.data.rows import Rows
 
 # Rows that agree are the same rows if new ones would agree as well with under this probability.
 # A row that was unfinished is expected back, so less will do.
@@ -39,7 +39,7 @@ class _Doubt(Exception):
 
 
 def find_overlap(
-    earlier: Rows, table: Rows, ids: Iterable[tuple[np.ndarray, np.ndarray]] = ()
+    earlier: Dataset, table: Dataset, ids: Iterable[tuple[np.ndarray, np.ndarray]] = ()
 ) -> Overlap:
     """`ids` has both tables' labels in each column that may name the rows.
 
@@ -64,7 +64,7 @@ def find_overlap(
     return Overlap(known, is_revised, bool(is_corrected.any()))
 
 
-def last_rows_again(earlier: Rows, table: Rows) -> Overlap:
+def last_rows_again(earlier: Dataset, table: Dataset) -> Overlap:
     """None of the table, unless all of it is the model's last rows."""
     overlap, new = Overlap.none(len(table)), np.flatnonzero(table.is_informative)
     if 0 < len(new) < len(earlier):

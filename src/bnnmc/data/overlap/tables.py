@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.rows import Rows
+from bnnmc.data.dataset import Dataset
 
 Positions = NDArray[np.intp]
 Keys = NDArray[np.uint64]
@@ -26,13 +26,14 @@ class Tables:
     row, the position of an old one, or NEW.
     """
 
-    def __init__(self, old: Rows, new: Rows) -> None:
+    def __init__(self, old: Dataset, new: Dataset) -> None:
         self.n_inputs = old.X.shape[1]
         self.old = np.hstack([old.X, old.y])
         self.new = _unrounded(np.hstack([new.X, new.y]), self.old)
         self.old_sides, self.new_sides = _sides(old), _sides(new)
-        self.old_hashes = _hashes(self.old, self.old_sides)
-        self.new_hashes = _hashes(self.new, self.new_sides)
+        old_widths = _widths(old)
+        self.old_hashes = _hashes(self.old, self.old_sides, old_widths)
+        self.new_hashes = _hashes(self.new, self.new_sides, _unrounded(_widths(new), old_widths))
         self.old_keys, self.new_keys = self.old_hashes.sum(axis=1), self.new_hashes.sum(axis=1)
         # The cells that may yet be filled in: gaps, and censored values.
         self.is_open = np.isnan(self.old) | (self.old_sides != 0)
@@ -60,7 +61,7 @@ class Tables:
         return pairing
 
     def paired_whatever_their_censoring(self) -> Positions:
-        old, new = (_hashes(each, np.zeros(each.shape)) for each in (self.old, self.new))
+        old, new = (_hashes(each, *np.zeros((2, *each.shape))) for each in (self.old, self.new))
         return paired(old.sum(axis=1), new.sum(axis=1))
 
     def are_equal(self, pairing: Positions) -> Mask:
@@ -86,14 +87,19 @@ def paired(old: np.ndarray, new: np.ndarray) -> Positions:
     return np.asarray(numbered(old).get_indexer(numbered(new)), np.intp)
 
 
-def _sides(rows: Rows) -> Floats:
-    sides = np.zeros(rows.y.shape) if rows.censored is None else rows.censored
-    return np.hstack([np.zeros(rows.X.shape), sides])
+def _sides(rows: Dataset) -> Floats:
+    return np.hstack([np.zeros(rows.X.shape), rows.observed.sides])
 
 
-def _hashes(values: Floats, sides: Floats) -> Keys:
-    """Of each cell with its column and censoring, so that their sum stands for any set of cells."""
-    salts = (3 * np.arange(values.shape[1]) + sides + 1).astype(np.uint64)
+def _widths(rows: Dataset) -> Floats:
+    """(row, cell): the width of each finite interval, and 0 for any other cell."""
+    widths = np.nan_to_num(rows.observed.upper - rows.observed.lower, posinf=0)
+    return np.hstack([np.zeros(rows.X.shape), widths])
+
+
+def _hashes(values: Floats, sides: Floats, widths: Floats) -> Keys:
+    """Of each cell with its column and interval, so that their sum stands for any set of cells."""
+    salts = (3 * np.arange(values.shape[1]) + sides + 1).astype(np.uint64) + widths.view(np.uint64)
     first = pd.util.hash_array(np.where(np.isnan(values), np.inf, values + 0.0).ravel())
     return np.asarray(pd.util.hash_array(first + salts.ravel()).reshape(values.shape))
 

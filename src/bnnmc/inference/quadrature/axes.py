@@ -7,9 +7,9 @@ import numpy as np
 
 from bnnmc._core.targets.weighing import average_prior
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Model
+from bnnmc.families.scale_priors import SCALE_REACH
 from bnnmc.inference.points import evaluate_states
-from bnnmc.network.weight_prior import SCALE_REACH
+from bnnmc.model.model import Model
 
 SCALE_NODES = 256
 # How far a weight's axis reaches, in prior sds, if those are fixed or inferred.
@@ -41,7 +41,7 @@ class Axis(NamedTuple):
 
 def count_axes(model: Model) -> tuple[int, int]:
     """For the weights, and for the noise and the scales of weights that are integrated out."""
-    n_others = len(_output_scales(model)) + int(model.family.free.sum())
+    n_others = len(_output_scales(model)) + int(model.family.parameters.free.sum())
     return model.n_moved_weights, n_others
 
 
@@ -64,7 +64,7 @@ class GridAxes:
     def states(self, places: Floats) -> Floats:
         """Whole states from (point, axis) places. Axes left off the end stay at a fixed value."""
         model = self._model
-        blank = [np.zeros(model.prior.n_weights), self._medians[0], model.family.start()]
+        blank = [np.zeros(model.prior.n_weights), self._medians[0], model.family.parameters.start()]
         states = np.tile(np.concatenate(blank), (len(places), 1))
         for axis, column in zip(self.axes, places.T, strict=False):
             states[:, axis.position] = axis.values(column)
@@ -124,7 +124,10 @@ class GridAxes:
 
     def _noise_axes(self) -> list[Axis]:
         model = self._model
-        ends, free = model.family.ranges(model.rows), np.flatnonzero(model.family.free).tolist()
+        ends, free = (
+            model.family.parameters.ranges(model.rows.y),
+            np.flatnonzero(model.family.parameters.free).tolist(),
+        )
         return [Axis(model.noise_start + k, *ends[k]) for k in free]
 
 

@@ -1,4 +1,4 @@
-"""Random-walk Metropolis, the paper's sampler: its settings, defaults and blocks."""
+"""Random-walk Metropolis, the paper's sampler: a user's settings, and the moves on a network."""
 
 import math
 from collections.abc import Callable
@@ -13,15 +13,11 @@ from bnnmc._core.targets.function import FunctionTarget, Hastings
 from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import check_choice, check_flag
-from bnnmc.inference.model import Model
-from bnnmc.inference.samplers.sampler import Sampler, Tuning, count_stretches
+from bnnmc.inference.samplers.sampler import Moves, Sampler
+from bnnmc.model.model import Model
 
 # The middle of the paper's 25 to 50%.
 ACCEPTANCE = 0.35
-# Units swap between busy and idle, so no one step suits a unit for long: its log varies this much.
-UNIT_JITTER = 1.5
-# An iteration's proposals take about this much work, so that its other updates do not dominate.
-UNIT_WORK, JOINT_WORK = 4e5, 1e8
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,8 @@ class Metropolis(Sampler):
     ----------
     output_weights : {"integrated", "sampled", "least_squares"}, optional
         Integrated out exactly, under a Gaussian prior; moved like the others; or solved for, as in
-        the paper, which overfits when wide. None integrates where that is possible.
+        the paper, which overfits when wide. None integrates them out where that is possible
+        under the prior as it is.
     step : float, optional
         The sd of a proposal, the same for every weight. None scales it weight by weight.
     adapt : bool
@@ -68,31 +65,12 @@ class Metropolis(Sampler):
             check_choice("proposal", self.proposal, ("unit", "joint"))
 
     @property
-    def _output_weights(self) -> str:
-        return self.output_weights or "auto"
+    def _output_weights(self) -> tuple[str, ...]:
+        return (self.output_weights,) if self.output_weights else ("integrated", "sampled")
 
     @property
     def _moves_as_given(self) -> bool:
         return self.step is not None or callable(self.proposal)
-
-    def _lengths(self, model: Model) -> tuple[int, int]:
-        return 1000, 1000
-
-    def _tuning(self, model: Model) -> Tuning:
-        """The proposals for each block in an iteration."""
-        if callable(self.proposal):
-            raise ValueError("a proposal function is for bnnmc.sample; use 'unit' or 'joint'")
-        is_dear = self._by_unit(model) or model.hides_output_weights
-        work, fewest, most = (UNIT_WORK, 4, 16) if is_dear else (JOINT_WORK, 32, 256)
-        return {"n_steps": self.n_steps or round(np.clip(work / model.pass_cost, fewest, most))}
-
-    def _transition(self, model: Model, tuning: Tuning, target: NetworkTarget) -> RandomWalk:
-        n_steps, hinted = int(tuning["n_steps"]), self.step is None
-        blocks = _unit_blocks(model) if self._by_unit(model) else None
-        target.n_stretches = count_stretches(model, n_steps // (4 if blocks else 8))
-        step = self.step or 1 / math.sqrt(len(blocks[0]) if blocks else target.size)
-        steps = n_steps, step, hinted, UNIT_JITTER if blocks and hinted else 0
-        return RandomWalk(target, blocks, *steps, ACCEPTANCE, self.keep_rejected)
 
     def _density_transition(
         self, target: FunctionTarget, seed: np.random.SeedSequence
@@ -107,17 +85,32 @@ class Metropolis(Sampler):
         step = self.step or 2 / math.sqrt(size)
         return RandomWalk(target, blocks, self.n_steps or size, step, True, 0, ACCEPTANCE)
 
-    def _proposals(self, notes: Floats, state_size: int) -> tuple[Floats, Floats]:
+
+@dataclass(frozen=True, kw_only=True)
+class Walk(Moves):
+    kind = "metropolis"
+
+    n_steps: int  # proposals for each block
+    by_unit: bool
+    step: float = 0  # the sd for every weight; 0 scales it weight by weight
+    jitter: float = 0  # the spread of its logarithm
+    keep_rejected: bool = False
+
+    def __str__(self) -> str:
+        return f"Metropolis, {self.n_steps} proposals" + " for each unit" * self.by_unit
+
+    def transition(self, model: Model, target: NetworkTarget) -> RandomWalk:
+        blocks, target.n_stretches = _unit_blocks(model) if self.by_unit else None, self.n_stretches
+        step = self.step or 1 / math.sqrt(len(blocks[0]) if blocks else target.size)
+        steps = self.n_steps, step, not self.step, self.jitter
+        return RandomWalk(target, blocks, *steps, ACCEPTANCE, self.keep_rejected)
+
+    def proposals(self, notes: Floats, state_size: int) -> tuple[Floats, Floats]:
         """Both ends of each kept proposal, weighted by the chance that the chain goes to each."""
         if not self.keep_rejected:
-            return super()._proposals(notes, state_size)
+            return super().proposals(notes, state_size)
         chances = np.stack([1 - notes[..., -1], notes[..., -1]], axis=-1)
         return notes[..., :-1].reshape(-1, state_size), chances.ravel()
-
-    def _by_unit(self, model: Model) -> bool:
-        if self.proposal is None:
-            return self.step is None and len(model.layout.hidden) == 1
-        return self.proposal == "unit"
 
 
 def _unit_blocks(model: Model) -> list[NDArray[np.intp]]:

@@ -17,7 +17,6 @@ from bnnmc._core.samplers.population import Population
 from bnnmc._core.targets.collapsed import CollapsedTarget
 from bnnmc._core.targets.readout import Readout
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Model
 from bnnmc.inference.restarts import run_restarts
 from bnnmc.inference.smc.marginal_likelihood import (
     WIDEST_SPREAD,
@@ -31,9 +30,10 @@ from bnnmc.inference.smc.populations import (
     MOST_WALKED_WEIGHTS,
     Ladder,
     SMCSampler,
-    integrated_if_same,
+    integrated_if_possible,
 )
-from bnnmc.network.weight_prior import Scale
+from bnnmc.model.model import Model
+from bnnmc.model.weight_prior import Scale
 
 FEWEST_MOVES = 400  # with every unit awake, in the work of one `effort`
 # Of a trajectory: its length in radians of the prior, first step, jitter and wanted acceptance.
@@ -56,7 +56,7 @@ SETTLING_SHARE, SETTLING_FITS = 0.5, 128  # at most, of a run's moves
 
 def suits(model: Model, effort: float) -> bool:
     """Whether it is one wide layer of free Gaussian weights under plain noise, and not too dear."""
-    model = integrated_if_same(model)
+    model = integrated_if_possible(model)
     shape, prior = model.layout, model.prior_settings
     if not (model.hides_output_weights and prior._is_gaussian) or prior.constraints:
         return False
@@ -74,7 +74,7 @@ class CollapsedSampler(SMCSampler):
     """
 
     def __init__(self, model: Model) -> None:
-        self.model = integrated_if_same(model)
+        self.model = integrated_if_possible(model)
         scales = [
             _held(scale, SLEEPY_LOG_BIAS) if scale.name.startswith("bias") else scale
             for scale in self.model.prior.scales
@@ -107,7 +107,10 @@ class CollapsedSampler(SMCSampler):
     ) -> tuple[Population, Floats]:
         for_prior, for_moves = seed.spawn(2)
         rng = np.random.default_rng(for_prior)
-        parts = self.first_prior.draw(rng, n_states), self.model.family.draw(rng, n_states)
+        parts = (
+            self.first_prior.draw(rng, n_states),
+            self.model.family.parameters.draw(rng, n_states),
+        )
         return self.begin_at(np.hstack(parts), for_moves, stop, tunes)
 
     def begin_at(

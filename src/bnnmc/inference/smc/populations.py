@@ -9,14 +9,22 @@ from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.population import Population
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Model
-from bnnmc.inference.samplers.hmc import HMC
-from bnnmc.inference.samplers.metropolis import Metropolis
+from bnnmc.families.distributions.location_scale import LocationScale
+from bnnmc.families.latent_rows import are_points
+from bnnmc.families.regression import Regression
+from bnnmc.inference.samplers.hmc import Trajectories
+from bnnmc.inference.samplers.metropolis import Walk
+from bnnmc.inference.samplers.sampler import Moves
+from bnnmc.model.model import Model
 
 # Up to this many weights into one hidden layer, a random walk with the output weights integrated
 # out gives the smaller error for its time.
 MOST_WALKED_WEIGHTS = 40
-PROPOSALS_FOR_EACH_UNIT, MOST_LEAPFROGS = 3, 32
+PROPOSALS_FOR_EACH_UNIT, UNIT_JITTER = 3, 1.5
+FEWEST_LEAPFROGS, MOST_LEAPFROGS, N_EXTRAS = 4, 32, 5  # the last: stretches, and changes of sign
+JUMP_STEPS, MOST_JUMPING_UNITS = 416, 100
+# A trajectory's length in radians of the prior: the least at this cost of a pass, more if cheaper.
+LENGTHS, DEAR_PASS = (0.4, 0.9), 8e5
 # The pilot's rungs lie where reweighing keeps this share of its effective size.
 KEPT_SHARE = 0.8
 LOWEST_LOG_LEVEL = -80.0
@@ -25,16 +33,13 @@ PILOT_MOVES, PILOT_GAIN = 2, 0.1
 SHORTEST_STAGE, LONGEST_STAGE = 0.5, 6.0
 
 
-def integrated_if_same(model: Model) -> Model:
-    """With the output weights integrated out, where that is possible and leaves the prior alone."""
+def integrated_if_possible(model: Model) -> Model:
     if model.is_least_squares:
         raise ValueError(
             "least-squares output weights have no prior, and so no evidence or exact posterior: "
             "use Metropolis(output_weights='integrated')"
         )
-    if not (model.prior_settings._is_gaussian or model.hides_output_weights):
-        return model.with_output_weights("sampled")
-    return model.with_output_weights("auto")
+    return model.with_output_weights("integrated", "sampled")
 
 
 @dataclass(frozen=True)
@@ -70,20 +75,38 @@ class Ladder:
         return replace(self, lengths=np.clip(lengths / median, SHORTEST_STAGE, LONGEST_STAGE))
 
 
+def _walk(model: Model) -> Moves:
+    by_unit, n_stretches = len(model.layout.hidden) == 1, min(1, int(model.prior.free_scales.sum()))
+    jitter = UNIT_JITTER * by_unit
+    return Walk(
+        n_steps=PROPOSALS_FOR_EACH_UNIT, by_unit=by_unit, jitter=jitter, n_stretches=n_stretches
+    )
+
+
+def _trajectories(model: Model) -> Moves:
+    """Their momentum does not persist, since one transition moves all the states in turn."""
+    length = np.clip(LENGTHS[0] * (DEAR_PASS / model.pass_cost) ** 0.3, *LENGTHS)
+    may_jump = model.output_weights == "conditional" and len(model.layout.hidden) == 1
+    return Trajectories(
+        fewest_steps=FEWEST_LEAPFROGS,
+        most_steps=MOST_LEAPFROGS,
+        length=float(length),
+        n_stretches=min(N_EXTRAS, int(model.prior.free_scales.sum())),
+        n_flips=0 if model.prior_settings._is_gaussian else N_EXTRAS,
+        jump_steps=JUMP_STEPS * (may_jump and model.layout.hidden[0] <= MOST_JUMPING_UNITS),
+    )
+
+
 class SMCSampler:
     """Makes populations for a model. Their moves suit its size, whatever sampler fits it."""
 
     def __init__(self, model: Model) -> None:
-        model = integrated_if_same(model)
+        model = integrated_if_possible(model)
         shape = model.layout
         is_small = len(shape.hidden) == 1 and shape.layer_indices()[0].size <= MOST_WALKED_WEIGHTS
-        # No other mode has the Jeffreys prior with Gaussian output weights.
         walks = model.hides_output_weights and (is_small or not model.prior_settings._is_gaussian)
-        self.model = model if walks else model.with_output_weights("conditional")
-        self._sampler = Metropolis() if walks else HMC()
-        n_steps = PROPOSALS_FOR_EACH_UNIT if walks else MOST_LEAPFROGS
-        self._tuning = self._sampler._tuning(self.model) | {"n_steps": n_steps}
-        self._tuning.pop("persistence", None)  # one transition moves all the states in turn
+        self.model = model if walks else model.with_output_weights("conditional", "joint")
+        self._moves = _walk(self.model) if walks else _trajectories(self.model)
 
     @property
     def move_cost(self) -> float:
@@ -91,10 +114,10 @@ class SMCSampler:
         shape, one_pass = self.model.layout, self.model.pass_cost
         n_features, n_targets = shape.hidden[-1] + 1, shape.widths[-1]
         gram = 2 * len(self.model.rows) * n_features**2 + 4 * n_targets * n_features**3
-        upkeep = 3e4 * len(self.model.prior.scales) + 2e4 * self.model.family.free.sum()
+        upkeep = 3e4 * len(self.model.prior.scales) + 2e4 * self.model.family.parameters.free.sum()
         if not self.model.family.is_conjugate(self.model.rows):
             one_pass += 400 * len(self.model.rows) * n_targets
-            gram = one_pass * 3 * self.model.family.free.sum()
+            gram = one_pass * 3 * self.model.family.parameters.free.sum()
         if not self.model.hides_output_weights:
             return float(upkeep + gram + MOST_LEAPFROGS * (2 * one_pass + 3e3))
         n_factorings = 8 + n_features / 2
@@ -129,7 +152,7 @@ class SMCSampler:
     ) -> tuple[Population, Floats]:
         """Draws from the prior, and the array in which their moves keep the log steps."""
         for_prior, for_moves = seed.spawn(2)
-        transition = self._sampler._transition(self.model, self._tuning, self.model.target())
+        transition = self._moves.transition(self.model, self.model.target())
         states = self.model.draw_prior(np.random.default_rng(for_prior), n_states)
         random = RandomStream(for_moves)
         population = Population(transition, states, random, stop, self._widest_noise())
@@ -138,7 +161,10 @@ class SMCSampler:
     def _widest_noise(self) -> float:
         """The targets' own size, if the noise is inferred and no network can shrink its floor."""
         family = self.model.family
-        if family.noise is None or not family.free.any() or family.n_outputs > family.n_targets:
+        if not (isinstance(family, Regression) and isinstance(family.distribution, LocationScale)):
+            return 0
+        is_even = are_points(self.model.rows) and not family.distribution.is_heteroscedastic
+        if not (is_even and family.parameters.free.any()):
             return 0
         return math.sqrt(np.nanmean(self.model.rows.y**2, axis=0).max())
 

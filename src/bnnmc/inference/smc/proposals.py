@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from bnnmc.data.checks import Floats
-from bnnmc.inference.model import Model
 from bnnmc.inference.points import evaluate_states, even_picks
 from bnnmc.inference.smc.marginal_likelihood import temper
 from bnnmc.inference.smc.populations import SMCSampler
+from bnnmc.model.model import Model
 
 # A share of the draws comes from the prior, which bounds the weights where the fit has no mass.
 PRIOR_SHARE, DEGREES_OF_FREEDOM = 0.1, 5
@@ -58,7 +58,7 @@ PROPOSALS = {"fitted": from_fitted_mixture, "prior": from_prior}
 
 def _free_coordinates(model: Model) -> NDArray[np.intp]:
     moved = np.arange(model.layout.n_weights) < model.n_moved_weights
-    return np.flatnonzero(np.hstack([moved, model.prior.free_scales, model.family.free]))
+    return np.flatnonzero(np.hstack([moved, model.prior.free_scales, model.family.parameters.free]))
 
 
 def _fit_components(points: Floats, rng: np.random.Generator) -> tuple[Floats, list[Any]]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from bnnmc.data.checks import Floats, listed
-from bnnmc.data.rows import numbered
+from bnnmc.data.dataset import numbered
 from bnnmc.selection.leaks.shared_error import TINY, shared_error, sums_of_squares
 from bnnmc.selection.leaks.table import Table, normal_scores, tie_chance
 from bnnmc.selection.splitting import Positions

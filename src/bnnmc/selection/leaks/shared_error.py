@@ -12,7 +12,7 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.rows import numbered
+from bnnmc.data.dataset import numbered
 from bnnmc.selection.leaks.table import Table, normal_scores
 from bnnmc.selection.splitting import Positions
 

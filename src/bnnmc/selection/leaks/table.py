@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Columns
-from bnnmc.data.rows import Rows, numbered
+from bnnmc.data.dataset import Dataset, numbered
 from bnnmc.selection.splitting import Positions
 
 ID_NAME = re.compile(
@@ -41,7 +41,7 @@ class Table:
     has_classes: bool
 
     @classmethod
-    def of(cls, columns: Columns, rows: Rows, has_classes: bool) -> "Table":
+    def of(cls, columns: Columns, rows: Dataset, has_classes: bool) -> "Table":
         return cls(columns, rows.X[rows.is_informative], rows.y[rows.is_informative], has_classes)
 
     def __len__(self) -> int:

@@ -1,0 +1,127 @@
+"""Row fields: what may be given beside each target value, such as its error or its censoring.
+
+Estimators, folds, scorers and files pass fields on by name. Only this module and the families
+know what they mean.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnnmc.data.checks import Floats, as_numbers, check_length, refuse_cells
+from bnnmc.data.frames import TableLike
+from bnnmc.data.observed import Observed
+
+Fields = Mapping[str, Floats]  # each is (row, target)
+GivenFields = Mapping[str, TableLike | None]  # as a user passes them
+
+
+class Kind(Enum):
+    """What a field tells a family. A family declares the kinds that it takes."""
+
+    ERROR = "a known measurement error"
+    INTERVAL = "a value known only to lie in an interval"
+    TRUNCATION = "a value seen only because it exceeded a limit"
+
+
+class Field(NamedTuple):
+    kind: Kind
+    check: Callable[[TableLike, Floats], Floats]  # of the given values, beside the targets
+    neutral: Callable[[Floats], Floats]  # the values that add nothing to these targets
+    neutral_words: str
+
+
+def _by_value(name: str, values: Floats, targets: Floats) -> Floats:
+    """`values` shaped as the targets, of which they must match every one."""
+    if values.ndim:
+        check_length(name, values, len(targets))
+    if (*values.shape, 1)[:2] != targets.shape or values.ndim > 2:
+        raise ValueError(
+            f"{name} has shape {values.shape}, but must have one value for each of y's"
+        )
+    return values.reshape(targets.shape)
+
+
+def _check_errors(y_err: TableLike, targets: Floats) -> Floats:
+    """One sd for all, one for each row, or one for each value."""
+    errors = as_numbers("y_err", y_err, allow_nan=True)
+    if errors.ndim:
+        check_length("y_err", errors, len(targets))
+    if errors.shape[1:] not in ((), (1,), targets.shape[1:]):
+        raise ValueError(f"y_err has shape {errors.shape}, but y has {targets.shape[1]} columns")
+    errors = np.where(np.isnan(targets), 0, errors[:, None] if errors.ndim == 1 else errors)
+    refuse_cells("y_err", ~(errors >= 0), "a negative or missing error is not allowed", y_err)
+    return errors
+
+
+def _check_censored(censored: TableLike, targets: Floats) -> Floats:
+    given = as_numbers("censored", censored, allow_nan=True)
+    if given.ndim == 0 and given == 0:
+        return np.zeros(targets.shape)
+    sides = np.where(np.isnan(targets), 0, _by_value("censored", given, targets))
+    problem = "must be 1 or True (the truth is above y), -1 (it is below) or 0 (it is y)"
+    refuse_cells("censored", ~np.isin(sides, (-1, 0, 1)).reshape(given.shape), problem, censored)
+    return sides
+
+
+def _check_entry(entry: TableLike, targets: Floats) -> Floats:
+    given = as_numbers("entry", entry, allow_nan=True, allow_inf=True)
+    limits = np.where(np.isnan(targets), -np.inf, _by_value("entry", given, targets))
+    is_late = ~(limits <= targets) & ~np.isnan(targets)
+    refuse_cells("entry", is_late.reshape(given.shape), "is missing, or above y", entry)
+    return limits
+
+
+FIELDS = {
+    "y_err": Field(Kind.ERROR, _check_errors, np.zeros_like, "0"),
+    "censored": Field(Kind.INTERVAL, _check_censored, np.zeros_like, "0"),
+    "entry": Field(Kind.TRUNCATION, _check_entry, lambda y: np.full_like(y, -np.inf), "-inf"),
+}
+
+
+def row_fields(arguments: Mapping[str, Any]) -> GivenFields:
+    """Those among a function's arguments."""
+    return {name: arguments[name] for name in FIELDS if name in arguments}
+
+
+def stated(fields: GivenFields) -> dict[str, TableLike]:
+    """Those that are not None. Raises at a name that is no field."""
+    for name in fields.keys() - FIELDS.keys():
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
+    return {name: values for name in FIELDS if (values := fields.get(name)) is not None}
+
+
+def check_fields(fields: GivenFields, targets: Floats) -> dict[str, Floats]:
+    return {name: FIELDS[name].check(values, targets) for name, values in stated(fields).items()}
+
+
+def of_kind(fields: Mapping[str, Any], kind: Kind) -> dict[str, Any]:
+    return {name: values for name, values in stated(fields).items() if FIELDS[name].kind is kind}
+
+
+def is_neutral(name: str, values: Floats, y: Floats) -> bool:
+    return np.array_equal(values, FIELDS[name].neutral(y), equal_nan=True)
+
+
+def check_repeated(
+    fitted: Collection[str], given: Collection[str], needed_by: str, advice: str = ""
+) -> None:
+    """Raises unless further rows have a field of each kind that the fitted ones had."""
+    for name in fitted:
+        field = FIELDS[name]
+        if field.kind not in {FIELDS[other].kind for other in given}:
+            raise ValueError(
+                f"the model was fitted with {name}, so {needed_by} it too "
+                f"({name}={field.neutral_words} if y is exact){advice}"
+            )
+
+
+def observe(y: Floats, fields: Fields) -> Observed:
+    """The range in which the fields put each true value."""
+    sides = fields.get("censored")
+    if sides is None:
+        return Observed.exactly(y)
+    lower, upper = np.where(sides < 0, -np.inf, y), np.where(sides > 0, np.inf, y)
+    return Observed(y, lower, upper, sides != 0)

@@ -1,0 +1,1 @@
+"""Distributions of the latent value given the network's outputs, one to a file."""

@@ -1,0 +1,1 @@
+"""One posterior, frozen: a sum of terms, their weights' prior, a family and the training rows."""

@@ -1,0 +1,266 @@
+"""Everything that defines one posterior, and its compiled form."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnmc._core.likelihoods.elliptical import PlainNoise
+from bnnmc._core.network.perceptron import Network
+from bnnmc._core.targets.posterior import NetworkTarget
+from bnnmc._core.targets.readout import Readout
+from bnnmc._core.targets.unitwise import IntegratedTarget, SampledTarget
+from bnnmc.data.checks import Floats
+from bnnmc.data.columns import Columns
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.encoding.encoding import Encoding
+from bnnmc.data.encoding.lookups import Lookups
+from bnnmc.data.scaling import on_grid
+from bnnmc.data.settings import check_choice, check_flag
+from bnnmc.data.stored import Saved, Stored, require
+from bnnmc.families.categorical import Categorical
+from bnnmc.families.family import Family
+from bnnmc.families.regression import Regression
+from bnnmc.model.layout import Layout
+from bnnmc.model.priors import Prior
+from bnnmc.model.terms import Term, lay_out
+from bnnmc.model.training import Training, Weighting
+from bnnmc.model.weight_prior import WeightPrior
+
+FAMILIES: dict[str, type[Family]] = {each.kind: each for each in (Categorical, Regression)}
+# How the output weights are treated. HMC moves them in a "joint" trajectory with the rest, and may
+# also draw them from their "conditional". The others are those of Metropolis.output_weights.
+TARGETS = {
+    "joint": NetworkTarget,
+    "conditional": NetworkTarget,
+    "sampled": SampledTarget,
+    "integrated": IntegratedTarget,
+    "least_squares": IntegratedTarget,
+}
+# An activation costs about as much as this many multiplications.
+ACTIVATION_COST = 6
+# Up to this many new rows go through in float64, so that an optimiser's tiny differences are not
+# lost in rounding. For one row that is as quick as float32; for many it takes 2.7 times as long.
+PRECISE_ROWS = 32
+
+
+class SlimModelError(ValueError, AttributeError):
+    """Also an AttributeError, so that dir() and a notebook can look the model over."""
+
+
+def refuse_slim() -> NoReturn:
+    raise SlimModelError(
+        "this model was saved with slim=True, so it can only predict: it has neither the training "
+        "rows nor the chains that this needs. Use the model that it was made from"
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Stored):
+    """A state is the weights, the prior's log scales, then the family's parameters."""
+
+    columns: Columns
+    target_names: list[str] | None
+    flat: bool  # y had one axis
+    training: Training | None  # None in a slim model
+    standardize: bool
+    encoding: Encoding
+    terms: tuple[Term, ...]
+    family: Family
+    prior_settings: Prior
+    prior: WeightPrior
+    dtype: str
+    output_weights: str  # a key of TARGETS
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.layout}>"
+
+    @cached_property
+    def layout(self) -> Layout:
+        return lay_out(self.terms, self.encoding, self.family, self.dtype)
+
+    @property
+    def given(self) -> Dataset:
+        return (self.training or refuse_slim()).given
+
+    @property
+    def distinct(self) -> Dataset:
+        return (self.training or refuse_slim()).distinct
+
+    @property
+    def weighting(self) -> Weighting:
+        return (self.training or refuse_slim()).weighting
+
+    @cached_property
+    def rows(self) -> Dataset:
+        """The distinct rows as the core takes them: encoded inputs, and latent targets."""
+        return replace(self.standardized(self.distinct), X=self._encoded[0])
+
+    def standardized(self, rows: Dataset) -> Dataset:
+        """With latent targets, rounded so that other units give the same."""
+        rows = self.family.standardized(rows)
+        if not self.standardize:
+            return rows
+        fields = {name: on_grid(values) for name, values in rows.fields.items()}
+        return replace(rows, y=on_grid(rows.y), fields=fields)
+
+    @cached_property
+    def _encoded(self) -> tuple[Floats, Lookups | None]:
+        inputs, lookups = self.encoding.encode(self.distinct.X, training=True)
+        if lookups is not None:  # rounded, as the data are
+            lookups = lookups._replace(factors=on_grid(lookups.factors))
+        return on_grid(inputs) if self.standardize else inputs, lookups
+
+    @property
+    def roles(self) -> dict[int, str]:
+        """The columns that a term reads itself, and what each is to it."""
+        return {column: role for term in self.terms for column, role in term.roles.items()}
+
+    def check_cells(
+        self, columns: Columns, cells: Floats, is_used: NDArray[np.bool_] | bool = True
+    ) -> None:
+        for term in self.terms:
+            term.check_cells(columns, cells, is_used)
+
+    def offsets(self, cells: Floats) -> Floats | None:
+        """(row, target): the sum of the terms that have no weights, if there are any."""
+        found = [own for term in self.terms if (own := term.offsets(cells)) is not None]
+        return np.sum(found, axis=0) if found else None
+
+    def training_network(self, dtype: str | None = None) -> Network:
+        """On the fitted rows, whose missing cells are among the weights."""
+        layout = self.layout if dtype is None else replace(self.layout, dtype=dtype)
+        offsets = self.offsets(self.distinct.X)
+        return layout.network(*self._encoded, None if offsets is None else on_grid(offsets))
+
+    def network(self, cells: Floats) -> Network:
+        """On new rows."""
+        layout = self._precise_layout if len(cells) <= PRECISE_ROWS else self.layout
+        return layout.network(*self.encoding.encode(cells), self.offsets(cells))
+
+    @cached_property
+    def _precise_layout(self) -> Layout:
+        return replace(self.layout, dtype="float64")
+
+    @property
+    def noise_start(self) -> int:
+        return self.layout.n_weights + len(self.prior.scales)
+
+    @property
+    def state_size(self) -> int:
+        return self.noise_start + len(self.family.parameters.free)
+
+    @property
+    def hides_output_weights(self) -> bool:
+        """Whether samplers move the hidden weights alone."""
+        return TARGETS[self.output_weights] is IntegratedTarget
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether the output weights are solved for, and so have no prior."""
+        return self.output_weights == "least_squares"
+
+    @property
+    def n_moved_weights(self) -> int:
+        """The leading weights of a state, which make a target's position."""
+        layout = self.layout
+        return layout.matrices[-1].first if self.hides_output_weights else layout.n_weights
+
+    @cached_property
+    def log_jacobian(self) -> float:
+        """What a log-likelihood of the standardised targets needs to be in the user's units."""
+        return float((self.distinct.weights * self.family.log_jacobians(self.distinct)).sum())
+
+    @property
+    def pass_cost(self) -> int:
+        """The work of one pass over the rows, in multiplications."""
+        each_row = self.layout.n_products + ACTIVATION_COST * sum(self.layout.hidden)
+        return len(self.distinct) * each_row
+
+    def obstacle_to(self, output_weights: str) -> str | None:
+        """Why the output weights cannot be treated in this way, if they cannot."""
+        if output_weights in ("joint", "sampled"):
+            return None
+        if not self.family.is_conjugate(self.standardized(self.distinct)):
+            return "needs regression with Gaussian noise, exact targets and no y_err"
+        if self.layout.is_monotone:
+            return "cannot keep an input monotone"
+        is_drawn, first = output_weights == "conditional", self.layout.matrices[-1].first
+        groups = [group for group in self.prior.groups if group.last >= first]
+        if any(group.jeffreys for group in (self.prior.groups if is_drawn else groups)):
+            return "needs a Gaussian prior"
+        if any(group.has_near_bounds if is_drawn else group.has_bounds for group in groups):
+            return "cannot keep constraints on the output weights"
+        return None
+
+    def with_output_weights(self, *preferences: str) -> "Model":
+        """Treated in the first of these ways that is possible. The prior stays as it is."""
+        for mode in preferences:
+            if not (obstacle := self.obstacle_to(check_choice("output_weights", mode, TARGETS))):
+                return replace(self, output_weights=mode)
+        raise ValueError(f"output_weights={mode!r} {obstacle}: use 'sampled'")
+
+    def target(self, n_workers: int = 1) -> NetworkTarget:
+        """A compiled target, for one chain."""
+        rows, kind, readout, draft = self.rows, TARGETS[self.output_weights], None, None
+        likelihood = self.family.core(self.training_network(), rows)
+        if self.hides_output_weights or self.output_weights == "conditional":
+            readout = Readout(cast(PlainNoise, likelihood), self.is_least_squares)
+        if kind is NetworkTarget and self.dtype == "float64":
+            draft = self.family.core(self.training_network("float32"), rows)
+        return kind(likelihood, self.prior.core(), readout, rows.X, rows.weights, n_workers, draft)
+
+    def draw_prior(self, rng: np.random.Generator, n: int) -> Floats:
+        """(n, state)."""
+        return np.hstack([self.prior.draw(rng, n), self.family.parameters.draw(rng, n)])
+
+    def to_saved(self) -> Saved:
+        return {
+            "columns": self.columns.to_saved(),
+            "target_names": self.target_names,
+            "flat": self.flat,
+            "training": self.training and self.training.to_saved(),
+            "standardize": self.standardize,
+            "encoding": self.encoding.to_saved(),
+            "terms": [term.to_saved() for term in self.terms],
+            "family": {"kind": self.family.kind} | self.family.to_saved(),
+            "prior_settings": self.prior_settings,
+            "prior": self.prior.to_saved(),
+            "dtype": self.dtype,
+            "output_weights": self.output_weights,
+        }
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> "Model":
+        """Raises at anything inconsistent, so that a damaged file never reaches a sampler."""
+        columns = Columns.from_saved(saved["columns"])
+        encoding = Encoding.from_saved(saved["encoding"], columns)
+        terms = tuple(map(Term.from_saved, saved["terms"]))
+        family = FAMILIES[saved["family"]["kind"]].from_saved(saved["family"])
+        names, flat, n = saved["target_names"], saved["flat"], family.n_columns
+        require(names is None or list(map(type, names)) == [str] * n, "names")
+        require(flat in (False, n == 1), "shape")
+        require(isinstance(saved["prior_settings"], Prior), "prior")
+        n_weights = lay_out(terms, encoding, family, saved["dtype"]).n_weights
+        model = cls(
+            columns,
+            names,
+            flat,
+            None if saved["training"] is None else Training.from_saved(saved["training"], columns),
+            check_flag("standardize", saved["standardize"]),
+            encoding,
+            terms,
+            family,
+            saved["prior_settings"],
+            WeightPrior.from_saved(saved["prior"], n_weights),
+            saved["dtype"],
+            check_choice("output_weights", saved["output_weights"], TARGETS),
+        )
+        require(all(column in range(len(columns)) for column in model.roles), "terms")
+        if model.training is not None:
+            require(model.given.y.shape[1] == n, "training rows")
+            family.check_rows(model.given)
+            require(model.obstacle_to(model.output_weights) is None, "output weights")
+        return model

@@ -1,0 +1,100 @@
+"""The terms whose sum gives a model's outputs."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.columns import Columns
+from bnnmc.data.encoding.encoding import Encoding
+from bnnmc.data.settings import check_dtype
+from bnnmc.data.stored import Saved
+from bnnmc.families.family import Family
+from bnnmc.model.layout import InputGroup, Layout, hidden_widths
+
+TERMS: dict[str, type["Term"]] = {}
+
+
+@dataclass(frozen=True)
+class Term:
+    """It has weights, which it asks the `Layout` for, or else known values in each row.
+
+    Its `str` names it in a plan.
+    """
+
+    kind: ClassVar[str]  # its name in a model file
+
+    def __init_subclass__(cls) -> None:
+        TERMS[cls.kind] = cls
+
+    def layout_settings(self) -> dict[str, Any]:
+        return {}
+
+    @property
+    def roles(self) -> dict[int, str]:
+        """The columns that it reads itself, which are then no inputs, and what each is to it."""
+        return {}
+
+    def check_cells(
+        self, columns: Columns, cells: Floats, is_used: NDArray[np.bool_] | bool
+    ) -> None:
+        """Raises at a used row for which it has no value."""
+
+    def offsets(self, cells: Floats) -> Floats | None:
+        """(row, target): known values that add to the outputs."""
+        return None
+
+    def offset_slopes(self, cells: Floats) -> dict[int, Floats]:
+        """Their derivatives in each of its columns."""
+        return {}
+
+    def to_saved(self) -> Saved:
+        return {"kind": self.kind} | asdict(self)
+
+    @staticmethod
+    def from_saved(saved: Saved) -> "Term":
+        return TERMS[saved["kind"]](**{k: v for k, v in saved.items() if k != "kind"})
+
+
+@dataclass(frozen=True)
+class Perceptron(Term):
+    """The paper's equation 2, on the encoded inputs."""
+
+    kind = "network"
+
+    hidden: tuple[int, ...]
+    activation: str
+
+    def __str__(self) -> str:
+        return "network"
+
+    def layout_settings(self) -> dict[str, Any]:
+        return {"hidden": hidden_widths(self.hidden), "activation": self.activation}
+
+
+@dataclass(frozen=True)
+class LinearPath(Term):
+    """A linear regression on the same inputs."""
+
+    kind = "linear"
+
+    def __str__(self) -> str:
+        return "linear path"
+
+    def layout_settings(self) -> dict[str, Any]:
+        return {"has_linear_path": True}
+
+
+def lay_out(terms: Iterable[Term], encoding: Encoding, family: Family, dtype: str) -> Layout:
+    return Layout(
+        inputs=tuple(InputGroup(each.column, each.width, each.sign) for each in encoding.features),
+        n_targets=family.n_targets,
+        n_outputs=family.n_outputs,
+        dtype=check_dtype(dtype),
+        n_effects=encoding.n_effects,
+        n_missing=encoding.n_missing,
+        **{name: value for term in terms for name, value in term.layout_settings().items()},
+    )

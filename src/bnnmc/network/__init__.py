@@ -1,1 +1,0 @@
-"""Where a network's weights lie, and their priors."""

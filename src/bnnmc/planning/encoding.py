@@ -1,0 +1,99 @@
+"""A table's encoding: its columns' features, their scaling, and which missing cells are sampled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.encoding.encoding import Encoding, count_levels, raw_inputs
+from bnnmc.data.encoding.features import Feature, Steps
+from bnnmc.data.encoding.imputation import Imputation
+from bnnmc.data.scaling import Scaling
+from bnnmc.planning.defaults import Defaults
+from bnnmc.planning.inputs import choose_features
+from bnnmc.planning.request import Problem, Settings
+from bnnmc.planning.steps import find_steps
+from bnnmc.planning.weights import scattered_repeats
+
+
+def choose_encoding(
+    problem: Problem, rows: Dataset, settings: Settings, is_auto: bool, defaults: Defaults
+) -> Encoding:
+    columns = problem.columns
+    chosen = choose_features(columns, rows, settings.signs, is_auto, defaults.inputs)
+    features, scaling, inputs = _scaled(chosen, rows, settings.standardize, is_auto)
+    numeric = [j for j, own in enumerate(chosen) if own and not columns[j].categories]
+    if is_auto and (found := _steps(inputs, rows, numeric, problem.n_classes > 0, defaults)):
+        for steps in found:
+            chosen[steps.column].append(replace(steps, sign=chosen[steps.column][0].sign))
+        features, scaling, inputs = _scaled(chosen, rows, settings.standardize, is_auto)
+    # A monotone input must not reach the output by way of another's imputed value.
+    is_linked = np.repeat([not f.sign for f in features], [f.width for f in features])
+    is_linked &= is_auto or np.isnan(inputs).any()
+    imputation = Imputation.of(inputs, rows.weights, is_linked)
+    most_sampled = defaults.inputs.most_sampled_cells * is_auto
+    filled, n_missing = _budget(chosen, rows, most_sampled, defaults.inputs.most_missing_share)
+    return Encoding(count_levels(columns), features, scaling, imputation, filled, n_missing)
+
+
+def _scaled(
+    chosen: list[list[Feature]], rows: Dataset, standardize: bool, is_auto: bool
+) -> tuple[list[Feature], Scaling, Floats]:
+    features = [own[0] for own in chosen if own] + [each for own in chosen for each in own[1:]]
+    raw = raw_inputs(features, rows.X)
+    scaling = Scaling.of(raw, rows.weights, standardize)
+    if is_auto:
+        scaling = Scaling(scaling.center, _robust_scales(features, raw, scaling.scale))
+    return features, scaling, scaling.standardize(raw)
+
+
+def _steps(
+    inputs: Floats, rows: Dataset, columns: list[int], has_classes: bool, defaults: Defaults
+) -> list[Steps]:
+    if has_classes:
+        indicators = (rows.y == np.unique(rows.y)[1:]).astype(float)
+        return find_steps(inputs, rows.X, columns, indicators, defaults.steps)
+    # An error that one design's repeats share would pass for a pair of steps.
+    if repeats := scattered_repeats(rows, defaults):
+        inputs, rows = inputs[repeats.first_rows], repeats.means()
+    return find_steps(inputs, rows.X, columns, rows.y, defaults.steps)
+
+
+def _robust_scales(features: list[Feature], raw: Floats, sds: Floats) -> Floats:
+    """A value that is rarely anything but its usual one is not blown up to an sd of 1."""
+    scales, first = sds.copy(), 0
+    for feature in features:
+        if feature.fixed_scale:
+            scales[first : first + feature.width] = feature.fixed_scale
+        else:
+            seen = raw[~np.isnan(raw[:, first]), first]
+            distances = np.abs(seen - np.median(seen))
+            if distances.any():
+                scales[first] = max(sds[first], np.median(distances[distances > 0]) / 2)
+        first += feature.width
+    return scales
+
+
+def _budget(
+    chosen: list[list[Feature]], rows: Dataset, most: int, most_share: float
+) -> tuple[list[int], int]:
+    """The columns whose gaps get their means, and the number of values sampled for the others.
+
+    Those that need the fewest are sampled first.
+    """
+    gaps, needs = np.isnan(rows.X), {}
+    # One value cannot stand for the gaps of several rows.
+    counts, is_shared = gaps.sum(axis=0), gaps[np.round(rows.weights) > 1].sum(axis=0) > 0
+    for column in np.flatnonzero(counts).tolist():
+        own = [f for f in chosen[column] if np.isnan(f.inputs(np.full((1, 1), np.nan))).any()]
+        each = sum(f.width for f in own if not f.is_numeric) + any(f.is_numeric for f in own)
+        needs[column] = each * int(counts[column])
+    filled, total = [], 0
+    for column in sorted(needs, key=needs.__getitem__):
+        is_sparse = counts[column] > most_share * len(rows)
+        if total + needs[column] > most or is_sparse or is_shared[column]:
+            filled.append(column)
+        else:
+            total += needs[column]
+    return sorted(filled), total

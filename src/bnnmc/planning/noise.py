@@ -1,0 +1,116 @@
+"""Chooses the distribution of the latent values, once their transformations are known."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.dataset import Dataset
+from bnnmc.data.fields import Kind
+from bnnmc.families.distributions.distribution import Distribution
+from bnnmc.families.distributions.location_scale import LocationScale
+from bnnmc.families.distributions.mixture import NormalMixture
+from bnnmc.families.noise import GaussianNoise, MixtureNoise, Noise
+from bnnmc.families.standard import NORMAL
+from bnnmc.families.transformation import Transformation
+from bnnmc.planning.defaults import Defaults
+from bnnmc.planning.pilot_fit import PilotFit
+from bnnmc.planning.plan import Reasons
+
+
+@dataclass(frozen=True)
+class NoiseChoice:
+    start: LocationScale  # for real targets
+    stated: Noise | None
+    rows: Dataset
+    may_vary: bool  # whether the noise's shape may depend on the inputs
+    is_real: bool  # whether every outcome is known to be
+    defaults: Defaults
+    reasons: Reasons
+
+    def __post_init__(self) -> None:
+        if self.start.is_heteroscedastic and not (self.may_vary or self.is_real):
+            raise ValueError(
+                "with bounds or steps, heteroscedastic noise moves the mean, which then could not "
+                "keep to its constraints: use noise='auto'"
+            )
+
+    @property
+    def is_small(self) -> bool:
+        return bool(self.rows.weights.sum() < self.defaults.noise.fewest_for_shape)
+
+    @property
+    def needs_pilot_for_size(self) -> bool:
+        """Whether the stated noise is a `NormalMixture`, whose limits come from a pilot run."""
+        is_additive = self.is_real and not self.rows.has(Kind.INTERVAL)
+        is_varying = self.start.is_heteroscedastic and not is_additive
+        return is_varying or isinstance(self.stated, MixtureNoise)
+
+    @property
+    def may_be_correlated(self) -> bool:
+        return isinstance(self.stated, GaussianNoise | None) and self.start.covariance.is_correlated
+
+    def gaussian(self, transformations: list[Transformation]) -> LocationScale:
+        """As a pilot run has it."""
+        is_correlated = not self._has_intervals(transformations)
+        return LocationScale(NORMAL, replace(self.start.covariance, is_correlated=is_correlated))
+
+    def as_stated(self, transformations: list[Transformation]) -> LocationScale:
+        """Only Gaussian noise keeps its correlations through a curve."""
+        if self.start.standard == NORMAL:
+            return self.gaussian(transformations)
+        return replace(self.start, covariance=replace(self.start.covariance, is_correlated=False))
+
+    def chosen(self, transformations: list[Transformation], fit: PilotFit) -> Distribution:
+        if isinstance(self.stated, MixtureNoise):
+            return self._mixture(int(self.stated.n_components), self.may_vary, transformations, fit)
+        if self.start.is_heteroscedastic:
+            return self._mixture(1, True, transformations, fit)
+        if self.stated is None:
+            is_mixture, self.reasons["noise"] = self._calls_for_mixture(transformations, fit)
+            if is_mixture:
+                n_components = self.defaults.mixture.n_components
+                return self._mixture(n_components, self.may_vary, transformations, fit)
+        return self.as_stated(transformations)
+
+    def _has_intervals(self, transformations: list[Transformation]) -> bool:
+        has_masses = any(each.outcome._has_point_masses for each in transformations)
+        return has_masses or self.rows.has(Kind.INTERVAL) or self.rows.has(Kind.TRUNCATION)
+
+    def _calls_for_mixture(
+        self, transformations: list[Transformation], fit: PilotFit
+    ) -> tuple[bool, str]:
+        own = self.defaults.noise
+        if self.is_small:
+            return False, "too few rows can show its shape"
+        if self.rows.has(Kind.TRUNCATION):
+            return False, "a mixture cannot be truncated"
+        if (fit.spreads < np.clip(fit.leverages(len(self.rows)), *own.small)).any():
+            return False, "it is so small that a pilot run's residuals are mostly misfit"
+        # Intervals have no conjugate sampler to lose.
+        if self._has_intervals(transformations):
+            return True, "steps, point masses or censoring hide the residuals' shape"
+        if fit.correlation > own.clear_correlation:
+            return False, "a mixture would lose the targets' correlation"
+        if fit.is_normal(own):
+            return False, "a pilot run's residuals pass for normal, and of one size"
+        return True, "a pilot run's residuals are skewed, heavy-tailed or uneven"
+
+    def _mixture(
+        self, n_components: int, varying: bool, transformations: list[Transformation], fit: PilotFit
+    ) -> NormalMixture:
+        own, leverages = self.defaults.mixture, fit.leverages(len(self.rows))
+        floors = fit.spreads * np.clip(own.floor_gain * leverages, *own.floor_range)
+        limits = np.maximum(floors, self.defaults.noise.floor), self._ceilings(transformations)
+        priors = np.tile(own.prior, (n_components - 1, 1))
+        return NormalMixture(n_components, varying, fit.spreads, *limits, own.gain, priors)
+
+    def _ceilings(self, transformations: list[Transformation]) -> Floats:
+        """They rise where many intervals are open, since the rest then show less of the range."""
+        own, found = self.defaults.mixture, np.full(len(transformations), np.inf)
+        for k, transformation in enumerate(transformations):
+            ends = np.array(transformation.ranges(self.rows.observed[:, k]))
+            if (is_closed := np.isfinite(ends).all(axis=0)).any():
+                share = is_closed.sum() / (~np.isnan(ends[0])).sum()
+                found[k] = own.ceiling_share * np.ptp(ends[:, is_closed]) / np.sqrt(share)
+        return np.clip(found, *own.ceiling_range)

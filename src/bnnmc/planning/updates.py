@@ -1,0 +1,91 @@
+"""Planning an update: which earlier choices stand, and how far warm chains shorten the run."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bnnmc.families.distributions.mixture import NormalMixture
+from bnnmc.families.noise import GaussianNoise, MixtureNoise, Noise
+from bnnmc.families.regression import Regression
+from bnnmc.model.model import Model
+from bnnmc.planning.defaults import Update
+from bnnmc.planning.pilot import with_family
+from bnnmc.planning.plan import NOT_RECORDED, Plan
+from bnnmc.planning.planner import Planner
+from bnnmc.planning.warm_start import obstacle_to_warm_start
+from bnnmc.planning.weights import with_repeat_correlation
+
+KEPT_CHOICES = "weights", "outcome", "transformation", "noise", "start"
+
+
+def plan_update(planner: Planner, earlier: Plan, has_draws: bool) -> tuple[Plan, str | None]:
+    """The plan for all the rows; and why the earlier chains cannot start it, if they cannot."""
+    kept = _with_earlier_family(planner, earlier)
+    if kept is not None and not _obstacle(planner, earlier, has_draws, kept):
+        names = KEPT_CHOICES[0 if kept.weighting.repeat_correlation else 1 :]
+        planner.reasons |= {name: earlier.reasons.get(name, NOT_RECORDED) for name in names}
+        return planner.completed(kept, earlier.findings), None
+    plan = planner.plan()
+    return plan, _obstacle(planner, earlier, has_draws, plan.model)
+
+
+def warm_plan(plan: Plan, surprise: float, defaults: Update) -> Plan:
+    """`surprise` is how many nats the new rows take off the earlier draws' mean log density."""
+    length, is_surprised = plan.length, not surprise < defaults.surprise
+    share = defaults.surprised_share if is_surprised else defaults.warmup_share
+    skipped = length.n_warmup - _shortened(length.n_warmup, share, defaults.fewest_warmup)
+    n_draws = _shortened(length.n_draws, defaults.draws_share, defaults.fewest_draws)
+    if stopping := length.stopping:
+        budget = defaults.draws_share * stopping.budget
+        stopping = replace(stopping, check_every=defaults.fewest_draws, budget=budget)
+    reasons = {
+        "start": "an update goes on from the earlier chains",
+        "n_warmup": f"the earlier draws fit the new rows {'poorly' if is_surprised else 'well'}",
+        "n_draws": f"an update makes {defaults.draws_share:.0%} of a fit's draws",
+    }
+    length = replace(length, n_draws=n_draws, stopping=stopping, skipped_warmup=skipped)
+    return plan.with_length(length, reasons)
+
+
+def _shortened(length: int, share: float, fewest: int) -> int:
+    return max(round(share * length), min(length, fewest))
+
+
+def _with_earlier_family(planner: Planner, earlier: Plan) -> Model | None:
+    """Reuses the earlier transformations and noise, unless the settings or new rows contradict
+    them, or there are enough new rows to choose again.
+    """
+    family, settings, own = earlier.model.family, planner.settings, planner.defaults.update
+    before, rows = earlier.model.distinct, planner.draft.distinct
+    # Only a family that was chosen automatically has tails.
+    if not (isinstance(family, Regression) and family.tails) or settings.why_plain:
+        return None
+    noise: Noise = GaussianNoise()
+    if isinstance(family.distribution, NormalMixture):
+        noise = MixtureNoise(family.distribution.n_components)
+    if settings.noise not in (None, noise) or before.fields.keys() != rows.fields.keys():
+        return None
+    if len(rows) > own.growth_for_new_pilot * earlier.findings.n_rows:
+        return None
+    for k, (outcome, stated) in enumerate(zip(family.outcomes, settings.outcomes, strict=True)):
+        y, low, high = rows.y[:, k], np.nanmin(before.y[:, k]), np.nanmax(before.y[:, k])
+        reach = own.furthest_new_target * (high - low)
+        is_allowed = outcome._allows(rows.observed[:, k]) & (low - reach <= y) & (y <= high + reach)
+        if stated not in (None, outcome) or not (is_allowed | np.isnan(y)).all():
+            return None
+    model, weighting = planner.draft, earlier.model.weighting
+    if weighting.repeat_correlation:
+        model = with_repeat_correlation(model, weighting.repeat_correlation, weighting.repeat_power)
+    return with_family(model, family, planner.defaults)
+
+
+def _obstacle(planner: Planner, earlier: Plan, has_draws: bool, model: Model) -> str | None:
+    if not has_draws:
+        return "the last fit was stopped before its first draw"
+    before, after = (m.given.weights[m.given.is_informative].sum() for m in (earlier.model, model))
+    if after > planner.defaults.update.largest_growth * before:
+        return "the new rows outnumber the earlier ones"
+    settings = planner.settings
+    if (earlier.sampler, earlier.length.n_chains) != (settings.sampler, settings.n_chains):
+        return "the settings have changed"
+    return obstacle_to_warm_start(earlier.model, model)

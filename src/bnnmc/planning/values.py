@@ -1,0 +1,27 @@
+"""One target's observed values, with their rows' weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.dataset import Dataset, Index
+from bnnmc.data.observed import Observed
+
+
+@dataclass(frozen=True)
+class Values:
+    observed: Observed
+    weights: Floats
+
+    @classmethod
+    def of(cls, rows: Dataset, target: int) -> "Values":
+        """Without those that are missing."""
+        return cls(rows.observed[:, target], rows.weights).take(~np.isnan(rows.y[:, target]))
+
+    @property
+    def y(self) -> Floats:
+        return self.observed.y
+
+    def take(self, index: Index) -> "Values":
+        return Values(self.observed[index], self.weights[index])

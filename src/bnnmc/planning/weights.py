@@ -1,0 +1,118 @@
+"""How much each row counts: rows that were copied, and repeats that share an error."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+from scipy import special
+
+from bnnmc.data.checks import Floats
+from bnnmc.data.dataset import Dataset, numbered
+from bnnmc.data.fields import Kind
+from bnnmc.data.repeats import TINY, Repeats
+from bnnmc.data.weights import NEAR_ONE, relative_scale
+from bnnmc.families.noise import GaussianNoise
+from bnnmc.families.regression import Regression
+from bnnmc.model.model import Model
+from bnnmc.model.training import Training, Weighting
+from bnnmc.planning.defaults import Defaults
+from bnnmc.planning.pilot import short_chain, with_family
+from bnnmc.planning.plan import Findings, Reasons
+from bnnmc.planning.request import Settings
+
+# A target whose repeats differ by no more than rounding says nothing of their errors.
+LEAST_NOISE = 1e-26
+
+
+def choose_weighting(
+    given: Dataset, merged: Dataset, settings: Settings, defaults: Defaults, reasons: Reasons
+) -> Weighting:
+    reasons["weights"] = "each row is one observation, or as many as its weight"
+    if len(merged) == 0:
+        return Weighting()
+    weights, most = merged.weights, None if given.is_weighted else defaults.weights.most_copies
+    is_capped = most is not None and weights.max() > most
+    is_heavy = is_capped or weights.mean() >= NEAR_ONE
+    if is_heavy and not settings.why_plain and _are_copies(merged, defaults):
+        reasons["weights"] = "rows recur with the very same targets, as new measurements would not"
+        mean = float(np.minimum(weights, most or np.inf).mean())
+        return Weighting(most if is_capped else None, 1 / mean if mean >= NEAR_ONE else 1.0)
+    if (scale := relative_scale(weights)) != 1:
+        reasons["weights"] = "they average well under 1, and so are relative"
+    return Weighting(scale=scale)
+
+
+def _are_copies(merged: Dataset, defaults: Defaults) -> bool:
+    """Whether rows recur, as after a join, that new measurements would not have reproduced.
+
+    Counted in full, they would show the model that there is no noise.
+    """
+    if (n_designs := numbered(merged.X).max() + 1) < defaults.weights.fewest_designs:
+        return False
+    # Classes and counts do recur. Then the inputs must be unlikely to, and never with two results.
+    n_scattered = sum(2 * len(np.unique(own)) > len(merged) for own in merged.X.T)
+    if n_designs == len(merged) and n_scattered >= 2:
+        return True
+    # So do a zero among amounts and the end of a study, but then other rows have that target too.
+    targets = numbered(merged.y)
+    counts = np.bincount(targets)
+    is_rare = (counts[targets] <= 2) & ~merged.observed.is_interval.any(axis=1)
+    repeats = np.maximum(merged.weights - 1, 0)
+    return bool(2 * len(counts) > len(merged) and 2 * repeats[is_rare].sum() > repeats.sum())
+
+
+def scattered_repeats(rows: Dataset, defaults: Defaults) -> Repeats | None:
+    """None if repeats are few, or on a grid: new rows then fall on known designs, whose own errors
+    are worth learning.
+    """
+    repeats, fewest = Repeats.of(rows), defaults.repeats.fewest_results
+    n_designs = repeats.designs.max() + 1
+    if (
+        rows.has(Kind.ERROR)
+        or not defaults.repeats.fewest_designs <= n_designs <= len(rows) / fewest
+    ):
+        return None
+    is_scattered = any(2 * len(np.unique(own)) > n_designs for own in rows.X.T)
+    return repeats if is_scattered and repeats.counts.mean() >= fewest else None
+
+
+def with_shared_errors(
+    model: Model, settings: Settings, defaults: Defaults, reasons: Reasons
+) -> Model:
+    """Discounts repeats by the correlation of their errors, from a pilot run on their means."""
+    is_known = isinstance(settings.noise, GaussianNoise) and settings.noise.sd is not None
+    if (
+        settings.why_plain
+        or is_known
+        or not (repeats := scattered_repeats(model.distinct, defaults))
+    ):
+        return model
+    family, means = cast(Regression, model.family), repeats.means()
+    of_means = with_family(model, family, defaults, means.take(slice(defaults.pilot.most_rows)))
+    outputs = of_means.training_network().outputs(short_chain(of_means, Findings(), defaults))
+    errors = outputs[:, : family.n_targets] - of_means.rows.y.T
+    lack_of_fit = (errors**2).mean(axis=(0, 2)) * family.targets.scale**2
+    correlation = repeat_correlation(repeats, lack_of_fit, defaults)
+    if correlation < defaults.repeats.least_correlation:
+        return model
+    reasons["weights"] = f"repeats of one design share {correlation:.0%} of their noise"
+    # Rounded, so that other units give the same weights.
+    return with_repeat_correlation(model, round(correlation, 2), defaults.repeats.discount_power)
+
+
+def with_repeat_correlation(model: Model, correlation: float, power: float) -> Model:
+    weighting = replace(model.weighting, repeat_correlation=correlation, repeat_power=power)
+    return replace(model, training=Training.of(model.given, model.columns, weighting))
+
+
+def repeat_correlation(repeats: Repeats, lack_of_fit: Floats, defaults: Defaults) -> float:
+    """Between two repeats' errors, given each target's variance of the means about a fit."""
+    is_repeated = repeats.counts >= defaults.repeats.fewest_results
+    counts = repeats.counts[is_repeated, None]
+    squares = counts * repeats.variances()[is_repeated]
+    pooled = squares.sum(axis=0) / (counts - 1).sum()
+    shared = np.maximum(lack_of_fit - pooled * (1 / repeats.counts).mean(), 0)
+    # A typical design's variance: a few wild ones must not hide how close the others' are.
+    within = np.median(squares / special.chdtri(counts - 1, 0.5), axis=0)
+    is_noisy = pooled > LEAST_NOISE * np.nanmax(np.abs(repeats.rows.y), axis=0) ** 2
+    return float((shared / (shared + within + TINY))[is_noisy].mean()) if is_noisy.any() else 0

@@ -1,0 +1,12 @@
+from importlib import import_module
+from pkgutil import iter_modules
+
+from bnnmc.families import distributions
+from bnnmc.families.distributions.distribution import Distribution
+from bnnmc.families.regression import DISTRIBUTIONS
+
+
+def test_every_kind_can_be_read_from_a_file():
+    for module in iter_modules(distributions.__path__):
+        import_module(f"{distributions.__name__}.{module.name}")
+    assert set(Distribution.__subclasses__()) == set(DISTRIBUTIONS.values())
