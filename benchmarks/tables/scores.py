@@ -14,8 +14,11 @@ LEVELS = (np.arange(100) + 0.5) / 100
 LEAST_PROBABILITY = 1e-4
 
 
-def score(table: Table, is_regression: bool, **settings) -> dict:
-    """Means over held-out rows; processor seconds of a fit and predictions; what was chosen."""
+def score(table: Table, is_regression: bool, defaults: dict | None = None, **settings) -> dict:
+    """Means over held-out rows; processor seconds of a fit and predictions; what was chosen.
+
+    `defaults` are changes to the planner's constants, such as {"run.warmup": 80}.
+    """
     kind = bnnmc.BNNRegressor if is_regression else bnnmc.BNNClassifier
     rows, seconds, outcomes, warned = [], [], [], 0
     for train, test in table.folds():
@@ -23,7 +26,9 @@ def score(table: Table, is_regression: bool, **settings) -> dict:
         more = {} if table.censored is None else {"censored": table.censored[train]}
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            model = kind(random_state=0, progress=False, **settings)
+            model = kind(**{"random_state": 0, "progress": False} | settings)
+            if defaults:
+                model._defaults = model._defaults.changed(defaults)
             model.fit(table.X.iloc[train], table.y[train], **more)
             rows.append(pd.DataFrame((_values if is_regression else _classes)(model, table, test)))
         seconds.append(time.process_time() - started)

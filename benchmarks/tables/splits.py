@@ -27,9 +27,9 @@ class Table(NamedTuple):
             yield train, rng.permutation(np.flatnonzero(fold == k))[:MOST_TEST]
 
 
-def catalogue() -> dict[str, dict]:
-    entries = json.loads(data_path("tables/index.json").read_text(encoding="utf-8"))
-    return {entry["name"]: entry for entry in entries}
+def catalogue(folder: str = "tables") -> dict[str, dict]:
+    entries = json.loads(data_path(f"{folder}/index.json").read_text(encoding="utf-8"))
+    return {entry["name"]: entry | {"file": f"{folder}/{entry['file']}"} for entry in entries}
 
 
 def peer_losses() -> dict[str, dict[str, float]]:
@@ -41,7 +41,7 @@ def same_inputs(X: pd.DataFrame) -> np.ndarray:
 
 
 def read(entry: dict) -> Table:
-    frame = pd.read_csv(data_path(f"tables/{entry['file']}"), keep_default_na=False, na_values=[""])
+    frame = pd.read_csv(data_path(entry["file"]), keep_default_na=False, na_values=[""])
     frame = (
         frame.dropna(subset=entry["target"]).drop(columns=entry["ignore"]).reset_index(drop=True)
     )
