@@ -153,7 +153,7 @@ def _class_log_probabilities(
 
 
 def _mean(scores: Floats, sample_weight: ArrayLike | None) -> float:
-    """Over each column's rows that are not NaN, and then over the columns that have any."""
+    """The weighted mean of each column, skipping NaN, and then the mean over non-empty columns."""
     weights = check_sample_weight(sample_weight, len(scores))[:, None] * ~np.isnan(scores)
     totals = weights.sum(axis=0)
     if not totals.any():

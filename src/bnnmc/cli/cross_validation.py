@@ -1,4 +1,4 @@
-"""A table's rows, each with its prediction by a model that did not see it, and the verdict."""
+"""Cross-validation for `cv` and `report`: each row's held-out prediction, and the verdict."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path

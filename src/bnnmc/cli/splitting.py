@@ -25,7 +25,7 @@ N_FOLDS = 5
 class FoldRequest(NamedTuple):
     cv: int | Pairs
     groups: Positions | None  # rows of one time count as a group
-    seed: int | None  # None deals the rows in turn
+    seed: int | None  # None assigns rows to folds in rotation
     words: str  # what the title of the scores adds
 
 
@@ -51,7 +51,7 @@ def table_and_keys(args: Namespace) -> tuple[TableRows, pd.Series | None]:
 
 
 def stored_keys(args: Namespace, data: TableRows) -> pd.Series | None:
-    """The same from a model file's rows, which have only its inputs."""
+    """Each row's --group or --time value, from a model file, which holds only the inputs."""
     if (name := _key_name(args)) is None:
         return None
     if name not in data.X or data.X[name].isna().any():
@@ -81,11 +81,11 @@ def requested_folds(args: Namespace, data: TableRows, keys: pd.Series | None) ->
     seed = None if args.no_shuffle else requested_seed(args)
     words = "" if keys is None else f", with each {args.group!r} held out whole"
     request = FoldRequest(n_folds, groups, seed, words)
-    return stated(request, data) if args.random_folds else request
+    return with_explicit_folds(request, data) if args.random_folds else request
 
 
-def stated(request: FoldRequest, data: TableRows) -> FoldRequest:
-    """With its folds spelt out, so that they stand whatever the rows have in common."""
+def with_explicit_folds(request: FoldRequest, data: TableRows) -> FoldRequest:
+    """The request with explicit folds, so that detected groups or drift cannot replace them."""
     classes = data.y.cat.codes.to_numpy() if data.has_classes else None
     folds = make_folds(request.cv, data, request.groups, classes, request.seed)
     return request._replace(cv=[(fold.train, fold.test) for fold in folds])

@@ -14,7 +14,7 @@ from bnnmc.data.notices import warn_user
 
 Floats = NDArray[np.float64]
 
-OTHER_NAMES = "_column_labels_"  # like any attribute that ends so, it is saved with a model
+OTHER_NAMES = "_column_labels_"  # the trailing underscore gets it saved with a model
 
 
 class DataWarning(UserWarning):
@@ -142,7 +142,7 @@ def check_names(estimator: BaseEstimator, table: pd.DataFrame | np.ndarray, *, r
         vars(estimator).pop(OTHER_NAMES, None)
         if labels:
             setattr(estimator, OTHER_NAMES, labels)
-    elif names != list(range(len(names))):  # which is no more than their positions
+    elif names != list(range(len(names))):  # default labels are only positions
         known = getattr(estimator, OTHER_NAMES, labels)
         moved = {new for new, old in zip(labels, known, strict=False) if new != old}
         if moved.intersection(known):

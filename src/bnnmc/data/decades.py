@@ -7,11 +7,12 @@ import numpy as np
 
 from bnnmc.data.checks import Floats
 
-# Values span decades if over this share of them is this many times smaller than the largest, for
-# any of these pairs. Evenly spread values have a fifth of that share or less. The last pair sees
-# the first runs of a search that has since gathered at the top.
+# (fraction, factor): values span decades if, for any pair, over that fraction of them is that many
+# times smaller than the largest. Uniform values have a fifth of that fraction or less. The last
+# pair catches an optimisation whose early runs spanned decades but whose later ones cluster at the
+# top.
 CROWDING = (0.5, 9), (0.25, 20), (0.05, 1000)
-STRAGGLERS = 0.05  # the share of the smallest sizes that need not be told apart
+STRAGGLERS = 0.05  # the fraction of the magnitudes that may fall in the linear part
 DECADE = 10
 
 
@@ -23,7 +24,7 @@ class Scale:
 
     @classmethod
     def of(cls, cells: Floats) -> "Scale":
-        """Judged by sizes. Zeros do not count, and nor does one small value however common."""
+        """Choose by the nonzero magnitudes. One small value, however common, is not enough."""
         sizes = _sizes(cells)
         for share, factor in CROWDING if len(sizes) else ():
             small = sizes[sizes <= sizes[-1] / factor]
@@ -33,7 +34,7 @@ class Scale:
 
     @classmethod
     def of_range(cls, low: float, high: float, cells: Floats) -> "Scale":
-        """For ends that a user states, of a column with these cells."""
+        """The scale for a range that the user gave, in a column with these training cells."""
         least, most = (0 if low <= 0 <= high else min(abs(low), abs(high))), max(-low, high)
         if (usual := cls.of(cells)).is_log:
             knee = least or usual.knee
@@ -62,7 +63,7 @@ class Scale:
         return np.where(np.abs(positions) <= 1, positions * self.knee, np.sign(positions) * beyond)
 
     def slopes(self, cells: Floats) -> Floats:
-        """The derivative of a cell in its position."""
+        """The derivative of a cell's value with respect to its position on the scale."""
         return np.maximum(np.abs(cells), self.knee) if self.is_log else np.ones(np.shape(cells))
 
     def spaced(self, low: float, high: float, n: int) -> Floats:
@@ -74,12 +75,12 @@ class Scale:
 
 
 def _sizes(cells: Floats) -> Floats:
-    """Sorted, without zeros and gaps."""
+    """The sorted magnitudes, without zeros and missing values."""
     return np.sort(np.abs(cells[np.abs(cells) > 0]))
 
 
 def _knee(sizes: Floats) -> float:
-    """The least of the sorted sizes, unless a few lie far under the rest."""
+    """The smallest of the sorted magnitudes, unless a few are far below the rest."""
     lower, upper = np.quantile(np.log(sizes), [0.25, 0.75])
     highest = sizes[max(1, int(STRAGGLERS * len(sizes)))]
     return float(np.clip(math.exp(lower - (upper - lower)), sizes[0], highest))

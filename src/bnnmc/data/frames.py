@@ -34,7 +34,7 @@ def as_pandas(table: object) -> pd.DataFrame | None:
 
 
 def _with_rows(table: object) -> object:
-    """Frames that narwhals does not hold in memory, whose names NumPy would drop."""
+    """Materialise Dask frames and Arrow batches, whose column names NumPy would drop."""
     library = type(table).__module__.partition(".")[0]
     if library in ("dask", "dask_expr") and hasattr(table, "compute"):
         return table.compute()
@@ -44,7 +44,7 @@ def _with_rows(table: object) -> object:
 
 
 def as_series(column: IntoSeries) -> pd.Series:
-    """Through NumPy, since polars' own conversion needs pyarrow."""
+    """Any series as a pandas one. Polars goes through NumPy, so as not to need pyarrow."""
     series = nw.from_native(column, series_only=True)
     dtype = series.dtype
     if dtype in (nw.Int128, nw.UInt128):  # NumPy has none

@@ -45,7 +45,7 @@ def read_labels(
     known: np.ndarray | None = None,
     missing_values: MissingValues = "auto",
 ) -> np.ndarray:
-    """With one spelling for each class, that of the `known` ones first, and marks as missing.
+    """Labels with variant spellings merged, preferring the `known` ones, and missing marks as NaN.
 
     The labels of a categorical are taken as they are written.
     """
@@ -72,8 +72,9 @@ def read_labels(
 def encode_classes(
     labels: np.ndarray, known: np.ndarray | None = None
 ) -> tuple[np.ndarray, NDArray[np.intp], NDArray[np.bool_]]:
-    """Of what `read_labels` gives: the classes with the `known`, each row's position among them,
-    and which rows have a label.
+    """The classes, including any `known`; each row's class code; and which rows have a label.
+
+    `labels` come from `read_labels`.
     """
     has_label = ~isna(labels)
     if not has_label.any():
@@ -85,7 +86,7 @@ def encode_classes(
     differs = np.array([isinstance(label, str) != is_text for label in filled]) & has_label
     kind = "text" if is_text else "numbers"
     refuse_cells("y", differs, f"labels must be {kind}, as the model's classes are")
-    # The new rows lead, so that a message counts them as the user does.
+    # The new rows come first, so that row numbers in an error match the user's.
     both = np.concatenate([filled.astype(object), known.astype(object)])
     classes, numbers = encode_labels(both, len(both))
     return known if len(classes) == len(known) else classes, numbers[: len(labels)], has_label

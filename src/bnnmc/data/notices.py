@@ -12,7 +12,7 @@ _muted = ContextVar("muted", default=False)
 
 @contextmanager
 def muted() -> Iterator[None]:
-    """For a fit that is one of many, whose caller says once what there is to say."""
+    """Silence `warn_user`, for one fit among many whose caller reports the warnings once."""
     token = _muted.set(True)
     try:
         yield

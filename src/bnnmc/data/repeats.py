@@ -23,7 +23,7 @@ class Repeats:
 
     @cached_property
     def _weights(self) -> Floats:
-        """Zero for a row with a missing or censored target, which shows no error."""
+        """The rows' weights, but zero where a missing or censored target leaves no residual."""
         return self.rows.weights * ~np.isnan(self.rows.observed.exact).any(axis=1)
 
     @cached_property
@@ -50,7 +50,7 @@ class Repeats:
         return self._averages((y - self._averages(y)[self.designs]) ** 2)
 
     def discounted(self, correlation: float, power: float) -> Dataset:
-        """With each weight divided by a power of Kish's design effect."""
+        """The rows, with each weight divided by a power of Kish's design effect."""
         effects = 1 + (self.counts[self.designs] - 1) * correlation
         return replace(self.rows, weights=self.rows.weights / effects**power)
 
@@ -58,6 +58,6 @@ class Repeats:
         return np.bincount(self.designs, values).astype(float)
 
     def _averages(self, table: Floats) -> Floats:
-        """(design, column), from (row, column)."""
+        """Weighted means by design: (design, column), from (row, column)."""
         sums = [self._sums(self._weights * own) for own in np.nan_to_num(table).T]
         return np.column_stack(sums) / (self._sums(self._weights)[:, None] + TINY)

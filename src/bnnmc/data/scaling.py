@@ -9,7 +9,7 @@ from bnnmc.data.stored import Saved, stored_floats
 
 # Spread below this share of a column's size is rounding error.
 CONSTANT_SPREAD = 1e-14
-# Far beyond any data, yet safe to multiply by a weight in float32.
+# Standardised values are clipped here: beyond any data, yet safe to multiply by a float32 weight.
 FURTHEST = 1e12
 # Without standardisation, larger values than this would overflow the arithmetic.
 LARGEST_RAW = 1e9
@@ -56,7 +56,7 @@ class Scaling:
             return np.clip((table - self.center) / self.scale, -FURTHEST, FURTHEST)
 
     def standardize_bounds(self, table: Floats) -> Floats:
-        """Those that are infinite stay so."""
+        """Standardise, but keep infinite bounds infinite."""
         return np.where(np.isinf(table), table, self.standardize(table))
 
     def restore(self, table: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Weights that can only be relative, and warnings of how weights were counted."""
+"""Rescaling of relative row weights, and warnings about how weights were counted."""
 
 import numpy as np
 
@@ -6,18 +6,18 @@ from bnnmc.data.checks import Floats, warn_of_data
 
 # Weights whose mean is within this factor of 1 move an interval's width by under a quarter.
 NEAR_ONE = 1.5
-# Whole weights are more likely a survey's, or percentages, than counts from these sizes up.
+# From these sizes up, integer weights are more likely survey weights or percentages than counts.
 UNLIKELY_LEAST_COUNT, UNLIKELY_MEAN_COUNT = 5, 50
 
 
 def relative_scale(weights: Floats) -> float:
-    """Weights that average well under 1, as those that sum to 1, can only be relative."""
+    """The factor on the weights: 1, or 1 / mean if they are too small to be counts."""
     mean = float(weights[weights > 0].mean())
     return 1 / mean if mean < 1 / NEAR_ONE else 1.0
 
 
 def warn_of_weights(weights: Floats, total: float | None = None) -> None:
-    """Their `total`, as it is fitted, sets the width of the function's intervals."""
+    """Warn if the fitted `total` weight, which sets the posterior's width, may be a surprise."""
     used = weights[weights > 0]
     total = used.sum() * relative_scale(weights) if total is None else total
     taken = f"these {len(used):,} rows are taken as {total:,.6g} observations in all"

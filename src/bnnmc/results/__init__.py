@@ -1,1 +1,1 @@
-"""What a fit gives back: draws, predictions, diagnostics and the model file."""
+"""What a fit gives back: draws, predictive distributions, diagnostics and summary tables."""

@@ -1,4 +1,4 @@
-"""The bounds of an event, from the forms in which a user may give them."""
+"""Parsing of `above=` and `below=`, the bounds of `Predictive.probability`."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -56,7 +56,7 @@ def _table(
 
 
 def _is_labelled(given: object, n_outputs: int, names: list[str] | None) -> bool:
-    """Whether it is a pandas object that names outputs, which it may do in any order."""
+    """Whether `given` is a pandas object labelled by output name, and so in any order."""
     if not isinstance(given, pd.Series | pd.DataFrame) or n_outputs == 1 or names is None:
         return False
     return all(isinstance(label, str) for label in given.axes[-1])

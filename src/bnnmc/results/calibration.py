@@ -1,6 +1,7 @@
-"""Whether things happen to held-out rows as often as the predictions say they will.
+"""Calibration tests of held-out intervals and class probabilities.
 
-A miss counts only if it is too large both to be chance and to be harmless.
+A departure from the stated rate (a miss) is reported only if it is both statistically significant
+and large enough to matter.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,17 +17,17 @@ from bnnmc.results.pit import Pit
 
 CENTRAL_LEVELS, LEVELS_IN_THIRDS, TAIL = (0.5, 0.8, 0.9, 0.95, 0.99), (0.5, 0.9), 0.05
 THIRDS = "lowest", "middle", "highest"
-# In sds of one row's event, so that a 90% interval may hold from 84% to 98%, and a 50% interval
-# from 40% to 64%. Too much confidence does more harm than too little.
+# Tolerated departures, in Bernoulli sds, so that a 90% interval may cover from 84% to 98%, and a
+# 50% interval from 40% to 64%. Overconfidence does more harm than underconfidence.
 HARMLESS_SHORTFALL, HARMLESS_EXCESS, ALWAYS_HARMLESS = 0.2, 0.28, 0.02
 SLACK_IN_THIRDS = 1.5
-# One-sided, for each check. Together they allow about 3% of false alarms.
+# One-sided significance levels of each test. Together they give about 3% of false alarms.
 BY_CHANCE, BY_CHANCE_IN_THIRDS = 0.002, 0.001
 
 
 @dataclass(frozen=True)
 class Cases:
-    """The held-out rows. Those of one group, or repeated tests of one row, are not independent."""
+    """Held-out rows' weights and clusters. A cluster is a group, or a row tested repeatedly."""
 
     weights: Floats
     groups: NDArray[np.intp]
@@ -38,7 +39,7 @@ class Cases:
         return float(np.average(values, weights=self.weights))
 
     def effective_size(self, values: Floats) -> float:
-        """The independent rows that would give as precise a mean of `values`."""
+        """The effective sample size for the mean of `values`, allowing for weights and clusters."""
         shares, deviations = self.weights / self.weights.sum(), values - self.mean(values)
         if np.ptp(values) == 0:
             return float(1 / (np.bincount(self.groups, shares) ** 2).sum())
@@ -48,8 +49,8 @@ class Cases:
 
 class Miss(NamedTuple):
     words: str
-    is_cautious: bool  # more happened than was promised, where that is the safe side
-    chance: float  # of a miss this large
+    is_cautious: bool  # the error is on the safe side, as with intervals that are too wide
+    chance: float  # the one-sided p-value
     is_bias: bool  # the median is off
 
 
@@ -64,7 +65,7 @@ class _Check(NamedTuple):
 
 
 def interval_misses(pit: Pit, predicted: Floats, cases: Cases, n_targets: int) -> list[Miss]:
-    """Over all rows, and in each third of them by `predicted`. The most telling come first."""
+    """Test coverage overall and in each third of `predicted`. Misses are sorted by p-value."""
 
     def central(level: float) -> _Check:
         words = "are too {fault}{where}: {stated} intervals hold {found} of unseen rows"
@@ -84,7 +85,7 @@ def interval_misses(pit: Pit, predicted: Floats, cases: Cases, n_targets: int) -
 def probability_misses(
     probabilities: Floats, is_class: NDArray[np.bool_], names: Sequence[str], cases: Cases
 ) -> list[Miss]:
-    """Of the likeliest class's probability, and of each class's; both arrays are (row, class)."""
+    """Test the top class's probability, and each class's. Both arrays are (row, class)."""
     hits = is_class.astype(np.float64)
     likeliest = np.arange(len(probabilities)), probabilities.argmax(axis=1)
     words = (
@@ -92,7 +93,7 @@ def probability_misses(
     )
     faults = "overconfident", "underconfident"
     checks = [_Check(words, probabilities[likeliest], hits[likeliest], faults, True)]
-    for k in range(len(names) == 2, len(names)):  # of two classes, either says it all
+    for k in range(len(names) == 2, len(names)):  # with two classes, one test is enough
         name = names[k].replace("{", "{{").replace("}", "}}")
         words = f"of {name} " + "are too {fault}{where}: {stated} on average, but {found} have it"
         checks.append(_Check(words, probabilities[:, k], hits[:, k], ("high", "low")))
@@ -101,35 +102,35 @@ def probability_misses(
 
 
 def _misses(
-    overall: list[_Check], local: list[tuple[_Check, Floats]], cases: Cases, n_alike: int
+    overall: list[_Check], local: list[tuple[_Check, Floats]], cases: Cases, n_families: int
 ) -> list[Miss]:
-    """`n_alike` such sets of checks share the allowance for chance."""
-    everyone, thirds = np.arange(len(cases.weights)), list[Miss]()
-    whole = [miss for check in overall for miss in _test(check, everyone, cases, "", 1)]
+    """Run the checks, with a Bonferroni correction for `n_families` such sets of them."""
+    all_rows, thirds = np.arange(len(cases.weights)), list[Miss]()
+    whole = [miss for check in overall for miss in _test(check, all_rows, cases, "", 1)]
     for check, predicted in local:
         parts = np.array_split(np.argsort(predicted, kind="stable"), len(THIRDS))
         for third, rows in zip(THIRDS, parts, strict=True):
             where = f" in the {third} third of the predictions"
             thirds += _test(check, rows, cases, where, SLACK_IN_THIRDS)
-    found = [miss for miss in whole if miss.chance * n_alike < BY_CHANCE]
-    found += [miss for miss in thirds if miss.chance * n_alike < BY_CHANCE_IN_THIRDS]
+    found = [miss for miss in whole if miss.chance * n_families < BY_CHANCE]
+    found += [miss for miss in thirds if miss.chance * n_families < BY_CHANCE_IN_THIRDS]
     return sorted(found, key=lambda miss: miss.chance)
 
 
 def _test(
     check: _Check, rows: NDArray[np.intp], cases: Cases, where: str, slack: float
 ) -> Iterator[Miss]:
-    """Yields a miss unless it is harmless."""
+    """Yield a miss, with its binomial p-value, unless the departure is within tolerance."""
     if not len(rows):
         return
     cases, stated, happened = cases.take(rows), check.stated[rows], check.happened[rows]
     promised, found = min(cases.mean(stated), 1), min(cases.mean(happened), 1)
     is_excess = found > promised
     # Too many rows in a tail is overconfidence, whichever tail it is.
-    is_rash = (
+    is_overconfident = (
         not is_excess if check.excess_is_cautious else (promised - 0.5) * (found - promised) < 0
     )
-    harmless = (HARMLESS_SHORTFALL if is_rash else HARMLESS_EXCESS) * (
+    harmless = (HARMLESS_SHORTFALL if is_overconfident else HARMLESS_EXCESS) * (
         promised * (1 - promised)
     ) ** 0.5
     if abs(found - promised) <= slack * max(harmless, ALWAYS_HARMLESS):

@@ -1,6 +1,6 @@
-"""Draws from a user's own density, and the reasons to doubt them.
+"""Draws from a user's own density, with convergence diagnostics.
 
-Unlike a network's weights, each coordinate means something, so the usual strict checks apply.
+Unlike a network's weights, each coordinate is identified, so the usual strict checks apply.
 """
 
 from functools import cached_property
@@ -14,26 +14,27 @@ from bnnmc.results.diagnostics import FEWEST_DRAWS, Diagnostics, rhat_and_ess
 from bnnmc.results.posterior import Posterior
 from bnnmc.results.problems import sampler_problems
 
-# The usual 1.01 is for one quantity. The largest of many passes it by chance at this ESS.
+# The usual limit of 1.01 is for one quantity. At this ESS, the largest of many exceeds it by
+# chance.
 LARGEST_RHAT, LEAST_ESS = 1.025, 400
-# Every sampler moves slowest along the log-density, whose own value is seldom wanted.
+# Looser limits for the log-density, which mixes slowest and is seldom of interest itself.
 LARGEST_DENSITY_RHAT, LEAST_DENSITY_ESS = 1.05, 200
 TAILS = 0.05, 0.95
 LEAST_BFMI = 0.3
-# Limits on Hill's estimate of the Pareto shape, by the outer share of draws that it is taken from.
-# Shape 0.5 has no variance. Chains fall short of a Cauchy's far tail, but its outer half gives 1.1,
+# Limits on Hill's estimate of the Pareto shape, by the tail fraction that it uses. At shape 0.5 the
+# variance is infinite. Chains under-explore a Cauchy's far tail, but its outer half gives 1.1,
 # where an exponential's gives 0.7.
 HEAVIEST_TAILS = {0.05: 0.45, 0.5: 0.85}
 # Beyond this correlation, a step along the axes is under a fifth of the spread.
 STRONG_CORRELATION = 0.98
-MOST_CORRELATED = 1000  # coordinates whose pairs are looked through
+MOST_CORRELATED = 1000  # with more coordinates, correlations are not checked
 
 
 class DensityPosterior(Posterior):
-    """The run holds what the sampler moved: a bounded coordinate's log or logit.
+    """`points` are the user's coordinates. The run holds a bounded coordinate's log or logit.
 
-    `edges` are the coordinates and values at which the draws end at an undeclared bound, and
-    `lost` the numbers of the starts whose modes the draws leave out.
+    `edges` are the (coordinate, value) pairs at which the draws end at an undeclared bound. `lost`
+    are the indices of the starting points whose modes no chain stayed in.
     """
 
     def __init__(
@@ -46,11 +47,11 @@ class DensityPosterior(Posterior):
     @cached_property
     def diagnostics(self) -> Diagnostics:
         stats, log_density = self.stats, self.stats["log_likelihood"]
-        energies = self._run.stats[..., len(STATS) :]  # HMC's one note; Metropolis makes none
-        calm = stats | {"divergences": np.zeros(1)}  # a stricter check of them follows
-        problems = sampler_problems(calm, self._run.thin) + _divergences(stats["divergences"])
+        energies = self._run.stats[..., len(STATS) :]  # recorded by HMC, but not by Metropolis
+        undiverged = stats | {"divergences": np.zeros(1)}  # checked more strictly below
+        problems = sampler_problems(undiverged, self._run.thin) + _divergences(stats["divergences"])
         if log_density.shape[1] >= FEWEST_DRAWS:
-            with np.errstate(all="ignore"):  # a constant has no such figures
+            with np.errstate(all="ignore"):  # a constant has no R-hat or ESS
                 slow = _mixing(self._states, log_density)
                 problems += slow + _heavy_tails(self._positions)
                 problems += _energy(energies[..., 0]) if energies.size else []
@@ -107,7 +108,7 @@ def _mixing(points: Floats, log_density: Floats) -> list[str]:
 
 
 def _heavy_tails(positions: Floats) -> list[str]:
-    """By Hill's estimate. A fit of both scale and shape is misled by a chain's few excursions."""
+    """Detect heavy tails by Hill's estimator. A few excursions would mislead a full Pareto fit."""
     centered = positions - np.median(positions, axis=1, keepdims=True)
     distances = np.sort(np.abs(centered).reshape(-1, positions.shape[2]), axis=0)
     if len(distances) < LEAST_ESS:
@@ -125,7 +126,7 @@ def _heavy_tails(positions: Floats) -> list[str]:
 
 
 def _energy(energies: Floats) -> list[str]:
-    """E-BFMI: how far fresh velocities move the energy, against how far it has to go."""
+    """Check E-BFMI: the energy's change between draws, relative to its marginal variance."""
     bfmi = np.mean(np.diff(energies) ** 2, axis=1) / energies.var(axis=1)
     if not bfmi.min() < LEAST_BFMI:
         return []
@@ -136,7 +137,7 @@ def _energy(energies: Floats) -> list[str]:
 
 
 def _correlation(positions: Floats) -> list[str]:
-    """A likely cause of slow chains. It is taken within each, since modes also make a line."""
+    """Find strongly correlated coordinates. Within chains, since separate modes also correlate."""
     size = positions.shape[2]
     if not 1 < size <= MOST_CORRELATED:
         return []

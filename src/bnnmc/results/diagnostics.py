@@ -10,7 +10,7 @@ from bnnmc.results.tables import PrintsAsTable, Table
 LARGEST_RHAT = 1.1
 NOTABLY_DIVERGENT = 0.02
 FEWEST_DRAWS = 4  # for each chain, for R-hat to exist
-MOST_SERIES = 256  # for a median, which needs no more. Each takes some milliseconds
+MOST_SERIES = 256  # enough for a median, and each takes some milliseconds
 
 
 class SamplingWarning(UserWarning):
@@ -42,7 +42,7 @@ def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
 
 
 def typical_series(draws: Floats) -> Floats:
-    """Of (chain, draw, ...) quantities: all of them or, if there are many, a fixed sample."""
+    """The (chain, draw, ...) quantities as (chain, draw, series), subsampled if there are many."""
     series = draws.reshape(*draws.shape[:2], -1)
     if series.shape[2] <= MOST_SERIES:
         return series
@@ -67,7 +67,7 @@ class Diagnostics(PrintsAsTable):
     '10 draws are too few to trust: raise n_draws.'
     """
 
-    _consequence, _divergent_share = "", 0.0  # for a pickle from before these were kept
+    _consequence, _divergent_share = "", 0.0  # older pickles lack these
 
     def __init__(
         self,
@@ -131,7 +131,7 @@ class Diagnostics(PrintsAsTable):
         return self.problems or self._remarks() or ["No problem found."]
 
     def _remarks(self, but_for: str = "") -> list[str]:
-        """What is amiss, but too slight to be a problem. One quantity may be left out."""
+        """Findings too slight to be problems. The quantity named by `but_for` is skipped."""
         if self.problems:
             return []
         remarks = []

@@ -1,4 +1,4 @@
-"""Weighted states that stand for a distribution: a chain's draws, a grid, or the prior's."""
+"""A weighted sample of networks, from chains, a grid or the prior, and its predictions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from bnnmc.results.memory import check_room
 # threads, so that memory stays bounded however many rows, draws and cores there are.
 CHUNK_VALUES = 2**19
 MOST_THREADS = 8
-# Each network is loaded once a chunk. So that enough rows share that cost, a chunk may grow.
+# Each network is loaded once per chunk, so a chunk may grow to spread that cost over more rows.
 WANTED_ROWS, MOST_GROWTH = 256, 2
 
 
@@ -40,7 +40,7 @@ class Ensemble:
 
     @cached_property
     def parameters(self) -> Floats:
-        """The family's, unpacked."""
+        """The observation family's parameters for each draw, such as the noise scale."""
         return self.model.family.parameters.unpack(self.states[:, self.model.noise_start :])
 
     def outputs(self, cells: Floats) -> Floats:
@@ -58,7 +58,7 @@ class Ensemble:
         return Sweep(likelihood, 1).log_densities(self.states) + family.log_jacobians(rows)
 
     def average(self, values: Floats) -> Floats:
-        """Over a first axis of draws."""
+        """The weighted mean over a first axis of draws."""
         return np.einsum("d,d...->...", self.weights, values)
 
     def by_chunks(

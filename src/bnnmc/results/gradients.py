@@ -1,4 +1,4 @@
-"""Each draw's derivatives in the user's columns, by the chain rule from the family to the cells."""
+"""Each draw's gradient of the prediction with respect to the user's columns, by the chain rule."""
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -9,7 +9,7 @@ from bnnmc.inference.threads import map_threads, thread_count
 from bnnmc.results.ensemble import CHUNK_VALUES, MOST_THREADS, Ensemble
 from bnnmc.results.memory import check_room
 
-# The core's vectors hold up to this many rows, so fewer would save no time.
+# The core's SIMD vectors hold up to this many rows, so smaller chunks would save no time.
 FEWEST_ROWS = 16
 
 

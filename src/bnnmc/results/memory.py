@@ -1,4 +1,4 @@
-"""A quick refusal of a result that would not fit in memory, where the system would kill instead."""
+"""Refuses a result that would not fit in memory, before the system kills the process for it."""
 
 import math
 import os
@@ -14,19 +14,19 @@ PROCESS = Path("/proc/self")
 LIMIT_FILES = {"cgroup2": "memory.max", "cgroup": "memory.limit_in_bytes"}
 
 
-def check_room(n_values: int, request: str, way_round: str) -> None:
+def check_room(n_values: int, request: str, remedy: str) -> None:
     """`n_values` counts the float64 values that are held at once."""
     needed, limit = 8 * n_values, USABLE_SHARE * total_memory()
     if needed > limit:
         raise ValueError(
             f"{request} would need {needed / 1e9:,.1f} GB, and the limit is {limit / 1e9:,.1f} GB "
-            f"({USABLE_SHARE:.0%} of the memory): {way_round}"
+            f"({USABLE_SHARE:.0%} of the memory): {remedy}"
         )
 
 
 def total_memory() -> float:
     """In bytes: the machine's, or the limit of a container, job or service if that is less."""
-    if sys.platform == "win32":  # it promises no memory that it lacks, so NumPy refuses at once
+    if sys.platform == "win32":  # Windows does not overcommit, so NumPy raises at once
         return math.inf
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for path in _limit_files():
@@ -36,7 +36,7 @@ def total_memory() -> float:
 
 
 def _limit_files() -> Iterator[Path]:
-    """Of this process's control group and of its ancestors, whose limits bind it too."""
+    """The limit files of this process's control group and of its ancestors, which bind it too."""
     groups = {}
     for line in _lines("cgroup"):
         _, controllers, name = line.split(":", 2)

@@ -1,4 +1,4 @@
-"""A network's draws by name and in the user's units, judged by the predictions they make."""
+"""A network's posterior: named draws in the user's units, and diagnostics of its predictions."""
 
 import warnings
 from functools import cached_property
@@ -39,12 +39,12 @@ CANDIDATE_ROWS, NEIGHBOUR_RANK = 2000, 4
 # Noise that depends on the inputs is averaged over this many rows at a time, and monitored at the
 # first of them.
 NOISE_ROWS = 256
-# Bounds under the sizes that a Monte Carlo error is set against.
+# Floors on the predictive sd and entropy, by which the Monte Carlo error is divided.
 LEAST_SD, LEAST_ENTROPY = 1e-4, 0.05
 
 
 def _between_neighbours(model: Model) -> Floats:
-    """Midpoints between rows and near neighbours: a far pair's is often where no data can lie."""
+    """Midpoints between rows and near neighbours. Those of distant pairs are often implausible."""
     inputs, cells = model.rows.X[:CANDIDATE_ROWS], model.distinct.X
     order = np.argsort(cdist(inputs[:PROBE_ROWS], inputs), axis=1, kind="stable")
     own, near = cells[:PROBE_ROWS], cells[order[:, min(NEIGHBOUR_RANK, len(inputs) - 1)]]
@@ -76,7 +76,7 @@ class NetworkPosterior(Posterior):
         weights = name_weights(self._model, user_weights(self._model, self._states))
         found, family = weights | self._scales() | self._noise, self._model.family
         n = family.n_targets
-        if family.n_outputs > 2 * n:  # a mixture's outputs are not the log sds of those names
+        if family.n_outputs > 2 * n:  # a mixture's extra outputs are not just log sds
             for kind in ("weights", "biases"):
                 found[f"mixture_{kind}"] = found.pop(f"log_sd_{kind}")
             if "output_scales" in found:
@@ -109,7 +109,7 @@ class NetworkPosterior(Posterior):
 
     @cached_property
     def _noise(self) -> dict[str, Floats]:
-        """The family's own draws. Noise that differs between rows is averaged over them all."""
+        """Draws of the noise parameters. Input-dependent noise is averaged over the rows."""
         family, weights = self._model.family, self._model.distinct.weights
         if not isinstance(family, Regression):
             return {}
@@ -138,7 +138,7 @@ class NetworkPosterior(Posterior):
 
     @cached_property
     def _diagnosis(self) -> tuple[Diagnostics, float]:
-        """The diagnostics, and the Monte Carlo error of a prediction or its sd, over that sd."""
+        """The diagnostics, and the relative Monte Carlo error of a prediction or of its sd."""
         model, rows = self._model, self._model.rows
         probes = rows.take(slice(PROBE_ROWS))
         points = np.vstack([model.distinct.X[:PROBE_ROWS], _between_neighbours(model)])
@@ -147,7 +147,7 @@ class NetworkPosterior(Posterior):
         predictions = self._by_chain(model.family.functions(outputs, ensemble.parameters))
         monitored = {"predictions": predictions, "log_likelihood": self.stats["log_likelihood"]}
         if isinstance(model.family, Regression):
-            # Only outputs that describe the noise are worth a pass over many rows at each check.
+            # Only input-dependent noise is worth a pass over many rows at each check.
             n_rows = NOISE_ROWS if model.family.n_outputs > model.family.n_targets else 1
             monitored["noise"] = self._noise_at(slice(n_rows))["noise_sd"]
             spread = np.nanstd(rows.y, axis=0)[:, None]
@@ -162,27 +162,28 @@ class NetworkPosterior(Posterior):
                 variance += np.tile(probes.fields["errors"].T / spread, 2) ** 2
             errors = np.nan_to_num(predictions[..., : len(probes)] - probes.y.T) / spread
             misfit = np.sqrt((errors**2).mean(axis=(1, 2, 3)))
-            predictions, doubt = predictions / spread, 1.0
+            predictions, error_scale = predictions / spread, 1.0
         else:
             variance = (predictions * (1 - predictions)).mean(axis=(0, 1))
-            variance = np.stack([variance, variance])  # a class has no noise to disagree on
+            variance = np.stack([variance, variance])  # classes have no noise parameter
             misfit = np.ones(len(predictions))
-            # A log loss is small where the classes are clear, and a smaller error then matters.
+            # Well-separated classes have a small log loss, so a smaller error then matters.
             chances = predictions.mean(axis=(0, 1))
             entropy = special.entr(chances).sum() / len(points)
-            doubt = (max(entropy, LEAST_ENTROPY) / (chances.size / len(points) - 1)) ** 0.5
+            error_scale = (max(entropy, LEAST_ENTROPY) / (chances.size / len(points) - 1)) ** 0.5
         n_values = (rows.weights[:, None] * ~np.isnan(rows.y)).sum()
         predictions = predictions.reshape(*predictions.shape[:2], -1)
         variance = variance.reshape(len(variance), -1)
         noise, fits = variance.mean(axis=0), self.stats["log_likelihood"] / n_values
         problems = sampler_problems(self.stats, self._run.thin)
         problems += fit_problems(predictions, noise, fits, misfit)
-        shift, stretch = prediction_error(predictions, noise), width_error(predictions, variance)
+        shift = prediction_error(predictions, noise)
+        width_change = width_error(predictions, variance)
         consequence = f"Another run would move predictions by only {shift:.0%} of their error bars"
-        consequence += f", and change those by {stretch:.0%}." if "noise" in monitored else "."
-        problems = problems or width_problems(stretch)
+        consequence += f", and change those by {width_change:.0%}." if "noise" in monitored else "."
+        problems = problems or width_problems(width_change)
         problems = problems or start_problems(self.stats, self._run.n_warmup, predictions)
-        error = max(prediction_error(predictions, noise, LEAST_SD**2), stretch) / doubt
+        error = max(prediction_error(predictions, noise, LEAST_SD**2), width_change) / error_scale
         return Diagnostics(monitored, self.stats, problems, consequence), error
 
     def _subject(self) -> str:

@@ -21,14 +21,14 @@ from bnnmc.migrations.pickles import restore_result
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.predictive import Predictive
 
-# Of one row's outputs, while a family turns them into an observation.
+# Copies of a row's outputs that a family holds while it simulates an observation.
 WORKING_COPIES = 16
-# What the draws say of this many rows is kept, so that a mean and an interval share one pass.
+# Up to this many rows, the networks' outputs are cached, so a mean and an interval share one pass.
 FEW_ROWS = 16
 
 
 class NetworkPredictive(Predictive):
-    """Of new observations at these rows; or without `noise`, of the function."""
+    """The distribution of new observations at `rows` or, without `noise`, of the function."""
 
     __setstate__ = restore_result
 
@@ -127,7 +127,7 @@ class NetworkPredictive(Predictive):
         return self._ensemble.by_chunks(self._n_rows, logpdf)
 
     def _normal_logpdf(self, y: Floats) -> Floats:
-        """Of a normal with the same moments. Draws of a function have no other density."""
+        """The log density of a moment-matched normal, since function draws have no density."""
         mean, cov = self._known_moments
         seen = ~np.isnan(y)
         residuals = np.where(seen, y - mean, 0)
@@ -137,7 +137,7 @@ class NetworkPredictive(Predictive):
 
     @property
     def _sample_size(self) -> int:
-        """Each sample has a copy of its network's state, and all of that network's outputs."""
+        """The values held per sample, which include its network's state and outputs."""
         model = self._ensemble.model
         each_row = super()._sample_size * model.family.n_outputs // self._n_outputs
         return each_row + model.state_size + WORKING_COPIES * model.family.n_outputs

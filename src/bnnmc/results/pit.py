@@ -12,16 +12,17 @@ from bnnmc.results.predictive import Predictive
 
 
 def value_ranges(outcomes: Sequence[Outcome], observed: Observed) -> Floats:
-    """(2, row, target): the ends of the real values that each observed one stands for."""
+    """(2, row, target): the interval of real values that each observation represents."""
     ranges = [outcome._ranges(observed[:, k]) for k, outcome in enumerate(outcomes)]
     return np.array(ranges).transpose(1, 2, 0)
 
 
 class Pit(NamedTuple):
-    """It is uniform if the predictions are calibrated.
+    """The predictive cdf at each end of an observation's interval. Uniform if calibrated.
 
-    A count, a value at a bound or a censored one has a range, and the randomised transform is a
-    uniform point in it. Averaging over that point needs no seed (Czado, Gneiting and Held, 2009).
+    For a count, a value at a bound or a censored value the ends differ, and the randomised
+    transform is uniform between them. Averaging over that needs no seed (Czado, Gneiting and Held,
+    2009).
     """
 
     lower: Floats
@@ -29,12 +30,12 @@ class Pit(NamedTuple):
 
     @classmethod
     def of(cls, predictive: Predictive, observed: Observed) -> "Pit":
-        """Of (row, target) values."""
+        """The transform of (row, target) observations."""
         return cls.between(predictive, *value_ranges(predictive._outcomes, observed))
 
     @classmethod
     def between(cls, predictive: Predictive, start: Floats, end: Floats) -> "Pit":
-        """Of ranges as `value_ranges` gives them. A missing one gets a meaningless figure."""
+        """The transform of intervals from `value_ranges`. Missing values give arbitrary results."""
 
         def cdf(limits: Floats) -> Floats:
             found = predictive._cdf(np.where(np.isfinite(limits), limits, 0))
@@ -54,5 +55,5 @@ class Pit(NamedTuple):
         return np.divide(share, width, out=whole, where=width > 0)
 
     def inside(self, level: float) -> Floats:
-        """The same for the central interval."""
+        """Each value's chance of lying in its central predictive interval at `level`."""
         return self.below((1 + level) / 2) - self.below((1 - level) / 2)

@@ -48,6 +48,7 @@ class Posterior(PrintsAsTable):
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """Whether the chains can be trusted."""
+        # Both subclasses override this. It serves older pickles of `sample`'s results.
         problems = sampler_problems(self.stats, self._run.thin)
         rhat = np.nan_to_num(rhat_and_ess(self._states)[0], nan=1)
         if rhat.max() > LARGEST_RHAT:

@@ -48,7 +48,7 @@ class Predictive(ABC):
     @property
     @abstractmethod
     def _names(self) -> list[str] | None:
-        """Of the outputs, if `y` had any."""
+        """The outputs' names, if `y` had any."""
 
     @abstractmethod
     def _moments(self) -> tuple[Floats, Floats]:
@@ -64,7 +64,7 @@ class Predictive(ABC):
 
     @abstractmethod
     def _probability(self, lower: Floats, upper: Floats) -> Floats:
-        """(row,): that lower < y <= upper for every output. Where there is no bound it is ±inf."""
+        """(row,): P(lower < y <= upper) for all outputs jointly. A missing bound is ±inf."""
 
     @abstractmethod
     def _logpdf(self, y: Floats) -> Floats:
@@ -75,14 +75,14 @@ class Predictive(ABC):
         """(n, row, output)."""
 
     def _log_scores(self, rows: Dataset) -> Floats:
-        """The log density of what was observed. Any errors of the rows are in this already."""
+        """Each row's log score. Known errors are left out, since the predictive includes them."""
         errors = of_kind(rows.fields, Kind.ERROR)
         return self.logpdf(
             rows.targets, **{k: v for k, v in rows.fields.items() if k not in errors}
         )
 
     def _observed_logpdf(self, y: Floats, fields: Fields) -> Floats:
-        """As `_logpdf`, where some values are intervals. This one suits one continuous output."""
+        """`_logpdf` with censored or interval values. This default is for one continuous output."""
         if self._n_outputs > 1:
             raise ValueError("this model's outputs are correlated, so none can be censored")
         if others := fields.keys() - of_kind(fields, Kind.INTERVAL).keys():
@@ -98,7 +98,7 @@ class Predictive(ABC):
 
     @property
     def _outcomes(self) -> list[Outcome]:
-        """The values that each output can take."""
+        """The support of each output."""
         return [REAL] * self._n_outputs
 
     @cached_property
@@ -327,7 +327,7 @@ class Predictive(ABC):
 
     @property
     def _sample_size(self) -> int:
-        """The values that are held, for each sample, while they are made."""
+        """The floats held in memory per sample while sampling."""
         return SAMPLING_COPIES * self._n_rows * self._n_outputs
 
     def _shaped(self, values: Floats) -> Floats:

@@ -1,8 +1,8 @@
-"""The reasons to doubt a network's predictions.
+"""Convergence checks of a network's chains, each giving problems in plain words.
 
-Units permute and signs flip, so weights say nothing. R-hat of predictions is too strict as well:
-on a large table chains stay in different modes that predict almost alike, and pooling them is
-sound. So each check asks whether a fault is large enough to matter to a prediction.
+Units permute and signs flip, so the weights are not identified. R-hat of predictions is too strict
+as well: on a large table chains stay in different modes that predict almost alike, and pooling them
+is sound. So each check asks whether a fault is large enough to matter to a prediction.
 """
 
 import numpy as np
@@ -17,11 +17,12 @@ SHORTEST_WARMUP, START_SDS = 10, 4
 MOST_DIVERGENT = 0.25
 # The Monte Carlo error of a prediction, as a share of its predictive sd.
 LARGEST_ERROR = 0.2
-# The same for that sd itself. An eighth moves the ends of a 90% interval as far.
+# The relative Monte Carlo error of that sd. An eighth moves the ends of a 90% interval as much.
 LARGEST_WIDTH_ERROR = 0.125
-# In nats for each target value: 0.4 is noise half as large again, and 0.25 over a quarter larger.
+# Log-likelihood gaps in nats per target value: 0.4 is a 50% larger noise sd, and 0.25 a 28% larger.
 LARGEST_LAG, LARGEST_DRIFT = 0.4, 0.25
-# One chain may follow the training rows closer than the rest for a while, and predict no better.
+# A looser limit, since one chain may fit the training rows better for a while and predict no
+# better.
 LARGEST_LEAD = 1.0
 # Errors below this share of a target's spread are not worth a warning.
 NEGLIGIBLE = 0.01
@@ -29,7 +30,7 @@ LEAST_VARIANCE = (NEGLIGIBLE / LARGEST_ERROR) ** 2
 
 
 def sampler_problems(stats: dict[str, Floats], thin: int) -> list[str]:
-    """The faults that any target can show."""
+    """Checks that suit any density: too few draws, stuck chains and divergences."""
     problems = []
     n_total = stats["accept_rate"].size
     if n_total < FEWEST_DRAWS or stats["accept_rate"].shape[1] < 4:
@@ -52,9 +53,11 @@ def sampler_problems(stats: dict[str, Floats], thin: int) -> list[str]:
 def fit_problems(
     predictions: Floats, noise_variance: Floats, log_likelihood: Floats, misfit: Floats
 ) -> list[str]:
-    """Predictions are (chain, draw, value) and the noise's variance (value,), in units of the
-    target's spread. The log-likelihood is (chain, draw), for each target value; `misfit` is each
-    chain's typical error on the training rows, in the same units as the predictions.
+    """Find a lagging chain, a drifting log-likelihood, and chains that disagree.
+
+    `predictions` (chain, draw, value), `noise_variance` (value,) and `misfit`, each chain's
+    training RMSE, are in units of the target's sd. `log_likelihood` is (chain, draw), per target
+    value.
     """
     half = predictions.shape[1] // 2
     if half < 2:
@@ -82,7 +85,7 @@ def fit_problems(
 
 
 def start_problems(stats: dict[str, Floats], n_warmup: int, predictions: Floats) -> list[str]:
-    """Chains that are still near where they began. Predictions are (chain, draw, value)."""
+    """Find chains that are still near their start. `predictions` is (chain, draw, value)."""
     fits, problems = stats["log_likelihood"], []
     first, late = fits[:, : -(-fits.shape[1] // 10)], fits[:, fits.shape[1] // 2 :]
     if n_warmup < SHORTEST_WARMUP and late.mean() - first.mean() > START_SDS * late.std(1).mean():
@@ -99,7 +102,7 @@ def start_problems(stats: dict[str, Floats], n_warmup: int, predictions: Floats)
 
 
 def width_problems(share: float) -> list[str]:
-    """From the result of `width_error`."""
+    """A problem if `share`, the result of `width_error`, is too large."""
     problem = (
         f"The chains disagree on the noise: another run would change the intervals' widths by "
         f"about {share:.0%}. Raise n_warmup, or n_chains."
@@ -117,12 +120,12 @@ def prediction_error(
 
 
 def width_error(predictions: Floats, noise_variances: Floats) -> float:
-    """The same for a prediction's sd, from the noise's variances as (half of a chain, value)."""
+    """The relative Monte Carlo error of a predictive sd. Noise is (half of a chain, value)."""
     variances = np.maximum(predictions.var(axis=(0, 1)) + noise_variances, LEAST_VARIANCE)
     return float(np.sqrt(np.mean((np.log(variances) / 2).var(axis=0, ddof=1)) / len(variances)))
 
 
 def chain_halves(draws: Floats) -> list[Floats]:
-    """Of (chain, draw, ...). A single draw is both halves of its chain."""
+    """Split (chain, draw, ...) into half chains. A single draw serves as both halves."""
     half = max(draws.shape[1] // 2, 1)
     return [*draws[:, :half], *draws[:, -half:]]

@@ -12,10 +12,10 @@ from bnnmc.data.checks import Floats
 from bnnmc.results.ensemble import Ensemble
 
 PROBE_ROWS, PROBE_DRAWS = 512, 64
-# If a shuffle moves an input in effectively fewer pairs of rows than this, as it does a rare flag
-# or a long tail, its pairs are chosen again by how far they move it, from this many or more.
+# A shuffle seldom changes a rare flag or a long-tailed input. If it changes effectively fewer pairs
+# of rows than this, pairs are importance-sampled by the change, from at least this many candidates.
 FEWEST_MOVED, CANDIDATES = 64, 2**15
-MOST_RESAMPLED = 32  # columns: those that weigh most in the first layer. Each takes whole passes
+MOST_RESAMPLED = 32  # columns, by their first-layer weights; each needs its own forward passes
 ACTIVATIONS = {"tanh": np.tanh, "logistic": expit, "relu": lambda sums: np.maximum(sums, 0)}
 
 
@@ -42,13 +42,15 @@ def input_relevance(posterior: Ensemble) -> Floats:
         found[column] = np.sqrt(pairs.squared_changes_by_role(column).mean() / 2)
     inputs, size = model.rows.X, max(CANDIDATES, 4 * len(shares))
     candidates = np.random.default_rng(1).choice(len(shares), (2, size), p=shares)
-    seldom_moved = [j for j, its in lines.items() if not _is_enough(_moves(inputs[:, its], rows))]
+    seldom_moved = [
+        j for j, its in lines.items() if not _has_enough_pairs(_moves(inputs[:, its], rows))
+    ]
     strengths = inputs.var(axis=0) * np.mean(pairs.weights**2, axis=(0, 1))
     for column in nlargest(MOST_RESAMPLED, seldom_moved, lambda j: strengths[lines[j]].sum()):
         if (moves := _moves(inputs[:, lines[column]], candidates)).any():
-            # Importance sampling, with half of the chances left even.
+            # Defensive importance sampling: half of the proposal is uniform.
             ratios = (1 + moves / moves.mean()) / 2
-            chosen = _systematic(ratios, PROBE_ROWS)
+            chosen = _systematic_resample(ratios, PROBE_ROWS)
             squares = _Pairs(ensemble, candidates[:, chosen]).squared_changes(lines[column])
             found[column] = np.sqrt(np.mean(squares / ratios[chosen]) / 2)
     return found
@@ -59,16 +61,16 @@ def _moves(inputs: Floats, pairs: NDArray[np.intp]) -> Floats:
     return np.sum((inputs[pairs[0]] - inputs[pairs[1]]) ** 2, axis=1)
 
 
-def _is_enough(moves: Floats) -> bool:
+def _has_enough_pairs(moves: Floats) -> bool:
     return bool(moves.sum() ** 2 > FEWEST_MOVED * np.sum(moves**2))
 
 
-def _systematic(weights: Floats, n: int) -> NDArray[np.intp]:
+def _systematic_resample(weights: Floats, n: int) -> NDArray[np.intp]:
     return np.searchsorted(np.cumsum(weights), (np.arange(n) + 0.5) * weights.sum() / n)
 
 
 class _Pairs:
-    """Pairs of rows. It keeps the first layer's sums, since a shuffle changes few terms."""
+    """Pairs of rows, with first-layer pre-activations cached, since a shuffle changes few terms."""
 
     def __init__(self, ensemble: Ensemble, rows: NDArray[np.intp]) -> None:
         layout, states, cells = ensemble.model.layout, ensemble.states, ensemble.model.distinct.X
@@ -84,14 +86,14 @@ class _Pairs:
         self.usual = _mean_function(ensemble, self.sums, self.cells[0])
 
     def squared_changes(self, lines: list[int]) -> Floats:
-        """(output, pair): of the mean prediction, when a row takes these inputs from the other."""
+        """(output, pair): the squared change in the mean when a row takes its partner's inputs."""
         moves, weights = self.others.at(lines) - self.own.at(lines), self.weights[..., lines]
         moved = weights * moves if len(lines) == 1 else weights @ moves
         moved += self.sums
         return (_mean_function(self.ensemble, moved, self.cells[0]) - self.usual) ** 2
 
     def squared_changes_by_role(self, column: int) -> Floats:
-        """The same for a column that a term reads itself."""
+        """The same for a column that a model term reads directly, such as an offset."""
         cells = self.cells[0].copy()
         cells[:, column] = self.cells[1][:, column]
         return (_mean_function(self.ensemble, self.sums, cells) - self.usual) ** 2
@@ -120,7 +122,7 @@ class _Inputs:
 
 
 def _mean_function(ensemble: Ensemble, sums: NDArray[np.floating], cells: Floats) -> Floats:
-    """From (draw, unit, row) sums: those of the first layer, and then of any linear path."""
+    """The mean prediction from (draw, unit, row) sums: the first layer's, then a linear path's."""
     layout = ensemble.model.layout
     values, direct = np.split(sums, [layout.hidden[0]], axis=1)
     for layer in layout.layers(ensemble.states)[1:]:

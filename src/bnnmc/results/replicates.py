@@ -11,7 +11,7 @@ from bnnmc.results.network_predictive import NetworkPredictive
 
 
 def replicates(ensemble: Ensemble, given: Dataset) -> Floats:
-    """(draw, row, target): values, or the numbers of classes. They are the same at every call."""
+    """(draw, row, target) values or class codes. The seed is fixed, so every call agrees."""
     n_draws, rng = len(ensemble.states), np.random.default_rng(0)
     if not isinstance(ensemble.model.family, Regression):
 

@@ -1,7 +1,7 @@
-"""How much better predictions are than the best forecast that ignores the inputs.
+"""The skill score: how much better predictions are than a forecast that ignores the inputs.
 
-The score is the log probability of a row's class. Numbers are first cut into a few classes of
-equal size, which puts counts, zeros and skewed values on a common measure, and tames outliers.
+The score is the log probability of a row's class. Numbers are first cut into a few classes of equal
+size, which puts counts, zeros and skewed values on a common measure, and tames outliers.
 """
 
 import math
@@ -15,14 +15,14 @@ from bnnmc.results.calibration import Cases
 
 # The baseline is fitted to the rows that it is scored on, and would overfit more classes.
 MOST_CLASSES, ROWS_FOR_EACH_CLASS = 5, 20
-# So that one wild row cannot outweigh a hundred good ones.
+# A floor on probabilities, so that one outlier cannot outweigh a hundred good rows.
 LEAST_PROBABILITY = 1e-4
-# Of expectation-maximisation, which shares each censored row out among its possible classes.
+# EM iterations for the baseline, which split each censored row among its possible classes.
 N_ITERATIONS = 50
 
 
 def class_edges(values: Floats) -> Floats:
-    """Between the values that are nearest to evenly spaced quantiles. None, if all are equal."""
+    """Cut points near evenly spaced quantiles, between distinct values. Empty if all are equal."""
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) < 2:
         return np.zeros(0)
@@ -33,7 +33,7 @@ def class_edges(values: Floats) -> Floats:
 
 
 def possible_classes(observed: Observed, edges: Floats) -> NDArray[np.bool_]:
-    """(row, class): those that each value, or its interval, touches."""
+    """(row, class): whether each value, or its interval, overlaps each class."""
     first, last = (np.searchsorted(edges, end)[:, None] for end in (observed.lower, observed.upper))
     classes = np.arange(len(edges) + 1)
     return (first <= classes) & (classes <= last)

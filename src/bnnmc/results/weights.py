@@ -11,7 +11,7 @@ MOST_LISTED_LEVELS = 200
 
 
 def user_weights(model: Model, states: Floats) -> Floats:
-    """With these, equation 2 takes the features of the user's inputs and gives their targets."""
+    """The weights rescaled to map unstandardised features to targets in the user's units."""
     inputs, targets, n = model.encoding.scaling, model.family.targets, model.family.n_targets
     weights = states[..., : model.layout.n_weights].copy()
     first, *_, output = model.layout.layers(weights)
@@ -27,7 +27,7 @@ def user_weights(model: Model, states: Floats) -> Floats:
 
 
 def name_weights(model: Model, weights: Floats) -> dict[str, Floats]:
-    """From (..., weight)."""
+    """Split (..., weight) vectors into arrays by name."""
     layout, n = model.layout, model.layout.n_targets
     *hidden, output = layout.layers(weights)
     layers = {f"hidden{depth + 1 if depth else ''}": a for depth, a in enumerate(hidden)}
@@ -44,7 +44,7 @@ def name_weights(model: Model, weights: Floats) -> dict[str, Floats]:
 
 
 def _by_input(model: Model, weights: Floats) -> tuple[Floats, Floats]:
-    """The first layer's rows for the columns' numbers and levels, and those for other features."""
+    """Split the first layer's weights into those of each column's main feature, and the rest."""
     encoding, first = model.encoding, model.layout.layers(weights)[0][..., :-1, :]
     n_columns = len({feature.column for feature in encoding.features})
     main, start = [], model.layout.effects.start

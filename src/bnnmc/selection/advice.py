@@ -1,4 +1,4 @@
-"""What to try when intervals miss: only what the fit does not do already, and would accept."""
+"""Advice for miscalibrated intervals: only settings that the fit lacks and would accept."""
 
 import numpy as np
 
@@ -17,8 +17,8 @@ LOOK = "Look for wrong values and for rows of another kind"
 
 
 def interval_advice(estimator: NetworkEstimator, held_out: HeldOut) -> str:
-    """`estimator` has the user's settings, which those of the folds' copies are not."""
-    if (advice := _for_folds(held_out)) is not None:
+    """Advice based on `estimator`, since the folds' copies have had their settings changed."""
+    if (advice := _advice_for_groups(held_out)) is not None:
         return advice
     models = [each._fitted.model for each in held_out.models]
     if estimator.__sklearn_is_fitted__():
@@ -27,7 +27,7 @@ def interval_advice(estimator: NetworkEstimator, held_out: HeldOut) -> str:
     return f"{LOOK}, or try {setting}." if setting else f"{LOOK}, and for further inputs."
 
 
-def _for_folds(held_out: HeldOut) -> str | None:
+def _advice_for_groups(held_out: HeldOut) -> str | None:
     groups, model = held_out.groups, held_out.models[0]._fitted.model
     if groups is None:
         return None

@@ -1,4 +1,4 @@
-"""What functions of an estimator start from: a private copy of it, its model, and its rows."""
+"""Shared setup for functions of an estimator: a private copy of it, its model and its rows."""
 
 from dataclasses import replace
 from typing import TypeVar
@@ -23,7 +23,7 @@ from bnnmc.planning.plan import Plan
 from bnnmc.planning.planner import Planner
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
-Comparable = NetworkEstimator | BayesianLinearRegression  # what has an evidence
+Comparable = NetworkEstimator | BayesianLinearRegression  # estimators that have an evidence
 
 
 def training_targets(estimator: NetworkEstimator) -> pd.DataFrame:
@@ -44,14 +44,14 @@ def training_rows(estimator: NetworkEstimator) -> Dataset:
 
 
 def is_class(rows: Dataset, classes: NDArray[np.generic]) -> NDArray[np.bool_]:
-    """(row, class)."""
+    """(row, class): one-hot labels. A missing or unknown label matches no class."""
     labels = column_or_1d(np.asarray(rows.y, dtype=object))
     known = np.where(pd.isna(labels), None, labels)
     return np.equal.outer(known, classes.astype(object)).astype(bool)
 
 
 def configured(estimator: Estimator, **settings: object) -> Estimator:
-    """An unfitted copy that writes no checkpoint, with those settings it has that are not None."""
+    """An unfitted copy with no checkpoint. Settings that are unknown or None are ignored."""
     known = estimator.get_params()
     chosen: dict[str, object] = {name: v for name, v in settings.items() if v is not None}
     chosen["checkpoint"] = None
@@ -61,9 +61,9 @@ def configured(estimator: Estimator, **settings: object) -> Estimator:
 def exact_plan(
     estimator: NetworkEstimator, rows: Dataset, **settings: object
 ) -> tuple[NetworkEstimator, Plan]:
-    """A copy of the estimator, which has noted the columns and classes, and its plan.
+    """A copy of the estimator, with its columns and classes set, and its plan for an exact method.
 
-    Its inputs are standard unless `settings` say otherwise: the paper's methods are for its model.
+    Inputs are only standardised, as in the paper's model, unless `settings` say otherwise.
     """
     copy = configured(estimator, **{"inputs": "standard", **settings})
     return copy, copy._check(rows, for_exact_method=True).plan()
@@ -77,7 +77,7 @@ def model_of(
     fields: GivenFields,
     **settings: object,
 ) -> tuple[NetworkEstimator, Model]:
-    """The same from the arguments of `fit`, with the plan's model."""
+    """`exact_plan` from the arguments of `fit`. Returns the copy and the plan's model."""
     if not isinstance(estimator, NetworkEstimator):
         raise TypeError(f"estimator must be a BNNRegressor or BNNClassifier, not {estimator!r}")
     copy, plan = exact_plan(
@@ -87,12 +87,12 @@ def model_of(
 
 
 def planner_of(estimator: NetworkEstimator, rows: Dataset) -> Planner:
-    """Raises and warns of the rows and settings as `fit` would, and leaves the estimator alone."""
+    """A planner, after the errors and warnings that `fit` would give. `estimator` is unchanged."""
     return configured(estimator)._check(rows)
 
 
 def outcomes_of(model: Model) -> list[Outcome] | None:
-    """None for classes."""
+    """Each target's outcome, or None for a classifier."""
     return model.family.outcomes if isinstance(model.family, Regression) else None
 
 

@@ -1,4 +1,4 @@
-"""The predictive distribution of several models together, each with its own weight."""
+"""Model averaging: a weighted mixture of predictive distributions."""
 
 from collections.abc import Sequence
 
@@ -16,37 +16,39 @@ from bnnmc.results.predictive import Predictive
 
 
 class AveragedPredictive(Predictive):
-    def __init__(self, parts: Sequence[Predictive], shares: Floats) -> None:
-        super().__init__(parts[0]._n_rows, parts[0]._n_outputs, parts[0]._flat)
-        self._parts, self._shares, self._index = parts, shares, parts[0]._index
+    def __init__(self, components: Sequence[Predictive], weights: Floats) -> None:
+        first = components[0]
+        super().__init__(first._n_rows, first._n_outputs, first._flat)
+        self._index = first._index
+        self._parts, self._shares = components, weights  # stored pickles use these names
 
     @property
     def _names(self) -> list[str] | None:
-        return next((part._names for part in self._parts if part._names), None)
+        return next((component._names for component in self._parts if component._names), None)
 
     def _average(self, values: Sequence[Floats] | Floats) -> Floats:
         return np.einsum("m,m...->...", self._shares, np.array(values))
 
     def _moments(self) -> tuple[Floats, Floats]:
-        means = np.array([part._known_moments[0] for part in self._parts])
+        means = np.array([component._known_moments[0] for component in self._parts])
         mean = self._average(means)
         between = np.einsum("mri,mrj->mrij", means - mean, means - mean)
-        return mean, self._average(between + [part.cov for part in self._parts])
+        return mean, self._average(between + [component.cov for component in self._parts])
 
     def _cdf(self, y: Floats) -> Floats:
-        return self._average([part._cdf(y) for part in self._parts])
+        return self._average([component._cdf(y) for component in self._parts])
 
     def _probability(self, lower: Floats, upper: Floats) -> Floats:
-        return self._average([part._probability(lower, upper) for part in self._parts])
+        return self._average([component._probability(lower, upper) for component in self._parts])
 
     def _logpdf(self, y: Floats) -> Floats:
         return self._observed_logpdf(y, {})
 
     def _observed_logpdf(self, y: Floats, fields: Fields) -> Floats:
-        """Where one model gives a value a probability of its own, another's density adds none."""
-        logs = np.array([part.logpdf(y, **fields) for part in self._parts])
+        """Where one component has a point mass at a value, another's density there adds nothing."""
+        logs = np.array([component.logpdf(y, **fields) for component in self._parts])
         ranges = np.array(
-            [value_ranges(part._outcomes, observe(y, fields)) for part in self._parts]
+            [value_ranges(component._outcomes, observe(y, fields)) for component in self._parts]
         )
         n_masses = np.where(logs > -np.inf, (ranges[:, 0] < ranges[:, 1]).sum(axis=2), 0)
         logs = np.where(n_masses == n_masses.max(axis=0), logs, -np.inf)
@@ -54,7 +56,7 @@ class AveragedPredictive(Predictive):
 
     @property
     def _outcomes(self) -> list[Outcome]:
-        """Those of the heaviest model among the ones that have point masses."""
+        """For each output, the outcome of the heaviest component that has point masses."""
         ranked = [self._parts[k]._outcomes for k in np.argsort(-self._shares, kind="stable")]
         return [
             next((o for o in each if o._has_point_masses), REAL)
@@ -62,11 +64,11 @@ class AveragedPredictive(Predictive):
         ]
 
     def _quantiles(self, levels: Floats) -> Floats:
-        own = np.array([part._quantiles(levels) for part in self._parts])
+        own = np.array([component._quantiles(levels) for component in self._parts])
         return np.array([self._quantile(level, own[:, k]) for k, level in enumerate(levels)])
 
     def _quantile(self, level: float, own: Floats) -> Floats:
-        """It lies between the models' own. They give no marginal density, hence the secants."""
+        """Solve between the components' `own` quantiles, by secants since densities are unknown."""
         low, high = own.min(axis=0), own.max(axis=0)
         last = low.ravel().copy()
         last_cdf = self._cdf(low).ravel()
@@ -83,16 +85,18 @@ class AveragedPredictive(Predictive):
         return self._on_jumps(found.reshape(low.shape), level)
 
     def _on_jumps(self, found: Floats, level: float) -> Floats:
-        """The search only comes close to a value at which the cdf jumps past the level."""
+        """Snap to a point mass whose jump in the cdf spans `level`. The search only gets close."""
         if not any(outcome._has_point_masses for outcome in self._outcomes):
             return found
-        for outcomes in dict.fromkeys(tuple(part._outcomes) for part in self._parts):
+        for outcomes in dict.fromkeys(tuple(component._outcomes) for component in self._parts):
             near = np.column_stack(list(map(Outcome._nearest, outcomes, found.T)))
-            pits = [Pit.of(part, Observed.exactly(near)) for part in self._parts]
+            pits = [Pit.of(component, Observed.exactly(near)) for component in self._parts]
             under, through = (self._average(ends) for ends in zip(*pits, strict=True))
             found = np.where((under < level) & (level <= through), near, found)
         return found
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         counts = zip(self._parts, rng.multinomial(n, self._shares), strict=True)
-        return rng.permutation(np.vstack([part._sample(k, rng) for part, k in counts if k]))
+        return rng.permutation(
+            np.vstack([component._sample(k, rng) for component, k in counts if k])
+        )

@@ -14,12 +14,12 @@ from bnnmc.results.predictive import Predictive
 from bnnmc.selection.arguments import Comparable, outcomes_of
 from bnnmc.selection.splitting import Positions
 
-# A difference of two cdfs has no digits below this.
+# A difference of two cdfs is only rounding error below this.
 LEAST_MASS = 1e-15
 
 
 class CommonMeasure(NamedTuple):
-    """(row, target): the widest range that any model takes each observed value to stand for."""
+    """(row, target): the widest interval that any model assigns to each observed value."""
 
     start: Floats
     end: Floats
@@ -37,7 +37,7 @@ class CommonMeasure(NamedTuple):
 
 
 def common_measure(models: Iterable[Comparable], data: Dataset) -> CommonMeasure | None:
-    """None if the fitted regressors already agree on what each value stands for."""
+    """None if the fitted regressors already assign the same interval to every value."""
     targets = np.where(data.is_informative[:, None], data.targets, np.nan)
     observed = data.with_targets(targets).observed
     outcomes = [

@@ -33,9 +33,9 @@ from bnnmc.selection.model_evidence import OF_COUNTERPART, Evidence, check_model
 from bnnmc.selection.splitting import Fold, Pairs, Positions, Splitter, group_numbers, make_folds
 from bnnmc.storage.atomic import FilePath
 
-# Odds are told well enough by this standard error, in nats.
+# This standard error, in nats, is small enough for the odds between models.
 TOLERANCE = 0.1
-# The tail's shape is itself a noisy estimate, so a few rows exceed its limit by chance.
+# The Pareto shape is itself a noisy estimate, so a few rows exceed its limit by chance.
 DOUBTFUL_SHARE = 0.01
 
 Name = TypeVar("Name", bound=Hashable)
@@ -140,7 +140,7 @@ def compare(
     if not is_asked and measure is None:
         scores, doubts = _leave_one_out(fitted, data, data.is_informative)
     if scores is None:
-        # For every model, since fits to fewer rows score lower.
+        # Cross-validate every model, since K-fold scores run lower than leave-one-out ones.
         alike = {name: _for_folds(model) for name, model in fitted.items()}
         tests = [(*named, data, *fold, measure) for named in alike.items() for fold in folds]
         logs = np.concatenate(run(_score_fold, tests, label="Cross-validating"))
@@ -179,7 +179,7 @@ def _naming(name: Hashable) -> Iterator[None]:
 
 
 def _checked(models: Mapping[Name, Comparable], data: Dataset) -> list[Model]:
-    """The networks' models. A bad setting should not wait for the other models' fits."""
+    """Check every model's settings before any long fit. Returns the networks' draft models."""
     networks = []
     for name, estimator in models.items():
         with _naming(name):
@@ -201,7 +201,7 @@ def _assess(
             return model, Evidence(math.nan, math.nan, math.nan, reason)
         try:
             return model, evidence_of(model, data, tolerance, effort)
-        except ValueError as refusal:  # the plain counterpart does not take all that "auto" does
+        except ValueError as refusal:  # some data are supported only under "auto"
             return model, Evidence(math.nan, math.nan, math.nan, str(refusal))
 
 
@@ -225,7 +225,7 @@ def _plain_counterparts(
 def _leave_one_out(
     fitted: Mapping[Hashable, Comparable], data: Dataset, used: NDArray[np.bool_]
 ) -> tuple[HeldOutScores | None, list[str]]:
-    """The scores; or None, and where the method failed."""
+    """Leave-one-out scores; or None, with the models for which the method failed."""
     left_out = {name: leave_one_out(model) for name, model in fitted.items()}
     doubts = [
         f"{one.n_doubtful:,} of the rows under {name!r}"
@@ -261,7 +261,7 @@ def _score_fold(
 def _by_row(
     logs: Floats, folds: list[Fold], weights: Floats, groups: Positions | None
 ) -> HeldOutScores:
-    """From (model, test) scores. A row that several folds test has the mean of its scores."""
+    """Each row's score from (model, test) scores, averaged if several folds test it."""
     tested = np.concatenate([fold.test for fold in folds])
     rows, places, counts = np.unique(tested, return_inverse=True, return_counts=True)
     means = np.array([np.bincount(places, each) / counts for each in logs])

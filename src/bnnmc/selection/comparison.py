@@ -20,8 +20,8 @@ from bnnmc.selection.averaging import AveragedPredictive
 from bnnmc.selection.model_evidence import Evidence
 from bnnmc.selection.networks import require_kind
 
-# Models differ once the odds pass 3 to 1 by two standard errors. Held-out scores must differ by
-# two standard errors, and by 4 nats, below which that error is itself unreliable.
+# Models differ if their log odds exceed log 3 by two standard errors. Held-out scores must differ
+# by two standard errors, and by 4 nats, below which that error is itself unreliable.
 LEAST_LOG_ODDS, LEAST_HELD_OUT_GAP = math.log(3), 4.0
 NEGLIGIBLE_WEIGHT = 1e-6
 N_RESAMPLINGS = 4000
@@ -38,14 +38,14 @@ class HeldOutScores:
     groups: NDArray[np.intp] | None = None  # of each row
     is_asked: bool = False  # the user chose the folds, or related rows called for them
     is_rounded: bool = False  # densities were turned into probabilities, to match other models'
-    remarks: tuple[str, ...] = ()  # on what the rows have in common
+    remarks: tuple[str, ...] = ()  # on dependence between the rows
 
     @property
     def totals(self) -> Floats:
         return (self.log_densities * self.row_weights).sum(axis=1)
 
     def gap_cov(self, reference: int) -> Floats:
-        """Of each total less the reference's, over other samples of rows or groups."""
+        """The sampling covariance of the totals minus the reference's, clustered by any groups."""
         gaps = self.log_densities - self.log_densities[reference]
         gaps = (gaps - np.average(gaps, 1, self.row_weights, keepdims=True)) * self.row_weights
         if self.groups is not None:
@@ -109,8 +109,8 @@ class Comparison(PrintsAsTable):
             best, close = self._by_evidence(log_joint)
         else:
             self.criterion = "held_out"
-            best, close, shares = self._by_held_out(log_prior + scores.totals)
-            self.weights = self._named(shares.tolist())
+            best, close, weights = self._by_held_out(log_prior + scores.totals)
+            self.weights = self._named(weights.tolist())
         self.best = list(models)[best]
         self.tied = [name for k, name in enumerate(models) if close[k] and k != best]
 
@@ -135,8 +135,8 @@ class Comparison(PrintsAsTable):
         """
         if self._has_classes:
             return self.models[self.best].classes_[np.argmax(self.predict_proba(X), axis=1)]
-        models, shares = self._averaged()
-        return np.average([model.predict(X) for model in models], axis=0, weights=shares)
+        models, weights = self._averaged()
+        return np.average([model.predict(X) for model in models], axis=0, weights=weights)
 
     def predictive(self, X: TableLike, noise: bool = True) -> Predictive:
         """The mixture of the models' predictive distributions.
@@ -159,9 +159,9 @@ class Comparison(PrintsAsTable):
         >>> lower, upper = result.predictive([[1.5]]).interval(0.9)
         """
         require_kind(self._has_classes, False)
-        models, shares = self._averaged()
-        parts = [model.predictive(X, noise=noise) for model in models]
-        return parts[0] if len(parts) == 1 else AveragedPredictive(parts, shares)
+        models, weights = self._averaged()
+        components = [model.predictive(X, noise=noise) for model in models]
+        return components[0] if len(components) == 1 else AveragedPredictive(components, weights)
 
     def predict_proba(self, X: TableLike) -> Floats:
         """The probability of each class, averaged over the models.
@@ -183,8 +183,8 @@ class Comparison(PrintsAsTable):
         (1, 2)
         """
         require_kind(self._has_classes, True)
-        models, shares = self._averaged()
-        return np.average([model.predict_proba(X) for model in models], axis=0, weights=shares)
+        models, weights = self._averaged()
+        return np.average([model.predict_proba(X) for model in models], axis=0, weights=weights)
 
     def summary(self) -> Table:
         """A row for each model, and the conclusion in words.
@@ -262,7 +262,7 @@ class Comparison(PrintsAsTable):
         return best, log_joint[best] - log_joint < margins
 
     def _by_held_out(self, totals: Floats) -> tuple[int, NDArray[np.bool_], Floats]:
-        """Shares are averaged over the totals' uncertainty: pseudo-BMA+ (Yao et al., 2018)."""
+        """The best model, its ties, and pseudo-BMA+ weights (Yao et al., 2018)."""
         cov = self._scores.gap_cov(int(totals.argmax()))
         margins = np.maximum(2 * np.sqrt(cov.diagonal()), LEAST_HELD_OUT_GAP)
         close = totals.max() - totals < margins
@@ -277,9 +277,9 @@ class Comparison(PrintsAsTable):
         return is_classifier(self.models[self.best])
 
     def _averaged(self) -> tuple[list[BaseEstimator], Floats]:
-        kept = {name: share for name, share in self.weights.items() if share > NEGLIGIBLE_WEIGHT}
-        shares = np.array(list(kept.values()))
-        return [self.models[name] for name in kept], shares / shares.sum()
+        kept = {name: w for name, w in self.weights.items() if w > NEGLIGIBLE_WEIGHT}
+        weights = np.array(list(kept.values()))
+        return [self.models[name] for name in kept], weights / weights.sum()
 
     def _named(self, values: Iterable[Value]) -> dict[Hashable, Value]:
         return dict(zip(self.models, values, strict=True))

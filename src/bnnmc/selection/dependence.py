@@ -1,4 +1,4 @@
-"""Folds that allow for what rows have in common, where random ones would flatter a model."""
+"""Folds that respect groups and time order, where random folds would be optimistic."""
 
 from dataclasses import dataclass, field, replace
 
@@ -18,8 +18,8 @@ TO_OVERRULE = "To judge it on more rows like these instead, give cv=KFold(shuffl
 @dataclass(frozen=True)
 class Splitting:
     folds: list[Fold]
-    groups: Positions | None = None  # of each row; those of one time count as a group
-    words: str = ""  # how the rows were dealt, for a title, if that was chosen here
+    groups: Positions | None = None  # of each row; rows with the same time form a group
+    words: str = ""  # describes an automatic split, for a title
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # leaks that these folds do not stop
 
@@ -31,7 +31,11 @@ def choose_folds(
     groups: Positions | None,
     seed: int | np.random.SeedSequence | None,
 ) -> Splitting:
-    """`model` is of the `data`. Stated folds and groups stand, and so does dealing with no seed."""
+    """Make the folds, by group or by time if the rows of `data`, fitted by `model`, are dependent.
+
+    The user's own folds or groups are kept. So are unshuffled folds (no seed), with a problem
+    noted.
+    """
     has_classes = not isinstance(model.family, Regression)
     table, used = Table.of(model.columns, model.given, has_classes), data.is_informative
 

@@ -34,7 +34,7 @@ def judge(
     notes: Sequence[str] = (),
     n_dropped: int = 0,
 ) -> Verdict:
-    """If `estimator` is fitted, it is to all the rows. `n_dropped` never reached the data."""
+    """A fitted `estimator` has seen all the rows. `n_dropped` rows were lost in reading a file."""
     verdict = Verdict([], [], {}, {})
     model = estimator if estimator.__sklearn_is_fitted__() else None
     _judge_sampling(verdict, model, [each for each in held_out.models if each is not model])
@@ -59,7 +59,7 @@ def _judge_sampling(
         if model._fitted.run.n_complete < model._fitted.run.n_draws:
             verdict.problems.append("The fit was stopped early: finish it with resume().")
         verdict.problems.extend(model.posterior_.diagnostics.problems)
-        # No prediction is made from the log-likelihood, and a chain that lags in it is a problem.
+        # Slow mixing of the log-likelihood is harmless; a lagging chain is already a problem.
         verdict.notes.extend(model.posterior_.diagnostics._remarks(but_for="log_likelihood"))
     doubtful = [found for each in of_folds if (found := each.posterior_.diagnostics.problems)]
     # Where the whole fit fails, its folds mostly fail alike.
@@ -88,10 +88,10 @@ def _judge_numbers(verdict: Verdict, estimator: NetworkEstimator, held_out: Held
         misses = interval_misses(pit, means[known, k], cases, targets.shape[1])
         faults = misses
         if np.median(sds[known, k]) < NEGLIGIBLE * np.subtract(*np.quantile(y, [0.95, 0.05])) / 3:
-            # Caution costs nothing where even the widths are negligible.
+            # Overly wide intervals are harmless if their widths are negligible anyway.
             faults = [miss for miss in misses if not miss.is_cautious]
         if faults:
-            # Intervals that are off centre also hold too few rows, which alone would mislead.
+            # Biased intervals also undercover, so report any bias beside the worst miss.
             shown = dict.fromkeys([faults[0], *[miss for miss in faults if miss.is_bias][:1]])
             words = ". They ".join(miss.words for miss in shown)
             advice = interval_advice(estimator, held_out)

@@ -26,7 +26,7 @@ def for_folds(estimator: NetworkEstimator, whole: Model) -> NetworkEstimator:
     """
     # `resume` may have added draws, which the folds should have too.
     fit = estimator._fitted if estimator.__sklearn_is_fitted__() else None
-    # Where a stopping rule ended the run says little of where a fold's should.
+    # With an adaptive run length, each fold decides for itself when to stop.
     n_draws = fit.run.n_draws if fit and not fit.plan.length.stopping else None
     alike = {"hidden": whole.layout.hidden, "outcome": outcomes_of(whole), "n_draws": n_draws}
     return configured(estimator, **alike, progress=False)

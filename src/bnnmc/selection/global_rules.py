@@ -24,7 +24,7 @@ from bnnmc.selection.arguments import model_of, own_seed
 from bnnmc.selection.networks import N_NETWORKS, Networks
 
 FEWEST_EFFECTIVE = 100
-# By default there are this many draws, unless their values or their work would pass these limits.
+# The default number of draws, reduced if their memory or their work would pass these limits.
 USUAL_DRAWS, USUAL_VALUES, USUAL_WORK = 50_000, 2e6, 5e10
 MOST_VALUES, MOST_FITTED_WEIGHTS = 2 * 10**8, 1000
 
@@ -242,7 +242,7 @@ class IndependenceChain(_Proposed):
         seed: np.random.SeedSequence,
     ) -> None:
         starting, accepting, completing = seed.spawn(3)
-        # A start picked by weight is as good as a warm-up.
+        # A start drawn by importance weight is about stationary, so no warm-up is needed.
         start = np.random.default_rng(starting).choice(len(states), p=softmax(log_weights))
         visits = independence_visits(log_weights, int(start), RandomStream(accepting))
         counts = np.bincount(visits, minlength=len(states)).astype(np.float64)

@@ -23,7 +23,7 @@ from bnnmc.selection.arguments import model_of
 from bnnmc.selection.networks import N_NETWORKS, Networks
 
 FEWEST_DIVISIONS = 8
-# Sums are accurate with cells of about one sd. The weights' axes go finer, for the picture.
+# Cells of about one sd integrate accurately. The weights' axes are refined further, for plots.
 ROUGH_ENOUGH_TO_SUM, ROUGH_ENOUGH_TO_DRAW, TOO_ROUGH = 1.3, 0.3, 2.0
 MARGINAL_POINTS, MARGINAL_TAIL = 2**18, 0.002
 

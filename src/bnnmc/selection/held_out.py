@@ -21,7 +21,7 @@ from bnnmc.selection.splitting import Fold, Positions
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Its arrays have the first fold's tested rows, then the second's, and so on."""
+    """Cross-validated fits. Arrays run over the first fold's test rows, then the second's, etc."""
 
     data: Dataset
     folds: list[Fold]

@@ -15,12 +15,12 @@ from bnnmc.estimators.stopped_runs import RUNNING
 
 
 def job_key(work: Callable[..., object], job: Sequence[object]) -> str:
-    """Any change to the data, the folds or the settings gives another."""
+    """A key that changes with the data, the folds, the settings or the version."""
     return str(joblib.hash([bnnmc.__version__, work.__name__, *map(_values, job)], "sha1"))
 
 
 def _values(argument: object) -> object:
-    """Without what joblib cannot hash, and with the data of whatever only points to a file."""
+    """A form that joblib can hash by value, with lazy or file-backed data loaded."""
     if argument is None or isinstance(argument, str | int | float | np.generic | type):
         return argument
     kind = f"{type(argument).__module__}.{type(argument).__qualname__}"

@@ -1,4 +1,4 @@
-"""Many fits as joblib jobs, each kept on disk as it ends so that a kill loses only the current."""
+"""Many fits as joblib jobs, each saved as it ends so that a killed run can be taken up again."""
 
 import os
 import warnings
@@ -24,7 +24,7 @@ Job = tuple[object, ...]  # the arguments of one call
 
 
 def checkpoint_folder(checkpoint: FilePath | None) -> Path | None:
-    """Makes it, so that a place that cannot be written is refused before any work."""
+    """Create the folder now, so that an unwritable one is refused before any work."""
     if checkpoint is None:
         return None
     if not isinstance(checkpoint, str | os.PathLike):
@@ -44,9 +44,9 @@ def run_jobs(
     label: str,
     folder: Path | None = None,
 ) -> list[Result]:
-    """Jobs run one after another, each on threads, unless `joblib.parallel_config` says else.
+    """Run the jobs with warnings muted: in turn, unless `joblib.parallel_config` says otherwise.
 
-    They are muted. With a `folder`, a result must be something that a model file can hold.
+    With a `folder`, a result must be something that a model file can hold.
     """
     paths = [folder / f"{job_key(work, job)}{SUFFIX}" for job in jobs] if folder else []
     results = {k: found for k, path in enumerate(paths) if (found := _load(path)) is not None}
@@ -90,7 +90,7 @@ def _load(path: Path) -> object:
 
 def _save(result: object, path: Path) -> None:
     try:
-        # It holds training rows, and nothing here tells who else may see them.
+        # It holds training rows, and there is no source file to copy permissions from.
         save_value(result, RestrictedPath(path, owner_only=True))
     except (OSError, TypeError, ValueError) as error:  # the result itself is still good
         warn_user(f"no checkpoint was written: {error}", UserWarning)

@@ -103,7 +103,7 @@ def _on_test_rows(model: NetworkEstimator, data: Dataset, groups: ArrayLike | No
     held_out = HeldOut(data, [Fold(rows[:0], rows)], [model], group_numbers(groups, len(cells)))
     fitted = model._fitted.model
     table = Table.of(fitted.columns, fitted.given, has_classes)
-    if has_classes:  # one that the model does not know comes last
+    if has_classes:  # a class unknown to the model gets the last code
         y = np.c_[is_class(data, model.classes_), np.ones(len(cells))].argmax(axis=1)[:, None]
     else:
         y = data.targets

@@ -12,7 +12,7 @@ from bnnmc.selection.arguments import Comparable
 
 FEWEST_DRAWS = 100
 LARGEST_SHAPE = 0.7
-# A row whose log weights all lie within this range changes no draw's, and leaves no tail to fit.
+# If a row's log weights span less than this, they count as equal and no Pareto tail is fitted.
 FLAT = 0.01
 
 
@@ -22,13 +22,13 @@ class LeftOut(NamedTuple):
 
 
 def leave_one_out(model: Comparable) -> LeftOut:
-    """Of a fitted model's training rows. A row leaves with all of its weight."""
+    """Leave-one-out densities of the training rows. A weighted row is left out whole."""
     if isinstance(model, BayesianLinearRegression):
         return LeftOut(model.loo_log_density_, 0)
     ensemble = model._ensemble()
     rows, n_draws = ensemble.model.given, len(ensemble.states)
-    # Least-squares weights were fitted to each row, which no reweighing of the draws can undo.
-    # Nor does a repeat leave the error that it shares with the others of its design.
+    # Reweighting cannot remove a row from least-squares output weights, nor remove the error that a
+    # repeat shares with the other repeats of its design.
     if (
         n_draws < FEWEST_DRAWS
         or ensemble.model.is_least_squares

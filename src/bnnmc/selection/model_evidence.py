@@ -26,8 +26,8 @@ from bnnmc.selection.linear_likelihood import mean_log_likelihood
 
 # Three standard errors are then within a tenth of a nat.
 TOLERANCE = 0.03
-# Chains whose mean log-likelihood is this many posterior sds higher are somewhere else. A
-# slow chain's mean is no better than one draw, and the best of four such is often two sds high.
+# Chains whose mean log-likelihood is this many posterior sds above tempering's have found a mode
+# that it missed. A slow chain's mean is like one draw, and the best of four is often two sds high.
 LARGEST_SHORTFALL = 3.0
 # In nats: above rounding error, and too little to change any odds.
 SAME_DENSITY = 0.01
@@ -163,9 +163,9 @@ def check_model(name: str, estimator: object) -> None:
 def evidence_of(
     model: Comparable, data: Dataset, tolerance: float, effort: float, persists: bool = False
 ) -> Evidence:
-    """A network that is already fitted to `data` lends its chains for the check.
+    """Estimate the evidence, and check it against ordinary chains: the model's own, if fitted.
 
-    One that `persists` may do far more work, if that is likely to make the estimate reliable.
+    With `persists`, far more work is allowed if that is likely to make the estimate reliable.
     """
     if isinstance(model, BayesianLinearRegression):
         model = fit_quietly(model, data)
@@ -178,7 +178,7 @@ def evidence_of(
     runs = temper(SMCSampler(network), seed, *limits)
     if not runs.agree and long_runs.suits(network, effort):
         longer = long_runs.anneal(network, seed, *limits, persists)
-        # Estimates that are not reliable err low.
+        # Unreliable estimates are biased low, so the higher one is better.
         runs = longer if longer.agree or longer.log_evidence > runs.log_evidence else runs
     reason = _disagreement(runs) or _other_model(model, network)
     reason = reason or _shortfall(runs, _with_chains(model, data), network, seed)

@@ -83,7 +83,7 @@ def backpropagation(
     def least_squares(seed: np.random.SeedSequence, n_iterations: int) -> Optimum:
         start = small_state(unpenalized, starts, np.random.default_rng(seed))
         optimizer = Optimizer(unpenalized, stop)
-        # Beside known errors or intervals, the noise's size decides how much each row counts.
+        # With known errors or intervals, the noise scale affects the fit, so optimise it too.
         return (optimizer.both if model.given.fields else optimizer.weights)(start, n_iterations)
 
     def mode(seed: np.random.SeedSequence) -> Optimum:
@@ -155,7 +155,7 @@ class PointEstimate(Networks):
 
 
 def _unpenalized(model: Model, estimator: NetworkEstimator) -> Model:
-    """With a flat prior, and for regression with Gaussian noise."""
+    """The model with a flat prior and, for regression, Gaussian noise."""
     flat, family = GaussianPrior(FLAT_SCALE, model.prior_settings.constraints), model.family
     if not is_classifier(estimator):
         family = first_family(

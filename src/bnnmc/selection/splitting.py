@@ -31,7 +31,7 @@ class Fold(NamedTuple):
 
 
 def group_numbers(groups: ArrayLike | None, n_rows: int) -> Positions | None:
-    """Each row's place among the sorted labels, so that a splitter gives the same for either."""
+    """Group codes in the labels' sorted order, so a splitter treats codes and labels alike."""
     if groups is None:
         return None
     labels = np.asarray(groups, dtype=object if isinstance(groups, list | tuple) else None)
@@ -49,7 +49,7 @@ def deal_folds(
     seed: int | np.random.SeedSequence | None,
     classes: Positions | None = None,
 ) -> Positions:
-    """Rows are dealt in turn: in order without a seed, else shuffled, with classes spread."""
+    """Each row's fold: in rotation without a seed, or else shuffled and stratified by class."""
     order = np.arange(n_rows)
     if seed is not None:
         order = np.random.default_rng(seed).permutation(n_rows)
@@ -65,7 +65,7 @@ def make_folds(
     classes: Positions | None,
     seed: int | np.random.SeedSequence | None,
 ) -> list[Fold]:
-    """Of the rows that have a target and a weight. A number of folds is an upper limit."""
+    """Folds of the rows that have a target and a weight. An integer `cv` is an upper limit."""
     used = data.is_informative
     if isinstance(cv, int | np.integer):
         return _dealt(check_count("cv", cv, 2), np.flatnonzero(used), groups, classes, seed)
@@ -92,7 +92,7 @@ def make_folds(
 
 
 def forward_pairs(times: Positions, n_folds: int) -> Pairs:
-    """Times are numbered in order. They are split, and not the rows, so none is on both sides."""
+    """Forward-chaining folds of time ranks. Rows with the same time stay on one side."""
     spans = TimeSeriesSplit(n_folds).split(np.arange(times.max() + 1))
     return [(np.isin(times, earlier), np.isin(times, later)) for earlier, later in spans]
 
@@ -104,7 +104,7 @@ def _dealt(
     classes: Positions | None,
     seed: int | np.random.SeedSequence | None,
 ) -> list[Fold]:
-    """A group is dealt whole, as the class of its first row."""
+    """K folds that keep groups whole, stratified by the class of each group's first row."""
     units = pd.factorize(rows if groups is None else groups[rows])[0]
     firsts = rows[np.unique(units, return_index=True)[1]]
     if len(firsts) < 2:

@@ -11,7 +11,7 @@ from bnnmc.cli.request import (
     requested_seed,
     running_parameters,
 )
-from bnnmc.cli.splitting import requested_folds, stated, table_and_keys
+from bnnmc.cli.splitting import requested_folds, table_and_keys, with_explicit_folds
 
 CHOICES = ("hidden", "activation", "prior", "noise")
 DEFAULT_WIDTHS = [2, 8, 32]
@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     options |= {"random_state": requested_seed(args), **data.fields}
     if keys is not None or args.no_shuffle or args.random_folds:
         request = requested_folds(args, data, keys)
-        request = stated(request, data) if args.no_shuffle else request
+        request = with_explicit_folds(request, data) if args.no_shuffle else request
         options["cv"], options["groups"] = request.cv, request.groups
     elif args.folds:
         options["cv"] = args.folds

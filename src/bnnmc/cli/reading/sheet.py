@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-# By their codes in xls and xlsb.
+# Excel's error values, by their codes in xls and xlsb.
 ERRORS = {
     0: "#NULL!",
     7: "#DIV/0!",

@@ -20,13 +20,13 @@ from bnnmc.data.parsing.numbers import parse_numbers
 from bnnmc.data.parsing.values import distinct
 from bnnmc.data.parsing.words import is_missing_number
 
-# A column with this many different labels for each row names its rows, a few repeats aside,
+# A column holds ids if its distinct labels are at least this fraction of its rows.
 ID_SHARE = 0.95
-# unless it has so few rows that real categories might not have come up twice yet.
+# With fewer rows, real categories might not have come up twice yet.
 MIN_ID_ROWS = 10
 # Such labels are kept for an update unless they are too many, or too long, to be categories.
 MOST_KEPT_LABELS, LONGEST_KEPT_LABEL = 1000, 100
-# Row numbers are in order, or else take up at least one in this many of their range.
+# Row numbers are in order, or else their range is under this many times their count.
 SPARSEST_COUNTER = 4
 
 ROW_NUMBER_NAME = re.compile(
@@ -36,7 +36,7 @@ ROW_NUMBER_NAME = re.compile(
 
 
 def detect(name: str | int, given: pd.Series, conventions: Conventions, is_code: bool) -> Column:
-    """`is_code`: the user said that the column holds categories."""
+    """Detect a column's kind. `is_code` means that the user declared it categorical."""
     is_declared = is_code or isinstance(given.dtype, pd.CategoricalDtype)
     if not is_declared:
         if given.dtype.kind == "M" or isinstance(given.dtype, pd.PeriodDtype):
@@ -62,8 +62,9 @@ def detect(name: str | int, given: pd.Series, conventions: Conventions, is_code:
 
 
 def reviewed_number(column: Column, cells: Floats, is_alone: bool) -> Column:
-    """Numbers may be dates, or may number the rows. In a table that is sorted by its target, a
-    row's number gives the target away, and says nothing of new rows.
+    """Reclassify a numeric column that holds dates or row numbers.
+
+    In a table sorted by its target, a row's number leaks the target, and says nothing of new rows.
     """
     if are_dates(cells, str(column.name)):
         return Date.of(column.name, pd.Series(cells), Conventions(pd.DataFrame()))
@@ -71,7 +72,7 @@ def reviewed_number(column: Column, cells: Floats, is_alone: bool) -> Column:
 
 
 def as_ids(column: Column, cells: Floats) -> Unused | None:
-    """A column of numbers or categories as one that is left out, if it only names these rows."""
+    """The column as an unused one if it only identifies rows, or else None."""
     is_numbering = column.kind == "number" and ROW_NUMBER_NAME.fullmatch(str(column.name))
     if not (is_numbering or column.kind == "category"):
         return None
@@ -79,7 +80,7 @@ def as_ids(column: Column, cells: Floats) -> Unused | None:
     if (known % 1).any() or not _are_ids(known):
         return None
     is_counter = known.is_monotonic_increasing or np.ptp(known) < SPARSEST_COUNTER * len(known)
-    if is_numbering and not (is_counter or known.is_monotonic_decreasing):  # as NO is a gas
+    if is_numbering and not (is_counter or known.is_monotonic_decreasing):  # "NO" may be a gas
         return None
     found = _ids(column.name, parse_labels(column.values(cells), as_written=True).values)
     return replace(found, reason="it numbers the rows") if is_numbering else found

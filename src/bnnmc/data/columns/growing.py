@@ -22,7 +22,7 @@ from bnnmc.data.parsing.words import is_missing_label
 def grown_columns(
     columns: Columns, earlier: Floats, frame: pd.DataFrame, missing_values: MissingValues
 ) -> tuple[Columns, Floats, Floats]:
-    """With the frame's new levels and sentinels; and the `earlier` cells and the frame's."""
+    """The columns with any new levels and sentinels, the `earlier` cells, and the frame's."""
     grown = Columns(
         _with_new_levels(column, frame.iloc[:, j]) if isinstance(column, Category) else column
         for j, column in enumerate(columns)
@@ -48,7 +48,7 @@ def id_columns(columns: Columns, frame: pd.DataFrame) -> Iterator[tuple[np.ndarr
 def reconsidered(
     columns: Columns, joined: Joined, frame: pd.DataFrame, categorical: object
 ) -> tuple[Columns, Floats]:
-    """Whether each column is of use is judged again, on all the rows. Also their cells."""
+    """Decide again, on all the rows, which columns are used. Returns them and their cells."""
     codes, conventions = columns._positions(categorical, "categorical"), Conventions(frame)
     found, cells = [*columns], joined.rows.X.copy()
     for j, column in enumerate(columns):

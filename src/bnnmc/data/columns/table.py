@@ -157,7 +157,7 @@ class Columns:
         return pd.DataFrame(values).set_axis(self.names, axis=1)
 
     def typed_frame(self, cells: Floats) -> pd.DataFrame:
-        """The same, to fit again: without their dtype, codes would come back as amounts."""
+        """`frame` with categorical dtypes, without which a refit would read codes as numbers."""
         frame = self.frame(cells)
         for j, column in enumerate(self):
             if column.categories is not None:
@@ -202,7 +202,7 @@ class Columns:
         raise ValueError(f"{setting} names {reference!r}, but {problem}")
 
     def _positions(self, references: object, setting: str) -> set[int]:
-        """One reference, several, or a mask with an entry for each column."""
+        """The positions from one reference, several, or a mask with an entry for each column."""
         if references is None:
             return set()
         is_one = isinstance(references, str) or not isinstance(references, Iterable)
@@ -244,7 +244,7 @@ def _restore(entry: Saved) -> Column:
 
 
 def _numbers(frame: pd.DataFrame) -> Floats:
-    """Of numeric columns. The slower way is taken only to name what is wrong."""
+    """Numeric columns as floats. The slow path runs only to name a bad cell."""
     values = frame.to_numpy()
     if values.dtype.kind not in "fiu" or np.isinf(values).any():
         values = as_numbers("X", frame, allow_nan=True)

@@ -48,9 +48,12 @@ class Encoding:
         return sum(feature.n_effects for feature in self.features)
 
     def encode(self, cells: Floats, training: bool = False) -> tuple[Floats, Lookups | None]:
-        """The inputs' means, and what is added to them. `training` rows have sampled values."""
+        """The inputs' means, and the random terms added to them.
+
+        Missing cells of `training` rows are parameters that the chains sample.
+        """
         inputs = self.scaling.standardize(raw_inputs(self.features, cells))
-        for feature, lines in self._ranks:  # a new level's code is no rank
+        for feature, lines in self._ranks:  # an unseen level's code is not a rank
             inputs[cells[:, feature.column] >= self.n_levels[feature.column], lines[0]] = np.nan
         unknown, parts = np.isnan(inputs), self._effects(cells)
         if unknown.any():
@@ -69,7 +72,7 @@ class Encoding:
                 indices = (
                     first + np.nan_to_num(levels).astype(np.int64) * len(lines) + lines - lines[0]
                 )
-                if np.isnan(levels).any():  # a new level is the same in every row, unlike a gap
+                if np.isnan(levels).any():  # rows share an unseen level, but not a missing cell
                     new = np.where(
                         np.isnan(own), made_up(self._row_keys(cells), lines), made_up(own, lines)
                     )
@@ -79,7 +82,7 @@ class Encoding:
         return parts
 
     def _unseen_levels(self, cells: Floats, inputs: Floats) -> list[Lookups]:
-        """A random blend of the known levels has the spread that they share. Centres `inputs`."""
+        """Give an unseen level random inputs with the known levels' spread. Centres `inputs`."""
         parts = []
         for feature, lines in zip(self.features, self.spans, strict=True):
             if n_levels := self.n_levels[feature.column]:
@@ -99,7 +102,7 @@ class Encoding:
         self, cells: Floats, rows: Indices, unknown: NDArray[np.bool_], sds: Floats, training: bool
     ) -> list[Lookups]:
         columns = np.repeat([f.column for f in self.features], [f.width for f in self.features])
-        # The numeric inputs of a column move as one, and take the number of its first input.
+        # A column's numeric inputs share one random value, indexed by the first of them.
         numbers, firsts = np.arange(len(columns)), dict[int, int]()
         for feature, lines in zip(self.features, self.spans, strict=True):
             if feature.is_numeric:
@@ -115,7 +118,7 @@ class Encoding:
         return [Lookups(rows[which], lines, indices, sds[which, lines])]
 
     def _row_keys(self, cells: Floats) -> Floats:
-        """What a row's made-up values follow from. They stay put as a monotone column moves."""
+        """The cells that seed a row's random values. A monotone column must not change them."""
         return np.delete(cells, [each.column for each in self.features if each.sign], axis=1)
 
     def describe(self, column: int, has_gaps: bool) -> str:

@@ -18,7 +18,7 @@ FEATURES: dict[str, type["Feature"]] = {}
 
 @dataclass(frozen=True)
 class Feature(ABC):
-    """Its fields are what a model file stores. It gives one input, unless it says otherwise."""
+    """A transformation of one column into `width` inputs. A model file stores its fields."""
 
     column: int
     sign: int = field(default=0, kw_only=True)  # of its effect, if that is monotone
@@ -26,7 +26,7 @@ class Feature(ABC):
     kind: ClassVar[str]
     # Its inputs' scale under inputs="auto", or None for their sd.
     fixed_scale: ClassVar[float | None] = None
-    # Whether one unknown number gives all its inputs, or each is unknown by itself.
+    # Whether its inputs are functions of one number, and so share one unknown when that is missing.
     is_numeric: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
@@ -38,7 +38,7 @@ class Feature(ABC):
 
     @property
     def n_effects(self) -> int:
-        """The weights that it looks up."""
+        """The number of its embedding weights."""
         return 0
 
     @abstractmethod
@@ -46,7 +46,7 @@ class Feature(ABC):
         """(row, width) from (row, 1), before scaling. NaN where they are not known."""
 
     def slopes(self, cells: Floats) -> Floats:
-        """The derivatives of `inputs`. This suits a feature that only tells cases apart."""
+        """The derivatives of `inputs`. The default of zero is for discrete features."""
         return np.zeros((len(cells), self.width))
 
     @abstractmethod

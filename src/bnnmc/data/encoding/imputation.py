@@ -1,4 +1,4 @@
-"""What the other inputs of a row say of those that it lacks, by a joint normal distribution."""
+"""The conditional distribution of a row's missing inputs, under a joint normal model."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,10 +23,10 @@ class Imputation:
     precision: Floats | None  # the inverse of their correlations
 
     @classmethod
-    def of(cls, inputs: Floats, weights: Floats, linked: NDArray[np.bool_]) -> "Imputation":
-        """Only the `linked` inputs tell of each other."""
+    def of(cls, inputs: Floats, weights: Floats, correlated: NDArray[np.bool_]) -> "Imputation":
+        """Fit by EM. Only the `correlated` inputs are modelled jointly."""
         spread, size = Scaling.of(inputs, weights), inputs.shape[1]
-        if size > MOST_INPUTS or linked.sum() < 2:
+        if size > MOST_INPUTS or correlated.sum() < 2:
             return cls(spread, None)
         z, precision = spread.standardize(inputs[:FITTED_ROWS]), np.eye(size)
         for _ in range(ROUNDS if np.isnan(z).any() else 1):
@@ -35,8 +35,8 @@ class Imputation:
                 filled[rows, lines] = means
                 np.add.at(scatter, (lines[:, :, None], lines[:, None]), covariances)
             scatter += np.einsum("ri,rj->ij", filled, filled)
-            scatter = np.where(np.outer(linked, linked), scatter, len(z) * np.eye(size))
-            # As many imagined independent rows as inputs keep a wide table from seeming certain.
+            scatter = np.where(np.outer(correlated, correlated), scatter, len(z) * np.eye(size))
+            # Shrink towards independence by one pseudo-row per input, lest a wide table overfit.
             precision = _inverse((scatter + size * np.eye(size)) / (len(z) + size))
         return cls(spread, precision)
 
@@ -51,15 +51,15 @@ class Imputation:
                 sds[rows, lines] = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))
         return np.where(unknown, self.spread.restore(shifts), inputs), sds * self.spread.scale
 
-    def through_guesses(self, inputs: Floats, gradients: Floats) -> Floats:
-        """What (draw, row, input) derivatives in the means of `conditional` add to the others'."""
+    def gradients_via_imputed(self, inputs: Floats, gradients: Floats) -> Floats:
+        """The chain rule from (draw, row, input) gradients in imputed means to observed inputs."""
         found = np.zeros(gradients.shape)
         if self.precision is not None:
             z = self.spread.standardize(inputs)
             for rows, lines, _, covariances in _conditionals(z, self.precision):
                 slopes = -np.einsum("rmn,rni->rmi", covariances, self.precision[lines])
-                of_guesses = gradients[:, rows, lines] * self.spread.scale[lines]
-                found[:, rows[:, 0]] = np.einsum("drm,rmi->dri", of_guesses, slopes)
+                of_imputed = gradients[:, rows, lines] * self.spread.scale[lines]
+                found[:, rows[:, 0]] = np.einsum("drm,rmi->dri", of_imputed, slopes)
         return found / self.spread.scale
 
     def to_saved(self) -> Saved:
@@ -86,7 +86,7 @@ def _inverse(matrix: Floats) -> Floats:
 def _conditionals(
     z: Floats, precision: Floats
 ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], Floats, Floats]]:
-    """Rows that lack equally many values, where those are, and their means and covariances."""
+    """Yield rows with equally many gaps, the gaps' positions, and their means and covariances."""
     unknown = np.isnan(z)
     counts = unknown.sum(axis=1)
     for count in np.unique(counts[counts > 0]):

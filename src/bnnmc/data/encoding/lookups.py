@@ -11,10 +11,10 @@ Indices = NDArray[np.int64]
 
 
 class Lookups(NamedTuple):
-    """Each entry adds its factor times a standard normal value to one input of one row.
+    """Each entry adds its factor times a standard normal value to one input (line) of one row.
 
-    An index of 0 or more counts among the values that the chains sample: categories' effects,
-    then the training rows' missing cells. A negative one names a value that each draw makes up.
+    An index of 0 or more selects a value that the chains sample: categories' effects, then the
+    training rows' missing cells. A negative one seeds a value that each draw takes from the prior.
     """
 
     rows: Indices
@@ -26,7 +26,7 @@ class Lookups(NamedTuple):
     def of(
         cls, rows: Indices, lines: Indices, indices: Indices, factors: Floats | float
     ) -> "Lookups":
-        """For every one of the `lines` in each of the `rows`. The rest is (row, line)."""
+        """An entry for each of the `lines` in each of the `rows`. The rest is (row, line)."""
         parts = np.broadcast_arrays(rows[:, None], lines, indices, factors)
         return cls(*(part.ravel() for part in parts))
 
@@ -36,7 +36,7 @@ class Lookups(NamedTuple):
 
 
 def made_up(keys: Floats, numbers: Indices) -> Indices:
-    """(row, number) negative indices, which follow from the row of `keys` and the number alone."""
+    """(row, number) negative indices, each a hash of a row of `keys` and one of the `numbers`."""
     bits = (np.nan_to_num(keys, nan=np.inf) + 0.0).view(np.uint64)
     mixers = np.random.SeedSequence(0).generate_state(keys.shape[1] + 1, np.uint64) | np.uint64(1)
     hashes = ((bits ^ (bits >> np.uint64(32))) * mixers[1:]).sum(axis=1, keepdims=True)

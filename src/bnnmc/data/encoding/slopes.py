@@ -15,9 +15,11 @@ def cell_gradients(encoding: Encoding, cells: Floats, of_inputs: Floats) -> Floa
     raw = np.hstack([feature.inputs(cells[:, [feature.column]]) for feature, _ in pairs])
     is_missing = np.isnan(cells)[:, [feature.column for feature, lines in pairs for _ in lines]]
     gradients = of_inputs.transpose(0, 2, 1)
-    if is_missing.any():  # the guess at a missing cell moves with the rest of its row
+    if is_missing.any():  # an imputed value depends on the rest of its row
         inputs = encoding.scaling.standardize(raw)
-        gradients = gradients + encoding.imputation.through_guesses(inputs, gradients * is_missing)
+        gradients = gradients + encoding.imputation.gradients_via_imputed(
+            inputs, gradients * is_missing
+        )
     found = np.zeros((len(gradients), *cells.shape))
     for feature, lines in pairs:
         own = cells[:, [feature.column]]

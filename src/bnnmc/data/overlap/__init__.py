@@ -1,1 +1,1 @@
-"""Which rows of a table a model already has, since people hand over a whole, growing lab book."""
+"""Finding the rows of a table that a model already has, since an update may repeat earlier data."""

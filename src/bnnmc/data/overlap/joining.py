@@ -1,4 +1,4 @@
-"""A model's rows and a table's as one, with each row once."""
+"""Merging a model's rows with a new table's, so that each row appears once."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from bnnmc.data.overlap.tables import NEW, Positions
 
 
 class Joined(NamedTuple):
-    """The earlier rows that carry information, as revised, and then the new ones."""
+    """The earlier rows that have a target and a weight, with any revisions; then the new rows."""
 
     rows: Dataset
     in_earlier: Positions  # where each was, or NEW
@@ -24,7 +24,7 @@ class Joined(NamedTuple):
 
     @property
     def n_unchanged(self) -> int:
-        """Of the table's rows."""
+        """How many of the table's rows the model already had exactly."""
         return int(np.sum(self.in_table != NEW)) - self.n_new - self.n_revised
 
 

@@ -11,19 +11,19 @@ from bnnmc.data.checks import count_rows
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.overlap.tables import NEW, Keys, Mask, Positions, Tables, paired
 
-# Rows that agree are the same rows if new ones would agree as well with under this probability.
-# A row that was unfinished is expected back, so less will do.
+# Significance levels: matching rows are taken as the same rows if new ones would match as well with
+# less than this probability. An incomplete row is expected to come back, so its level is looser.
 CHANCE, CHANCE_IF_UNFINISHED = 1e-3, 0.05
 # Ids are trusted if this share of the rows with a known one resemble the row that had it.
 RESEMBLING_SHARE = 0.75
-# Corrections are few beside the rows that stand: more are likely a replicate. Fewer still are
-# believed where results are so coarse that a replicate often gives the same.
+# The most corrections, as a fraction of the unchanged rows; more are likely a replicate experiment.
+# The limit is lower where results are so coarse that a replicate often matches exactly.
 CORRECTED_SHARE, CORRECTED_SHARE_IF_COARSE = 0.25, 0.05
 MOST_GAP_PATTERNS, ROUNDS = 64, 4  # each takes a pass over the table
 
 
 class Overlap(NamedTuple):
-    """For each row of the table. Rows that carry no information are NEW."""
+    """Each table row's match in the model. A row without a target or a weight is NEW."""
 
     known: Positions  # the model's row that it is, or NEW
     is_revised: Mask  # whether it has since been completed or corrected
@@ -34,8 +34,8 @@ class Overlap(NamedTuple):
         return cls(np.full(n_rows, NEW), np.zeros(n_rows, bool))
 
 
-class _Doubt(Exception):
-    """What cannot be told, and a row that shows it."""
+class _Ambiguous(Exception):
+    """Rows cannot be told to be old or new. The arguments are the reason and an example row."""
 
 
 def find_overlap(
@@ -51,13 +51,13 @@ def find_overlap(
         return Overlap(known, is_revised)
     tables = Tables(earlier.take(old), table.take(new))
     try:
-        _check_sense(tables)
+        _check_censoring_direction(tables)
         by_ids = (_by_ids(tables, own[old], given[new]) for own, given in ids)
         pairing = next((each for each in by_ids if each is not None), None)
         pairing = _by_values(tables) if pairing is None else pairing
         is_corrected = _corrections(tables, pairing)
         _check_corrections(tables, is_corrected, int(np.sum((pairing != NEW) & ~is_corrected)))
-    except _Doubt as doubt:
+    except _Ambiguous as doubt:
         raise unclear(int(new[doubt.args[1]]), doubt.args[0]) from None
     known[new] = np.where(pairing == NEW, NEW, old[pairing])
     is_revised[new] = (pairing != NEW) & ~tables.are_equal(pairing)
@@ -65,7 +65,7 @@ def find_overlap(
 
 
 def last_rows_again(earlier: Dataset, table: Dataset) -> Overlap:
-    """None of the table, unless all of it is the model's last rows."""
+    """No overlap, unless the whole table equals the model's last rows."""
     overlap, new = Overlap.none(len(table)), np.flatnonzero(table.is_informative)
     if 0 < len(new) < len(earlier):
         last = np.arange(len(earlier) - len(new), len(earlier))
@@ -81,28 +81,30 @@ def unclear(row: int, problem: str) -> ValueError:
     )
 
 
-def _check_sense(tables: Tables) -> None:
+def _check_censoring_direction(tables: Tables) -> None:
     if not (tables.old_sides.any() and tables.new_sides.any()):
         return
     pairing = tables.paired_whatever_their_censoring()
     is_flipped = (pairing != NEW) & ~tables.are_equal(pairing)
     if 2 * is_flipped.sum() > len(tables.old) and tables.new_sides[is_flipped].any():
-        raise _Doubt("the model has these rows with the opposite censoring", is_flipped.argmax())
+        raise _Ambiguous(
+            "the model has these rows with the opposite censoring", is_flipped.argmax()
+        )
 
 
 def _corrections(tables: Tables, pairing: Positions) -> Mask:
-    """As a life goes on, inputs such as the date of the last check may change with it."""
-    conflicts, has_gone_on = tables.conflicts(pairing), tables.has_gone_on(pairing)
+    """Paired rows that conflict. Inputs may change freely when a censored value is extended."""
+    conflicts, is_extended = tables.conflicts(pairing), tables.is_extended(pairing)
     conflicts[
-        (has_gone_on & (tables.new != tables.old[pairing])).any(axis=1), : tables.n_inputs
+        (is_extended & (tables.new != tables.old[pairing])).any(axis=1), : tables.n_inputs
     ] = False
     return (pairing != NEW) & conflicts.any(axis=1)
 
 
-def _check_corrections(tables: Tables, is_corrected: Mask, n_standing: int) -> None:
+def _check_corrections(tables: Tables, is_corrected: Mask, n_unchanged: int) -> None:
     share = CORRECTED_SHARE if tables.has_fine_targets else CORRECTED_SHARE_IF_COARSE
-    if (count := int(is_corrected.sum())) > share * n_standing:
-        raise _Doubt(
+    if (count := int(is_corrected.sum())) > share * n_unchanged:
+        raise _Ambiguous(
             f"the table has {count_rows(count)}, such as this, with other values than the model's, "
             "which may be corrections or new results",
             is_corrected.argmax(),
@@ -110,7 +112,7 @@ def _check_corrections(tables: Tables, is_corrected: Mask, n_standing: int) -> N
 
 
 def _by_ids(tables: Tables, old: np.ndarray, new: np.ndarray) -> Positions | None:
-    """None if they do not go with the values, as when rows are numbered anew in each file."""
+    """Pair by id. None if ids and values disagree, as when each file numbers its rows anew."""
     if pd.isna(old).any() or pd.isna(new).any():
         return None
     old_ids, new_ids = map(pd.util.hash_array, (old, new))
@@ -139,35 +141,36 @@ def _by_values(tables: Tables) -> Positions:
     if not _are_beyond_chance(tables, same):
         return _among_common_rows(tables, same)
     pairing = _with_rows_corrected_in_place(tables, completed)
-    is_book = 2 * np.sum(pairing != NEW) >= len(tables.old)
-    # One other cell makes a row a new one, unless the table is the book again and lacks the old.
+    repeats_most_rows = 2 * np.sum(pairing != NEW) >= len(tables.old)
+    # A row that differs in one cell is new, unless the table repeats most old rows but lacks that
+    # one.
     is_target = np.arange(tables.old.shape[1]) >= tables.n_inputs
-    others = [np.arange(len(is_target)) == j for j in range(tables.n_inputs) if is_book]
+    others = [np.arange(len(is_target)) == j for j in range(tables.n_inputs) if repeats_most_rows]
     absent = tables.absent(pairing)
     for differing in [is_target, *others] if absent.any() else []:
         is_near = tables.paired_on(~differing, pairing, absent) != pairing
-        if is_book and is_near.any():
-            raise _Doubt(
+        if repeats_most_rows and is_near.any():
+            raise _Ambiguous(
                 "this is nearly a row that the model has and the table lacks, so it may be a "
                 "correction or a new result",
                 is_near.argmax(),
             )
-        if not tables.has_fine_targets:  # the rows that are equal may be a replicate's too
+        if not tables.has_fine_targets:  # equal rows may also come from a replicate
             _check_corrections(tables, is_near, int(np.sum(same != NEW)))
     return pairing
 
 
 def _are_beyond_chance(tables: Tables, same: Positions) -> bool:
-    """Censored rows are left out: all that a study ends are alike."""
+    """Whether too many rows match for chance. Censored rows, which often tie, are left out."""
     is_exact, is_new_exact = (~sides.any(axis=1) for sides in (tables.old_sides, tables.new_sides))
     if not (n_same := int(np.sum((same != NEW) & is_new_exact))):
         return False
-    repeat_rate = np.mean(_count_twins(tables.old_keys[is_exact]) > 0)  # Good and Turing's
+    repeat_rate = np.mean(_count_twins(tables.old_keys[is_exact]) > 0)  # Good-Turing
     return bool(bdtrc(n_same - 1, int(is_new_exact.sum()), repeat_rate) <= CHANCE)
 
 
 def _with_completed_rows(tables: Tables, same: Positions) -> Positions:
-    """Also pairs rows whose gaps have been filled, or whose censored lives have gone on."""
+    """Also pair rows whose gaps have been filled, or whose censored values have been extended."""
     absent, is_given = tables.absent(same), ~np.isnan(tables.new).all(axis=0)
     is_waiting = absent & tables.is_open[:, is_given].any(axis=1)
     patterns, counts = np.unique(tables.is_open[is_waiting], axis=0, return_counts=True)
@@ -184,8 +187,8 @@ def _with_completed_rows(tables: Tables, same: Positions) -> Positions:
     is_completed = pairing != same
     n_running = np.sum(absent & tables.old_sides.any(axis=1))
     has_all_running = 0 < n_running == tables.old_sides[pairing[is_completed]].any(axis=1).sum()
-    is_book = (same != NEW).any() and 2 * np.sum(pairing != NEW) >= len(tables.old)
-    if has_all_running or is_book or not is_completed.any():
+    repeats_most_rows = (same != NEW).any() and 2 * np.sum(pairing != NEW) >= len(tables.old)
+    if has_all_running or repeats_most_rows or not is_completed.any():
         return pairing
     shares = np.column_stack([_count_twins(own) + 1 for own in tables.old_hashes.T]) / len(
         tables.old
@@ -218,7 +221,7 @@ def _among_common_rows(tables: Tables, same: Positions) -> Positions:
     if len(run) and np.log(chances).sum() + np.log(n_places) < np.log(CHANCE):
         pairing[: len(run)] = run
     elif 2 * (n_same := int(np.sum(same != NEW))) >= n_old:
-        raise _Doubt(
+        raise _Ambiguous(
             f"the table has {count_rows(n_same)}, such as this, that the model has too, but equal "
             "rows are so common in these data that they may be new",
             (same != NEW).argmax(),

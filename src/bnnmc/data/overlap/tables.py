@@ -49,7 +49,7 @@ class Tables:
     def paired_on(
         self, cells: Mask, pairing: Positions, among: Mask, of: Mask | bool = True
     ) -> Positions:
-        """With further pairs, `among` old rows and `of` new ones, that are equal in these cells."""
+        """Extend `pairing` with old rows `among` and new rows `of` that are equal in `cells`."""
         old, new = (
             np.flatnonzero(among & self.absent(pairing)),
             np.flatnonzero(of & (pairing == NEW)),
@@ -67,7 +67,7 @@ class Tables:
     def are_equal(self, pairing: Positions) -> Mask:
         return (pairing != NEW) & (self.old_keys[pairing] == self.new_keys)
 
-    def has_gone_on(self, pairing: Positions) -> Mask:
+    def is_extended(self, pairing: Positions) -> Mask:
         """(new row, cell): where a censored value has been passed or reached."""
         sides = self.old_sides[pairing]
         return (sides != 0) & (sides * (self.new - self.old[pairing]) >= 0)
@@ -75,11 +75,11 @@ class Tables:
     def conflicts(self, pairing: Positions) -> Mask:
         """(new row, cell): where it differs from its partner other than by being more complete."""
         differs = self.old_hashes[pairing] != self.new_hashes
-        return differs & ~np.isnan(self.old[pairing]) & ~self.has_gone_on(pairing)
+        return differs & ~np.isnan(self.old[pairing]) & ~self.is_extended(pairing)
 
 
 def paired(old: np.ndarray, new: np.ndarray) -> Positions:
-    """The second row with a key goes with the second earlier one, and a third without is NEW."""
+    """Pair equal keys in order: the k-th new row with a key gets the k-th old one, or else NEW."""
 
     def numbered(keys: np.ndarray) -> pd.MultiIndex:
         return pd.MultiIndex.from_arrays([keys, pd.Series(keys).groupby(keys).cumcount()])
@@ -98,14 +98,14 @@ def _widths(rows: Dataset) -> Floats:
 
 
 def _hashes(values: Floats, sides: Floats, widths: Floats) -> Keys:
-    """Of each cell with its column and interval, so that their sum stands for any set of cells."""
+    """Hash each cell with its column and interval, so that sums of hashes can serve as keys."""
     salts = (3 * np.arange(values.shape[1]) + sides + 1).astype(np.uint64) + widths.view(np.uint64)
     first = pd.util.hash_array(np.where(np.isnan(values), np.inf, values + 0.0).ravel())
     return np.asarray(pd.util.hash_array(first + salts.ravel()).reshape(values.shape))
 
 
 def _unrounded(new: Floats, old: Floats) -> Floats:
-    """With each value that is an old one but for rounding as that one."""
+    """Snap each new value to an old one that it equals up to rounding."""
     for own, before in zip(new.T, old.T, strict=True):
         if len(known := np.unique(before[~np.isnan(before)])):
             nearest = known[np.searchsorted(known[:-1] / 2 + known[1:] / 2, np.nan_to_num(own))]

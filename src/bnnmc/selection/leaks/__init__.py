@@ -1,1 +1,1 @@
-"""Ways in which a test can flatter a model, found from the rows themselves."""
+"""Detection of leakage between training and test rows, from the data alone."""

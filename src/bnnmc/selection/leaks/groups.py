@@ -1,6 +1,6 @@
-"""Rows that belong together: those of one subject or batch, and copies of one row.
+"""Detection of grouped rows: those of one subject or batch, and copies of one row.
 
-The inputs suggest groups, and the targets decide: a group counts only if its rows share an error.
+The inputs suggest candidate groups. One is accepted only if its rows have correlated residuals.
 """
 
 from collections.abc import Iterator
@@ -17,15 +17,15 @@ from bnnmc.selection.splitting import Positions
 
 # With fewer values, a column is more likely a factor of a design than a list of subjects.
 FEWEST_GROUPS, FEWEST_NAMED_GROUPS = 8, 5
-# Without a label, the shared error must be this share of the target's variance. Less may be
-# nothing but the misfit of the quick regression that measures it.
+# Without an id column, the group effect must be this fraction of the target's variance. Less may be
+# only the misfit of the quick regression that measures it.
 LEAST_SHARED, LEAST_SHARED_BY_ONE_NUMBER = 0.05, 0.1
 # These bound the work on a wide table.
 MOST_SEEDS, MOST_TRIED, MOST_REFINEMENTS = 8, 4, 4
-# Two columns go together if their ties coincide beyond chance by this many sds, and this many times
-# as often. A column is constant within groups if this share of its chance disagreement is gone.
+# A column goes with the groups if its ties within them exceed chance by this many sds, and by this
+# factor. It is constant within groups if its kappa (agreement beyond chance) is above CONSTANT.
 TIED_SDS, TIED_GAIN, CONSTANT = 5, 4, 0.9
-# Values that are merely rounded leave more of their rows alone than subjects do.
+# The most rows in groups of one. Ties from rounding leave more singletons than subjects do.
 MOST_ALONE = 0.5
 # A design is a grid if it has this share of all the combinations of its columns' values.
 GRID_SHARE, FEWEST_REPLICATES = 0.75, 1.2
@@ -37,7 +37,7 @@ COPIED_SHARE, FEWEST_COPIES, FEWEST_DESIGNS = 0.9, 0.02, 20
 
 class Groups(NamedTuple):
     numbers: Positions  # of each row
-    columns: tuple[int, ...]  # that tell the groups apart; none for copies
+    columns: tuple[int, ...]  # that identify the groups; none for copies
 
     @property
     def n_groups(self) -> int:
@@ -71,7 +71,7 @@ def find_groups(table: Table) -> Found:
 
 
 def _share_errors(table: Table, groups: Groups) -> bool:
-    # A label says nothing of a new group.
+    # An id cannot help to predict a new group, so it is left out of the regression.
     labels = [
         j
         for j in groups.columns
@@ -100,7 +100,7 @@ def _copies(table: Table) -> Groups | None:
 
 
 def _candidates(table: Table) -> list[Groups]:
-    """Named ids first; then by how well the groups account for what a line leaves."""
+    """Candidate groupings: named ids first, then by how well they explain linear residuals."""
     named, others = [], []
     for j in np.flatnonzero(table.n_values < len(table)).tolist():
         codes = table.codes[:, j]
@@ -162,14 +162,14 @@ def _refined(table: Table, groups: Groups) -> Iterator[Groups]:
 
 
 def _is_designed(table: Table) -> bool:
-    """A grid with replicates or several factors. New rows fall on the same grid."""
+    """Whether the inputs are a factorial design, whose ties do not indicate subjects."""
     factors, n_designs = table.factors, table.designs.max() + 1
     is_grid = np.log(n_designs / GRID_SHARE) >= np.log(table.n_values[factors]).sum()
     return bool(is_grid and (len(table) >= FEWEST_REPLICATES * n_designs or len(factors) > 2))
 
 
 def _are_subjects(table: Table, groups: Groups) -> bool:
-    """False for a category that is drawn anew for each row, as the next row's will be."""
+    """Whether new rows will bring new groups, unlike the levels of an ordinary category."""
     telling = [j for j in groups.columns if table.n_values[j] >= FEWEST_GROUPS]
     if groups.are_named(table):
         return True

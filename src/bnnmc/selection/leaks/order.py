@@ -11,9 +11,10 @@ from bnnmc.selection.leaks.table import Table
 FEWEST_ROWS, ROWS_IN_A_SPAN, MOST_TRIED = 20, 5, 4
 # A sorted table may have had a few rows added.
 STRAY_SHARE = 0.05
-# Sorted classes change this much more seldom than shuffled ones, at the least.
+# Sorted classes change from row to row at least this many times less often than shuffled ones.
 FEWER_CHANGES = 4
-# Two neighbouring gaps in a sorted sample typically differ by half their sum, unlike a curve's.
+# Neighbouring gaps in a sorted sample typically differ by half their sum; in a smooth trend, by
+# less.
 IRREGULAR = 0.33
 
 
@@ -32,13 +33,13 @@ def find_time(table: Table) -> int | None:
 
 
 def _counts_rows(table: Table, j: int) -> bool:
-    """With larger steps, it may be a measurement by which the rows are sorted."""
+    """Whether a counter steps by 1. With larger steps it may be a sorted measurement."""
     return table.is_counter(j) and np.median(np.diff(np.unique(table.X[:, j]))) == 1
 
 
 def find_sorting(table: Table) -> int | None:
-    """A counter, id or date that tells only where a row lies in a table sorted by its target."""
-    if (table.n_values > 1).sum() < 2:  # it is the x of a curve
+    """Find a counter, id or date that leaks the target because the table is sorted by it."""
+    if (table.n_values > 1).sum() < 2:  # a sole input is the x of a curve
         return None
     for j in np.flatnonzero(table.n_values >= FEWEST_GROUPS).tolist():
         is_id = table.is_named_id(j) and table.is_whole(j)

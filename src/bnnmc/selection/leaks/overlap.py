@@ -1,4 +1,4 @@
-"""Test rows that the model has met: its own training rows, or other rows of its subjects."""
+"""Detection of test rows that are copies of training rows, or from the same subjects."""
 
 from dataclasses import replace
 
@@ -13,7 +13,8 @@ from bnnmc.selection.leaks.table import Table
 
 # Fewer copies than this share of the test rows hardly move a figure.
 FEWEST_COPIES = 0.05
-# Two subjects may have the same measurements, all the more if there is only one to go by.
+# The fraction of test rows that must match a training subject. Different subjects can match by
+# chance, especially on a single numeric column.
 FEWEST_MET, FEWEST_MET_BY_ONE_NUMBER = 0.2, 0.75
 COPIES = (
     "{:,} of the {:,} rows are also in the training data, so the figures flatter the model: test "
@@ -22,7 +23,7 @@ COPIES = (
 
 
 def overlap_problems(fitted: Table, X: Floats, y: Floats) -> list[str]:
-    """Why the test rows, as cells and targets like the table's, would flatter its model."""
+    """Leakage between the `fitted` rows and the test rows, whose cells are `X` and targets `y`."""
     both = replace(fitted, X=np.vstack([fitted.X, X]), y=np.vstack([fitted.y, y]))
     if n_copies := _count_copies(both, len(fitted)):
         return [COPIES.format(n_copies, len(X))]
@@ -44,7 +45,7 @@ def overlap_problems(fitted: Table, X: Floats, y: Floats) -> list[str]:
 
 
 def _count_copies(both: Table, n_fitted: int) -> int:
-    """Of the fitted rows, which come first, among the rest. 0 if few, or explained by chance."""
+    """Count test rows that copy one of the first `n_fitted`. 0 if few, or explained by chance."""
     if np.array_equal(both.observations[:n_fitted], both.observations[n_fitted:]):
         return n_fitted
     n_copies, n_repeats = (

@@ -1,7 +1,7 @@
-"""Whether rows of one group share an error, which a model that has met the group can learn.
+"""A test for group effects, which a model can learn only from other rows of the same group.
 
-A quick kernel regression predicts each group from the others. If its errors agree within groups,
-the other rows of a group tell something that the inputs of other groups do not.
+A quick kernel ridge regression predicts each group from the others. If its errors are correlated
+within groups, a group's rows carry information that the inputs do not.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,9 +19,10 @@ from bnnmc.selection.splitting import Positions
 # The regression's cost is bounded. Rows are sampled by a fixed seed, so only the data decide.
 MOST_ROWS, FEWEST_FROM_EACH, MOST_COLUMNS = 600, 6, 40
 RIDGES = 0.003, 0.03, 0.3, 3.0
-# Sharing this much of the error's variance, a known group's error is 8% less than a new one's.
+# At this intraclass correlation, a known group's RMSE is 8% less than a new group's.
 LEAST_CORRELATION, BY_CHANCE = 0.15, 0.001
-# The F test is misled by a few groups with large errors, so the signs must agree by this many sds.
+# A few groups with large errors mislead the F test, so within-group products of errors must also be
+# positive by this many sds.
 AGREEING_SDS = 2
 TINY = 1e-12
 
@@ -38,7 +39,7 @@ def sums_of_squares(values: Floats, groups: Positions) -> tuple[Floats, Floats]:
 
 
 def _common_variance(errors: Floats, groups: Positions) -> Floats:
-    """For each target, by a one-way analysis of variance. 0 if it is slight or may be chance."""
+    """Each target's between-group variance, by one-way ANOVA. 0 if small or not significant."""
     sizes, n = np.bincount(groups), len(groups)
     degrees = len(sizes) - 1, n - len(sizes)
     between, within = (s / d for s, d in zip(sums_of_squares(errors, groups), degrees, strict=True))
@@ -57,11 +58,11 @@ def _common_variance(errors: Floats, groups: Positions) -> Floats:
 def shared_error(
     table: Table, groups: Positions, without: Sequence[int], along: int | None = None
 ) -> float:
-    """The largest share of a target's variance that is error common to a group.
+    """The largest fraction of a target's variance that is due to group effects.
 
-    It is 0 unless it is beyond chance, and a fair part of all the error. The columns in `without`
-    are not used to predict. What a group shares with its neighbours `along` a column does not
-    count: that is a smooth misfit, which a network would learn from other groups.
+    It is 0 unless it is significant, and a fair part of all the error. The columns in `without` are
+    not used to predict. Effects that vary smoothly `along` a column do not count, since a network
+    would learn those from other groups.
     """
     rows = _sample(groups)
     some, groups = table.take(rows), numbered(groups[rows])
@@ -73,13 +74,16 @@ def shared_error(
     best = errors[(errors**2).sum(axis=1).argmin(axis=0), :, np.arange(scores.shape[1])].T
     variance = _common_variance(best[has_company], numbered(groups[has_company]))
     if along is not None:
-        rough = [_rough_variance(each, groups, some.X[:, along]) for each in (best, scores)]
+        rough = [_variance_about_trend(each, groups, some.X[:, along]) for each in (best, scores)]
         variance = np.min([variance, *rough], axis=0)
     return float(np.max(variance / (scores.var(axis=0) + TINY)))
 
 
-def _rough_variance(values: Floats, groups: Positions, positions: Floats) -> Floats:
-    """From each group's gap to its two neighbours. Absolute gaps let a single step count little."""
+def _variance_about_trend(values: Floats, groups: Positions, positions: Floats) -> Floats:
+    """The variance of group means about a smooth trend, from absolute second differences.
+
+    Absolute values keep a single step in the trend from counting for much.
+    """
     sizes = np.bincount(groups)[:, None]
     order = np.argsort(positions[np.unique(groups, return_index=True)[1]])
     gaps = np.diff((_group_sums(values, groups) / sizes)[order], 2, axis=0)
@@ -88,7 +92,7 @@ def _rough_variance(values: Floats, groups: Positions, positions: Floats) -> Flo
 
 
 def _sample(groups: Positions) -> Positions:
-    """Some rows from each of many groups. Groups of one row, which show nothing, come last."""
+    """Subsample a few rows from each of many groups. Uninformative singletons come last."""
     rng, groups = np.random.default_rng(0), numbered(groups)
     sizes, rows = np.bincount(groups), rng.permutation(len(groups))
     places = pd.Series(rows).groupby(groups[rows]).cumcount().to_numpy()
@@ -98,7 +102,7 @@ def _sample(groups: Positions) -> Positions:
 
 
 def _kernel(table: Table, without: Sequence[int]) -> Floats:
-    """A constant, a line, a smooth curve in each column, and their interactions."""
+    """A sum of constant, linear, additive Gaussian and joint Gaussian kernels."""
     kept = [j for j, n in enumerate(table.n_values) if n > 1 and j not in without]
     numbers = np.nan_to_num(normal_scores(table.X[:, kept]))
     line = numbers @ numbers.T

@@ -22,13 +22,13 @@ DISTINCT_SHARE, REGULAR_SHARE, SPARSEST = 0.9, 0.6, 4
 
 
 def tie_chance(numbers: Positions) -> float:
-    """That two different rows have the same number."""
+    """The probability that two different rows have the same code."""
     sizes, n = np.bincount(numbers), len(numbers)
     return float((sizes * (sizes - 1.0)).sum() / max(n * (n - 1), 1))
 
 
 def normal_scores(values: Floats) -> Floats:
-    """Each column by its ranks, so that no outlier or skew matters. NaN stays."""
+    """Each column's rank-based normal scores, so that no outlier or skew matters. NaN stays."""
     ranks = stats.rankdata(values, axis=0, nan_policy="omit")
     return special.ndtri(ranks / (np.isfinite(ranks).sum(axis=0) + 1))
 
@@ -71,7 +71,7 @@ class Table:
 
     @cached_property
     def designs(self) -> Positions:
-        """Of each row. Rows with the same inputs, counters aside, have the same design."""
+        """A code for each row, equal for rows with the same inputs apart from counters."""
         return numbered(self.codes[:, self.factors] if self.factors else self.codes)
 
     @cached_property
@@ -105,6 +105,6 @@ class Table:
         values = self.X[~np.isnan(self.X[:, j]), j]
         steps = np.unique(np.diff(np.sort(values)), return_counts=True)[1]
         is_in_order = abs(np.sign(np.diff(values)).mean()) > DISTINCT_SHARE
-        # Measurements that lay this close would repeat.
+        # Measurements in so narrow a range would have ties.
         is_dense = self.n_values[j] == len(self) and np.ptp(values) < SPARSEST * len(values)
         return bool(is_in_order or is_dense or steps.max() > REGULAR_SHARE * len(values))
