@@ -67,9 +67,8 @@ def log_likelihood(
     if is_classifier(estimator):
         return _mean(_class_log_probabilities(estimator, X, y, fields)[:, None], sample_weight)
     found, rows = _predicted(estimator, X, y, fields)
-    return _mean(
-        np.where(rows.is_informative, found._log_scores(rows), np.nan)[:, None], sample_weight
-    )
+    scores = np.where(rows.is_informative, found._log_scores(rows), np.nan)
+    return _mean(scores[:, None], sample_weight)
 
 
 def neg_crps(

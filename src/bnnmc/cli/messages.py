@@ -68,11 +68,9 @@ def with_flags(text: str) -> str:
     """Replace the Python arguments in a library message with the command line's flags."""
 
     def reworded(found: re.Match[str]) -> str:
-        return (
-            f"--{found['name']} {found['value']}"
-            if found["name"]
-            else WORDS.get(found[0], found[0])
-        )
+        if found["name"]:
+            return f"--{found['name']} {found['value']}"
+        return WORDS.get(found[0], found[0])
 
     return LIBRARY_WORDS.sub(reworded, text)
 

@@ -55,9 +55,8 @@ def saving_to(destination: Destination, model: Network) -> Iterator[None]:
         yield
     except KeyboardInterrupt as interrupt:
         if model.__sklearn_is_fitted__():
-            if (
-                is_finished(model) or not destination.saved_in
-            ):  # the signal may have cut a save short
+            # The signal may have cut a save short.
+            if is_finished(model) or not destination.saved_in:
                 Checkpoints(model, model._fitted.run, destination, 0).save()
             interrupt.add_note(_where_it_is_saved(destination))
         raise

@@ -11,13 +11,7 @@ from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.reading.values import ValueReader
 from bnnmc.cli.request import requested_data, requested_seed, requested_table
 from bnnmc.selection.dependence import later_words
-from bnnmc.selection.splitting import (
-    Pairs,
-    Positions,
-    forward_pairs,
-    group_numbers,
-    make_folds,
-)
+from bnnmc.selection.splitting import Pairs, Positions, forward_pairs, group_numbers, make_folds
 
 N_FOLDS = 5
 

@@ -158,12 +158,8 @@ def check_aligned(X: TableLike, **others: object) -> None:
         if isinstance(X, pd.DataFrame) and isinstance(other, pd.Series | pd.DataFrame):
             own, index = X.index, other.index
             is_alike = len(own) == len(index) and own.nlevels == index.nlevels
-            if (
-                is_alike
-                and not own.equals(index)
-                and own.isin(index).all()
-                and index.isin(own).all()
-            ):
+            differs = is_alike and not own.equals(index)
+            if differs and own.isin(index).all() and index.isin(own).all():
                 raise ValueError(
                     f"{name} has the index of X in another order, so it is unclear which rows "
                     f"belong together: pass {name}.loc[X.index], or {name}.to_numpy() to pair them "

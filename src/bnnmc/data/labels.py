@@ -16,10 +16,16 @@ from bnnmc.data.parsing.labels import Spellings, parse_labels
 from bnnmc.data.parsing.numbers import either_reading
 
 
-def check_labels(y: TableLike, n_rows: int) -> np.ndarray:
+def _as_column(y: TableLike, n_rows: int) -> np.ndarray:
     check_given(y)
     labels = column_or_1d(as_array("y", y), warn=True)
     check_length("y", labels, n_rows)
+    return labels
+
+
+def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.intp]]:
+    """The sorted classes, and each row's position among them."""
+    labels = _as_column(y, n_rows)
     refuse_cells("y", isna(labels), "a missing label (NaN) is not allowed")
     if labels.dtype == object:
         is_text = np.array([isinstance(label, str) for label in labels])
@@ -28,12 +34,7 @@ def check_labels(y: TableLike, n_rows: int) -> np.ndarray:
     if labels.dtype.kind == "f":
         refuse_cells("y", np.isinf(labels), "infinity is not allowed")
     check_classification_targets(labels)
-    return labels
-
-
-def encode_labels(y: TableLike, n_rows: int) -> tuple[np.ndarray, NDArray[np.intp]]:
-    """The sorted classes, and each row's position among them."""
-    classes, numbers = np.unique(check_labels(y, n_rows), return_inverse=True)
+    classes, numbers = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}: at least two are needed")
     return classes, numbers
@@ -49,9 +50,7 @@ def read_labels(
 
     The labels of a categorical are taken as they are written.
     """
-    check_given(y)
-    labels = column_or_1d(as_array("y", y), warn=True)
-    check_length("y", labels, n_rows)
+    labels = _as_column(y, n_rows)
     if stated := stated_sentinels(missing_values):  # none is guessed, since 99 may be "other"
         is_gap = np.isin(either_reading(Series(labels)), stated)
         labels = np.where(is_gap, np.array(None), labels) if is_gap.any() else labels

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from bnnmc.data.checks import Floats
-from bnnmc.inference.threads import map_threads, thread_count
+from bnnmc.inference.threads import map_threads
 from bnnmc.model.model import ACTIVATION_COST
-from bnnmc.results.ensemble import CHUNK_VALUES, MOST_THREADS, WANTED_ROWS, Ensemble
+from bnnmc.results.ensemble import CHUNK_VALUES, WANTED_ROWS, Ensemble
 
 WORK = 5 * 10**10  # multiplications: about two seconds on one core
 FEWEST_ROWS = 1000  # in a sample, whatever the work
@@ -56,7 +56,7 @@ def averages(
         ]
         return usual @ weights + np.vstack(differences)
 
-    found = map_threads(at, settings, min(thread_count(ensemble.n_jobs), MOST_THREADS))
+    found = map_threads(at, settings, ensemble.n_threads)
     return model.family.targets.restore(np.stack(found, axis=1))
 
 

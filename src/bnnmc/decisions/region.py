@@ -104,9 +104,8 @@ class Region:
 
     def distances(self, cells: Floats, others: Floats) -> Floats:
         """Each row's Chebyshev distance to the nearest of `others`, in span widths, at most 1."""
-        return cdist(self._unit_positions(cells), self._unit_positions(others), "chebyshev").min(
-            axis=1, initial=1
-        )
+        pairwise = cdist(self._unit_positions(cells), self._unit_positions(others), "chebyshev")
+        return pairwise.min(axis=1, initial=1)
 
     def _unit_positions(self, cells: Floats) -> Floats:
         """Positions in units of the widths, or codes, for the inputs that vary."""

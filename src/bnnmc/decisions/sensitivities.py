@@ -12,8 +12,8 @@ from bnnmc.decisions.sobol import Indices, sobol_indices
 from bnnmc.decisions.spans import Bounds, Span, even_points, read_bounds, spread, varying
 from bnnmc.decisions.subject import Names, central, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.inference.threads import map_threads, thread_count
-from bnnmc.results.ensemble import MOST_THREADS, Ensemble
+from bnnmc.inference.threads import map_threads
+from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.memory import check_room
 from bnnmc.results.tables import Number, PrintsAsTable, Table
 
@@ -235,7 +235,7 @@ def sensitivity(
             "choose them with bounds"
         )
     size, ensemble = _sample_size(n_points, len(varied)), thinned(model, DRAWS)
-    n_draws, n_threads = len(ensemble.states), min(thread_count(model.n_jobs), MOST_THREADS)
+    n_draws, n_threads = len(ensemble.states), ensemble.n_threads
     each_draw = len(names.outputs) * len(varied)
     check_room(
         n_draws * each_draw * (2 * len(varied) + 2 * size * n_threads // GROUPS),

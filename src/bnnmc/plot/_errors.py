@@ -69,9 +69,7 @@ def predicted_vs_observed(
     >>> model = bnnmc.BayesianLinearRegression().fit(X[::2], y[::2])
     >>> ax = bnnmc.plot.predicted_vs_observed(model, X[1::2], y[1::2])
     """
-    (observed, mean, lower, upper), label = _intervals(
-        _folds(model, X, y, {"y_err": y_err}), output, level
-    )
+    (observed, mean, lower, upper), label = _intervals(model, X, y, y_err, output, level)
     covered = np.mean((lower <= observed) & (observed <= upper))
     ax = axes_or_new(ax)
     dots(ax, observed, mean, color=MODEL, label="mean")
@@ -122,9 +120,7 @@ def residuals(
     >>> model = bnnmc.BayesianLinearRegression().fit(X[::2], y[::2])
     >>> ax = bnnmc.plot.residuals(model, X[1::2], y[1::2])
     """
-    (observed, mean, lower, upper), label = _intervals(
-        _folds(model, X, y, {"y_err": y_err}), output, level
-    )
+    (observed, mean, lower, upper), label = _intervals(model, X, y, y_err, output, level)
     inside = (lower <= observed) & (observed <= upper)
     ax = axes_or_new(ax)
     for rows, color, words in (
@@ -233,7 +229,10 @@ def _folds(model: Any, X: Any, y: Any, fields: GivenFields) -> list[Fold]:
     ]
 
 
-def _intervals(folds: list[Fold], output: Hashable, level: float) -> tuple[Floats, str]:
+def _intervals(
+    model: Any, X: Any, y: Any, y_err: ArrayLike | None, output: Hashable, level: float
+) -> tuple[Floats, str]:
+    folds = _folds(model, X, y, {"y_err": y_err})
     return _gather(folds, output, lambda p, observed: [observed.y, p.mean, *p.interval(level)])
 
 

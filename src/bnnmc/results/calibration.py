@@ -127,12 +127,10 @@ def _test(
     promised, found = min(cases.mean(stated), 1), min(cases.mean(happened), 1)
     is_excess = found > promised
     # Too many rows in a tail is overconfidence, whichever tail it is.
-    is_overconfident = (
-        not is_excess if check.excess_is_cautious else (promised - 0.5) * (found - promised) < 0
-    )
-    harmless = (HARMLESS_SHORTFALL if is_overconfident else HARMLESS_EXCESS) * (
-        promised * (1 - promised)
-    ) ** 0.5
+    fills_tail = (promised - 0.5) * (found - promised) < 0
+    is_overconfident = not is_excess if check.excess_is_cautious else fills_tail
+    sd = (promised * (1 - promised)) ** 0.5
+    harmless = sd * (HARMLESS_SHORTFALL if is_overconfident else HARMLESS_EXCESS)
     if abs(found - promised) <= slack * max(harmless, ALWAYS_HARMLESS):
         return
     n = cases.effective_size(happened - stated)

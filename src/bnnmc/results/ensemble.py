@@ -38,6 +38,10 @@ class Ensemble:
         states = np.ascontiguousarray(states).reshape(-1, states.shape[-1])
         return cls(model, states, np.full(len(states), 1 / len(states)), n_jobs)
 
+    @property
+    def n_threads(self) -> int:
+        return min(thread_count(self.n_jobs), MOST_THREADS)
+
     @cached_property
     def parameters(self) -> Floats:
         """The observation family's parameters for each draw, such as the noise scale."""
@@ -83,7 +87,7 @@ class Ensemble:
         def fill(start: int) -> None:
             result[start : start + size] = work(slice(start, start + size))
 
-        map_threads(fill, range(size, n_rows, size), min(thread_count(self.n_jobs), MOST_THREADS))
+        map_threads(fill, range(size, n_rows, size), self.n_threads)
         return result
 
     def function_draws(self, cells: Floats) -> Floats:

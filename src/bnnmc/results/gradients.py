@@ -5,8 +5,8 @@ from sklearn.utils import gen_batches
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.encoding.slopes import cell_gradients
-from bnnmc.inference.threads import map_threads, thread_count
-from bnnmc.results.ensemble import CHUNK_VALUES, MOST_THREADS, Ensemble
+from bnnmc.inference.threads import map_threads
+from bnnmc.results.ensemble import CHUNK_VALUES, Ensemble
 from bnnmc.results.memory import check_room
 
 # The core's SIMD vectors hold up to this many rows, so smaller chunks would save no time.
@@ -15,11 +15,8 @@ FEWEST_ROWS = 16
 
 def gradient_draws(ensemble: Ensemble, cells: Floats) -> Floats:
     """(draw, row, column, target or class), in the user's units."""
-    model, states, n_functions = (
-        ensemble.model,
-        ensemble.states,
-        ensemble.functions(cells[:1]).shape[1],
-    )
+    model, states = ensemble.model, ensemble.states
+    n_functions = ensemble.functions(cells[:1]).shape[1]
     check_room(
         len(states) * cells.size * n_functions,
         f"the gradients of {len(states):,} draws at {len(cells):,} rows",
@@ -40,9 +37,7 @@ def gradient_draws(ensemble: Ensemble, cells: Floats) -> Floats:
                     found[:, rows, column, k] += of_offsets * own
 
     per_row = len(states) * (model.layout.widths[0] + model.layout.n_outputs)
-    chunks = list(
-        gen_batches(len(cells), FEWEST_ROWS * (1 + CHUNK_VALUES // per_row // FEWEST_ROWS))
-    )
-    map_threads(fill, chunks, min(thread_count(ensemble.n_jobs), MOST_THREADS))
+    chunk_size = FEWEST_ROWS * (1 + CHUNK_VALUES // per_row // FEWEST_ROWS)
+    map_threads(fill, list(gen_batches(len(cells), chunk_size)), ensemble.n_threads)
     found *= model.family.targets.scale
     return found

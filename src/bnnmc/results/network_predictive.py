@@ -111,9 +111,7 @@ class NetworkPredictive(Predictive):
         return self._ensemble.by_chunks(self._n_rows, within, by_pairs=True)
 
     def _logpdf(self, y: Floats) -> Floats:
-        if not self._noise:
-            return self._normal_logpdf(y)
-        return self._observed_logpdf(y, {})
+        return self._observed_logpdf(y, {}) if self._noise else self._normal_logpdf(y)
 
     def _observed_logpdf(self, y: Floats, fields: Fields) -> Floats:
         if not self._noise:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from bnnmc.data.checks import Floats, warn_of_data
@@ -138,7 +138,7 @@ def compare(
     measure = None if has_classes else common_measure(fits, data)
     scores, doubts = None, list[str]()
     if not is_asked and measure is None:
-        scores, doubts = _leave_one_out(fitted, data, data.is_informative)
+        scores, doubts = _leave_one_out(fitted, data)
     if scores is None:
         # Cross-validate every model, since K-fold scores run lower than leave-one-out ones.
         alike = {name: _for_folds(model) for name, model in fitted.items()}
@@ -223,9 +223,10 @@ def _plain_counterparts(
 
 
 def _leave_one_out(
-    fitted: Mapping[Hashable, Comparable], data: Dataset, used: NDArray[np.bool_]
+    fitted: Mapping[Hashable, Comparable], data: Dataset
 ) -> tuple[HeldOutScores | None, list[str]]:
     """Leave-one-out scores; or None, with the models for which the method failed."""
+    used = data.is_informative
     left_out = {name: leave_one_out(model) for name, model in fitted.items()}
     doubts = [
         f"{one.n_doubtful:,} of the rows under {name!r}"

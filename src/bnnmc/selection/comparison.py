@@ -234,7 +234,8 @@ class Comparison(PrintsAsTable):
             smallest = ", and is the smallest of them" * (self.criterion == "held_out")
             notes.append(f"It cannot be told apart from {others}{smallest}.")
         gap = max(self.held_out.values()) - self.held_out[self.best]
-        if self.criterion == "evidence" and gap > self._held_out_margin()[self.best]:
+        margin = max(2 * self.held_out_stderr[self.best], LEAST_HELD_OUT_GAP)
+        if self.criterion == "evidence" and gap > margin:
             leader = max(self.held_out, key=self.held_out.__getitem__)
             notes.append(f"The held-out score disagrees, and prefers {leader!r}: check the priors.")
         notes.append(f"Held-out scores are by {self.held_out_method} cross-validation.")
@@ -252,9 +253,6 @@ class Comparison(PrintsAsTable):
             if isinstance(model, NetworkEstimator) and not model.posterior_.diagnostics.converged:
                 notes.append(f"Fit of {name!r}: {model.posterior_.diagnostics.problems[0]}")
         return notes
-
-    def _held_out_margin(self) -> dict[Hashable, float]:
-        return {name: max(2 * se, LEAST_HELD_OUT_GAP) for name, se in self.held_out_stderr.items()}
 
     def _by_evidence(self, log_joint: Floats) -> tuple[int, NDArray[np.bool_]]:
         best, errors = int(log_joint.argmax()), np.array([e.stderr for e in self.evidence.values()])

@@ -7,11 +7,7 @@ from sklearn.base import is_classifier
 
 from bnnmc.data.checks import Floats
 from bnnmc.estimators.base import NetworkEstimator
-from bnnmc.results.calibration import (
-    CENTRAL_LEVELS,
-    interval_misses,
-    probability_misses,
-)
+from bnnmc.results.calibration import CENTRAL_LEVELS, interval_misses, probability_misses
 from bnnmc.results.pit import Pit
 from bnnmc.results.problems import NEGLIGIBLE
 from bnnmc.results.skill import class_edges, possible_classes, skill

@@ -117,11 +117,7 @@ class GridPosterior(Networks):
     """
 
     def __init__(
-        self,
-        estimator: NetworkEstimator,
-        model: Model,
-        axes: GridAxes,
-        lattice: Lattice,
+        self, estimator: NetworkEstimator, model: Model, axes: GridAxes, lattice: Lattice
     ) -> None:
         masses = lattice.probabilities()
         picked = axes.states(lattice.centres(lattice.keys[even_picks(masses, N_NETWORKS)]))

@@ -26,17 +26,14 @@ def leave_one_out(model: Comparable) -> LeftOut:
     if isinstance(model, BayesianLinearRegression):
         return LeftOut(model.loo_log_density_, 0)
     ensemble = model._ensemble()
-    rows, n_draws = ensemble.model.given, len(ensemble.states)
+    fitted, n_draws = ensemble.model, len(ensemble.states)
+    rows = fitted.given
     # Reweighting cannot remove a row from least-squares output weights, nor remove the error that a
     # repeat shares with the other repeats of its design.
-    if (
-        n_draws < FEWEST_DRAWS
-        or ensemble.model.is_least_squares
-        or ensemble.model.weighting.repeat_correlation
-    ):
+    if n_draws < FEWEST_DRAWS or fitted.is_least_squares or fitted.weighting.repeat_correlation:
         return LeftOut(np.full(len(rows), np.nan), len(rows))
 
-    weights = rows.weights * ensemble.model.weighting.scale
+    weights = rows.weights * fitted.weighting.scale
 
     def smooth(chunk: slice) -> Floats:
         log_densities = ensemble.log_densities(rows.take(chunk)).T

@@ -75,10 +75,9 @@ def make_folds(
             f"pairs of row numbers, not {cv!r}"
         )
     given = {} if groups is None else {"groups": groups}
+    pairs = cv.split(data.X, data.y, **given) if hasattr(cv, "split") else cv
     folds = []
-    for number, pair in enumerate(
-        cv.split(data.X, data.y, **given) if hasattr(cv, "split") else cv
-    ):
+    for number, pair in enumerate(pairs):
         train, test = (rows[used[rows]] for rows in _positions(pair, number, len(used)))
         if len(both := np.intersect1d(train, test)):
             raise ValueError(f"cv, fold {number}: row {both[0]} is both fitted to and tested")

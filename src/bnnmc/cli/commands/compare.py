@@ -6,11 +6,7 @@ from itertools import product
 import bnnmc
 from bnnmc.cli.checkpoints import kept_fits
 from bnnmc.cli.messages import show
-from bnnmc.cli.request import (
-    requested_estimator,
-    requested_seed,
-    running_parameters,
-)
+from bnnmc.cli.request import requested_estimator, requested_seed, running_parameters
 from bnnmc.cli.splitting import requested_folds, table_and_keys, with_explicit_folds
 
 CHOICES = ("hidden", "activation", "prior", "noise")

@@ -54,10 +54,8 @@ def run(args: Namespace) -> None:
 
     printed, sections = [], []
     for k, output in _outputs(indices):
-        options, summary = (
-            {"output": output, "level": args.level},
-            indices.summary(output, args.level),
-        )
+        options = {"output": output, "level": args.level}
+        summary = indices.summary(output, args.level)
         chosen = asked or _leading(indices, k, ids)
         curves = [effect_of(columns, PRINTED_POINTS) for columns in chosen]
         printed += [summary, *(_effect_table(curve, k, args.level) for curve in curves)]

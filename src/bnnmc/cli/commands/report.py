@@ -12,11 +12,7 @@ from bnnmc.cli.overwriting import check_page_output
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.report.sections import report_page
-from bnnmc.cli.request import (
-    MODEL_PARAMETERS,
-    requested_estimator,
-    running_parameters,
-)
+from bnnmc.cli.request import MODEL_PARAMETERS, requested_estimator, running_parameters
 from bnnmc.cli.saved_network import load_to_predict
 from bnnmc.cli.scores import verdict_lines
 from bnnmc.cli.splitting import requested_folds, stored_keys, table_and_keys

@@ -135,10 +135,8 @@ def _record(lines: list[str], start: int, separator: str, width: int) -> tuple[l
             raise
         cells, n_lines = next(split([first])), 1
     if n_lines > 1 and first.startswith(("# ", "// ")) and width not in (0, len(cells)):
-        cells, n_lines = (
-            next(split([first])),
-            1,
-        )  # a comment, whose stray quote matched one on a later line
+        # A comment, whose stray quote matched one on a later line.
+        cells, n_lines = next(split([first])), 1
     if is_marked and separator == SPACES:
         cells[0] = cells[0].replace("\N{NO-BREAK SPACE}", " ", 1)
     return cells, n_lines

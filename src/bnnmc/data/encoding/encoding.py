@@ -69,13 +69,11 @@ class Encoding:
             if isinstance(feature, Embedding):
                 own = cells[:, [feature.column]]
                 levels = feature.levels(own)
-                indices = (
-                    first + np.nan_to_num(levels).astype(np.int64) * len(lines) + lines - lines[0]
-                )
+                starts = first + np.nan_to_num(levels).astype(np.int64) * len(lines)
+                indices = starts + np.arange(len(lines))
                 if np.isnan(levels).any():  # rows share an unseen level, but not a missing cell
-                    new = np.where(
-                        np.isnan(own), made_up(self._row_keys(cells), lines), made_up(own, lines)
-                    )
+                    by_row = made_up(self._row_keys(cells), lines)
+                    new = np.where(np.isnan(own), by_row, made_up(own, lines))
                     indices = np.where(np.isnan(levels), new, indices)
                 parts.append(Lookups.of(np.arange(len(cells)), lines, indices, len(lines) ** -0.5))
                 first += feature.n_effects
@@ -91,11 +89,8 @@ class Encoding:
                     inputs[rows[:, None], lines] = self.imputation.spread.center[lines]
                     sds = len(lines) ** -0.5 / self.scaling.scale[lines]
                     sds = self.imputation.spread.scale[lines] if feature.is_numeric else sds
-                    parts.append(
-                        Lookups.of(
-                            rows, lines, made_up(cells[rows, feature.column, None], lines), sds
-                        )
-                    )
+                    indices = made_up(cells[rows, feature.column, None], lines)
+                    parts.append(Lookups.of(rows, lines, indices, sds))
         return parts
 
     def _missing_cells(

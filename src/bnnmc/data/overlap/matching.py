@@ -95,9 +95,8 @@ def _check_censoring_direction(tables: Tables) -> None:
 def _corrections(tables: Tables, pairing: Positions) -> Mask:
     """Paired rows that conflict. Inputs may change freely when a censored value is extended."""
     conflicts, is_extended = tables.conflicts(pairing), tables.is_extended(pairing)
-    conflicts[
-        (is_extended & (tables.new != tables.old[pairing])).any(axis=1), : tables.n_inputs
-    ] = False
+    has_moved = (is_extended & (tables.new != tables.old[pairing])).any(axis=1)
+    conflicts[has_moved, : tables.n_inputs] = False
     return (pairing != NEW) & conflicts.any(axis=1)
 
 
@@ -190,10 +189,8 @@ def _with_completed_rows(tables: Tables, same: Positions) -> Positions:
     repeats_most_rows = (same != NEW).any() and 2 * np.sum(pairing != NEW) >= len(tables.old)
     if has_all_running or repeats_most_rows or not is_completed.any():
         return pairing
-    shares = np.column_stack([_count_twins(own) + 1 for own in tables.old_hashes.T]) / len(
-        tables.old
-    )
-    chances = len(tables.new) * np.where(tables.is_open, 1, shares).prod(axis=1)
+    counts = np.column_stack([_count_twins(own) + 1 for own in tables.old_hashes.T])
+    chances = len(tables.new) * np.where(tables.is_open, 1, counts / len(tables.old)).prod(axis=1)
     return np.where(chances[pairing] < CHANCE_IF_UNFINISHED, pairing, same)
 
 

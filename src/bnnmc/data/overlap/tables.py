@@ -50,10 +50,8 @@ class Tables:
         self, cells: Mask, pairing: Positions, among: Mask, of: Mask | bool = True
     ) -> Positions:
         """Extend `pairing` with old rows `among` and new rows `of` that are equal in `cells`."""
-        old, new = (
-            np.flatnonzero(among & self.absent(pairing)),
-            np.flatnonzero(of & (pairing == NEW)),
-        )
+        old = np.flatnonzero(among & self.absent(pairing))
+        new = np.flatnonzero(of & (pairing == NEW))
         old_keys, new_keys = self.old_hashes[old][:, cells], self.new_hashes[new][:, cells]
         found = paired(old_keys.sum(axis=1), new_keys.sum(axis=1))
         pairing = pairing.copy()
