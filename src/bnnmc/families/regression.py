@@ -14,6 +14,7 @@ from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import check_count
 from bnnmc.data.stored import Saved, require
 from bnnmc.families.components import Components
+from bnnmc.families.distributions.counts import NegativeBinomial
 from bnnmc.families.distributions.distribution import Distribution
 from bnnmc.families.distributions.location_scale import LocationScale
 from bnnmc.families.distributions.mixture import NormalMixture
@@ -27,7 +28,7 @@ from bnnmc.storage.old_classes import old_class
 __getattr__ = old_class
 
 DISTRIBUTIONS: dict[str, type[Distribution]] = {
-    each.kind: each for each in (LocationScale, NormalMixture)
+    each.kind: each for each in (LocationScale, NormalMixture, NegativeBinomial)
 }
 MAX_TARGETS = 100
 # In a network's output. It is far below the least noise, over which a mean can bend.
