@@ -64,6 +64,7 @@ def make_model(
     truncated=False,
     outcomes=None,
     mixture=None,
+    exposed=False,
 ):
     """With `outcomes`, the targets are independent latent values, rounded and clipped.
 
@@ -74,6 +75,8 @@ def make_model(
     X, y = rng.normal(size=(n_rows, n_inputs)), rng.normal(size=(n_rows, n_targets))
     if n_classes:
         y = rng.integers(n_classes, size=(n_rows, 1)).astype(float)
+    if exposed:  # counts, with the last column as their exposure
+        X[:, -1], y = np.exp(X[:, -1]), np.round(np.exp(y))
     if outcomes is not None:
         shown = [Transformation(outcome, Curve.straight(0.0, 1.0)) for outcome in outcomes]
         y = np.column_stack([t.values(2 * column) for t, column in zip(shown, y.T, strict=True)])
@@ -92,7 +95,8 @@ def make_model(
         activation=activation,
         dtype=dtype,
         prior=resolve_setting("prior", prior, PRIORS),
-        noise=resolve_setting("noise", noise, NOISES),
+        noise=None if exposed else resolve_setting("noise", noise, NOISES),
+        exposure=n_inputs - 1 if exposed else None,
         sampler=Metropolis(output_weights) if output_weights else HMC(),
     )
     if outcomes is None:

@@ -63,8 +63,8 @@ def means_and_scale_matrices(model, states, rows):
 def kind_of(model):
     if model.family.kind == "categorical":
         return "classes"
-    if model.family.distribution.kind == "mixture":
-        return "mixture"
+    if model.family.distribution.kind in ("mixture", "negative_binomial"):
+        return model.family.distribution.kind
     return "correlated" if model.family.parameters.is_correlated else "independent"
 
 
@@ -157,6 +157,16 @@ def independent_log_densities(model, states, rows):
     return np.where(np.isnan(rows.y), 0, each).sum(axis=-1)
 
 
+def counts(model, states, rows):
+    """SciPy's distribution of each (draw, row, target), whose exposure is the last column."""
+    rates = np.exp(outputs(model.layout, states, rows.X) + model.terms[-1].log_rates)
+    means, sizes = (
+        rates * model.distinct.X[:, -1:],
+        np.exp(-2 * states[:, None, model.noise_start :]),
+    )
+    return stats.nbinom(sizes, sizes / (sizes + means))
+
+
 def class_log_probabilities(model, states, rows):
     """(draw, row, class)."""
     logits = outputs(model.layout, states, rows.X)
@@ -169,6 +179,8 @@ def log_densities(model, states, rows):
     """(draw, row), unweighted."""
     if (kind := kind_of(model)) == "mixture":
         return mixture_log_densities(model, states, rows)
+    if kind == "negative_binomial":
+        return np.nansum(counts(model, states, rows).logpmf(rows.y), axis=-1)
     if kind == "independent":
         return independent_log_densities(model, states, rows)
     if kind == "classes":
@@ -196,6 +208,9 @@ def draw_targets(model, states, rng):
     if kind_of(model) == "classes":
         scores = class_log_probabilities(model, states, model.rows)
         return (scores + rng.gumbel(size=scores.shape)).argmax(axis=-1)[..., None].astype(float)
+    if kind_of(model) == "negative_binomial":
+        y = counts(model, states, model.rows).rvs(random_state=rng)
+        return np.where(np.isnan(model.rows.y), np.nan, y)
     y = draw_latent(model, states, model.rows, rng)
     if "lower" in model.rows.fields:
         y = np.stack([t.values(y[..., k]) for k, t in enumerate(model.family.transformations)], -1)

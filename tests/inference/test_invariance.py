@@ -29,6 +29,7 @@ HIDDEN_BOUNDS = [Constraint("input", lower=0, index=0), Constraint("bias", -1.5,
 BOUNDS = [*HIDDEN_BOUNDS, Constraint("output", -0.4, 1)]
 # A hierarchical prior's tails would make the noise overflow.
 HETEROSCEDASTIC = {"noise": "heteroscedastic", "prior": Gaussian(0.5)}
+EXPOSED = {"exposed": True, "n_inputs": 3, "prior": Gaussian(0.7)}
 RATING = Outcome(-1, 1, step=0.5)
 INCOMPLETE = {"n_targets": 2, "missing": True, "errors": True}
 
@@ -64,6 +65,7 @@ CASES = {
         1,
     ),
     "hmc, truncated": (TRAJECTORY, {"truncated": True, "prior": Gaussian()}, 1),
+    "hmc, counts over an exposure": (TRAJECTORY, EXPOSED | {"n_targets": 2, "missing": True}, 1),
     "hmc, two classes, logistic": (TRAJECTORY, {"n_classes": 2, "activation": "logistic"}, 1),
     "hmc, three classes, tempered": (TRAJECTORY, {"n_classes": 3}, 0.3),
     "hmc, two relu layers": (TRAJECTORY, {"hidden": (2, 2), "activation": "relu"}, 1),

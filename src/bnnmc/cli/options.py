@@ -88,6 +88,9 @@ def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
     add("--ignore", help="a column that is not an input")
     add("--categorical", help="an input or target whose numbers are only labels")
     add_markers(group)
+    group.add_argument(
+        "--exposure", metavar="COL", help="the target is a count, whose mean is proportional to COL"
+    )
     add(
         "--monotone",
         type=_direction,

@@ -60,6 +60,10 @@ def requested_data(args: Namespace, table: Table | None = None) -> TableRows:
     missing = "auto" if args.missing is None else args.missing
     roles = Roles(args.target, args.ignore, args.categorical, args.monotone, args.censored, missing)
     data = training_data(table, roles, requested_skip(args))
+    if args.exposure is not None:
+        if (name := table.names[table.find(args.exposure)]) not in data.X:
+            raise ValueError(f"--exposure names {name!r}, which is a target, a marker or ignored")
+        data = replace(data, settings={**data.settings, "exposure": name})
     return replace(
         data, notes=with_format(data.notes, args.table, requested_format(args, args.table))
     )
@@ -76,7 +80,7 @@ def requested_seed(args: Namespace) -> int:
 def requested_estimator(args: Namespace, data: TableRows, **choices: object) -> Network:
     """Options that were not given keep the estimator's defaults. `choices` replace options."""
     given = {name: value for name, value in (vars(args) | choices).items() if value is not None}
-    for flag in ("noise", "outcome"):
+    for flag in ("noise", "outcome", "exposure"):
         if data.has_classes and flag in given:
             raise ValueError(
                 f"--{flag} is for numbers, but the target {data.y.name!r} holds classes"

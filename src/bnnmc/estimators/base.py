@@ -48,6 +48,7 @@ from bnnmc.inference.threads import thread_count
 from bnnmc.migrations import format1, format2
 from bnnmc.model.layout import hidden_widths
 from bnnmc.model.priors import PRIORS, Prior
+from bnnmc.model.terms import without_roles
 from bnnmc.planning.defaults import DEFAULTS
 from bnnmc.planning.plan import Plan
 from bnnmc.planning.planner import Planner
@@ -225,7 +226,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         if stated_sentinels(self.missing_values) is None:
             cells = without_new_sentinels(columns, self._fit.extremes, cells)
         self._fit.model.check_cells(columns, cells)
-        warn_if_far(columns, self._fit.extremes, cells)
+        warn_if_far(columns, self._fit.extremes, without_roles(cells, self._fit.model.terms))
         return cells
 
     def __sklearn_tags__(self) -> Tags:

@@ -16,7 +16,7 @@ from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import row_fields
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.settings import Seed, check_flag
-from bnnmc.data.stored import require
+from bnnmc.data.stored import Saved, require
 from bnnmc.data.targets import check_censoring_sense, read_targets, without_sentinel_targets
 from bnnmc.estimators.arguments import as_fit_reads, given_rows
 from bnnmc.estimators.base import NetworkEstimator
@@ -27,6 +27,7 @@ from bnnmc.families.outcome import Outcome, Outcomes
 from bnnmc.families.regression import Regression
 from bnnmc.inference.samplers.sampler import Sampler
 from bnnmc.model.priors import Prior
+from bnnmc.planning.exposure import check_counts
 from bnnmc.planning.request import Problem
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
@@ -74,6 +75,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     missing_values : "auto" or sequence of float
         The numbers that stand for a missing input or target. "auto" finds codes such as -999 that
         lie far from a column's other values; `[]` takes every number as it is.
+    exposure : str or int, optional
+        The name or position of a column, such as the time at risk, to which the mean is
+        proportional. The target is then a count, and is negative binomial.
 
     Attributes
     ----------
@@ -97,6 +101,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     noise: str | Noise
     outcome: OutcomeSetting
+    exposure: str | int | None
 
     def __init__(
         self,
@@ -121,6 +126,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         categorical: Sequence[str | int] | None = None,
         monotone: Mapping[str | int, int] | None = None,
         missing_values: MissingValues = "auto",
+        exposure: str | int | None = None,
     ) -> None:
         self._keep_settings(locals())
 
@@ -312,6 +318,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         both = without_sentinel_targets(earlier.joined(rows).observed, names, self.missing_values)
         rows = rows.with_targets(both[len(earlier) :])
         stated_outcomes(self.outcome, rows, names)  # here, an error can name the table's own row
+        if self.exposure is not None:
+            check_counts(rows)
         return earlier.with_targets(both[: len(earlier)]), rows
 
     def _like_fitted_targets(self, y: TableLike, n_rows: int) -> Floats:
@@ -328,7 +336,14 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     def _own_settings(self, problem: Problem) -> dict[str, Any]:
         outcomes = stated_outcomes(self.outcome, problem.rows, problem.target_names)
-        return {"outcomes": outcomes, "noise": stated_noise(self.noise)}
+        found = {"outcomes": outcomes, "noise": stated_noise(self.noise)}
+        if self.exposure is None:
+            return found
+        return found | {"exposure": problem.columns.position(self.exposure, "exposure")}
+
+    @classmethod
+    def _migrated(cls, state: Saved, version: int) -> Saved:
+        return {"exposure": None} | super()._migrated(state, version)
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

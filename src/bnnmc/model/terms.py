@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from bnnmc.data.checks import Floats
+from bnnmc.data.checks import Floats, refuse_cells
 from bnnmc.data.columns import Columns
 from bnnmc.data.encoding.encoding import Encoding
 from bnnmc.data.settings import check_dtype
-from bnnmc.data.stored import Saved
+from bnnmc.data.stored import Saved, require
 from bnnmc.families.family import Family
 from bnnmc.model.layout import InputGroup, Layout, hidden_widths
 
@@ -86,6 +87,51 @@ class LinearPath(Term):
 
     def layout_settings(self) -> dict[str, Any]:
         return {"has_linear_path": True}
+
+
+@dataclass(frozen=True)
+class Exposure(Term):
+    """An offset on a log mean: the log of one column, plus each target's log overall rate."""
+
+    kind = "exposure"
+
+    column: int
+    log_rates: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.column, int) and np.isfinite(self.log_rates).all(), "exposure")
+
+    def __str__(self) -> str:
+        return "log exposure"
+
+    @property
+    def roles(self) -> dict[int, str]:
+        return {self.column: "exposure"}
+
+    def check_cells(
+        self, columns: Columns, cells: Floats, is_used: NDArray[np.bool_] | bool
+    ) -> None:
+        column, bad = columns[self.column], np.zeros(cells.shape, bool)
+        if column.kind not in ("number", "duration"):
+            raise ValueError(
+                f"the exposure must be numbers or durations, but column {column.name!r} was read "
+                f"as {column.kind}: {column.describe(cells[:, self.column])}"
+            )
+        bad[:, self.column] = ~(cells[:, self.column] > 0) & is_used
+        names = pd.DataFrame(columns=columns.names)
+        refuse_cells("X", bad, "an exposure must be known, and above 0", names)
+
+    def offsets(self, cells: Floats) -> Floats:
+        return np.log(cells[:, [self.column]]) + self.log_rates
+
+    def offset_slopes(self, cells: Floats) -> dict[int, Floats]:
+        return {self.column: 1 / cells[:, self.column]}
+
+
+def without_roles(cells: Floats, terms: Iterable[Term]) -> Floats:
+    """With NaN in the columns that are no inputs, since a term reads them itself."""
+    has_role = np.isin(range(cells.shape[1]), [j for term in terms for j in term.roles])
+    return np.where(has_role, np.nan, cells) if has_role.any() else cells
 
 
 def lay_out(terms: Iterable[Term], encoding: Encoding, family: Family, dtype: str) -> Layout:

@@ -172,6 +172,7 @@ class Noise:
     # Each variance is Gamma(shape, rate): a half-normal sd. Unlike a log-uniform prior, it gives
     # little mass to the tiny noise at which a wide network interpolates a few rows.
     variance_prior: tuple[float, float] = (0.5, 0.5)
+    dispersion_scale: float = 1.0  # of the half-normal on a count's extra sd, over its mean
     fewest_for_shape: int = 40  # fewer rows cannot show the noise's shape
     significance: float = 0.01  # of the tests of the residuals
     n_bins: int = 4  # ranges of a column, between which the residuals' sizes are compared

@@ -1,15 +1,18 @@
 """The order in which a fit's choices are made."""
 
+from dataclasses import replace
+
 from bnnmc.data.dataset import numbered
 from bnnmc.data.encoding.encoding import count_levels
 from bnnmc.families.categorical import Categorical
 from bnnmc.families.family import Family
 from bnnmc.inference.mcmc.run import check_memory
 from bnnmc.model.model import Model
-from bnnmc.model.terms import LinearPath, Perceptron, Term, lay_out
+from bnnmc.model.terms import LinearPath, Perceptron, Term, lay_out, without_roles
 from bnnmc.model.training import Training
 from bnnmc.planning.defaults import Defaults
 from bnnmc.planning.encoding import choose_encoding
+from bnnmc.planning.exposure import count_family, exposure_term
 from bnnmc.planning.family import choose_family, first_family
 from bnnmc.planning.moves import choose_moves, choose_output_weights
 from bnnmc.planning.pilot import ROUGH, Pilot, with_family
@@ -32,7 +35,7 @@ class Planner:
 
     def plan(self) -> Plan:
         model, settings, defaults, reasons = self.draft, self.settings, self.defaults, self.reasons
-        if self.problem.n_classes:
+        if self.problem.n_classes or settings.exposure is not None:
             return self.completed(model, self._without_pilot())
         model = with_shared_errors(model, settings, defaults, reasons)
         pilot = Pilot(model, defaults)
@@ -56,15 +59,20 @@ class Planner:
         weighting = choose_weighting(given, merged, settings, defaults, self.reasons)
         training = Training(given, weighting, weighting.applied(merged))
         rows, is_auto = training.distinct, self._has_auto_inputs()
+        terms: list[Term] = [LinearPath()] * is_auto
         if problem.n_classes:
             family: Family = Categorical(problem.n_classes)
         else:
             family = first_family(
                 rows, settings.noise, settings.prior, settings.standardize, defaults
             )
-        encoding = choose_encoding(problem, rows, settings, is_auto, defaults)
+            if settings.exposure is not None:
+                family = count_family(given, family, settings, defaults, self.reasons)
+                terms.append(exposure_term(problem, settings.exposure, rows, settings))
+        inputs = replace(rows, X=without_roles(rows.X, terms))
+        encoding = choose_encoding(problem, inputs, settings, is_auto, defaults)
         hidden = self._hidden(int(numbered(rows.X).max()) + 1, len(encoding.scaling.scale))
-        terms: tuple[Term, ...] = Perceptron(hidden, settings.activation), *[LinearPath()] * is_auto
+        terms.insert(0, Perceptron(hidden, settings.activation))
         self.reasons["terms"] = (
             "automatic inputs have a linear path" if is_auto else "as in the paper"
         )
@@ -84,7 +92,7 @@ class Planner:
             settings.standardize,
             encoding,
         )
-        model = Model(*table, terms, family, settings.prior, prior, settings.dtype, "joint")
+        model = Model(*table, tuple(terms), family, settings.prior, prior, settings.dtype, "joint")
         return choose_output_weights(settings.sampler, model, defaults, self.reasons)
 
     def _has_auto_inputs(self) -> bool:

@@ -38,6 +38,7 @@ class Settings:
     thin: int
     outcomes: list[Outcome | None] = field(default_factory=list)  # for each real target
     noise: Noise | None = None
+    exposure: int | None = None  # its column
     for_exact_method: bool = False  # evidence, a grid, importance sampling or the like
 
     @property

@@ -52,7 +52,7 @@ def _fitted(model: Network, data: TableRows, checkpoints: Path | None) -> Networ
 def _from_model_file(args: Namespace) -> tuple[Network, TableRows]:
     if args.table == "-" or Path(args.table).suffix.lower() in TABLE_SUFFIXES:
         raise ValueError(f"{args.table} is a table, so name what to predict with --target COL")
-    for option in (*MODEL_PARAMETERS, "ignore", "categorical", "monotone", "censored"):
+    for option in (*MODEL_PARAMETERS, "ignore", "categorical", "monotone", "censored", "exposure"):
         if getattr(args, option) not in (None, []):
             raise ValueError(f"--{option} is for a table with --target: a model file has its own")
     model = load_to_predict(args.table).set_params(**running_parameters(args))

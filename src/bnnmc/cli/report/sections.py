@@ -131,7 +131,9 @@ def _confusion(found: Validation) -> Table:
 
 
 def _sampling(model: Network) -> dict[str, object]:
-    shown = ("activation", "prior", "noise", "sampler", "random_state")
-    settings = [f"{name}={getattr(model, name)}" for name in shown if hasattr(model, name)]
+    shown = ("activation", "prior", "noise", "exposure", "sampler", "random_state")
+    settings = [
+        f"{name}={own}" for name in shown if (own := getattr(model, name, None)) is not None
+    ]
     trace = figure("The log-likelihood of each chain", plot.trace, model)
     return {"posterior": model.posterior_.summary(), "trace": trace, "settings": settings}

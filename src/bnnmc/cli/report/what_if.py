@@ -36,9 +36,12 @@ class Panel(NamedTuple):
 
 
 def what_if_panel(model: Network, level: float) -> Panel | None:
-    """None if the network is too large to embed in a page."""
+    """None if the network is too large to embed in a page, or has terms that the page lacks."""
     ensemble = panel_draws(model)
-    if len(ensemble.states) * ensemble.model.layout.n_products > MOST_WEIGHTS:
+    if (
+        ensemble.model.roles
+        or len(ensemble.states) * ensemble.model.layout.n_products > MOST_WEIGHTS
+    ):
         return None
     controls = _controls(model, ensemble)
     data = _network(ensemble) | _targets(model, ensemble) | {"controls": controls, "level": level}
