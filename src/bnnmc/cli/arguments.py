@@ -270,7 +270,7 @@ def _update(commands: Commands) -> None:
         "--all-new", action="store_true", help="add every row, also one equal to an earlier row"
     )
     group = parser.add_argument_group("censoring (as when the model was fitted, if not given)")
-    options.add_markers(group)
+    options.add_fields(group)
     group.add_argument("--uncensored", action="store_true", help="no column marks censored rows")
     options.add_running(parser, checkpoints=True)
     options.add_reading(parser)

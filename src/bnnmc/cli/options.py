@@ -16,6 +16,8 @@ from functools import partial
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 OUTCOMES = ("auto", "real", "positive", "count")
+# Those that name the columns of row fields, by their names among the parsed arguments.
+FIELD_OPTIONS = ("censored",)
 DIRECTIONS = {"up": 1, "down": -1}
 DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
@@ -87,7 +89,7 @@ def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
     add("--target", required=required, help="what to predict: numbers, or classes if text")
     add("--ignore", help="a column that is not an input")
     add("--categorical", help="an input or target whose numbers are only labels")
-    add_markers(group)
+    add_fields(group)
     group.add_argument(
         "--exposure", metavar="COL", help="the target is a count, whose mean is proportional to COL"
     )
@@ -106,8 +108,12 @@ def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
     )
 
 
-def add_markers(group: _ActionsContainer) -> None:
-    """Both options fill one list, since with several targets their order matters."""
+def field_options(args: Namespace) -> dict[str, list[object]]:
+    return {name: given for name in FIELD_OPTIONS if (given := getattr(args, name))}
+
+
+def add_fields(group: _ActionsContainer) -> None:
+    """--censored and --event fill one list, since with several targets their order matters."""
     add = partial(
         group.add_argument, action="append", dest="censored", default=[], metavar="COL[=VALUE]"
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import bnnmc
+from bnnmc.cli.options import field_options
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import FileFormat, Table, read_table
@@ -58,7 +59,9 @@ def requested_table(args: Namespace, expected: Collection[str]) -> Table:
 def requested_data(args: Namespace, table: Table | None = None) -> TableRows:
     table = table or requested_table(args, [*args.target, *args.ignore, *args.categorical])
     missing = "auto" if args.missing is None else args.missing
-    roles = Roles(args.target, args.ignore, args.categorical, args.monotone, args.censored, missing)
+    roles = Roles(
+        args.target, args.ignore, args.categorical, args.monotone, field_options(args), missing
+    )
     data = training_data(table, roles, requested_skip(args))
     if args.exposure is not None:
         if (name := table.names[table.find(args.exposure)]) not in data.X:

@@ -10,7 +10,9 @@ from bnnmc.cli.reading.training import Roles, training_data
 def data(write):
     def read_file(content, *censored, targets=("y",), event=False):
         table = read_table(write(content), targets, FileFormat())
-        return training_data(table, Roles(targets, markers=[(each, event) for each in censored]))
+        return training_data(
+            table, Roles(targets, fields={"censored": [(each, event) for each in censored]})
+        )
 
     return read_file
 

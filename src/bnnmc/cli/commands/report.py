@@ -7,6 +7,7 @@ from bnnmc.cli.checkpoints import kept_fits
 from bnnmc.cli.cross_validation import validate
 from bnnmc.cli.extras import require
 from bnnmc.cli.messages import show
+from bnnmc.cli.options import FIELD_OPTIONS
 from bnnmc.cli.output import write_page
 from bnnmc.cli.overwriting import check_page_output
 from bnnmc.cli.predictions import Network
@@ -52,7 +53,14 @@ def _fitted(model: Network, data: TableRows, checkpoints: Path | None) -> Networ
 def _from_model_file(args: Namespace) -> tuple[Network, TableRows]:
     if args.table == "-" or Path(args.table).suffix.lower() in TABLE_SUFFIXES:
         raise ValueError(f"{args.table} is a table, so name what to predict with --target COL")
-    for option in (*MODEL_PARAMETERS, "ignore", "categorical", "monotone", "censored", "exposure"):
+    for option in (
+        *MODEL_PARAMETERS,
+        "ignore",
+        "categorical",
+        "monotone",
+        "exposure",
+        *FIELD_OPTIONS,
+    ):
         if getattr(args, option) not in (None, []):
             raise ValueError(f"--{option} is for a table with --target: a model file has its own")
     model = load_to_predict(args.table).set_params(**running_parameters(args))

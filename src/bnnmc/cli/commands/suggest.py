@@ -53,7 +53,7 @@ def run(args: Namespace) -> None:
     used = used_names(model, input_columns(model))
     rows = _as_written(chosen[used]) if kept is None else kept.loc[chosen.index]
     present = set(map(loosely, rows.columns))
-    wanted = [*targets, *TableNotes.of(model).marker_columns]
+    wanted = [*targets, *TableNotes.of(model).field_columns]
     blanks = pd.DataFrame("", rows.index, [name for name in wanted if loosely(name) not in present])
     write_table(pd.concat([rows, blanks], axis=1), args.output, SUGGESTION_SHEET)
     for number, text in enumerate(expectations, 1):

@@ -5,7 +5,9 @@ from argparse import Namespace
 from dataclasses import replace
 
 from bnnmc.cli.messages import counted, say
+from bnnmc.cli.options import field_options
 from bnnmc.cli.predictions import Network, input_names, target_names
+from bnnmc.cli.reading.field_columns import FieldColumns
 from bnnmc.cli.reading.further_rows import Expected, further_rows
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import read_table
@@ -19,8 +21,10 @@ from bnnmc.estimators.updating import begin_update
 
 
 def run(args: Namespace) -> None:
-    if args.uncensored and args.censored:
-        raise ValueError("--uncensored cannot go with --censored or --event")
+    if args.uncensored and field_options(args):
+        raise ValueError(
+            "--uncensored cannot go with an option that names a column, such as --event"
+        )
     with changing_model(args.model, args.output, args.table) as (model, destination):
         _add_rows(args, model.set_params(**running_parameters(args)))
         with saving_to(destination, model):
@@ -36,7 +40,7 @@ def _add_rows(args: Namespace, model: Network) -> None:
             "the model has measurement errors, which a table cannot give: update it in Python"
         )
     is_unmarked = earlier.has(Kind.INTERVAL) and not data.has(Kind.INTERVAL)
-    if is_unmarked and notes.markers is None and not args.uncensored:
+    if is_unmarked and notes.field_options is None and not args.uncensored:
         raise ValueError(
             "the model has censored rows, and does not say how its table marked them: pass "
             "--censored COL or --event COL, or --uncensored if all the new rows are exact"
@@ -61,5 +65,6 @@ def _new_rows(args: Namespace, model: Network, notes: TableNotes) -> TableRows:
     by_name = has_names and (stated.has_header or set(targets) <= set(table.names))
     notes = with_format(notes, args.table, stated)
     expected = Expected(input_columns(model), inputs, targets, classes, notes, model.categorical)
-    markers = [] if args.uncensored else args.censored or None
-    return further_rows(table, expected, by_name, markers, requested_skip(args))
+    remembered = None if args.uncensored else notes.field_options
+    observed = FieldColumns.find(table, field_options(args), remembered)
+    return further_rows(table, expected, by_name, observed, requested_skip(args))

@@ -15,7 +15,6 @@ from bnnmc.cli.reading.cells import Cell
 from bnnmc.cli.reading.markers import Marker, marked_sides
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.values import ValueReader
-from bnnmc.data.fields import Fields
 from bnnmc.data.parsing.kinds import kind_of
 from bnnmc.data.parsing.numbers import Bound, as_bound, is_number
 
@@ -74,9 +73,3 @@ def with_markers(
         c: sides[c].where(sides[c] != 0, own) if c in sides else own
         for c, own in zip(targets, cycle(marked))
     }
-
-
-def as_fields(sides: Mapping[int, pd.Series], targets: list[int], lines: pd.Index) -> Fields:
-    """Empty if no target has markers or bounds."""
-    table = pd.DataFrame(sides).reindex(index=lines, columns=targets).fillna(0)
-    return {"censored": table.to_numpy(float)} if sides else {}

@@ -8,12 +8,12 @@ import pandas as pd
 
 from bnnmc.cli.messages import counted
 from bnnmc.cli.reading import censoring
-from bnnmc.cli.reading.markers import Marker, check_value_occurs
+from bnnmc.cli.reading.field_columns import FieldColumns, at_lines
 from bnnmc.cli.reading.new_rows import columns_by_name
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.table_rows import TableRows
-from bnnmc.cli.reading.training import read_column, with_marker_notes
+from bnnmc.cli.reading.training import read_column
 from bnnmc.cli.reading.values import Skip, ValueReader
 from bnnmc.data.columns import Columns, Label
 from bnnmc.data.columns.category import Category
@@ -36,20 +36,14 @@ def further_rows(
     table: Table,
     expected: Expected,
     by_name: bool,
-    stated_markers: list[tuple[str, bool]] | None,
+    observed: FieldColumns,
     skip: Skip,
 ) -> TableRows:
-    """Unless markers are stated, the model's hold."""
-    options = (expected.notes.markers or []) if stated_markers is None else stated_markers
     classes = expected.classes
-    markers = [
-        _marker(table, *option, is_stated=option not in (expected.notes.markers or []))
-        for option in options
-    ]
     if by_name:
         inputs, targets = _by_name(table, expected)
     else:
-        columns = _in_order(table, expected, {marker.column for marker in markers})
+        columns = _in_order(table, expected, set(observed.columns))
         inputs, targets = (
             dict(enumerate(columns[: len(expected.inputs)])),
             columns[len(expected.inputs) :],
@@ -57,9 +51,11 @@ def further_rows(
     table, sides = censoring.without_bounds(table, [] if classes else targets, are_numbers=True)
 
     reader = ValueReader(table, expected.notes, learns_labels=True)
-    y = [reader.like(c, Category(c, classes)) if classes else reader.numbers(c) for c in targets]
-    reader.require(y)
-    marked = censoring.with_markers(reader, sides, targets, markers, classes is not None)
+
+    def read_target(column: int) -> pd.Series:
+        return reader.like(column, Category(column, classes)) if classes else reader.numbers(column)
+
+    y, fields = observed.read(reader, targets, read_target, sides, classes is not None)
     values = {}
     for j, column in inputs.items():
         known, name = expected.inputs[j], expected.input_names[j]
@@ -76,21 +72,10 @@ def further_rows(
     return TableRows.of(
         pd.DataFrame(values).reindex(columns=expected.input_names).loc[lines],
         pd.DataFrame(dict(zip(expected.target_names, y, strict=True))).loc[lines],
-        censoring.as_fields(marked, targets, lines),
-        notes=with_marker_notes(notes, table, options) if options else notes,
+        at_lines(fields, lines),
+        notes=observed.noted(notes, table) if observed.options else notes,
         line_words=table.line_words,
     )
-
-
-def _marker(table: Table, option: str, is_event: bool, is_stated: bool) -> Marker:
-    try:
-        marker = Marker.find(table, option, is_event)
-    except ValueError as error:
-        cause = "" if is_stated else "the model needs the column that marks censored rows, but "
-        raise ValueError(f"{cause}{error}") from None
-    if is_stated:
-        check_value_occurs(table, marker)
-    return marker
 
 
 def _by_name(table: Table, expected: Expected) -> tuple[dict[int, int], list[int]]:
@@ -105,8 +90,8 @@ def _by_name(table: Table, expected: Expected) -> tuple[dict[int, int], list[int
     return dict(zip(inputs, columns, strict=False)), columns[len(inputs) :]
 
 
-def _in_order(table: Table, expected: Expected, markers: set[int]) -> list[int]:
-    columns = [c for c, name in enumerate(table.names) if name and c not in markers]
+def _in_order(table: Table, expected: Expected, others: set[int]) -> list[int]:
+    columns = [c for c, name in enumerate(table.names) if name and c not in others]
     n_inputs, n_targets = len(expected.inputs), len(expected.target_names)
     if len(columns) != n_inputs + n_targets:
         raise ValueError(

@@ -12,9 +12,9 @@ class TableNotes:
     day_first: dict[str, bool] = field(default_factory=dict)  # by column, as are the next two
     decimal: dict[str, str] = field(default_factory=dict)
     currency: dict[str, str] = field(default_factory=dict)
-    # The arguments of --censored (False) and --event (True). None if they were never noted.
-    markers: list[tuple[str, bool]] | None = None
-    marker_columns: list[str] = field(default_factory=list)
+    # The options that name the columns of row fields. None if they were never noted.
+    field_options: dict[str, Any] | None = None
+    field_columns: list[str] = field(default_factory=list)
     file_name: str | None = None
     file_format: dict[str, Any] = field(default_factory=dict)  # what was stated of that file
 

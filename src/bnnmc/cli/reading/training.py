@@ -2,15 +2,14 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from bnnmc.cli.messages import warn
 from bnnmc.cli.reading import censoring, review
 from bnnmc.cli.reading.cells import UNCALCULATED, is_filled
-from bnnmc.cli.reading.markers import Marker, check_value_occurs
-from bnnmc.cli.reading.notes import TableNotes
+from bnnmc.cli.reading.field_columns import FieldColumns, FieldOptions, at_lines
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.reading.values import NEVER_CALCULATED, Skip, ValueReader
@@ -28,8 +27,7 @@ class Roles:
     ignored: Sequence[str] = ()
     categorical: Sequence[str] = ()
     monotone: Sequence[tuple[str, int]] = ()
-    # For all targets or for each: COL or COL=VALUE, and whether it marks events or censoring.
-    markers: Sequence[tuple[str, bool]] = ()
+    fields: FieldOptions = field(default_factory=dict)
     missing_values: MissingValues = "auto"
 
 
@@ -39,10 +37,8 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRow
     declared = set(map(table.find, roles.categorical))
     if both := ignored.intersection(targets):
         raise ValueError(f"{table.names[both.pop()]!r} is given to both --target and --ignore")
-    markers = [Marker.find(table, *option) for option in roles.markers]
-    for marker in markers:
-        check_value_occurs(table, marker)
-    inputs = _input_columns(table, ignored.union(targets, (marker.column for marker in markers)))
+    observed = FieldColumns.find(table, roles.fields)
+    inputs = _input_columns(table, ignored.union(targets, observed.columns))
     table, sides = censoring.without_bounds(table, [c for c in targets if c not in declared])
 
     reader = ValueReader(table)
@@ -51,15 +47,16 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRow
         for c in (*targets, *inputs)
     }
     _check_targets(table, {column: kinds[column] for column in targets})
-    values = {c: read_column(reader, c, kinds[c], c in declared) for c in targets}
     has_classes = kinds[targets[0]] == "category"
+
+    def read(column: int) -> pd.Series:
+        return read_column(reader, column, kinds[column], column in declared)
+
+    of_targets, by_line = observed.read(reader, targets, read, sides, has_classes)
     if has_classes:
-        review.check_classes(table, targets[0], values[targets[0]], targets[0] in declared)
-    reader.require(list(values.values()))
-    marked = censoring.with_markers(reader, sides, targets, markers, has_classes)
-    values |= {c: read_column(reader, c, kinds[c], c in declared) for c in inputs}
-    lines = reader.good_lines(skip)
-    fields = censoring.as_fields(marked, targets, lines)
+        review.check_classes(table, targets[0], of_targets[0], targets[0] in declared)
+    values = dict(zip(targets, of_targets, strict=True)) | {c: read(c) for c in inputs}
+    fields = at_lines(by_line, lines := reader.good_lines(skip))
 
     def frame(columns: list[int]) -> pd.DataFrame:
         texts = {table.names[c]: "category" for c in columns if kinds[c] == "category"}
@@ -76,20 +73,12 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRow
         "monotone": _directions(table, roles.monotone, inputs),
         "categorical": [table.names[c] for c in inputs if c in declared],
     }
-    data = (
-        TableRows.of(
-            frame(inputs),
-            y,
-            fields,
-            notes=with_marker_notes(
-                replace(reader.notes, n_dropped=n_dropped), table, roles.markers
-            ),
-            line_words=table.line_words,
-            settings={name: value for name, value in settings.items() if value},
-        )
-        .take(has_target)
-        .pruned()
+    notes = observed.noted(replace(reader.notes, n_dropped=n_dropped), table)
+    settings = {name: value for name, value in settings.items() if value}
+    data = TableRows.of(
+        frame(inputs), y, fields, notes=notes, line_words=table.line_words, settings=settings
     )
+    data = data.take(has_target).pruned()
     review.warn_of_row_numbers(data.X)
     review.review_targets(data.y_frame, has_classes)
     return data
@@ -105,13 +94,6 @@ def read_column(reader: ValueReader, column: int, kind: str, declared: bool = Fa
     if not declared:
         review.check_text(reader.table, column, labels)
     return labels
-
-
-def with_marker_notes(
-    notes: TableNotes, table: Table, options: Sequence[tuple[str, bool]]
-) -> TableNotes:
-    names = dict.fromkeys(table.names[Marker.find(table, *option).column] for option in options)
-    return replace(notes, markers=list(options), marker_columns=list(names))
 
 
 def _input_columns(table: Table, taken: set[int]) -> list[int]:
