@@ -41,6 +41,7 @@ def number_scores(found: Validation) -> list[NumberScore]:
         r_squared = 1 - squared_error / variance if variance else np.nan
         coverage, width = observed.between(lower, upper).mean(), (upper - lower).mean()
         if not is_exact.all():
+            width = (found.predictions[f"{name}_upper"] - found.predictions[f"{name}_lower"]).mean()
             known = ~np.isnan(held_out.data.targets[held_out.rows, k])
             coverage = held_out.pits.inside(found.level)[known, k].mean()
         scores.append(
@@ -76,7 +77,8 @@ def score_table(found: Validation) -> Table:
         for score in number_scores(found)
     ]
     outcomes = outcomes_of(found.held_out.models[0]._fitted.model) or []
-    kind = "probability" if all(outcome.step for outcome in outcomes) else "density"
+    has_points = any(score.n_rows for score in number_scores(found))
+    kind = "density" if has_points and not all(each.step for each in outcomes) else "probability"
     notes = [f"Mean log predictive {kind}: {found.held_out.log_densities.mean():.4g}."]
     if any(outcome._has_point_masses for outcome in outcomes):
         notes.append(

@@ -150,3 +150,14 @@ def test_censored_cells_are_scored_as_bounds(run, parts):
     assert "The intervals for" not in text
     run("cv capped.csv {numbers} --folds 2 -o held.csv")
     assert pd.read_csv("held.csv")["strength_censored"].eq(parts["strength"] > 3.5).all()
+
+
+def test_a_table_without_one_exact_value_gets_a_report(run, parts):
+    limit = np.tile([2, 3, 4], 20)
+    parts.assign(strength=limit, side=np.where(parts.strength > limit, 1, -1)).to_csv(
+        "tests.csv", index=False
+    )
+    assert run("report tests.csv {numbers} --censored side --folds 2 -o page.html").code == 0
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "strength: the 90% intervals hold" in page
+    assert "Mean log predictive probability" in page

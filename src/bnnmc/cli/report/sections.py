@@ -1,5 +1,6 @@
 """The figures and tables of each section of the report. Its text is in templates/report.html."""
 
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
@@ -52,8 +53,8 @@ def _headlines(found: Validation) -> list[str]:
     if found.data.has_classes:
         return [f"It names the right class in {class_score(found).accuracy:.0%} of unseen rows."]
     return [
-        f"{score.name}: the typical error is {score.rmse:.3g}, and the {100 * found.level:g}% "
-        f"intervals hold {score.coverage:.0%} of unseen rows."
+        f"{score.name}: {f'the typical error is {score.rmse:.3g}, and ' if score.n_rows else ''}"
+        f"the {100 * found.level:g}% intervals hold {score.coverage:.0%} of unseen rows."
         for score in number_scores(found)[:MOST_TARGETS]
     ]
 
@@ -70,15 +71,13 @@ def _errors(found: Validation) -> dict[str, object]:
     exact = [pd.DataFrame(part.observed.exact, columns=data.y_frame.columns) for part in held]
     for k, name in enumerate(data.y_frame.columns[:MOST_TARGETS]):
         at_level = of_kind(fields, Kind.ERROR) | {"output": k, "level": found.level}
+        plots: dict[str, Callable[..., object]] = {
+            f"Predicted and observed {name}": plot.predicted_vs_observed,
+            f"Errors in {name}": plot.residuals,
+        }
+        plots = plots if any(each[name].notna().any() for each in exact) else {}
         errors[name] = [
-            figure(
-                f"Predicted and observed {name}",
-                plot.predicted_vs_observed,
-                *folds[:2],
-                exact,
-                **at_level,
-            ),
-            figure(f"Errors in {name}", plot.residuals, *folds[:2], exact, **at_level),
+            *(figure(title, draw, *folds[:2], exact, **at_level) for title, draw in plots.items()),
             figure(f"Calibration of {name}", plot.calibration, *folds, output=k, **fields),
         ]
     return {"scores": scores, "errors": errors}
