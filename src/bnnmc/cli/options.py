@@ -17,7 +17,7 @@ from functools import partial
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 OUTCOMES = ("auto", "real", "positive", "count")
 # Those that name the columns of row fields, by their names among the parsed arguments.
-FIELD_OPTIONS = ("censored",)
+FIELD_OPTIONS = ("censored", "upper")
 DIRECTIONS = {"up": 1, "down": -1}
 DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
@@ -126,6 +126,12 @@ def add_fields(group: _ActionsContainer) -> None:
         "--event",
         type=lambda text: (text, True),
         help="COL is 1 (or VALUE) where the event happened, and the other rows are censored",
+    )
+    add(
+        "--upper",
+        dest="upper",
+        metavar="COL",
+        help="the truth lies from the target to COL; write inf or -inf for an open end",
     )
 
 

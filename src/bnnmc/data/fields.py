@@ -9,8 +9,9 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from bnnmc.data.checks import Floats, as_numbers, check_length, refuse_cells
+from bnnmc.data.checks import Floats, as_array, as_numbers, check_length, refuse_cells
 from bnnmc.data.frames import TableLike
 from bnnmc.data.observed import Observed
 
@@ -66,6 +67,44 @@ def _check_censored(censored: TableLike, targets: Floats) -> Floats:
     return sides
 
 
+def _check_other_end(y_upper: TableLike, targets: Floats) -> Floats:
+    """Each interval's other end: above `y`, or -inf after `with_finite_ends`."""
+    given = as_numbers("y_upper", y_upper, allow_nan=True, allow_inf=True)
+    ends = _by_value("y_upper", given, targets) if given.ndim else np.full(targets.shape, given)
+    problems = {
+        "y is missing: make it -inf if only this end is known": np.isnan(targets)
+        & np.isfinite(ends),
+        "is missing: make it y for an exact value, or inf": np.isnan(ends) & ~np.isnan(targets),
+        "is below y": (-np.inf < ends) & (ends < targets),
+    }
+    for problem, is_bad in problems.items():
+        refuse_cells("y_upper", is_bad if given.ndim == 2 else is_bad[:, 0], problem, y_upper)
+    return np.where(np.isnan(targets), np.nan, ends)
+
+
+def with_finite_ends(y: Any, fields: GivenFields) -> tuple[Any, GivenFields]:
+    """Swaps the ends of each interval from -inf, so that `y` is always finite or missing."""
+    given = fields.get("y_upper")
+    if given is None or not pd.Series(as_array("y", y).ravel()).isin([-np.inf]).any():
+        return y, fields
+    lower = as_numbers("y", y, allow_nan=True, allow_inf=True)
+    upper = as_numbers("y_upper", given, allow_nan=True, allow_inf=True)
+    if upper.size == lower.size:
+        upper = upper.reshape(lower.shape)
+    elif upper.ndim and lower.ndim:
+        raise ValueError(f"y_upper has shape {upper.shape}, but y has {lower.shape}")
+    is_open = np.isneginf(lower)
+    finite = np.where(is_open, np.where(np.isposinf(upper), np.nan, upper), lower)
+    return finite, {**fields, "y_upper": np.where(is_open, -np.inf, upper)}
+
+
+def with_given_ends(y: Floats, fields: Fields) -> tuple[Floats, Fields]:
+    """Undoes `with_finite_ends`."""
+    if (other := fields.get("y_upper")) is None:
+        return y, fields
+    return np.minimum(y, other), {**fields, "y_upper": np.maximum(y, other)}
+
+
 def _check_entry(entry: TableLike, targets: Floats) -> Floats:
     given = as_numbers("entry", entry, allow_nan=True, allow_inf=True)
     limits = np.where(np.isnan(targets), -np.inf, _by_value("entry", given, targets))
@@ -77,6 +116,7 @@ def _check_entry(entry: TableLike, targets: Floats) -> Floats:
 FIELDS = {
     "y_err": Field(Kind.ERROR, _check_errors, np.zeros_like, "0"),
     "censored": Field(Kind.INTERVAL, _check_censored, np.zeros_like, "0"),
+    "y_upper": Field(Kind.INTERVAL, _check_other_end, np.copy, "y"),
     "entry": Field(Kind.TRUNCATION, _check_entry, lambda y: np.full_like(y, -np.inf), "-inf"),
 }
 
@@ -120,8 +160,10 @@ def check_repeated(
 
 def observe(y: Floats, fields: Fields) -> Observed:
     """The range in which the fields put each true value."""
-    sides = fields.get("censored")
-    if sides is None:
+    if not of_kind(fields, Kind.INTERVAL):
         return Observed.exactly(y)
-    lower, upper = np.where(sides < 0, -np.inf, y), np.where(sides > 0, np.inf, y)
-    return Observed(y, lower, upper, sides != 0)
+    sides, other = fields.get("censored", np.zeros(y.shape)), fields.get("y_upper", y)
+    is_both = ((sides != 0) & (other != y)).reshape(len(y), -1).any(axis=1)
+    refuse_cells("y", is_both, "is both censored and an interval")
+    other = np.where(sides == 0, other, np.copysign(np.inf, sides))
+    return Observed(y, np.minimum(y, other), np.maximum(y, other), sides != 0)

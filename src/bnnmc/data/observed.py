@@ -30,6 +30,16 @@ class Observed:
         return self.lower < self.upper
 
     @property
+    def is_bracketed(self) -> NDArray[np.bool_]:
+        """Whether it is an interval with two finite ends."""
+        return self.is_interval & np.isfinite(self.lower) & np.isfinite(self.upper)
+
+    @property
+    def middle(self) -> Floats:
+        """`y`, with the middle of each interval that has one."""
+        return np.where(self.is_bracketed, self.lower / 2 + self.upper / 2, self.y)
+
+    @property
     def sides(self) -> Floats:
         """1 where the truth may be above `y`, -1 where it may be below, and 0 elsewhere."""
         return 1.0 * (self.upper > self.y) - (self.lower < self.y)

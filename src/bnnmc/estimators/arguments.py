@@ -16,7 +16,7 @@ from bnnmc.data.checks import (
 )
 from bnnmc.data.columns.opening import open_table
 from bnnmc.data.dataset import Dataset
-from bnnmc.data.fields import GivenFields, check_fields, observe, stated
+from bnnmc.data.fields import GivenFields, check_fields, observe, stated, with_finite_ends
 from bnnmc.data.frames import TableLike, is_categorical, target_names
 from bnnmc.data.labels import read_labels
 from bnnmc.data.targets import like, read_targets, without_sentinel_targets
@@ -43,8 +43,9 @@ def _with_targets(
         return Dataset(X, y, weights)
     if is_classifier(model):
         raise ValueError(f"{next(iter(fields))} {FOR_REGRESSION}")
-    targets = read_targets(y, len(X)).reshape(len(X), -1)
-    return Dataset(X, like(y, targets), weights, check_fields(fields, targets))
+    finite, ends = with_finite_ends(y, fields)
+    targets = read_targets(finite, len(X)).reshape(len(X), -1)
+    return Dataset(X, like(y, targets), weights, check_fields(ends, targets))
 
 
 def scored_targets(model: Any, y: TableLike, fields: GivenFields) -> Dataset:

@@ -137,6 +137,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         sample_weight: ArrayLike | None = None,
         y_err: ArrayLike | None = None,
         censored: ArrayLike | None = None,
+        y_upper: ArrayLike | None = None,
     ) -> Self:
         """Sample the posterior.
 
@@ -152,6 +153,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         censored : array shaped as `y`, optional
             1 or True where the truth is above `y`, as for a life that has not ended; -1 where it
             is below, as under a detection limit; 0 where it is `y`.
+        y_upper : array shaped as `y`, optional
+            The truth lies from `y` to this, ends included. Either may be infinite, and for an
+            exact value they are equal.
 
         Returns
         -------
@@ -172,6 +176,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         sample_weight: ArrayLike | None = None,
         y_err: ArrayLike | None = None,
         censored: ArrayLike | None = None,
+        y_upper: ArrayLike | None = None,
         *,
         all_new: bool = False,
     ) -> Self:
@@ -182,7 +187,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
         Parameters
         ----------
-        X, y, sample_weight, y_err, censored
+        X, y, sample_weight, y_err, censored, y_upper
             As in `fit`: the new rows, or the whole table. A row that the model has counts once,
             and one that was completed or corrected since takes the place of its earlier form.
         all_new : bool

@@ -11,9 +11,13 @@ from bnnmc.planning.values import Values
 
 def read_outcome(given: Values, defaults: Outcomes) -> tuple[Outcome, Outcome]:
     """The outcome that the values show for certain, and the one with the bounds they suggest."""
-    side = given.observed.sides
-    values, index = np.unique(given.y, return_inverse=True)
-    counts = np.bincount(index, given.weights * (side == 0)).astype(float)
+    observed = given.observed
+    # An interval's upper end stands for it: that is on any step, and a lower end of 0 is no zero.
+    values, index = np.unique(
+        np.where(observed.is_bracketed, observed.upper, observed.y), return_inverse=True
+    )
+    side = observed.sides * ~observed.is_bracketed
+    counts = np.bincount(index, given.weights * ~observed.is_interval).astype(float)
     if given.weights.sum() < defaults.fewest_rows or len(values) < 2:
         return REAL, REAL
     least, greatest = float(values[0]), float(values[-1])
@@ -23,6 +27,7 @@ def read_outcome(given: Values, defaults: Outcomes) -> tuple[Outcome, Outcome]:
         (side[index == len(values) - 1] > 0).any(),
     )
     zero = 0.0 if least > 0 or (least == 0 and not open_below) else None
+    zero = None if (observed.y < 0).any() else zero
 
     if step := _step(values, counts, defaults):
         is_rating = (
@@ -54,6 +59,7 @@ def read_outcome(given: Values, defaults: Outcomes) -> tuple[Outcome, Outcome]:
     )
     if (
         lower is None
+        and zero is not None
         and 0 < least < defaults.far_from_zero * _spread(given)
         and given.weights.sum() >= defaults.fewest_positive
     ):
@@ -82,7 +88,7 @@ def _step(values: Floats, counts: Floats, defaults: Outcomes) -> float | None:
         if np.abs(steps - np.round(steps)).max() < STEP_TOLERANCE / 2:
             return step
     typical = values[np.searchsorted(counts.cumsum(), counts.sum() / 2)]
-    repeats = np.count_nonzero(counts) <= defaults.distinct_share * counts.sum()
+    repeats = 0 < np.count_nonzero(counts) <= defaults.distinct_share * counts.sum()
     is_count = (
         repeats and values[0] >= 0 and typical < defaults.largest_count and values[-1] < 2**40
     )

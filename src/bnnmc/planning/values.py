@@ -1,6 +1,7 @@
 """One target's observed values, with their rows' weights."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,9 +20,9 @@ class Values:
         """Without those that are missing."""
         return cls(rows.observed[:, target], rows.weights).take(~np.isnan(rows.y[:, target]))
 
-    @property
+    @cached_property
     def y(self) -> Floats:
-        return self.observed.y
+        return self.observed.middle
 
     def take(self, index: Index) -> "Values":
         return Values(self.observed[index], self.weights[index])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats, as_numbers
 from bnnmc.data.dataset import Dataset
-from bnnmc.data.fields import Fields, Kind, observe, of_kind
+from bnnmc.data.fields import Fields, Kind, observe, of_kind, with_finite_ends
 from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.results.bounds import Bounds, read_bounds
@@ -256,8 +256,9 @@ class Predictive(ABC):
         """
         if errors := of_kind(fields, Kind.ERROR):
             raise TypeError(f"give {next(iter(errors))} to predictive, and not to logpdf")
+        y, given = with_finite_ends(y, fields | {"censored": censored})
         table = self._table(y)
-        rows = Dataset.of_cells(table[:, :0], table, fields | {"censored": censored})
+        rows = Dataset.of_cells(table[:, :0], table, given)
         return self._observed_logpdf(rows.y, rows.fields) if rows.fields else self._logpdf(table)
 
     def sample(self, n: int = 1, random_state: Seed = None) -> Floats:

@@ -100,7 +100,7 @@ def test_a_life_test_is_followed_from_day_to_day_without_backups(run, parts):
 def test_a_model_that_was_censored_in_python_asks_how_rows_are_marked(run, parts):
     tiny().fit(parts[["load"]], parts["strength"], censored=parts["idle"] > 3).save("m.bnn")
     Path("new.csv").write_text(NEW)
-    assert "--event COL, or --uncensored" in run("update m.bnn new.csv").err
+    assert "--upper COL, or --uncensored" in run("update m.bnn new.csv").err
 
 
 def test_what_was_stated_of_a_file_holds_for_that_file(run, parts):

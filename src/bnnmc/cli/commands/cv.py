@@ -14,6 +14,7 @@ from bnnmc.cli.request import requested_estimator
 from bnnmc.cli.saved_network import total_draws
 from bnnmc.cli.scores import score_table, verdict_lines
 from bnnmc.cli.splitting import requested_folds, table_and_keys
+from bnnmc.data.fields import with_given_ends
 
 
 def run(args: Namespace) -> None:
@@ -32,10 +33,10 @@ def _rows(found: Validation) -> pd.DataFrame:
     places = pd.DataFrame({"line": lines, "fold": found.folds + 1}, lines)
     model = found.held_out.models[0]
     predictions = with_supported_digits(found.predictions, total_draws(model), outcomes(model))
-    observed = found.targets.astype(object)
-    for field, values in found.data.fields.items():
-        frame = pd.DataFrame(values, found.data.X.index, [f"{y}_{field}" for y in found.targets])
-        observed = pd.concat(
-            [observed, frame.loc[lines].apply(pd.to_numeric, downcast="integer")], axis=1
-        )
-    return pd.concat([places, observed, predictions], axis=1)
+    data, observed = found.data, found.data.y_frame.astype(object)
+    if data.fields:
+        observed[:], fields = with_given_ends(data.targets, data.fields)
+        for field, values in fields.items():
+            frame = pd.DataFrame(values, data.X.index, [f"{y}_{field}" for y in data.y_frame])
+            observed = pd.concat([observed, frame.apply(pd.to_numeric, downcast="integer")], axis=1)
+    return pd.concat([places, observed.loc[lines], predictions], axis=1)

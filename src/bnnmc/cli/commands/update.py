@@ -43,7 +43,8 @@ def _add_rows(args: Namespace, model: Network) -> None:
     if is_unmarked and notes.field_options is None and not args.uncensored:
         raise ValueError(
             "the model has censored rows, and does not say how its table marked them: pass "
-            "--censored COL or --event COL, or --uncensored if all the new rows are exact"
+            "--censored COL, --event COL or --upper COL, or --uncensored if all the new rows "
+            "are exact"
         )
     with warnings.catch_warnings(), data.naming_lines():
         warnings.filterwarnings("ignore", "X has feature names")

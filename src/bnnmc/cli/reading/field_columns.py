@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from bnnmc.cli.reading import censoring
@@ -11,7 +12,7 @@ from bnnmc.cli.reading.markers import Marker, check_value_occurs
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.values import ValueReader
-from bnnmc.data.fields import Fields
+from bnnmc.data.fields import Fields, with_finite_ends
 
 # The arguments of those of `options.FIELD_OPTIONS` that were given.
 FieldOptions = Mapping[str, Sequence[Any]]
@@ -21,6 +22,7 @@ FieldOptions = Mapping[str, Sequence[Any]]
 class FieldColumns:
     options: FieldOptions
     markers: list[Marker]
+    uppers: list[int]  # for each target, the upper ends of its intervals
 
     @classmethod
     def find(
@@ -31,12 +33,13 @@ class FieldColumns:
         both = {**known, **options}
         try:
             markers = [Marker.find(table, *each) for each in both.get("censored", ())]
-            found = cls(both, markers)
+            found = cls(both, markers, list(map(table.find, both.get("upper", ()))))
         except ValueError as error:
             if both != known:
                 raise
             raise ValueError(
-                f"the model needs the column that marks censored rows, but {error}"
+                f"the model needs the column that marks censored rows, but {error}; for exact "
+                "values alone, pass --uncensored"
             ) from None
         for option, marker in zip(both.get("censored", ()), markers, strict=True):
             if option not in known.get("censored", ()):
@@ -45,7 +48,7 @@ class FieldColumns:
 
     @property
     def columns(self) -> list[int]:
-        return [marker.column for marker in self.markers]
+        return [*self.uppers, *(marker.column for marker in self.markers)]
 
     def noted(self, notes: TableNotes, table: Table) -> TableNotes:
         names = list(dict.fromkeys(table.names[column] for column in self.columns))
@@ -61,11 +64,34 @@ class FieldColumns:
     ) -> tuple[list[pd.Series], dict[str, pd.DataFrame]]:
         """The targets and their fields, by line. `sides` are of cells such as <0.05."""
         fields = {}
-        y = list(map(read_target, targets))
+        if not self.uppers:
+            y = list(map(read_target, targets))
+        elif has_classes:
+            raise ValueError("--upper is for numbers, but the target holds classes")
+        elif len(self.uppers) != len(targets) or set(self.uppers) & set(targets):
+            raise ValueError("give --upper once for each --target, in order, with another column")
+        else:
+            ends = [
+                _interval_ends(reader, *pair) for pair in zip(targets, self.uppers, strict=True)
+            ]
+            y, fields["y_upper"] = [own for own, _ in ends], pd.concat([e for _, e in ends], axis=1)
         reader.require(y)
         if sides := censoring.with_markers(reader, sides, targets, self.markers, has_classes):
             fields["censored"] = pd.DataFrame(sides).reindex(columns=targets).fillna(0)
         return y, fields
+
+
+def _interval_ends(reader: ValueReader, target: int, column: int) -> tuple[pd.Series, pd.Series]:
+    """The finite end, and the other. A blank could mean an open end or an exact value."""
+    lower, upper = (reader.numbers(each, allow_inf=True) for each in (target, column))
+    reader.refuse(target, lower.isna() & upper.notna(), "is no lower end: write one, or -inf")
+    reader.refuse(target, lower == np.inf, "cannot be a lower end")
+    reader.refuse(
+        column, upper.isna() & lower.notna(), "is no upper end: write inf, or repeat an exact value"
+    )
+    reader.refuse(column, (upper < lower) | (upper == -np.inf), "is below the lower end")
+    finite, fields = with_finite_ends(lower, {"y_upper": upper})
+    return pd.Series(finite, lower.index), pd.Series(fields["y_upper"], lower.index)
 
 
 def at_lines(fields: Mapping[str, pd.DataFrame], lines: pd.Index) -> Fields:

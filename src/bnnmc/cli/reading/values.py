@@ -89,7 +89,9 @@ class ValueReader:
             return self.numbers(column, known)
         return self.times(column, "time" if known.time_of_day else known.kind, known)
 
-    def numbers(self, column: int, known: Column | None = None, if_word: str = "") -> pd.Series:
+    def numbers(
+        self, column: int, known: Column | None = None, if_word: str = "", allow_inf: bool = False
+    ) -> pd.Series:
         name = self.table.names[column] if known is None else str(known.name)
         trained = self._trained.decimal.get(name, getattr(known, "decimal", None))
         currency = self._trained.currency.get(name, getattr(known, "currency", None))
@@ -101,10 +103,15 @@ class ValueReader:
                 example, trained or usual, is_csv=self.table.separator == ","
             )
 
-        with self._naming(column):
-            parsed = parse_numbers(
-                self.table.cells[column], self.table.decimal, likely_mark, currency
+        cells = self.table.cells[column]
+        if allow_inf:
+            cells = cells.map(
+                lambda cell: cell.replace("∞", "inf") if isinstance(cell, str) else cell
             )
+        with self._naming(column):
+            parsed = parse_numbers(cells, self.table.decimal, likely_mark, currency)
+        if allow_inf:
+            parsed = parsed._replace(unread=parsed.unread & ~np.isinf(parsed.values.to_numpy()))
         if parsed.currency:
             self._currency[name] = parsed.currency
         if parsed.decimal:
