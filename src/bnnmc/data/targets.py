@@ -11,7 +11,7 @@ from bnnmc.data.observed import Observed
 from bnnmc.data.parsing.conventions import Conventions
 
 # Censored rows that were taken for the exact ones show as this many rows, at least, on one value.
-FEWEST_PILED = 5
+FEWEST_TIED = 5
 
 
 def read_targets(y: TableLike, n_rows: int) -> Floats:
@@ -61,12 +61,12 @@ def check_censoring_sense(observed: Observed) -> None:
     sides = np.where(observed.is_interval & ~observed.is_strict, np.nan, observed.sides)
     for values, own in zip(observed.y.T, sides.T, strict=True):
         exact, bounds = values[(own == 0) & ~np.isnan(values)], values[own == 1]
-        if len(np.unique(bounds)) < FEWEST_PILED or (own == -1).any():
+        if len(np.unique(bounds)) < FEWEST_TIED or (own == -1).any():
             continue
-        n_piled = int(np.sum(exact == exact.max(initial=-np.inf)))
-        if n_piled >= max(FEWEST_PILED, len(exact) / 2) and bounds.max() < exact.max():
+        n_tied = int(np.sum(exact == exact.max(initial=-np.inf)))
+        if n_tied >= max(FEWEST_TIED, len(exact) / 2) and bounds.max() < exact.max():
             raise ValueError(
-                f"the censoring seems to be marked the wrong way round: {n_piled:,} of the "
+                f"the censoring seems to be marked the wrong way round: {n_tied:,} of the "
                 f"{len(exact):,} exact values are {exact.max():g}, as at the end of a study, and "
                 "all the censored ones are below it. Mark as censored the rows that had no event"
             )

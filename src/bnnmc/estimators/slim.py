@@ -121,7 +121,7 @@ def _monitored(model: Model, states: Floats) -> list[Floats]:
 
 
 def _in_standard_errors(series: Floats) -> Floats:
-    """Less its average, and over that average's Monte Carlo error."""
+    """Centred on its mean, in units of that mean's Monte Carlo error."""
     ess = np.nan_to_num(rhat_and_ess(series)[1], nan=series[..., 0].size)
     errors = series.std(axis=(0, 1)) / np.sqrt(ess)
     return (series - series.mean(axis=(0, 1))) / np.where(errors > 0, errors, np.inf)

@@ -66,7 +66,7 @@ class OwnDensity:
 
     def edges(self, positions: Floats) -> list[tuple[int, float]]:
         """The coordinates and values at which the draws end at a bound that was not declared."""
-        # A user's own moves may be what keeps their function from a place where it raises.
+        # Their function may raise at places that only their own proposals avoid.
         if self.sampler._moves_as_given:
             return []
         target, positions = self.target(), positions.reshape(-1, positions.shape[-1])
@@ -81,7 +81,7 @@ class OwnDensity:
         return found
 
     def lost_modes(self, starts: Sequence[Floats], positions: Floats) -> list[int]:
-        """The starts by a mode that the draws leave out: warm-up's bold steps can empty one."""
+        """The starts near a mode that no draw visits, as when warm-up's long steps left it."""
         if self.sampler._moves_as_given or not np.ptp(starts, axis=0).any():
             return []
         target, least, most = self.target(), positions.min(axis=(0, 1)), positions.max(axis=(0, 1))

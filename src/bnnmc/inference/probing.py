@@ -1,6 +1,7 @@
-"""Feeling along each axis of a user's own density for its scale, a far start's way in, and modes.
+"""Line searches that find each coordinate's scale, a starting point and modes for `bnnmc.sample`.
 
-Warm-up measures spreads from draws, which gains about a decade a window. This gains any number.
+Warm-up estimates scales from draws, and so can correct one by only about a factor of ten in each
+window. A line search has no such limit.
 """
 
 import math
@@ -16,11 +17,11 @@ TOLERANCE = 10
 FACTOR, MOST_TRIES = 4, 40
 # Smaller changes, as a share of the energy, are rounding.
 ROUNDING = 1e-12
-# A start is far out if one scale's step gains this many nats, and as many more for each coordinate:
-# at the tip of a funnel the density does rise with the dimension, and leads away from its mass.
+# A start is moved only if a step of one scale gains FAR nats, plus FAR_FOR_EACH a coordinate.
+# The second term keeps it out of a funnel's tip, whose density is high but holds little mass.
 FAR, FAR_FOR_EACH = 1000, 20
 MOST_SWEEPS, MOST_DOUBLINGS = 100, 200
-# A climb's steps are at most one scale long, so that it stays by its own mode.
+# Steps towards a peak are at most one scale long, so that they do not jump to another mode.
 CLIMBING_STEPS, LEAST_GAIN = (1, -1, 0.25, -0.25), 0.01
 # Chains cross a valley of fewer nats than this unaided.
 VALLEY_DEPTH, VALLEY_POINTS = 3, 100
@@ -41,12 +42,12 @@ def approach(target: FunctionTarget, start: Floats) -> tuple[Floats, Floats]:
 
 
 def probed_scales(target: FunctionTarget, position: Floats, scales: Floats) -> Floats:
-    """`scales`, but for those that are far from the scale along their axis at this position."""
+    """`scales`, with any that a line search at this position contradicts replaced."""
     return np.array([_Axis(target, position, i).scale(scale) for i, scale in enumerate(scales)])
 
 
 def climb(target: FunctionTarget, start: Floats) -> tuple[Floats, float]:
-    """The peak by a position, and a rough log of its mass: its height times its axes' widths."""
+    """The local maximum near `start`, and the log of its height times its widths: a rough mass."""
     position, scales = start.copy(), np.ones(len(start))
     for _ in range(MOST_SWEEPS):
         before = position.copy()
@@ -67,29 +68,29 @@ def are_apart(target: FunctionTarget, first: Floats, second: Floats) -> bool:
 
 
 class _Axis:
-    """The energy along one coordinate, above that at a position."""
+    """The energy as a function of one coordinate, relative to its value at a position."""
 
     def __init__(self, target: FunctionTarget, position: Floats, index: int) -> None:
         self._target, self._position, self._index = target, position.copy(), index
         self._origin, self._energy = position[index], target.energy_at(position)
 
     def scale(self, guess: float) -> float:
-        """About the distance over which the energy bends by a nat: a Gaussian's sd."""
-        bend = self._bend(guess)
-        if TOLERANCE**-2 <= bend <= TOLERANCE**2:
+        """Roughly the distance at which the second difference is one nat: a Gaussian's sd."""
+        difference = self._difference(guess)
+        if TOLERANCE**-2 <= difference <= TOLERANCE**2:
             return guess
-        shrinks, distance = bend > 1, guess
+        shrinks, distance = difference > 1, guess
         for _ in range(MOST_TRIES):
             distance *= 1 / FACTOR if shrinks else FACTOR
-            bend = self._bend(distance)
-            if (bend < FACTOR) if shrinks else (bend > 1 / FACTOR):
-                return distance if bend < TOLERANCE**2 else distance / FACTOR
+            difference = self._difference(distance)
+            if (difference < FACTOR) if shrinks else (difference > 1 / FACTOR):
+                return distance if difference < TOLERANCE**2 else distance / FACTOR
         return guess
 
     def width(self, guess: float) -> float:
         """The scale, more finely: exact for a Gaussian."""
         scale = self.scale(guess)
-        return scale / math.sqrt(min(max(self._bend(scale), TOLERANCE**-2), TOLERANCE**2))
+        return scale / math.sqrt(min(max(self._difference(scale), TOLERANCE**-2), TOLERANCE**2))
 
     def descent(self, scale: float, least_gain: float) -> float:
         """A shift downhill, doubled while that helps; or 0 if the slope is not that steep."""
@@ -108,8 +109,8 @@ class _Axis:
         rise = self._target.energy_at(self._position) - self._energy
         return rise if math.isfinite(rise) else math.inf
 
-    def _bend(self, distance: float) -> float:
+    def _difference(self, distance: float) -> float:
         """The second difference; at an edge of the support, the first."""
         low, high = sorted((self.rise(distance), self.rise(-distance)))
-        bend = abs(low if high == math.inf else low + high)
-        return bend if bend > ROUNDING * abs(self._energy) else 0
+        difference = abs(low if high == math.inf else low + high)
+        return difference if difference > ROUNDING * abs(self._energy) else 0

@@ -1,6 +1,7 @@
 """The evidence for a wide hidden layer, from a few long runs of annealed importance sampling.
 
-What limits a wide network is lag, so each run has one state and as many rungs as it can.
+A wide network's states lag behind each change of temperature. So the work goes on temperatures
+(rungs) and not on particles: each run has a single state.
 """
 
 import math
@@ -35,19 +36,20 @@ from bnnmc.inference.smc.populations import (
 from bnnmc.model.model import Model
 from bnnmc.model.weight_prior import Scale
 
-FEWEST_MOVES = 400  # with every unit awake, in the work of one `effort`
+FEWEST_MOVES = 400  # that one `effort` must pay for, counted with no unit saturated
 # Of a trajectory: its length in radians of the prior, first step, jitter and wanted acceptance.
 TRAJECTORY = 1.5, 0.3, 0.7, 0.75
-HELD_WIDTH, SLEEPY_LOG_BIAS = 0.2, 3.0
-# Shares of the work: for each pilot, the scout and each round. To persist is to take three times
-# the work, and further rounds while the runs scatter by over WIDEST_SPREAD.
-PILOT_SHARE, SCOUT_SHARE, PERSISTENT_WORK = 0.12, 0.2, 3
+# The first prior's scales have this narrow a width. Biases of this log sd saturate most units.
+HELD_WIDTH, SATURATING_LOG_BIAS = 0.2, 3.0
+# Shares of the work: for each pilot run, the run that locates the scales, and each round. With
+# `persists` the work is tripled, and rounds go on while the runs' sd is over WIDEST_SPREAD.
+PILOT_SHARE, LOCATING_SHARE, PERSISTENT_WORK = 0.12, 0.2, 3
 N_RUNS, ROUNDS, FURTHER_ROUNDS = 8, (0.16, 0.4), (1.0, 20.0)
 WANTED_SPREAD = 0.7
 CENTRED_SPREAD = 5.0  # runs that scatter more have not reached the posterior's scales
 WIDEST_LONG_SPREAD = 1.7  # which is an error of one nat
-N_PARTS = 8
-# Nearby stages rise together where moves lag, so their scatter is taken over this share of all.
+N_SEGMENTS = 8  # of the ladder, whose variances are summed
+# Nearby stages' increments are correlated, so they are smoothed over this share of the stages.
 SMOOTHED_SHARE = 0.08
 # A run stays at the posterior for this share of its rungs, to take this many log-likelihoods.
 STAYING_SHARE, N_FITS = 0.015, 16
@@ -69,14 +71,14 @@ def suits(model: Model, effort: float) -> bool:
 class CollapsedSampler(SMCSampler):
     """Its runs start under a `first_prior`, whose scales are held near those of the posterior.
 
-    Scales that suit a loose fit can lie far from those, behind a barrier that runs then need not
-    cross. Until the posterior's are known, runs start with most units asleep.
+    Otherwise the scales would settle where a loose fit puts them, and could not cross from there
+    to the posterior's. Until those are known, runs start with most units saturated.
     """
 
     def __init__(self, model: Model) -> None:
         self.model = integrated_if_possible(model)
         scales = [
-            _held(scale, SLEEPY_LOG_BIAS) if scale.name.startswith("bias") else scale
+            _held(scale, SATURATING_LOG_BIAS) if scale.name.startswith("bias") else scale
             for scale in self.model.prior.scales
         ]
         self.first_prior = replace(self.model.prior, scales=scales)
@@ -84,7 +86,7 @@ class CollapsedSampler(SMCSampler):
 
     @property
     def move_cost(self) -> float:
-        """As counted since the last `centre_on`, or else with every unit awake."""
+        """As counted since the last `centre_on`, or else with no unit saturated."""
         shape, n_rows = self.model.layout, len(self.model.rows)
         n_inputs, n_units, n_targets = shape.widths
         upkeep = 2e6 + 100 * n_rows * n_targets**2
@@ -142,11 +144,13 @@ class LongRuns(Runs):
 
     @property
     def spread(self) -> float:
-        """A few runs can agree by chance, which all their parts would not."""
+        """The log weights' sd. A few totals can agree by chance, so their segments count too."""
         if not np.isfinite(self.rises).all():
             return math.inf
-        parts = np.array_split(self.rises, N_PARTS, axis=1)
-        return max(super().spread, math.sqrt(sum(part.sum(axis=1).var(ddof=1) for part in parts)))
+        segments = np.array_split(self.rises, N_SEGMENTS, axis=1)
+        return max(
+            super().spread, math.sqrt(sum(each.sum(axis=1).var(ddof=1) for each in segments))
+        )
 
     @property
     def agree(self) -> bool:
@@ -204,15 +208,15 @@ def _stay(log_steps: Floats, n_moves: int) -> tuple[Floats, Floats]:
 def prepare(
     model: Model, seed: np.random.SeedSequence, work: float, progress: bool | str
 ) -> tuple[CollapsedSampler, Ladder]:
-    """A pilot lays a ladder, a scout finds the posterior's scales, and a pilot starts from them."""
+    """Chooses temperatures, makes one run to locate the posterior's scales, and chooses again."""
     smc = CollapsedSampler(model)
     ladder = run_pilot(smc, PILOT_SHARE * work / smc.move_cost, seed.spawn(1)[0])
     if not smc.model.prior.free_scales.any():
         return smc, ladder
-    stages = ladder.rungs(max(4, round(SCOUT_SHARE * work / smc.move_cost)))
-    scout = run_stages(smc, stages, 1, 1, seed, 1, progress)
+    stages = ladder.rungs(max(4, round(LOCATING_SHARE * work / smc.move_cost)))
+    locating = run_stages(smc, stages, 1, 1, seed, 1, progress)
     moves = PILOT_SHARE * work / smc.move_cost
-    smc.centre_on(scout.states())
+    smc.centre_on(locating.states())
     return smc, run_pilot(smc, moves, seed.spawn(1)[0])
 
 

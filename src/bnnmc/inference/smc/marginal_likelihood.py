@@ -30,7 +30,7 @@ class Runs:
     """Independent estimates, in standardised units, with the populations at which they ended."""
 
     populations: list[Population]
-    rises: Floats  # (run, stage): of the log evidence
+    rises: Floats  # (run, stage): the increments of the log evidence
     fits: Floats  # (run, stage): the first state's log-likelihood
 
     @property
@@ -70,7 +70,7 @@ class Runs:
         return np.vstack([population.states for population in self.populations])
 
     def shares(self) -> Floats:
-        """Of each state in the posterior."""
+        """Each state's weight in the posterior."""
         logs = self.log_evidences
         weights = np.array([population.weights for population in self.populations])
         weights *= np.exp(logs - logs.max())[:, None]
@@ -95,7 +95,7 @@ def temper(
     while True:
         runs = _round(smc, ladder, moves, seed, n_jobs, progress)
         allowed -= moves
-        # Lag makes the spread fall faster than chance alone would, so this is on the safe side.
+        # Even if the spread fell in proportion to the work, what is left would not be enough.
         is_hopeless = runs.spread * moves / allowed > 2 * WIDEST_SPREAD if allowed > 0 else True
         if runs.stderr <= tolerance or allowed < 2 * moves or is_hopeless:
             return runs
@@ -120,7 +120,7 @@ def _round(
     n_jobs: int | None,
     progress: bool | str,
 ) -> Runs:
-    """More work buys both more rungs, against lag, and more states, to find rare branches."""
+    """The work is split between rungs, which reduce the lag, and states, which find rare modes."""
     each = moves / N_RUNS
     n_states = max(2, round(math.sqrt(each / len(ladder.levels) * 3)))
     n_rungs = max(4, round(each / n_states))

@@ -1,4 +1,8 @@
-"""Tempered populations of one network: the moves they make, and the ladder of levels they climb."""
+"""Tempered populations of one network: their moves, and their ladder of inverse temperatures.
+
+A level is an inverse temperature, from 0 at the prior to 1 at the posterior. A rung is one move at
+one level, and a stage is the rungs between two of the levels that a pilot run chose.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -25,11 +29,11 @@ FEWEST_LEAPFROGS, MOST_LEAPFROGS, N_EXTRAS = 4, 32, 5  # the last: stretches, an
 JUMP_STEPS, MOST_JUMPING_UNITS = 416, 100
 # A trajectory's length in radians of the prior: the least at this cost of a pass, more if cheaper.
 LENGTHS, DEAR_PASS = (0.4, 0.9), 8e5
-# The pilot's rungs lie where reweighing keeps this share of its effective size.
+# A pilot run raises the level until reweighting keeps only this share of the effective sample size.
 KEPT_SHARE = 0.8
 LOWEST_LOG_LEVEL = -80.0
 PILOT_MOVES, PILOT_GAIN = 2, 0.1
-# A few runs measure a stage's scatter only roughly, so its length stays this near the median.
+# A few runs estimate a stage's variance poorly, so its length stays within these times the median.
 SHORTEST_STAGE, LONGEST_STAGE = 0.5, 6.0
 
 
@@ -44,8 +48,7 @@ def integrated_if_possible(model: Model) -> Model:
 
 @dataclass(frozen=True)
 class Ladder:
-    """Stages of a climb: the level that each ends at, the last of them 1; its row of log steps;
-    and its length, to which its number of rungs is proportional."""
+    """For each stage: its last level, its log step sizes, and its relative number of rungs."""
 
     levels: Floats
     log_steps: Floats
@@ -62,7 +65,7 @@ class Ladder:
         return list(zip(np.split(levels, cuts), np.split(steps, cuts), strict=True))
 
     def rebalanced(self, rises: Floats) -> "Ladder":
-        """Longer where (run, stage) rises in log evidence scatter, as they do where moves lag.
+        """With more rungs where the (run, stage) increments of log evidence vary most between runs.
 
         A stage's variance falls as one over its length, so these lengths minimise the total.
         """
@@ -129,7 +132,7 @@ class SMCSampler:
     def pilot(
         self, n_states: int, most_rungs: int, seed: np.random.SeedSequence, stop: StopFlag
     ) -> Ladder:
-        """Climb once, choosing each rung and tuning its steps on the way."""
+        """One run from prior to posterior, which chooses each level and tunes its step sizes."""
         population, log_steps = self._begin(n_states, seed, stop, tunes=True)
         levels: list[float] = []
         steps = []
@@ -159,7 +162,7 @@ class SMCSampler:
         return population, transition.log_steps
 
     def _widest_noise(self) -> float:
-        """The targets' own size, if the noise is inferred and no network can shrink its floor."""
+        """The noise floor at which tempering starts: the targets' size, or 0 if it cannot apply."""
         family = self.model.family
         if not (isinstance(family, Regression) and isinstance(family.distribution, LocationScale)):
             return 0

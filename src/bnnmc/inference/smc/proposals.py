@@ -31,7 +31,7 @@ def from_prior(
 def from_fitted_mixture(
     model: Model, n: int, seed: np.random.SeedSequence, n_jobs: int | None
 ) -> tuple[Floats, Floats]:
-    """Likewise, from Student's t distributions fitted to the branches that tempering finds."""
+    """Likewise, from Student's t distributions fitted to the modes that tempering finds."""
     exploring, drawing = seed.spawn(2)
     rng, free = np.random.default_rng(drawing), _free_coordinates(model)
     runs = temper(
