@@ -53,7 +53,8 @@ def effective_draws():
     yield "", "seconds", "compiling", "ESS", "ESS/s", "with compiling", "log-lik.", "bnnmc's lead"
     for shape in "BC":
         hidden, X, y, X_test, y_test = problem(shape)
-        model = bnnmc.BNNRegressor(hidden, n_jobs=1, progress=False, random_state=0, **PLAIN)
+        run = {"n_warmup": WARMUP, "n_draws": DRAWS, "n_jobs": 1, "progress": False}
+        model = bnnmc.BNNRegressor(hidden, random_state=0, **run, **PLAIN)
         started = time.process_time()
         model.fit(X, y)
         seconds = time.process_time() - started
