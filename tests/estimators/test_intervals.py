@@ -123,3 +123,37 @@ def test_folds_carry_them(model):
 def test_ends_that_make_no_interval_are_refused(lower, fields, message):
     with pytest.raises(ValueError, match=message):
         regressor().fit([[0], [1], [2]], lower, **fields)
+
+
+@pytest.mark.parametrize("top", [999, 1e9])
+def test_a_generous_last_bin_is_as_good_as_an_open_one(model, top):
+    X, lower, upper, _ = lives(400, 0)
+    generous = regressor().fit(X, lower, y_upper=np.minimum(upper, top))
+    mean, sd = generous.predict([[0]], return_std=True)
+    assert (mean, sd) == (pytest.approx(8, rel=0.15), pytest.approx(3.3, rel=0.3))
+
+
+def test_bins_beside_exact_zeros_are_no_steps_and_hold_no_zeros():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 1))
+    amount = np.maximum(0, 5 + 10 * X[:, 0] + rng.normal(0, 5, 400))
+    fitted = regressor().fit(X, amount // 10 * 10, y_upper=np.ceil(amount / 10) * 10)
+    assert fitted.outcome_ == bnnmc.Outcome(0)
+    assert fitted.predictive(X).cdf(0).mean() == pytest.approx(np.mean(amount == 0), abs=0.04)
+
+
+def test_the_edge_of_the_last_bin_is_no_bound():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 1, (300, 1))
+    lower = (20 + 60 * X[:, 0] + rng.normal(0, 5, 300)) // 25 * 25
+    assert lower.max() + 25 == 100
+    assert regressor().fit(X, lower, y_upper=lower + 25).outcome_.upper is None
+
+
+@pytest.mark.filterwarnings("ignore::bnnmc.SamplingWarning")
+@pytest.mark.parametrize(("shift", "width"), [(20, 4), (20, 0), (2, 4), (2, INF)])
+def test_a_replicate_that_leaves_its_interval_is_a_new_row(shift, width):
+    X, lower, *_ = lives(60, 0)
+    fitted = regressor().fit(X, lower, y_upper=lower + 4)
+    fitted.update(X[:10], lower[:10] + shift, y_upper=lower[:10] + shift + width)
+    assert len(fitted._fit.model.given) == 70

@@ -35,9 +35,26 @@ class Observed:
         return self.is_interval & np.isfinite(self.lower) & np.isfinite(self.upper)
 
     @property
+    def trimmed(self) -> "Observed":
+        """With finite intervals cut to the range that each target is known to reach.
+
+        A generous last bin, such as 10 to 99999, then does not set the target's scale.
+        """
+        if not self.is_bracketed.any():
+            return self
+        low, high = np.fmin.reduce(self.upper), np.fmax.reduce(self.lower)
+        is_cut = self.is_bracketed & (low < high)
+        y, lower, upper = (
+            np.where(is_cut, np.minimum(np.maximum(each, low), high), each)
+            for each in (self.y, self.lower, self.upper)
+        )
+        return Observed(y, lower, upper, self.is_strict)
+
+    @property
     def middle(self) -> Floats:
-        """`y`, with the middle of each interval that has one."""
-        return np.where(self.is_bracketed, self.lower / 2 + self.upper / 2, self.y)
+        """`y`, with the middle of each `trimmed` interval."""
+        own = self.trimmed
+        return np.where(self.is_bracketed, own.lower / 2 + own.upper / 2, self.y)
 
     @property
     def sides(self) -> Floats:

@@ -154,8 +154,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             1 or True where the truth is above `y`, as for a life that has not ended; -1 where it
             is below, as under a detection limit; 0 where it is `y`.
         y_upper : array shaped as `y`, optional
-            The truth lies from `y` to this, ends included. Either may be infinite, and for an
-            exact value they are equal.
+            The truth lies from `y` to this; on steps, both ends included. Either may be infinite,
+            and for an exact value they are equal.
 
         Returns
         -------

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import Kind
+from bnnmc.data.observed import Observed
 from bnnmc.families.transformation import Transformation, middles
 
 
@@ -15,8 +16,7 @@ def latent_rows(rows: Dataset, transformations: list[Transformation]) -> Dataset
     """Its `y` is each point, or an interval's middle or only end. Its fields, where any row needs
     them, are the intervals' "lower" and "upper" ends, the "errors", and the truncation's "entry".
     """
-    ranges = [each.ranges(rows.observed[:, k]) for k, each in enumerate(transformations)]
-    ends, fields = np.array(ranges).transpose(2, 0, 1), {}
+    ends, fields = _ends(rows.observed, transformations), {}
     if rows.has(Kind.INTERVAL) or any(each.outcome._has_point_masses for each in transformations):
         fields = {"lower": ends[..., 0], "upper": ends[..., 1]}
     if (errors := known_errors(rows)) is not None:
@@ -29,7 +29,15 @@ def latent_rows(rows: Dataset, transformations: list[Transformation]) -> Dataset
                 "a value cannot have exceeded its entry: with steps, a point mass or censored=-1, "
                 "entry must be below y"
             )
+    if rows.observed.is_bracketed.any():
+        ends = _ends(rows.observed.trimmed, transformations)
     return replace(rows, y=middles(ends), fields=fields)
+
+
+def _ends(observed: Observed, transformations: list[Transformation]) -> Floats:
+    """(row, target, 2)."""
+    ranges = [each.ranges(observed[:, k]) for k, each in enumerate(transformations)]
+    return np.array(ranges).transpose(2, 0, 1)
 
 
 def is_before_entry(start: Floats, end: Floats, entry: Floats) -> NDArray[np.bool_]:

@@ -142,7 +142,9 @@ class Outcome:
 
     def _ranges(self, observed: Observed) -> tuple[Floats, Floats]:
         """The ends of the real values that agree with each observation; NaN where it is missing."""
-        lower, upper, is_strict = observed.lower, observed.upper, observed.is_strict
+        lower, upper = observed.lower, observed.upper
+        # Beside exact zeros, "0 to 10" means some but at most 10: a bin leaves out a point mass.
+        is_strict = observed.is_strict | observed.is_bracketed & (self.step is None)
         start, end = self._limit(lower, including=False), self._limit(upper, including=True)
         if is_strict.any():
             start = np.where(is_strict, self._limit(lower, including=True), start)

@@ -109,7 +109,7 @@ class NoiseChoice:
         """They rise where many intervals are open, since the rest then show less of the range."""
         own, found = self.defaults.mixture, np.full(len(transformations), np.inf)
         for k, transformation in enumerate(transformations):
-            ends = np.array(transformation.ranges(self.rows.observed[:, k]))
+            ends = np.array(transformation.ranges(self.rows.observed[:, k].trimmed))
             if (is_closed := np.isfinite(ends).all(axis=0)).any():
                 share = is_closed.sum() / (~np.isnan(ends[0])).sum()
                 found[k] = own.ceiling_share * np.ptp(ends[:, is_closed]) / np.sqrt(share)

@@ -8,28 +8,29 @@ from bnnmc.families.outcome import REAL, STEP_TOLERANCE, Outcome
 from bnnmc.planning.defaults import Outcomes
 from bnnmc.planning.values import Values
 
+# Two different exact values may be only a floor and a cap.
+FEWEST_EXACT = 3
+
 
 def read_outcome(given: Values, defaults: Outcomes) -> tuple[Outcome, Outcome]:
     """The outcome that the values show for certain, and the one with the bounds they suggest."""
     observed = given.observed
     # An interval's upper end stands for it: that is on any step, and a lower end of 0 is no zero.
-    values, index = np.unique(
-        np.where(observed.is_bracketed, observed.upper, observed.y), return_inverse=True
-    )
-    side = observed.sides * ~observed.is_bracketed
+    ends = np.where(observed.is_bracketed, observed.trimmed.upper, observed.y)
+    values, index = np.unique(ends, return_inverse=True)
     counts = np.bincount(index, given.weights * ~observed.is_interval).astype(float)
     if given.weights.sum() < defaults.fewest_rows or len(values) < 2:
         return REAL, REAL
     least, greatest = float(values[0]), float(values[-1])
-    # A value that is censored outwards shows that the truth goes on beyond the end.
-    open_below, open_above = (
-        (side[index == 0] < 0).any(),
-        (side[index == len(values) - 1] > 0).any(),
-    )
+    # An interval that reaches outwards shows that the truth may go on beyond the end.
+    open_below = (observed.lower[index == 0] < least).any()
+    open_above = (observed.upper[index == len(values) - 1] > greatest).any()
     zero = 0.0 if least > 0 or (least == 0 and not open_below) else None
     zero = None if (observed.y < 0).any() else zero
 
-    if step := _step(values, counts, defaults):
+    # The edges of bins are evenly spaced whatever lies in them.
+    shows_steps = not observed.is_bracketed.any() or np.count_nonzero(counts) >= FEWEST_EXACT
+    if shows_steps and (step := _step(values, counts, defaults)):
         is_rating = (
             least == 1
             and greatest in defaults.rating_tops

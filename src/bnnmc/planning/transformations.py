@@ -47,7 +47,7 @@ class TransformationChoice:
         curve = whole_curve(candidate, outcome, values, self.defaults.transformations)
         if not self.may_curve:
             outcome, curve = replace(outcome, inclusive=True), Curve.straight(0.0, 1.0)
-        ends = Transformation(outcome, curve).ranges(values.observed, np.inf)
+        ends = Transformation(outcome, curve).ranges(values.observed.trimmed, np.inf)
         scaling = Scaling.of(
             middles(np.column_stack(ends))[:, None], values.weights, self.standardize
         )

@@ -31,9 +31,10 @@ class Tables:
         self.old = np.hstack([old.X, old.y])
         self.new = _unrounded(np.hstack([new.X, new.y]), self.old)
         self.old_sides, self.new_sides = _sides(old), _sides(new)
-        old_widths = _widths(old)
-        self.old_hashes = _hashes(self.old, self.old_sides, old_widths)
-        self.new_hashes = _hashes(self.new, self.new_sides, _unrounded(_widths(new), old_widths))
+        self._old_widths = _widths(old)
+        self._new_widths = _unrounded(_widths(new), self._old_widths)
+        self.old_hashes = _hashes(self.old, self.old_sides, self._old_widths)
+        self.new_hashes = _hashes(self.new, self.new_sides, self._new_widths)
         self.old_keys, self.new_keys = self.old_hashes.sum(axis=1), self.new_hashes.sum(axis=1)
         # The cells that may yet be filled in: gaps, and censored values.
         self.is_open = np.isnan(self.old) | (self.old_sides != 0)
@@ -66,9 +67,12 @@ class Tables:
         return (pairing != NEW) & (self.old_keys[pairing] == self.new_keys)
 
     def is_extended(self, pairing: Positions) -> Mask:
-        """(new row, cell): where a censored value has been passed or reached."""
-        sides = self.old_sides[pairing]
-        return (sides != 0) & (sides * (self.new - self.old[pairing]) >= 0)
+        """(new row, cell): where a censored value is reached or passed, or an interval narrows."""
+        old, sides, widths = self.old[pairing], self.old_sides[pairing], self._old_widths[pairing]
+        is_open = (self.new_sides != 0) & (self._new_widths == 0)
+        top = np.where((sides > 0) & (widths == 0), np.inf, old + widths)
+        stays_inside = (self.new + self._new_widths <= top) & ~(is_open & (widths > 0))
+        return (sides != 0) & (sides * (self.new - old) >= 0) & stays_inside
 
     def conflicts(self, pairing: Positions) -> Mask:
         """(new row, cell): where it differs from its partner other than by being more complete."""
