@@ -116,3 +116,11 @@ def test_what_is_no_count_over_an_exposure_is_refused(settings, years, arguments
 def test_a_new_row_needs_an_exposure(model):
     with pytest.raises(ValueError, match="X, row 1, column 'years'"):
         model.predict(pd.DataFrame({"power": 0, "years": [1, np.nan]}))
+
+
+@pytest.mark.parametrize("exposure", [2, None])
+def test_a_fleet_without_a_claim_counts_in_full(exposure):
+    rng = np.random.default_rng(0)
+    X = np.c_[np.r_[rng.normal(size=(200, 2)), np.full((500, 2), 3)], np.ones(700)]
+    y = np.r_[rng.poisson(0.1, 200), np.zeros(500)]
+    assert regressor(exposure=exposure).fit(X, y).predict(X[-1:]) < 0.02

@@ -33,7 +33,9 @@ def choose_weighting(
     weights, most = merged.weights, None if given.is_weighted else defaults.weights.most_copies
     is_capped = most is not None and weights.max() > most
     is_heavy = is_capped or weights.mean() >= NEAR_ONE
-    if is_heavy and not settings.why_plain and _are_copies(merged, defaults):
+    # Poisson noise cannot shrink, so under an exposure repeats do no harm.
+    may_copy = not settings.why_plain and settings.exposure is None
+    if is_heavy and may_copy and _are_copies(merged, defaults):
         reasons["weights"] = "rows recur with the very same targets, as new measurements would not"
         mean = float(np.minimum(weights, most or np.inf).mean())
         return Weighting(most if is_capped else None, 1 / mean if mean >= NEAR_ONE else 1.0)
@@ -49,15 +51,16 @@ def _are_copies(merged: Dataset, defaults: Defaults) -> bool:
     """
     if (n_designs := numbered(merged.X).max() + 1) < defaults.weights.fewest_designs:
         return False
+    targets, repeats = numbered(merged.y), np.maximum(merged.weights - 1, 0)
+    counts = np.bincount(targets)
     # Classes and counts do recur. Then the inputs must be unlikely to, and never with two results.
+    # But where events are rare, the usual result repeats, as years without a claim do.
     n_scattered = sum(2 * len(np.unique(own)) > len(merged) for own in merged.X.T)
-    if n_designs == len(merged) and n_scattered >= 2:
+    is_usual = (counts[targets] == counts.max()) & (2 * counts.max() > len(merged))
+    if n_designs == len(merged) and n_scattered >= 2 and repeats[~is_usual].any():
         return True
     # So do a zero among amounts and the end of a study, but then other rows have that target too.
-    targets = numbered(merged.y)
-    counts = np.bincount(targets)
     is_rare = (counts[targets] <= 2) & ~merged.observed.is_interval.any(axis=1)
-    repeats = np.maximum(merged.weights - 1, 0)
     return bool(2 * len(counts) > len(merged) and 2 * repeats[is_rare].sum() > repeats.sum())
 
 
