@@ -110,6 +110,13 @@ def regressor():
         ("fit_.plan.sampler", bnnmc.Metropolis()),
         ("fit_.run.n_warmup", 11),
         ("fit_.plan.moves.most_steps", -1),
+        ("fit_.plan.moves.n_stretches", 10**9),
+        ("fit_.plan.model.terms", lambda terms: terms + terms[-1:]),
+        (
+            "fit_.plan.model.terms",
+            lambda t: [*t, {"kind": "exposure", "column": 0, "log_rates": ()}],
+        ),
+        ("fit_.plan.model.family.distribution.covariance.jeffreys", 0.0),
         ("fit_.run.chains", []),
         ("fit_.run.chains", shorter),
         ("fit_.run.chains.1.done", 19),

@@ -259,6 +259,9 @@ class Model(Stored):
             check_choice("output_weights", saved["output_weights"], TARGETS),
         )
         require(all(column in range(len(columns)) for column in model.roles), "terms")
+        require(len({term.kind for term in terms}) == len(terms), "terms")
+        offsets = model.offsets(np.ones((1, len(columns))))
+        require(offsets is None or offsets.shape == (1, family.n_targets), "terms")
         if model.training is not None:
             require(model.given.y.shape[1] == n, "training rows")
             family.check_rows(model.given)

@@ -118,6 +118,8 @@ class Plan(Stored, Mapping[str, Choice]):
         require(model.output_weights in sampler._output_weights, "output weights")
         require(all(isinstance(each, str) for each in (*reasons, *reasons.values())), "reasons")
         moves, length = Moves.from_saved(saved["moves"]), RunLength.from_saved(saved["length"])
+        # The core does not look for Ctrl-C between these.
+        require(max(moves.n_stretches, getattr(moves, "n_flips", 0)) <= model.state_size, "moves")
         return cls(model, sampler, moves, length, Findings(**saved["findings"]), reasons)
 
 

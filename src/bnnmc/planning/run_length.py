@@ -43,4 +43,4 @@ def _warmup(model: Model, findings: Findings, defaults: Defaults) -> tuple[int, 
         return own.long_warmup, "the noise may be small, so the fit goes on improving for longer"
     if n_columns >= max(own.many_columns, len(model.distinct) / own.few_rows_a_column):
         return own.long_warmup, f"few rows must show which of {n_columns:,} columns matter"
-    return own.warmup, "the targets are noisy, and there are rows enough for each column"
+    return own.warmup, "there are rows enough for each column, and no sign of small noise"

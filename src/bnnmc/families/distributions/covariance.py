@@ -107,7 +107,7 @@ class CovariancePrior(Parameters):
         noise = cls(**saved)
         require(type(noise.size) is int and noise.size == size, "noise")
         check_flag("is_correlated", noise.is_correlated)
-        log_cutoff, width, maximum = noise.jeffreys or (0, 0, 1)
+        log_cutoff, width, maximum = (0, 0, 1) if noise.jeffreys is None else noise.jeffreys
         for value in (
             noise.floor,
             noise.gamma[0],
