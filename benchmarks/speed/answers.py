@@ -55,6 +55,7 @@ def effective_draws():
         hidden, X, y, X_test, y_test = problem(shape)
         run = {"n_warmup": WARMUP, "n_draws": DRAWS, "n_jobs": 1, "progress": False}
         model = bnnmc.BNNRegressor(hidden, random_state=0, **run, **PLAIN)
+        model.fit(X, y)  # the first fit also imports what diagnostics need
         started = time.process_time()
         model.fit(X, y)
         seconds = time.process_time() - started
