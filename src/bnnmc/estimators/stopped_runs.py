@@ -126,7 +126,7 @@ def _fields(estimator: Fitted) -> dict[Hashable, NDArray[Any]]:
             fields["X", column.name, occurrences[column.name]] = _values(cells, column.categories)
     for k, target in enumerate(rows.y.T):
         fields["y", k] = _values(target, None if classes is None else classes.tolist())
-    for name, field in FIELDS.items():
+    for name, field in FIELDS.items() if classes is None else ():
         for k, values in enumerate(rows.fields.get(name, field.neutral(rows.y)).T):
             fields[name, k] = _values(values, None)
     return fields
