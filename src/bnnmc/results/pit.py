@@ -36,11 +36,7 @@ class Pit(NamedTuple):
     @classmethod
     def between(cls, predictive: Predictive, start: Floats, end: Floats) -> "Pit":
         """The transform of intervals from `value_ranges`. Missing values give arbitrary results."""
-
-        def cdf(limits: Floats) -> Floats:
-            found = predictive._cdf(np.where(np.isfinite(limits), limits, 0))
-            return np.where(np.isinf(limits), limits > 0, found)
-
+        cdf = predictive._cdf_at_ends
         upper = cdf(end)
         if not (start < end).any():
             return cls(upper, upper)

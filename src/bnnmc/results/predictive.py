@@ -81,6 +81,11 @@ class Predictive(ABC):
             rows.targets, **{k: v for k, v in rows.fields.items() if k not in errors}
         )
 
+    def _cdf_at_ends(self, ends: Floats) -> Floats:
+        """`_cdf` at the ends of intervals, which may be infinite. NaN gets a meaningless figure."""
+        found = self._cdf(np.where(np.isfinite(ends), ends, 0))
+        return np.where(np.isinf(ends), ends > 0, found)
+
     def _observed_logpdf(self, y: Floats, fields: Fields) -> Floats:
         """`_logpdf` with censored or interval values. This default is for one continuous output."""
         if self._n_outputs > 1:
@@ -88,10 +93,7 @@ class Predictive(ABC):
         if others := fields.keys() - of_kind(fields, Kind.INTERVAL).keys():
             raise ValueError(f"this model takes no {others.pop()}")
         observed = observe(y, fields)
-        under, through = (
-            np.where(np.isinf(end), end > 0, self._cdf(np.where(np.isinf(end), 0, end)))
-            for end in (observed.lower, observed.upper)
-        )
+        under, through = map(self._cdf_at_ends, (observed.lower, observed.upper))
         with np.errstate(divide="ignore"):
             masses = np.log(np.maximum(through - under, 0))
         return np.where(observed.is_interval[:, 0], masses[:, 0], self._logpdf(y))

@@ -10,3 +10,4 @@ cdef class Covariance:
 
     cdef void build(self, const double* parameters, double* matrix) noexcept nogil
     cdef double prior_energy(self, const double* parameters) noexcept nogil
+    cdef double summed_prior_energy(self, const double* parameters, Py_ssize_t n) noexcept nogil

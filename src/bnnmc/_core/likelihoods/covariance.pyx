@@ -65,6 +65,14 @@ cdef class Covariance:
                 matrix[i * n + j] = matrix[j * n + i] = total
             matrix[i * n + i] += self.floor * self.floor
 
+    cdef double summed_prior_energy(self, const double* parameters, Py_ssize_t n) noexcept nogil:
+        """Of `n` independent blocks, whose parameters follow one another."""
+        cdef Py_ssize_t k
+        cdef double total = 0
+        for k in range(n):
+            total += self.prior_energy(parameters + k * self.n_parameters)
+        return total
+
     cdef double prior_energy(self, const double* parameters) noexcept nogil:
         if self.known:
             return 0

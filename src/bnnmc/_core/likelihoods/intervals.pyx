@@ -103,11 +103,7 @@ cdef class IntervalNoise(Likelihood):
             self.covariance.build(self.parameters + 2 * k, self.variance + k)
 
     cdef double prior_energy(self) noexcept nogil:
-        cdef Py_ssize_t k
-        cdef double total = 0
-        for k in range(self.network.n_outputs):
-            total += self.covariance.prior_energy(self.parameters + 2 * k)
-        return total
+        return self.covariance.summed_prior_energy(self.parameters, self.network.n_outputs)
 
     cdef void fill_curvature(self, double* out) noexcept nogil:
         """As if every observed value were exact: censoring only loses information."""

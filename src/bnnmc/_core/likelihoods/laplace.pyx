@@ -40,11 +40,7 @@ cdef class Laplace(Likelihood):
             self.log_peak[k] = log(self.rate[k] / 2)
 
     cdef double prior_energy(self) noexcept nogil:
-        cdef Py_ssize_t k
-        cdef double total = 0
-        for k in range(self.network.n_outputs):
-            total += self.covariance.prior_energy(self.parameters + 2 * k)
-        return total
+        return self.covariance.summed_prior_energy(self.parameters, self.network.n_outputs)
 
     cdef void fill_curvature(self, double* out) noexcept nogil:
         """The Fisher information, since the second derivative is 0 except at the kink."""
