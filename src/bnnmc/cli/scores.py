@@ -72,12 +72,13 @@ def score_table(found: Validation) -> Table:
         note = f"Always naming the commonest class would be right in {score.commonest:.1%}."
         return Table.of(found.title, header, [(*row, score.log_loss)], [note])
     header = "", "RMSE", "R2", f"{100 * found.level:g}% coverage", "interval width"
+    scores = number_scores(found)
     rows = [
         (score.name, score.rmse, round(score.r_squared, 3), f"{score.coverage:.1%}", score.width)
-        for score in number_scores(found)
+        for score in scores
     ]
     outcomes = outcomes_of(found.held_out.models[0]._fitted.model) or []
-    has_points = any(score.n_rows for score in number_scores(found))
+    has_points = any(score.n_rows for score in scores)
     kind = "density" if has_points and not all(each.step for each in outcomes) else "probability"
     notes = [f"Mean log predictive {kind}: {found.held_out.log_densities.mean():.4g}."]
     if any(outcome._has_point_masses for outcome in outcomes):

@@ -111,15 +111,16 @@ class Exposure(Term):
     def check_cells(
         self, columns: Columns, cells: Floats, is_used: NDArray[np.bool_] | bool
     ) -> None:
-        column, bad = columns[self.column], np.zeros(cells.shape, bool)
+        column, own = columns[self.column], cells[:, self.column]
         if column.kind not in ("number", "duration"):
             raise ValueError(
                 f"the exposure must be numbers or durations, but column {column.name!r} was read "
-                f"as {column.kind}: {column.describe(cells[:, self.column])}"
+                f"as {column.kind}: {column.describe(own)}"
             )
-        bad[:, self.column] = ~(cells[:, self.column] > 0) & is_used
-        names = pd.DataFrame(columns=columns.names)
-        refuse_cells("X", bad, "an exposure must be known, and above 0", names)
+        if (is_bad := ~(own > 0) & is_used).any():
+            bad = np.outer(is_bad, np.arange(len(columns)) == self.column)
+            names = pd.DataFrame(columns=columns.names)
+            refuse_cells("X", bad, "an exposure must be known, and above 0", names)
 
     def offsets(self, cells: Floats) -> Floats:
         return np.log(cells[:, [self.column]]) + self.log_rates
@@ -130,8 +131,10 @@ class Exposure(Term):
 
 def without_roles(cells: Floats, terms: Iterable[Term]) -> Floats:
     """With NaN in the columns that are no inputs, since a term reads them itself."""
-    has_role = np.isin(range(cells.shape[1]), [j for term in terms for j in term.roles])
-    return np.where(has_role, np.nan, cells) if has_role.any() else cells
+    if roles := [column for term in terms for column in term.roles]:
+        cells = cells.copy()
+        cells[:, roles] = np.nan
+    return cells
 
 
 def lay_out(terms: Iterable[Term], encoding: Encoding, family: Family, dtype: str) -> Layout:

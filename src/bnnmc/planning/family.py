@@ -39,10 +39,8 @@ def first_family(
         raise ValueError(f"y, column {unseen.argmax()}: every value is missing or has no weight")
     if (n := rows.y.shape[1]) > MAX_TARGETS:
         raise ValueError(f"y has {n:,} columns and the limit is {MAX_TARGETS}")
-    targets, floor = (
-        Scaling.of(rows.observed.middle, rows.weights, standardize),
-        defaults.noise.floor,
-    )
+    targets = Scaling.of(rows.observed.middle, rows.weights, standardize)
+    floor = defaults.noise.floor
     if not standardize:
         varies = np.nanmax(rows.y, axis=0) > np.nanmin(rows.y, axis=0)
         spread = float(np.min(np.nanstd(rows.y, axis=0), where=varies, initial=1))

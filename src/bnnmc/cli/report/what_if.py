@@ -37,11 +37,10 @@ class Panel(NamedTuple):
 
 def what_if_panel(model: Network, level: float) -> Panel | None:
     """None if the network is too large to embed in a page, or has terms that the page lacks."""
+    if model._fitted.model.roles:
+        return None
     ensemble = panel_draws(model)
-    if (
-        ensemble.model.roles
-        or len(ensemble.states) * ensemble.model.layout.n_products > MOST_WEIGHTS
-    ):
+    if len(ensemble.states) * ensemble.model.layout.n_products > MOST_WEIGHTS:
         return None
     controls = _controls(model, ensemble)
     data = _network(ensemble) | _targets(model, ensemble) | {"controls": controls, "level": level}
