@@ -36,6 +36,7 @@ PLAIN = Settings(
     n_warmup=0,
     n_draws=1,
     thin=1,
+    effort=1.0,
 )
 
 

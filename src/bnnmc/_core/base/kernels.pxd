@@ -69,6 +69,10 @@ cdef extern from "simd/kernels.h" nogil:
         void (*add_matrix_product)(
             double*, double, const double*, const double*, Py_ssize_t, Py_ssize_t
         ) noexcept nogil
+        void (*eliminate)(
+            double*, double, const double*, Py_ssize_t, const double*, Py_ssize_t, Py_ssize_t,
+            Py_ssize_t,
+        ) noexcept nogil
         double (*jeffreys_energy)(const double*, double, Py_ssize_t) noexcept nogil
         void (*normal_mixture)(
             double*, double, const double*, const double*, const double*, Py_ssize_t

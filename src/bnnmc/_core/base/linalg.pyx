@@ -30,11 +30,24 @@ cdef bint cholesky_row(double* matrix, Py_ssize_t n, Py_ssize_t row) noexcept no
 
 
 cdef bint cholesky(double* matrix, Py_ssize_t n) noexcept nogil:
-    """Replace the lower triangle with its Cholesky factor. False if not positive definite."""
-    cdef Py_ssize_t row
-    for row in range(n):
-        if not cholesky_row(matrix, n, row):
+    """Replace the lower triangle with its Cholesky factor. False if not positive definite.
+
+    The upper triangle is overwritten with the transpose, whose rows suit vectors.
+    """
+    cdef Py_ssize_t i, j
+    cdef double* row
+    cdef double pivot
+    for i in range(n):
+        row = matrix + i * n
+        for j in range(i + 1, n):
+            row[j] = matrix[j * n + i]
+        arrays.eliminate(row + i, 1, row, 1, matrix + i, n, i, n - i)
+        pivot = row[i] = sqrt(row[i])
+        if not pivot > 0:
             return False
+        pivot = 1 / pivot
+        for j in range(i + 1, n):
+            row[j] = matrix[j * n + i] = pivot * row[j]
     return True
 
 
@@ -65,17 +78,19 @@ cdef void invert_factored(const double* lower, double* inverse, Py_ssize_t n) no
     cdef Py_ssize_t i, j
     cdef double* row
     cdef double pivot, diagonal
-    # From the last row up, by Takahashi's recurrence. Row i first holds the factor's column i.
+    # From the last row up, by Takahashi's recurrence.
+    memset(inverse, 0, n * n * sizeof(double))
     for i in range(n - 1, -1, -1):
         row = inverse + i * n
         pivot = diagonal = 1 / lower[i * n + i]
+        if i + 1 < n:
+            arrays.eliminate(
+                row + i + 1, pivot, lower + (i + 1) * n + i, n, row + n + i + 1, n, n - i - 1,
+                n - i - 1,
+            )
         for j in range(i + 1, n):
-            row[j] = lower[j * n + i]
-        for j in range(i + 1, n):
-            inverse[j * n + i] = -pivot * dot(row + i + 1, inverse + j * n + i + 1, n - i - 1)
-        for j in range(i + 1, n):
-            diagonal -= row[j] * inverse[j * n + i]
-            row[j] = inverse[j * n + i]
+            diagonal -= row[j] * lower[j * n + i]
+            inverse[j * n + i] = row[j]
         row[i] = pivot * diagonal
 
 

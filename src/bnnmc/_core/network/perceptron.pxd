@@ -43,6 +43,9 @@ cdef class Network:
     cdef Tile tile(self, Py_ssize_t index) noexcept nogil
     cdef Py_ssize_t rows_in(self, Py_ssize_t index) noexcept nogil
     cdef char* forward(self, Py_ssize_t index, char* workspace, Py_ssize_t depth) noexcept nogil
+    cdef char* forward_layer(
+        self, Py_ssize_t index, Tile tile, char* workspace, Py_ssize_t depth
+    ) noexcept nogil
     cdef double offset(self, Py_ssize_t row, Py_ssize_t output) noexcept nogil
     cdef char* linear_outputs(self, Py_ssize_t index, char* workspace) noexcept nogil
     cdef void backward_to_lookups(

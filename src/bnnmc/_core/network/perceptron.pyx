@@ -143,30 +143,11 @@ cdef class Network:
     cdef char* forward(self, Py_ssize_t index, char* workspace, Py_ssize_t depth) noexcept nogil:
         """Pass one tile through the first `depth` layers, and give the last one's lines."""
         cdef Tile tile = self.tile(index)
-        cdef char* below = self.inputs + index * (self.n_inputs + 1) * self.line_bytes
+        cdef char* below = NULL
         cdef char* above
-        cdef char* weights
-        cdef Layer* layer
         cdef Py_ssize_t k
-        cdef int kind = COARSE_TANH if self.coarse and self.activation == TANH else self.activation
-        if self.lookups is not None:
-            self.lookups.fill(index, below, self.weights)
         for k in range(depth):
-            layer = self.layers + k
-            above = workspace + layer.first_line * self.line_bytes
-            weights = self.weights + layer.first_weight * self.kernels.itemsize
-            if k == 0 and self.sparse is not None:
-                self.sparse.kernels.forward(
-                    tile, workspace, below, &self.sparse.layer, index * self.sparse.panels_a_tile,
-                    kind, workspace + (self.spare_line + 2) * self.line_bytes,
-                )
-            else:
-                self.kernels.forward(
-                    tile, above, below, weights,
-                    weights + layer.n_in * layer.n_out * self.kernels.itemsize,
-                    layer.n_in, layer.n_out, kind if k + 1 < self.n_layers else LINEAR,
-                )
-            below = above
+            below = self.forward_layer(index, tile, workspace, k)
         if depth < self.n_layers:
             return below
         if self.linear.n_out:
@@ -177,6 +158,32 @@ cdef class Network:
             above = self.negated_offsets + (index * self.n_offsets + k) * self.line_bytes
             self.kernels.residual(below + k * self.line_bytes, above, NULL, 1, tile.columns)
         return below
+
+    cdef char* forward_layer(
+        self, Py_ssize_t index, Tile tile, char* workspace, Py_ssize_t depth
+    ) noexcept nogil:
+        """One layer's lines, once the layers below have been through. `tile` may be cut short."""
+        cdef Layer* layer = self.layers + depth
+        cdef char* below = self.inputs + index * (self.n_inputs + 1) * self.line_bytes
+        cdef char* above = workspace + layer.first_line * self.line_bytes
+        cdef char* weights = self.weights + layer.first_weight * self.kernels.itemsize
+        cdef int kind = COARSE_TANH if self.coarse and self.activation == TANH else self.activation
+        if depth:
+            below = workspace + layer[-1].first_line * self.line_bytes
+        elif self.lookups is not None:
+            self.lookups.fill(index, below, self.weights)
+        if depth == 0 and self.sparse is not None:
+            self.sparse.kernels.forward(
+                tile, workspace, below, &self.sparse.layer, index * self.sparse.panels_a_tile,
+                kind, workspace + (self.spare_line + 2) * self.line_bytes,
+            )
+        else:
+            self.kernels.forward(
+                tile, above, below, weights,
+                weights + layer.n_in * layer.n_out * self.kernels.itemsize,
+                layer.n_in, layer.n_out, kind if depth + 1 < self.n_layers else LINEAR,
+            )
+        return above
 
     cdef double offset(self, Py_ssize_t row, Py_ssize_t output) noexcept nogil:
         return self.offsets[row * self.n_offsets + output] if output < self.n_offsets else 0

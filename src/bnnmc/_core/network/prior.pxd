@@ -30,6 +30,8 @@ cdef class Prior(SliceSampler):
     cdef const double* weights
 
     cdef void load(self, const double* log_scales) noexcept nogil
+    cdef void derive_precisions(self) noexcept nogil
+    cdef void set_precision(self, Group* group, double precision) noexcept nogil
     cdef double group_scale(self, Group* group) noexcept nogil
     cdef double jeffreys_energy(
         self, Group* group, const double* weights, double cutoff

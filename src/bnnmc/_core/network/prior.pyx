@@ -95,16 +95,22 @@ cdef class Prior(SliceSampler):
         return group.factor * exp(self.log_scale[group.scale])
 
     cdef void load(self, const double* log_scales) noexcept nogil:
-        cdef Group* group
-        cdef Py_ssize_t index, k
-        cdef double precision
         memcpy(self.log_scale, log_scales, self.n_scales * sizeof(double))
+        self.derive_precisions()
+
+    cdef void derive_precisions(self) noexcept nogil:
+        cdef Group* group
+        cdef Py_ssize_t index
         self.augmented = False
         for index in range(self.n_groups):
             group = self.groups + index
-            precision = 0 if group.jeffreys else 1 / (self.group_scale(group) ** 2)
-            for k in range(group.count):
-                self.precision[group.first + k * group.step] = precision
+            self.set_precision(group, 0 if group.jeffreys else 1 / (self.group_scale(group) ** 2))
+
+    cdef void set_precision(self, Group* group, double precision) noexcept nogil:
+        cdef double* first = self.precision + group.first
+        cdef Py_ssize_t k, step = group.step
+        for k in range(group.count):
+            first[k * step] = precision
 
     cdef double jeffreys_energy(
         self, Group* group, const double* weights, double cutoff
@@ -239,10 +245,11 @@ cdef class Prior(SliceSampler):
         while k >= 0:
             group = self.groups + k
             scale = self.group_scale(group)
-            total += group.count * log_normalizer(group, scale)
             if group.jeffreys:
+                total += group.count * log_normalizer(group, scale)
                 total += self.jeffreys_energy(group, self.weights, scale)
             else:
+                total += group.count * (value + (log_mass(group, scale) if self.bounded else 0))
                 total += group.squares / (2 * scale * scale)
             k = group.next
         return total

@@ -19,7 +19,12 @@ class Hamiltonian(Transition):
         too_many_steps: float = 0,
     ) -> None: ...
     def leapfrog(
-        self, state: NDArray[np.float64], velocity: NDArray[np.float64], step: float, steps: int
+        self,
+        state: NDArray[np.float64],
+        velocity: NDArray[np.float64],
+        step: float,
+        steps: int,
+        given: NDArray[np.float64] | None = None,
     ) -> float: ...
 
 class PersistentHamiltonian(Hamiltonian):

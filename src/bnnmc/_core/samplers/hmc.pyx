@@ -53,7 +53,7 @@ cdef class Hamiltonian(Transition):
         self.fallback, self.too_many_steps = fallback, too_many_steps
         self.min_steps, self.max_steps, self.length = min_steps, max_steps, length
         self.jitter, self.wanted = jitter, wanted_acceptance
-        self.metric = Metric(target.size, target.dense_shapes)
+        self.metric = target.new_metric(target.size)
         self.position = self.memory.doubles(target.size)
         self.velocity = self.memory.doubles(target.size)
         self.slope = self.memory.doubles(target.state_size)
@@ -96,6 +96,7 @@ cdef class Hamiltonian(Transition):
         """
         cdef Tally uncounted = Tally(0, 0, 0, 0)
         memcpy(self.position, state, self.target.size * sizeof(double))
+        self.target.load(state)  # the trajectory may have moved what the fallback is given
         self.fallback.move(state, 0, stream, stop, &uncounted)
         self.fallback.target.complete(state, stream)
         if not self.target.allows(state):
@@ -118,6 +119,7 @@ cdef class Hamiltonian(Transition):
         cdef double start = self.total_energy(), total = start, lowest = start, highest = start
         cdef double kick = step / 2
         cdef Py_ssize_t done
+        self.metric.locate(self.position)
         self.target.gradient(self.position, self.slope)
         for done in range(1, steps + 1):
             self.metric.kick(self.velocity, kick, self.slope)
@@ -140,20 +142,22 @@ cdef class Hamiltonian(Transition):
         return self.target.energy(self.position) + self.metric.kinetic_energy(self.velocity)
 
     cdef inline void drift(self, double time) noexcept nogil:
-        arrays.add_scaled(self.position, time, self.velocity, self.target.size)
-        if self.target.lower != NULL:
-            self.metric.reflect(self.position, self.velocity, self.target.lower, self.target.upper)
+        self.metric.drift(self.position, time, self.velocity, self.target.lower, self.target.upper)
 
-    def leapfrog(self, state, velocity, double step, Py_ssize_t steps):
-        """Integrate from a given start, in place, and give the rise in total energy."""
+    def leapfrog(self, state, velocity, double step, Py_ssize_t steps, given=None):
+        """Integrate from a given start, in place, and give the rise in total energy.
+
+        The metric, and all that is held fixed, come from the state `given`, or else from the start.
+        """
+        cdef double* held = write_doubles(state if given is None else given, self.target.state_size)
         cdef double* position = write_doubles(state, self.target.state_size)
         cdef double* speed = write_doubles(velocity, self.target.size)
         cdef size_t size = self.target.size * sizeof(double)
         cdef Tally tally = Tally(0, 0, 0, 0)
-        self.target.load(position)
+        self.target.load(held)
         self.target.fill_metric(self.metric)
         self.metric.factor()
-        self.target.load(position)  # back to exact gradients, if the hints chose approximate ones
+        self.target.load(held)  # back to exact gradients, if the hints chose approximate ones
         memcpy(self.position, position, size)
         memcpy(self.velocity, speed, size)
         self.target.enter(self.position)

@@ -100,6 +100,41 @@ static void add_matrix_product(double *y, double scale, const double *matrix, co
     }
 }
 
+/* The last vector starts at `last`, and may overlap the one before it. */
+INLINE void eliminate_block(double *y, double scale, const double *factors, ptrdiff_t step,
+                            const double *x, ptrdiff_t stride, ptrdiff_t n, ptrdiff_t last,
+                            int vectors)
+{
+#define START(v) (v == vectors - 1 ? last : v * LANES)
+    vec total[4];
+    UNROLL for (int v = 0; v < vectors; v++) total[v] = load(y + START(v));
+    for (ptrdiff_t k = 0; k < n; k++) {
+        UNROLL for (int v = 0; v < vectors; v++)
+            total[v] -= factors[k * step] * load(x + k * stride + START(v));
+    }
+    UNROLL for (int v = 0; v < vectors; v++) store(y + START(v), scale * total[v]);
+#undef START
+}
+
+static void eliminate(double *y, double scale, const double *factors, ptrdiff_t step,
+                      const double *x, ptrdiff_t stride, ptrdiff_t n, ptrdiff_t width)
+{
+    for (ptrdiff_t j = 0; width < LANES && j < width; j++) {
+        double total = y[j];
+        for (ptrdiff_t k = 0; k < n; k++) total -= factors[k * step] * x[k * stride + j];
+        y[j] = scale * total;
+    }
+    for (ptrdiff_t part; width >= LANES; width -= part, y += part, x += part) {
+        /* What is left over is nothing, or at least a vector. */
+        part = width <= 4 * LANES ? width : width < 5 * LANES ? 3 * LANES : 4 * LANES;
+        ptrdiff_t last = part - LANES;
+        if (part > 3 * LANES) eliminate_block(y, scale, factors, step, x, stride, n, last, 4);
+        else if (part > 2 * LANES) eliminate_block(y, scale, factors, step, x, stride, n, last, 3);
+        else if (part > LANES) eliminate_block(y, scale, factors, step, x, stride, n, last, 2);
+        else eliminate_block(y, scale, factors, step, x, stride, n, last, 1);
+    }
+}
+
 /* Multiplies the terms and keeps the exponents apart, so that one logarithm serves them all. */
 static double jeffreys_energy(const double *x, double cutoff, ptrdiff_t n)
 {
@@ -152,6 +187,6 @@ static void normal_mixture(double *out, double y, const double *mean, const doub
 }
 
 const bnn_array_kernels TABLE(array) = {
-    dot, weighted_squares, add_scaled, add_product, add_matrix_product, jeffreys_energy,
-    normal_mixture,
+    dot, weighted_squares, add_scaled, add_product, add_matrix_product, eliminate,
+    jeffreys_energy, normal_mixture,
 };

@@ -76,7 +76,7 @@ INLINE void squash(vec *x, int count, int kind)
 {
 #if defined(BNNMC_TANH_TABLE_H)
     if (kind != BNN_LOGISTIC) {
-        EACH x[k] = tanh_by_table(x[k]);
+        EACH x[k] = kind == BNN_TANH ? tanh_by_table(x[k]) : coarse_tanh_by_table(x[k]);
         return;
     }
 #endif

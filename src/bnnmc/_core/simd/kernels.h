@@ -84,6 +84,9 @@ typedef struct {
     /* y[n][width] += scale * matrix[n][n] x[n][width] */
     void (*add_matrix_product)(double *y, double scale, const double *matrix, const double *x,
                                ptrdiff_t n, ptrdiff_t width);
+    /* y = scale * (y - the sum of factors[k * step] x[k][...] over k < n), for rows `stride` apart */
+    void (*eliminate)(double *y, double scale, const double *factors, ptrdiff_t step,
+                      const double *x, ptrdiff_t stride, ptrdiff_t n, ptrdiff_t width);
     /* the sum of log((x^2 + cutoff^2) / |x|) */
     double (*jeffreys_energy)(const double *x, double cutoff, ptrdiff_t n);
     /* out = the distribution function and density at y of a mixture of normals */

@@ -38,20 +38,53 @@ static const _Alignas(64) float TANH_PIECES[5][32] = {
      9.9999833e-1, 9.99999e-1, 9.999994e-1, 9.9999976e-1},
 };
 
-INLINE vec tanh_coefficient(int k, vec index)
+/* The same for the coarse tanh: quadratics in x itself, on |x - j / 6| <= 1/12. The first passes
+   through 0, and the last is 1. The error is 8e-5 at most. */
+static const _Alignas(64) float COARSE_PIECES[3][32] = {
+    {-0.03463249, -0.1601034, -0.287434, -0.3625747, -0.3841938, -0.3642994, -0.3197052, -0.2653658,
+     -0.2115178, -0.1636961, -0.1239992, -0.09248041, -0.06820253, -0.04989195, -0.03628481,
+     -0.02627821, -0.01897389, -0.01367024, -0.009833797, -0.007066137, -0.00507336, -0.003640495,
+     -0.00261124, -0.001872429, -0.00134237, -0.0009622179, -0.0006896482, -0.0004942515,
+     -0.0003541965, -0.0002538185, -0.000181882, 0},
+    {1.000727, 1.024549, 1.087179, 1.148531, 1.172642, 1.142051, 1.059923, 0.9421049, 0.807576,
+     0.6722524, 0.5467354, 0.4365961, 0.3436804, 0.2675062, 0.206367, 0.158072, 0.1203853,
+     0.09125376, 0.0689026, 0.05185579, 0.03891752, 0.02913694, 0.02176829, 0.01623273, 0.01208456,
+     0.008982834, 0.006668034, 0.004943495, 0.003660708, 0.00270787, 0.002001034, 0},
+    {0, -0.001170379, -0.008943254, -0.02150469, -0.02822592, -0.01646146, 0.02137631, 0.08527063,
+     0.1693253, 0.2650861, 0.3643262, 0.4605619, 0.5494769, 0.6287107, 0.6973957, 0.7556731,
+     0.8042884, 0.8442945, 0.8768511, 0.9031017, 0.9241036, 0.9407947, 0.9539837, 0.964353,
+     0.972469, 0.9787961, 0.9837108, 0.9875161, 0.9904535, 0.9927147, 0.9944511, 1},
+};
+
+INLINE vec coefficient(const float *pieces, vec index)
 {
-    const float *pieces = TANH_PIECES[k];
     return _mm512_permutex2var_ps(load(pieces), (__m512i)index, load(pieces + LANES));
 }
 
+INLINE vec size_up_to(vec x, float limit)
+{
+    enum { SMALLER_SIZE = 10 };
+    return _mm512_range_ps(x, splat(limit), SMALLER_SIZE);
+}
+
+INLINE vec times_sign(vec value, vec x) { return (vec)((words)value ^ ((words)x & (words)splat(-0.0))); }
+
 INLINE vec tanh_by_table(vec x)
 {
-    enum { SMALLER_SIZE = 10, TO_QUARTERS = 2 << 4 };
-    vec size = _mm512_range_ps(x, splat(7.87f), SMALLER_SIZE);
+    enum { TO_QUARTERS = 2 << 4 };
+    vec size = size_up_to(x, 7.87f);
     vec index = size + 0x1.8p21f, f = _mm512_reduce_ps(size, TO_QUARTERS);
-    vec value = tanh_coefficient(0, index);
-    UNROLL for (int k = 1; k < 5; k++) value = value * f + tanh_coefficient(k, index);
-    return (vec)((words)value ^ ((words)x & (words)splat(-0.0)));
+    vec value = coefficient(TANH_PIECES[0], index);
+    UNROLL for (int k = 1; k < 5; k++) value = value * f + coefficient(TANH_PIECES[k], index);
+    return times_sign(value, x);
+}
+
+INLINE vec coarse_tanh_by_table(vec x)
+{
+    vec size = size_up_to(x, 5.2f), index = size * 6 + 0x1.8p23f;
+    vec value = coefficient(COARSE_PIECES[0], index);
+    UNROLL for (int k = 1; k < 3; k++) value = value * size + coefficient(COARSE_PIECES[k], index);
+    return times_sign(value, x);
 }
 
 #endif

@@ -18,8 +18,10 @@ cdef class Curvature:
     cdef double* above
     cdef double* below
     cdef double* of_inputs
+    cdef double* of_weights  # the likelihood's, in each weight of a layer by itself
+    cdef double* of_units  # for each layer, in a typical unit's summed input
     cdef double* of_outputs
-    cdef bint is_reparameterized
+    cdef bint is_reparameterized, is_deflated
 
     cdef void measure_lookups(self, double* spread) noexcept nogil
     cdef double usage(self, Py_ssize_t tile, Py_ssize_t entry) noexcept nogil

@@ -24,7 +24,7 @@ cdef double COHERENCE = 0.4  # the share of a layer's activity in its first prin
 # A looked-up value's mass over its typical curvature, since some rows have far more than most.
 cdef double STEEPNESS = 4
 # Factors on the masses of the first, middle and output layers, and of looked-up values, that mix
-# best once the linear reparameterisation has removed the directions of highest curvature.
+# best once the linear reparameterisation, or deflation, has removed the stiffest directions.
 cdef double FIRST_SHARE = 0.12, MIDDLE_SHARE = 0.7, OUTPUT_SHARE = 0.3, LOOKUP_SHARE = 0.25
 # A dense mass takes reflections one at a time, and a narrower range would need too many.
 cdef double NARROWEST_RANGE = 1
@@ -66,6 +66,8 @@ cdef class Curvature:
             widest = max(widest, self.network.layers[k].n_out)
         self.activity = self.memory.doubles(self.network.n_layers)
         self.slope = self.memory.doubles(self.network.n_layers)
+        self.of_units = self.memory.doubles(self.network.n_layers)
+        self.of_weights = self.memory.doubles(self.network.n_weights)
         self.above = self.memory.doubles(widest)
         self.below = self.memory.doubles(widest)
         self.of_outputs = self.memory.doubles(self.network.n_outputs)
@@ -89,6 +91,8 @@ cdef class Curvature:
         return self.prior.precision[weight] if self.prior.precision[weight] > 0 else 1
 
     cdef double share(self, Py_ssize_t depth) noexcept nogil:
+        if self.is_deflated:
+            return OUTPUT_SHARE if depth else FIRST_SHARE
         if not self.is_reparameterized:
             return 1
         if depth == 0:
@@ -124,7 +128,7 @@ cdef class Curvature:
         cdef double* above = self.above  # the curvature in each unit's summed input
         cdef double* below = self.below
         cdef Layer* layer
-        cdef double square, loosest = 1
+        cdef double square, alone, loosest = 1
         self.propagate_signal()
         self.likelihood.fill_curvature(self.of_outputs)
         memcpy(above, self.of_outputs, self.network.n_outputs * sizeof(double))
@@ -133,19 +137,22 @@ cdef class Curvature:
         self.fill_linear_path(metric)
         for k in range(last, -1, -1):
             layer = self.network.layers + k
+            self.of_units[k] = above[0]
             together = 1 if k == last else layer.n_out
             for i in range(layer.n_in + 1):
                 if k == 0:
-                    square = self.squares[i]
+                    square = alone = self.squares[i]
                 elif i == layer.n_in:
-                    square = 1
+                    square = alone = 1
                 else:
-                    square = self.activity[k - 1] * fmax(1, COHERENCE * layer.n_in)
+                    alone = self.activity[k - 1]
+                    square = alone * fmax(1, COHERENCE * layer.n_in)
                     below[i] = 0
                 if k < last or i < layer.n_in:
                     square *= self.share(k)
                 for j in range(layer.n_out):
                     weight = layer.first_weight + i * layer.n_out + j
+                    self.of_weights[weight] = above[j] * alone
                     metric.mass[weight] = self.precision(weight) + together * above[j] * square
                     if k > 0 and i < layer.n_in:
                         below[i] += self.slope[k - 1] * above[j] / self.precision(weight)

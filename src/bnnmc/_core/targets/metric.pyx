@@ -1,11 +1,11 @@
 """The mass matrix of HMC, which also scales the steps of a random walk."""
 
-from libc.math cimport NAN, fmod, sqrt
+from libc.math cimport NAN, exp, fmod, sqrt
 from libc.string cimport memset
 
 from bnnmc._core.base.buffers cimport Memory
 from bnnmc._core.base.kernels cimport arrays
-from bnnmc._core.base.linalg cimport cholesky, invert_factored, solve_transposed
+from bnnmc._core.base.linalg cimport cholesky, invert_factored
 from bnnmc._core.base.random cimport Stream, fill_normal
 
 
@@ -56,14 +56,25 @@ cdef void reflect_column(
     x[0] = NAN
 
 
+cdef inline void whiten_row(
+    Block block, Py_ssize_t row, const double* velocity, double* out
+) noexcept nogil:
+    memset(out, 0, block.width * sizeof(double))
+    arrays.eliminate(
+        out, -1, block.matrix + row * (block.rows + 1), 1,
+        velocity + block.first + row * block.width, block.width, block.rows - row, block.width,
+    )
+
+
 cdef class Metric:
     """Diagonal, but for leading (rows, width) matrices, whose columns each share one dense block.
 
     A target sets `mass`, each block's `matrix`, and `time_scale`, the time in which its widest
-    directions oscillate by a radian; `factor` derives the rest.
+    directions oscillate by a radian; `factor` derives the rest. It may also set `stretches`:
+    coordinates that a drift multiplies as it moves their scale. The energy must allow for that.
     """
 
-    def __cinit__(self, Py_ssize_t size, dense_shapes):
+    def __cinit__(self, Py_ssize_t size, dense_shapes, *_of_subclass):
         self.size, self.n_blocks, self.memory = size, len(dense_shapes), Memory()
         self.blocks = <Block*>self.memory.zeros(self.n_blocks, sizeof(Block))
         cdef Py_ssize_t k, longest = 0
@@ -103,37 +114,35 @@ cdef class Metric:
 
     cdef void color(self, double* values) noexcept nogil:
         """From independent standard normals to a velocity, in place."""
-        cdef Py_ssize_t i, j, k
+        cdef Py_ssize_t i, k
         cdef Block block
+        cdef double* row
+        cdef const double* diagonal
         for k in range(self.n_blocks):
             block = self.blocks[k]
-            for j in range(block.width):
-                for i in range(block.rows):
-                    self.line[i] = values[block.first + i * block.width + j]
-                solve_transposed(block.matrix, self.line, block.rows)
-                for i in range(block.rows):
-                    values[block.first + i * block.width + j] = self.line[i]
+            for i in range(block.rows - 1, -1, -1):
+                row = values + block.first + i * block.width
+                diagonal = block.matrix + i * (block.rows + 1)
+                arrays.eliminate(
+                    row, 1 / diagonal[0], diagonal + 1, 1, row + block.width, block.width,
+                    block.rows - i - 1, block.width,
+                )
         for i in range(self.n_dense, self.size):
             values[i] *= self.root_inverse[i]
 
     cdef void whiten(self, const double* velocity, double* out) noexcept nogil:
         """The inverse of `color`."""
-        cdef Py_ssize_t i, j, k
+        cdef Py_ssize_t i, k
         cdef Block block
-        memset(out, 0, self.n_dense * sizeof(double))
         for k in range(self.n_blocks):
             block = self.blocks[k]
             for i in range(block.rows):
-                for j in range(i, block.rows):
-                    arrays.add_scaled(
-                        out + block.first + i * block.width, block.matrix[j * block.rows + i],
-                        velocity + block.first + j * block.width, block.width,
-                    )
+                whiten_row(block, i, velocity, out + block.first + i * block.width)
         for i in range(self.n_dense, self.size):
             out[i] = velocity[i] / self.root_inverse[i]
 
     cdef double kinetic_energy(self, const double* velocity) noexcept nogil:
-        cdef Py_ssize_t i, j, k, dense = self.n_dense
+        cdef Py_ssize_t i, k, dense = self.n_dense
         cdef Block block
         cdef double total = arrays.weighted_squares(
             self.mass + dense, velocity + dense, self.size - dense
@@ -141,12 +150,7 @@ cdef class Metric:
         for k in range(self.n_blocks):
             block = self.blocks[k]
             for i in range(block.rows):
-                memset(self.line, 0, block.width * sizeof(double))
-                for j in range(i, block.rows):
-                    arrays.add_scaled(
-                        self.line, block.matrix[j * block.rows + i],
-                        velocity + block.first + j * block.width, block.width,
-                    )
+                whiten_row(block, i, velocity, self.line)
                 total += arrays.dot(self.line, self.line, block.width)
         return total / 2
 
@@ -164,6 +168,40 @@ cdef class Metric:
             if position[i] < lower[i] or position[i] > upper[i]:
                 reflect_one(position + i, velocity + i, lower[i], upper[i])
 
+    cdef void locate(self, const double* position) noexcept nogil:
+        """Take the position at which a trajectory starts. `drift` follows it from there."""
+
+    cdef void set_stretches(self, double time, const double* velocity) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(self.n_stretches):
+            self.stretches[k].factor = exp(time * velocity[self.stretches[k].scale])
+
+    cdef void stretch(self, double* position) noexcept nogil:
+        cdef Py_ssize_t k, i
+        cdef Stretch* group
+        cdef double* values
+        for k in range(self.n_stretches):
+            group = self.stretches + k
+            values = position + group.first
+            if group.step == 1:
+                arrays.add_scaled(values, group.factor - 1, values, group.count)
+            for i in range(0 if group.step == 1 else group.count):
+                values[i * group.step] *= group.factor
+
+    cdef void drift(
+        self, double* position, double time, double* velocity, const double* lower,
+        const double* upper,
+    ) noexcept nogil:
+        """The position's part of a leapfrog step, within bounds that may be NULL."""
+        if self.n_stretches:
+            self.set_stretches(time / 2, velocity)
+            self.stretch(position)
+        arrays.add_scaled(position, time, velocity, self.size)
+        if self.n_stretches:
+            self.stretch(position)
+        if lower != NULL:
+            self.reflect(position, velocity, lower, upper)
+
     cdef void kick(self, double* velocity, double time, const double* gradient) noexcept nogil:
         cdef Py_ssize_t i, k, dense = self.n_dense
         cdef Block block
@@ -171,9 +209,11 @@ cdef class Metric:
             block = self.blocks[k]
             if block.width == 1:  # a single column would fill no vector
                 for i in range(block.rows):
-                    velocity[block.first + i] -= time * arrays.dot(
-                        block.inverse + i * block.rows, gradient + block.first, block.rows
-                    )
+                    self.line[i] = time * gradient[block.first + i]
+                arrays.eliminate(
+                    velocity + block.first, 1, self.line, 1, block.inverse, block.rows, block.rows,
+                    block.rows,
+                )
             elif block.rows:
                 arrays.add_matrix_product(
                     velocity + block.first, -time, block.inverse, gradient + block.first,

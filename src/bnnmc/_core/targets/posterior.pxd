@@ -16,11 +16,12 @@ cdef class NetworkTarget(Target):
     cdef readonly Readout readout
     cdef Curvature curvature
     cdef readonly Sweep sweep
-    cdef public bint hold_scales, tuning
+    cdef public bint hold_scales, tuning, has_kronecker_metric
     cdef public Py_ssize_t n_stretches, n_flips
     cdef Py_ssize_t n_weights, noise_start
     cdef Reparameterization reparameterization, draft_reparameterization
     cdef bint drafting, coarse, reparameterized
+    cdef const double* weights_of_gradient  # the last one's, outside any reparameterisation
     cdef double* fitted
     cdef double* proposal
 

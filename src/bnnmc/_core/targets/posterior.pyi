@@ -16,6 +16,7 @@ class NetworkTarget(Target):
     beta: float
     hold_scales: bool
     tuning: bool
+    has_kronecker_metric: bool
     n_stretches: int
     n_flips: int
     def __init__(

@@ -7,6 +7,7 @@ from bnnmc._core.base.buffers cimport read_doubles, write_doubles
 from bnnmc._core.targets.curvature cimport Curvature
 from bnnmc._core.base.kernels cimport arrays
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
+from bnnmc._core.targets.kronecker cimport KroneckerMetric
 from bnnmc._core.targets.metric cimport Metric
 from bnnmc._core.network.prior cimport Group, Prior
 from bnnmc._core.base.random cimport RandomStream, Stream, accept, below, normal, uniform
@@ -172,6 +173,7 @@ cdef class NetworkTarget(Target):
     cdef void gradient(self, const double* position, double* out) noexcept nogil:
         set_coarse(self, self.coarse)
         if not self.reparameterized:
+            self.weights_of_gradient = position
             self.prior.gradient(position, out)
             self.sweep.add_gradient(position, out, self.drafting, 0)
         elif self.drafting:
@@ -184,6 +186,7 @@ cdef class NetworkTarget(Target):
         self, Reparameterization reparameterization, const double* position, double* out
     ) noexcept nogil:
         cdef const double* weights = reparameterization.weights_at(position)
+        self.weights_of_gradient = weights
         self.prior.gradient(weights, out)
         self.sweep.add_gradient(weights, out, self.drafting, reparameterization.n_tiles)
         reparameterization.finish_gradient(out)
@@ -204,6 +207,13 @@ cdef class NetworkTarget(Target):
 
     cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil:
         self.prior.augment(position, stream)
+
+    cdef Metric new_metric(self, Py_ssize_t size):
+        if not self.has_kronecker_metric:
+            return Target.new_metric(self, size)
+        if self.prior.has_jeffreys or self.size != self.n_weights:
+            raise ValueError("a Kronecker metric needs Gaussian weights, all in the position")
+        return KroneckerMetric(size, self.dense_shapes, self.curvature)
 
     cdef void fill_metric(self, Metric metric) noexcept nogil:
         self.curvature.fill(metric)

@@ -74,7 +74,7 @@ cdef class Reparameterization:
         for i in range(self.n_tiles):
             self.workspaces[i] = self.network.new_workspace()
         self.factor, self.inverse = self.memory.doubles(n * n), self.memory.doubles(n * n)
-        self.bias_gains, self.line = self.memory.doubles(n_outputs), self.memory.doubles(n)
+        self.bias_gains, self.line = self.memory.doubles(n_outputs), self.memory.doubles(2 * n)
         self.sums, self.values = self.memory.doubles(self.size), self.memory.doubles(self.size)
         self.rounded = <char*>self.memory.zeros(self.size, self.network.kernels.itemsize)
         self.spare = <char*>self.memory.zeros(n_outputs, self.network.line_bytes)
@@ -183,11 +183,14 @@ cdef class Reparameterization:
     cdef void solve(self) noexcept nogil:
         """Solve for the coefficients, `values`. The map is symmetric, so gradients use it too."""
         cdef Py_ssize_t n = self.n_lines, first_bias = (n - 1) * self.n_targets, i, k
+        cdef double* solved = self.line + n
         for k in range(self.n_targets):
             for i in range(n):
                 self.line[i] = self.sums[i * self.n_targets + k]
+            memset(solved, 0, n * sizeof(double))
+            arrays.eliminate(solved, -1, self.line, 1, self.inverse, n, n, n)
             for i in range(n):
-                self.values[i * self.n_targets + k] = arrays.dot(self.inverse + i * n, self.line, n)
+                self.values[i * self.n_targets + k] = solved[i]
         for k in range(self.n_targets, self.network.n_outputs):
             self.values[first_bias + k] = self.bias_gains[k] * self.sums[first_bias + k]
 

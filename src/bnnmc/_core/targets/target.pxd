@@ -19,6 +19,7 @@ cdef class Target:
         self, const double* position, double* out, Stream* stream
     ) noexcept nogil
     cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil
+    cdef Metric new_metric(self, Py_ssize_t size)
     cdef void fill_metric(self, Metric metric) noexcept nogil
     cdef void enter(self, double* position) noexcept nogil
     cdef void leave(self, double* position) noexcept nogil

@@ -51,14 +51,19 @@ cdef class Target:
     cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil:
         """Draw auxiliary variables, which the energy is conditional on until `refresh`."""
 
+    cdef Metric new_metric(self, Py_ssize_t size):
+        """One for trajectories, in a position that starts with this target's."""
+        return Metric(size, self.dense_shapes)
+
     cdef void fill_metric(self, Metric metric) noexcept nogil:
         """Set the mass matrix, which must not depend on the position."""
 
     cdef void enter(self, double* position) noexcept nogil:
-        """Change to the coordinates of a trajectory, if they differ, by a map that keeps volume.
+        """Change to the coordinates of a trajectory, if they differ.
 
-        The energy, its gradient and the bounds are in them until `leave` or `load`. Bounds that
-        they cannot express are lifted, so the caller must check `allows` after `leave`.
+        The energy, with any Jacobian, its gradient and the bounds are in them until `leave` or
+        `load`. Bounds that they cannot express are lifted, so the caller must check `allows` after
+        `leave`.
         """
 
     cdef void leave(self, double* position) noexcept nogil:

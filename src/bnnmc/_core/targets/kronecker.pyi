@@ -1,0 +1,3 @@
+from bnnmc._core.targets.metric import Metric
+
+class KroneckerMetric(Metric): ...
