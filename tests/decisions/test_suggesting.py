@@ -87,7 +87,8 @@ def test_parts_sum_to_one_and_keep_to_a_budget(blend):
     assert_allclose(found.sum(axis=1), 1)
     assert (found.c - found.b <= 0.2 + 1e-9).all()
     assert_allclose(found.iloc[0], [0, 0.4, 0.6], atol=0.02)
-    assert_allclose(found, found.round(3), atol=1e-12)
+    # On the budget's edge, b and c share what the rounded a leaves, and so may need a digit more.
+    assert_allclose(found, found.round({"a": 3, "b": 4, "c": 4}), atol=1e-12)
     table = pd.DataFrame([[0, 0, 1], [0, 0.5, 0.5], [1, 0, 0]], columns=["a", "b", "c"])
     assert suggest(blend, table, constraints=rules).index.tolist() == [1]
 

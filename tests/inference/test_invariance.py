@@ -202,7 +202,8 @@ def test_the_draft_follows_a_tempered_noise_floor():
     def moved(make_target):
         ends = []
         for k, state in enumerate(starts):
-            transition = planned_moves(model, TRAJECTORY).transition(model, make_target(model))
+            moves = planned_moves(model, TRAJECTORY, anchor_sd=0)
+            transition = moves.transition(model, make_target(model))
             stream = RandomStream(np.random.SeedSequence(k))
             population = Population(transition, [state], stream, StopFlag(), 1.0)
             population.temper(np.array([1e-8]), transition.log_steps.copy())

@@ -54,7 +54,7 @@ def test_a_bound_that_is_never_reached_changes_no_draw(group):
 def test_a_bound_that_fixes_a_sign_is_not_escaped_and_the_plan_says_so():
     prior = HierarchicalPrior([Constraint("input", lower=0), Constraint("output", lower=0)])
     model = fitted(X[SOME], -X[SOME, 0], prior=prior)
-    assert (model.gradient_draws(X[:5]) >= 0).all()
+    assert (model.gradient_draws(X[:5]) >= -1e-12).all()  # a saturated unit's slope is rounded
     assert "constraints" in model.plan_["inputs"].reason
 
 

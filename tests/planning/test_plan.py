@@ -50,7 +50,7 @@ def test_it_shows_each_choice_with_its_reason(model):
     plan = model.plan_
     assert plan["hidden"] == ((3,), "as stated")
     assert plan["transformation"].value == "logarithmic"
-    assert plan["n_warmup"].value == model._fit.run.n_warmup
+    assert plan["n_warmup"].value == f"{DEFAULTS.run.warmup} to {model._fit.run.n_warmup}"
     assert plan.to_frame().columns.tolist() == ["value", "reason"]
     header, *lines = str(plan).splitlines()
     for line, (name, choice) in zip(lines, plan.items(), strict=True):
@@ -102,7 +102,8 @@ def test_it_follows_a_resume_and_an_update():
 def test_a_benchmark_can_vary_a_default_also_for_folds(model):
     changed = regressor()
     changed._defaults = OTHER
-    assert clone(changed).fit(X, Y).plan_["n_warmup"].value == 7 != model.plan_["n_warmup"].value
+    assert clone(changed).fit(X, Y).plan_["n_warmup"].value.startswith("7 to ")
+    assert not model.plan_["n_warmup"].value.startswith("7 to ")
     with pytest.raises(ValueError, match=r"no default named 'run\.warm'"):
         DEFAULTS.changed({"run.warm": 1})
 

@@ -6,6 +6,7 @@ import pytest
 import bnnmc
 from bnnmc.estimators.fit import Fit
 from bnnmc.planning.defaults import DEFAULTS
+from bnnmc.results import diagnostics
 from tests.estimators.small_fits import IGNORE_SHORT_RUNS, assert_same_draws, noisy_curve
 
 pytestmark = pytest.mark.filterwarnings(IGNORE_SHORT_RUNS)
@@ -59,6 +60,7 @@ def test_a_run_that_was_stopped_at_a_check_ends_where_it_would_have(tmp_path, mo
     assert_same_draws(bnnmc.load(path).resume(5), fitted().resume(5))
 
 
-def test_a_precise_table_gets_the_longer_warm_up():
-    lengths = [fitted(sd, noise="auto", n_draws=4)._fit.run.n_warmup for sd in (0.5, 0.001)]
-    assert lengths == [DEFAULTS.run.warmup, DEFAULTS.run.long_warmup]
+def test_a_cheap_run_waits_for_its_chains_to_mix(monkeypatch):
+    usual = n_draws(fitted(defaults=DEFAULTS.changed({"run.cheap_share": 0})))
+    monkeypatch.setattr(diagnostics, "LARGEST_RHAT", 0.5)
+    assert usual < n_draws(fitted())

@@ -21,7 +21,7 @@ MARKUP = "<script>alert(1)</script>"
 
 @pytest.fixture(scope="module")
 def model():
-    return fit_quietly(short(dtype="float64"), X, Y)
+    return fit_quietly(short(dtype="float64", sampler=bnnmc.HMC(60, target_accept=0.93)), X, Y)
 
 
 @pytest.fixture(scope="module")

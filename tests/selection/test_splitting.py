@@ -97,7 +97,7 @@ def test_bad_folds_are_named(options, message):
 
 
 def test_folds_have_the_network_of_the_full_fit():
-    rows = np.random.default_rng(0).normal(size=(800, 2))
+    rows = np.random.default_rng(0).normal(size=(600, 2))
     estimator = regressor("auto", n_chains=1, n_warmup=0, n_draws=1, noise="gaussian")
     data = rows_of(rows, rows[:, 0])
     whole, folds = planner_of(estimator, data).plan().model, make_folds(2, data, None, None, 0)

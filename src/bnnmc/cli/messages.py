@@ -10,6 +10,7 @@ from typing import TextIO
 WORDS = {
     "n_warmup": "--warmup",
     "n_draws": "--draws",
+    "raise effort, or n_warmup": "raise --effort, or --warmup",
     "n_chains": "--chains",
     "random_state": "--seed",
     "groups=": "--group",

@@ -179,6 +179,8 @@ def add_model(parser: ArgumentParser, *, several: bool = False) -> None:
     add = parser.add_argument_group("sampling").add_argument
     add("--sampler", choices=["hmc", "metropolis"], help="default: hmc")
     add("--seed", type=whole_number(0), metavar="N", help="default: 0, so a rerun gives the same")
+    effort = number_between(0, math.inf, "a positive number")
+    add("--effort", type=effort, metavar="N", help="multiplies the run's work; default: 1")
     if not several:
         add("--chains", type=whole_number(1), metavar="N", help="default: 4")
         add("--warmup", type=whole_number(0), metavar="N", help="iterations discarded, per chain")

@@ -26,6 +26,7 @@ MODEL_PARAMETERS = {
     "warmup": "n_warmup",
     "draws": "n_draws",
     "thin": "thin",
+    "effort": "effort",
     "inputs": "inputs",
     "outcome": "outcome",
     "missing": "missing_values",

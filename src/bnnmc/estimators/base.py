@@ -84,6 +84,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
     categorical: Sequence[str | int] | None
     monotone: Mapping[str | int, int] | None
     missing_values: MissingValues
+    effort: float
     _fit: Fit
     _defaults = DEFAULTS
 
@@ -146,6 +147,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
             n_warmup=self.n_warmup,
             n_draws=self.n_draws,
             thin=self.thin,
+            effort=self.effort,
             **self._own_settings(problem),
         )
 
@@ -208,7 +210,8 @@ class NetworkEstimator(Saveable, BaseEstimator):
         checkpoints = Checkpoints(self, fit.run, self.checkpoint, self.checkpoint_seconds)
         try:
             running = self.n_jobs, self.progress, checkpoints.save_if_due
-            complete_run(fit.make_windows, fit.run, *running, fit.checks, fit.is_enough)
+            rules = fit.checks, fit.is_enough, fit.plan.length.settling
+            complete_run(fit.plan.windows, fit.run, *running, *rules)
         finally:
             checkpoints.save()
 

@@ -29,7 +29,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
 
     Parameters
     ----------
-    hidden, activation, prior, sampler, n_chains, n_warmup, n_draws, thin
+    hidden, activation, prior, sampler, n_chains, n_warmup, n_draws, thin, effort
         As in BNNRegressor.
     standardize, dtype, n_jobs, progress, random_state, checkpoint, checkpoint_seconds
         As in BNNRegressor.
@@ -70,6 +70,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         categorical: Sequence[str | int] | None = None,
         monotone: Mapping[str | int, int] | None = None,
         missing_values: MissingValues = "auto",
+        effort: float = 1.0,
     ) -> None:
         self._keep_settings(locals())
 

@@ -1,7 +1,7 @@
 """A fit as one value: a plan, and the run that carries it out."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -9,7 +9,6 @@ from sklearn.exceptions import NotFittedError
 from bnnmc._core.samplers.chain import STATS
 from bnnmc.data.checks import Floats
 from bnnmc.data.stored import Saved, require
-from bnnmc.inference.mcmc.chain import MakeWindows
 from bnnmc.inference.mcmc.run import Run
 from bnnmc.model.model import Model
 from bnnmc.planning.defaults import Start
@@ -17,6 +16,7 @@ from bnnmc.planning.plan import Plan
 from bnnmc.planning.starts import chain_start
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_posterior import NetworkPosterior
+from bnnmc.results.problems import DRIFTING
 from bnnmc.results.relevance import input_relevance
 
 
@@ -31,21 +31,18 @@ class Fit:
         model, length, target = plan.model, plan.length, plan.model.target()
         run = Run.begin(
             plan.moves.transition(model, target),
-            lambda _, rng: chain_start(model, target, plan.findings, defaults, rng),
+            lambda chain, rng: chain_start(model, target, plan.findings, defaults, rng, chain),
             seed.spawn(length.n_chains),
             length.n_warmup,
             length.n_draws,
             length.thin,
+            is_traced=length.settling is not None,
         )
         return cls(plan, run)
 
     @property
     def model(self) -> Model:
         return self.plan.model
-
-    @property
-    def make_windows(self) -> MakeWindows:
-        return partial(self.plan.moves.windows, self.model, self.run.n_warmup)
 
     def states(self) -> Floats:
         """(chain, draw, state)."""
@@ -90,7 +87,11 @@ class Fit:
         """Whether more draws would hardly change a prediction."""
         diagnostics, error = (posterior := NetworkPosterior(self.model, self.run))._diagnosis
         stopping = self.plan.length.stopping
-        if diagnostics.problems or not (stopping and stopping.is_met(self.run, error)):
+        # Warm-up has had its budget, so a drift is reported and not waited out.
+        has_problems = bool(set(diagnostics.problems) - {DRIFTING})
+        if has_problems or not (
+            stopping and stopping.is_met(self.run, error, diagnostics._have_mixed)
+        ):
             return False
         vars(self)["posterior"] = posterior  # its diagnostics are a fair share of a quick fit
         return True
@@ -109,7 +110,8 @@ class Fit:
     @classmethod
     def from_saved(cls, saved: Saved) -> "Fit":
         plan = Plan.from_saved(saved["plan"])
-        run = Run.from_saved(saved["run"], plan.moves.transition(plan.model, plan.model.target()))
+        transition = plan.moves.transition(plan.model, plan.model.target())
+        run = Run.from_saved(saved["run"], transition, plan.length.settling is not None)
         planned = plan.length.n_chains, plan.length.n_warmup, plan.length.thin
         require(planned == (len(run.chains), run.n_warmup, run.thin), "run's length")
         return cls(plan, run)

@@ -47,8 +47,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         "auto" is Gaussian unless a pilot run's residuals call for a mixture.
     sampler : {"hmc", "metropolis"}, HMC or Metropolis
     n_chains, n_warmup, n_draws : int
-        The lengths are for each chain. None is the sampler's default: HMC then stops once more
-        draws would hardly change a prediction.
+        The lengths are for each chain. None is the sampler's default: HMC then warms up until the
+        fit has stopped drifting, and stops once more draws would hardly change a prediction.
     thin : int
         Iterations for each draw that is kept.
     standardize : bool
@@ -78,6 +78,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     exposure : str or int, optional
         The name or position of a column, such as the time at risk, to which the mean is
         proportional. The target is then a count, and is negative binomial.
+    effort : float
+        Multiplies the work of a run whose lengths are left to their defaults.
 
     Attributes
     ----------
@@ -127,6 +129,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         monotone: Mapping[str | int, int] | None = None,
         missing_values: MissingValues = "auto",
         exposure: str | int | None = None,
+        effort: float = 1.0,
     ) -> None:
         self._keep_settings(locals())
 

@@ -19,6 +19,7 @@ from bnnmc.estimators.arguments import given_rows
 from bnnmc.estimators.checkpoints import take_up_stopped_update
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.stopped_runs import note_origin
+from bnnmc.inference.mcmc.run import Run
 from bnnmc.model.model import Model
 from bnnmc.planning.planner import Planner
 from bnnmc.planning.request import Problem
@@ -110,7 +111,8 @@ def _continued(before: Fit, planner: Planner, estimator: "NetworkEstimator") -> 
         )
         for new, old, state in zip(run.chains, chains, states, strict=True)
     ]
-    empty = replace(run, chains=warm, draws=run.draws[:, :0], stats=run.stats[:, :0])
+    trace = run.trace if length.settling else None
+    empty = Run(length.n_warmup, run.thin, warm, run.draws[:, :0], run.stats[:, :0], trace)
     return Fit(plan, empty.resized(length.n_draws))
 
 

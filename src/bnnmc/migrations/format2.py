@@ -25,7 +25,7 @@ LATER_ENTRIES: dict[str, Saved] = {
 
 def estimator_state(state: Saved) -> Saved:
     """A network estimator's state in format 3, from a file's or a pickle's."""
-    state = {"missing_values": "auto"} | state
+    state = {"missing_values": "auto", "effort": 1.0} | state
     if "fit_" not in state:
         return state
     state, fit = _with_same_prior(state)

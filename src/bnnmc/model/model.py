@@ -173,6 +173,20 @@ class Model(Stored):
         """What a log-likelihood of the standardised targets needs to be in the user's units."""
         return float((self.distinct.weights * self.family.log_jacobians(self.distinct)).sum())
 
+    @cached_property
+    def n_values(self) -> float:
+        """The targets' known values, each counted by its row's weight."""
+        return float((self.distinct.weights[:, None] * ~np.isnan(self.distinct.y)).sum())
+
+    def log_input_scale(self, states: Floats) -> Floats:
+        """For (draw, state): the log of the first layer's RMS prior sd, which sets roughness."""
+        groups = [g for g in self.prior.groups if g.first < self.layout.matrices[0].end]
+        log_scales = states[:, [self.prior.n_weights + group.scale for group in groups]]
+        sizes, factors = np.array([(group.size, group.factor) for group in groups]).T
+        shares = sizes / sizes.sum() * factors**2
+        # Each row is summed alone and in order, so that the length of a chunk changes no digit.
+        return np.log(np.cumsum(shares * np.exp(2 * log_scales), axis=1)[:, -1]) / 2
+
     @property
     def pass_cost(self) -> int:
         """The work of one pass over the rows, in multiplications."""

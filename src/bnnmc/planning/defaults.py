@@ -19,6 +19,10 @@ class Weights:
     fewest_designs: int = 10
     # Without weights, a row that a join has copied counts at most this many times.
     most_copies: int = 4
+    # From this many copies a row on average, a mixture would learn the copied rows by heart.
+    least_copies: float = 1.1
+    # Equal inputs are no chance if independent columns would give fewer such pairs of rows.
+    chance_pairs: float = 1e-9
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,8 @@ class Repeats:
     least_correlation: float = 0.1
     # Kish's design effect is right for the mean at a new design. But each repeat also informs the
     # noise, and the mean at its own design, so weights are divided by only this power of it.
-    discount_power: float = 2 / 3
+    # With much less, a chain learns each design's own error by heart.
+    discount_power: float = 0.85
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,7 @@ class Steps:
 class Network:
     # Depth pays once there are rows to support it. One layer samples better when noise is tiny,
     # which it never is for classes.
-    widths: Widths = ((0, (50,)), (800, (24, 24)), (8000, (32, 32)), (25_000, (64, 64)))
+    widths: Widths = ((0, (50,)), (500, (24, 12)), (8000, (32, 32)), (25_000, (64, 64)))
     class_widths: Widths = ((0, (50,)), (100, (16, 16)), (8000, (32, 32)), (25_000, (64, 64)))
     # An input's scale moves the slower the more weights it has. So a table with more inputs than
     # this, and than rows, gets few units.
@@ -228,6 +233,10 @@ class Start:
     # Factors on the prior's median scales: for a rough start, and for outputs that shape the noise.
     rough: float = 3
     quiet: float = 0.1
+    # And on the linear path's, in every second chain of a classifier with over this many rows for
+    # each input. With about two, a plane would part even random labels (Cover 1965).
+    class_slopes: float = 25
+    class_rows_an_input: float = 3
     # Starting sds of looked-up values and of the linear path.
     lookup: float = 0.3
     slope: float = 0.01
@@ -244,8 +253,8 @@ class Start:
 
 @dataclass(frozen=True)
 class HMC:
-    length: float = 0.6  # of a trajectory, in radians of the prior
-    persistence: float = 0.8  # the share of its momentum that the next one keeps
+    length: float = 0.4  # of a trajectory, in radians of the prior
+    persistence: float = 0.85  # the share of its momentum that the next one keeps
     # A pass of this cost gets the usual budget of steps, and a dearer one fewer, by this power.
     usual_cost: float = 8e5
     usual_steps: int = 120
@@ -258,7 +267,17 @@ class HMC:
     reparameterized_share: float = 0.375
     fewest_reparameterized_steps: int = 21
     dearest_cost: float = 1e8
+    # A Kronecker metric costs the cube of a layer's units in each step. Classes on fewer rows than
+    # this fix the weights so loosely that they mix well without it.
+    most_kronecker_units: int = 128
+    kronecker_class_rows: int = 400
+    units_an_output: int = 8  # with one hidden layer, it deflates a direction for each output
+    # How far a trajectory can move a log scale. This is divided among the hidden layers, since
+    # their errors in the metric multiply. A Kronecker metric or small noise leaves less room.
+    anchor_sd: float = 0.3
+    stiff_anchor_sd: float = 0.05
     steps_for_each_extra: int = 8  # an iteration tries one more stretch, or change of signs
+    most_stretches: int = 2  # where trajectories move the scales too
     # To draw the output weights, each chain holds the last hidden layer's values on all rows.
     most_held_activations: int = 10_000_000
     # Units jump once a radian takes too many steps: this many times a budget that follows the
@@ -291,12 +310,19 @@ class Metropolis:
 
 @dataclass(frozen=True)
 class Run:
-    # A fit goes on improving for longer where the noise is small, or where few rows for each
-    # column must show which of many columns matter.
+    # Every chain warms up for this long. While the fit drifts they go on, for at most this many
+    # iterations a row, within this range; and for fewer, by this power, where a pass is dearer
+    # than this. After a restart come the closing iterations, which lessen likewise.
     warmup: int = 40
-    long_warmup: int = 120
-    many_columns: int = 8
-    few_rows_a_column: int = 20
+    further_a_row: float = 0.3
+    further_range: tuple[int, int] = (60, 280)
+    power: float = 0.75
+    usual_cost: float = 1e6
+    closing: int = 6
+    # Smaller changes are no drift: in nats a target value, and in the log of the inputs' scale.
+    least_rise: float = 0.02
+    least_growth: float = 0.4
+    largest_lag: float = 0.15  # a chain this many nats a value behind the best is restarted
     # Scales inferred before the weights fit would shrink inputs that have yet to show their use.
     held_share: float = 0.1  # of warm-up, in which they are held
     check_every: int = 30
@@ -305,8 +331,10 @@ class Run:
     enough_error: float = 0.07
     # An error that outlasts this many full trajectories comes from chains in different modes, and
     # more draws hardly lessen it. An iteration's other updates count as this share of one.
-    budget: float = 90
+    budget: float = 66
     other_updates: float = 0.15
+    # Where trajectories need under this share of their steps, a run also waits for a low R-hat.
+    cheap_share: float = 0.6
 
 
 @dataclass(frozen=True)
@@ -314,11 +342,11 @@ class Update:
     # The shares of a fresh fit's warm-up and draws that an update makes, and the fewest of each.
     warmup_share: float = 0.15
     draws_share: float = 0.2
-    fewest_warmup: int = 6
+    fewest_warmup: int = 8
     fewest_draws: int = 16
-    # If the new rows lower the mean log density by this many nats, the chains have far to go.
+    # If the new rows lower the mean log density by this many nats, the chains have far to go, and
+    # warm up in full.
     surprise: float = 1.0
-    surprised_share: float = 0.8
     largest_growth: float = 2  # with more rows than this many times the old, it is a fresh fit
     # The family stands until the rows have grown by this factor, or a target lies this share of
     # the earlier range outside it.

@@ -4,6 +4,7 @@ from functools import singledispatch
 
 import numpy as np
 
+from bnnmc.families.categorical import Categorical
 from bnnmc.inference.samplers.hmc import HMC, STEP, Trajectories
 from bnnmc.inference.samplers.metropolis import Metropolis, Walk
 from bnnmc.inference.samplers.sampler import Moves, Sampler
@@ -61,10 +62,19 @@ def trajectories(
     jump_budget = np.clip(own.jump_usual_steps * cheapness**own.jump_power, *own.jump_steps_range)
     n_extras, has_jeffreys = most // own.steps_for_each_extra, not model.prior_settings._is_gaussian
     descends = len(model.distinct) >= own.descent_rows and not findings.starts_smooth
+    # Neither of these can reflect off a bound, and a step that the user has fixed suits neither.
+    is_bounded = any(group.has_near_bounds for group in model.prior.groups)
+    is_free = not (has_jeffreys or is_bounded or sampler._moves_as_given)
+    kronecker = is_free and _suits_kronecker_metric(model, defaults)
+    is_stiff = kronecker or findings.may_be_precise
+    anchor_sd = own.stiff_anchor_sd if is_stiff else own.anchor_sd / len(hidden)
+    anchor_sd *= is_free and bool(model.prior.free_scales.any())
     return Trajectories(
         adapt=sampler.adapt,
         held_share=defaults.run.held_share,
-        n_stretches=_count_stretches(model, n_extras),
+        n_stretches=_count_stretches(
+            model, min(n_extras, own.most_stretches) if anchor_sd else n_extras
+        ),
         fewest_steps=sampler.n_steps or min(own.fewest_steps, most),
         most_steps=most,
         length=own.length,
@@ -74,11 +84,23 @@ def trajectories(
         persistence=own.persistence,
         tolerance=own.tolerance,
         reparameterized=reparameterized,
+        kronecker=kronecker,
+        anchor_sd=anchor_sd,
         jump_steps=own.jump_budgets * round(jump_budget) * may_jump,
         n_flips=(1 + min(n_extras, model.layout.n_weights)) * has_jeffreys,
         descent_share=own.descent_share * descends,
         learning_rate=own.learning_rate,
     )
+
+
+def _suits_kronecker_metric(model: Model, defaults: Defaults) -> bool:
+    own, hidden, n_rows = defaults.hmc, model.layout.hidden, len(model.distinct)
+    if isinstance(model.family, Categorical) and n_rows < own.kronecker_class_rows:
+        return False
+    if len(hidden) == 1:  # a linear path has the reparameterisation for the same purpose
+        n_outputs = model.layout.n_outputs
+        return not model.layout.has_linear_path and hidden[0] >= own.units_an_output * n_outputs
+    return max(hidden) <= min(own.most_kronecker_units, n_rows / 2)
 
 
 def _is_worth_reparameterizing(model: Model, findings: Findings, defaults: Defaults) -> bool:

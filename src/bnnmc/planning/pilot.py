@@ -94,7 +94,9 @@ def with_family(
 def short_chain(model: Model, findings: Findings, defaults: Defaults) -> Floats:
     """(draw, state)."""
     model, own = choose_output_weights(HMC(), model, defaults, {}), defaults.pilot
-    moves = trajectories(HMC(), model, findings, defaults, {}, own.most_steps)
+    # With quicker scales it would follow a few rows closely, and so misjudge their noise.
+    slower = defaults.changed({"hmc.anchor_sd": 0})
+    moves = trajectories(HMC(), model, findings, slower, {}, own.most_steps)
     windows, seed = moves.windows(model, own.n_warmup), np.random.SeedSequence(0)
     state = chain_start(
         model, model.target(), findings, defaults.start, np.random.default_rng(seed)

@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from types import MappingProxyType
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from bnnmc.data.settings import check_count, check_flag
 from bnnmc.data.stored import Saved, Stored, require
 from bnnmc.families.regression import Regression
+from bnnmc.inference.mcmc.chain import Window
 from bnnmc.inference.mcmc.length import RunLength
 from bnnmc.inference.samplers.sampler import Moves, Sampler
 from bnnmc.model.model import Model
@@ -54,6 +56,15 @@ class Plan(Stored, Mapping[str, Choice]):
     def with_length(self, length: RunLength, reasons: Reasons) -> "Plan":
         return replace(self, length=length, reasons={**self.reasons, **reasons})
 
+    def windows(self, chain: int, n_workers: int) -> list[Window]:
+        """A chain's warm-up, then its draws."""
+        n_warmup, settling = self.length.n_warmup, self.length.settling
+        if settling is None:
+            return self.moves.windows(self.model, n_warmup, chain, n_workers)
+        *early, last, draws = self.moves.windows(self.model, settling.opening, chain, n_workers)
+        last = replace(last, gains=np.pad(last.gains, (0, n_warmup - settling.opening), "edge"))
+        return [*(replace(w, log_scale=self.model.log_input_scale) for w in (*early, last)), draws]
+
     def _values(self) -> dict[str, object]:
         """Read from the plan itself, so that they cannot disagree with it."""
         model, length, found = self.model, self.length, dict[str, object]()
@@ -71,6 +82,8 @@ class Plan(Stored, Mapping[str, Choice]):
         if length.skipped_warmup:
             found["start"] = "warm"
         found["n_warmup"] = length.n_warmup - length.skipped_warmup
+        if length.settling:
+            found["n_warmup"] = f"{length.settling.opening} to {length.n_warmup}"
         found["n_draws"] = f"up to {length.n_draws}" if length.stopping else length.n_draws
         return found
 

@@ -19,7 +19,7 @@ from bnnmc.planning.pilot import ROUGH, Pilot, with_family
 from bnnmc.planning.plan import STATED, Findings, Plan, Reasons
 from bnnmc.planning.request import Problem, Settings
 from bnnmc.planning.run_length import choose_length
-from bnnmc.planning.weights import choose_weighting, with_shared_errors
+from bnnmc.planning.weights import choose_weighting, with_few_copies_rescaled, with_shared_errors
 
 
 class Planner:
@@ -30,7 +30,7 @@ class Planner:
         self.reasons: Reasons = {}
         self.draft = self._draft()
         # Pilot runs take time, which a run that is too large should not be given.
-        length = choose_length(settings, self.draft, Findings(), 1, defaults, {})
+        length = choose_length(settings, self.draft, 1, defaults, {})
         check_memory(length.n_chains * length.n_draws * self.draft.state_size)
 
     def plan(self) -> Plan:
@@ -46,10 +46,11 @@ class Planner:
     def completed(self, model: Model, findings: Findings) -> Plan:
         """With the way to sample this model."""
         settings, defaults, reasons = self.settings, self.defaults, self.reasons
+        model = with_few_copies_rescaled(model, settings, defaults, reasons)
         model = choose_output_weights(settings.sampler, model, defaults, reasons)
         moves = choose_moves(settings.sampler, model, findings, defaults, reasons)
         steps = getattr(moves, "most_steps", 1)
-        length = choose_length(settings, model, findings, steps, defaults, reasons)
+        length = choose_length(settings, model, steps, defaults, reasons)
         return Plan(model, settings.sampler, moves, length, findings, reasons)
 
     def _draft(self) -> Model:

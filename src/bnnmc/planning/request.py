@@ -36,6 +36,7 @@ class Settings:
     n_warmup: int | None
     n_draws: int | None
     thin: int
+    effort: float
     outcomes: list[Outcome | None] = field(default_factory=list)  # for each real target
     noise: Noise | None = None
     exposure: int | None = None  # its column

@@ -32,19 +32,22 @@ def plan_update(planner: Planner, earlier: Plan, has_draws: bool) -> tuple[Plan,
 def warm_plan(plan: Plan, surprise: float, defaults: Update) -> Plan:
     """`surprise` is how many nats the new rows take off the earlier draws' mean log density."""
     length, is_surprised = plan.length, not surprise < defaults.surprise
-    share = defaults.surprised_share if is_surprised else defaults.warmup_share
-    skipped = length.n_warmup - _shortened(length.n_warmup, share, defaults.fewest_warmup)
+    if not is_surprised:
+        n_warmup = length.settling.opening if length.settling else length.n_warmup
+        skipped = n_warmup - _shortened(n_warmup, defaults.warmup_share, defaults.fewest_warmup)
+        length = replace(length, n_warmup=n_warmup, skipped_warmup=skipped, settling=None)
     n_draws = _shortened(length.n_draws, defaults.draws_share, defaults.fewest_draws)
     if stopping := length.stopping:
         budget = defaults.draws_share * stopping.budget
-        stopping = replace(stopping, check_every=defaults.fewest_draws, budget=budget)
+        stopping = replace(
+            stopping, check_every=defaults.fewest_draws, budget=budget, cheap_share=0
+        )
     reasons = {
         "start": "an update goes on from the earlier chains",
         "n_warmup": f"the earlier draws fit the new rows {'poorly' if is_surprised else 'well'}",
         "n_draws": f"an update makes {defaults.draws_share:.0%} of a fit's draws",
     }
-    length = replace(length, n_draws=n_draws, stopping=stopping, skipped_warmup=skipped)
-    return plan.with_length(length, reasons)
+    return plan.with_length(replace(length, n_draws=n_draws, stopping=stopping), reasons)
 
 
 def _shortened(length: int, share: float, fewest: int) -> int:

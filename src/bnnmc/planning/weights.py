@@ -1,5 +1,6 @@
 """How much each row counts: rows that were copied, and repeats that share an error."""
 
+import math
 from dataclasses import replace
 from typing import cast
 
@@ -11,6 +12,7 @@ from bnnmc.data.dataset import Dataset, numbered
 from bnnmc.data.fields import Kind
 from bnnmc.data.repeats import TINY, Repeats
 from bnnmc.data.weights import NEAR_ONE, relative_scale
+from bnnmc.families.distributions.mixture import NormalMixture
 from bnnmc.families.noise import GaussianNoise
 from bnnmc.families.regression import Regression
 from bnnmc.model.model import Model
@@ -22,6 +24,7 @@ from bnnmc.planning.request import Settings
 
 # A target whose repeats differ by no more than rounding says nothing of their errors.
 LEAST_NOISE = 1e-26
+COPIES = "rows recur with the very same targets, as new measurements would not"
 
 
 def choose_weighting(
@@ -36,12 +39,32 @@ def choose_weighting(
     # Poisson noise cannot shrink, so under an exposure repeats do no harm.
     may_copy = not settings.why_plain and settings.exposure is None
     if is_heavy and may_copy and _are_copies(merged, defaults):
-        reasons["weights"] = "rows recur with the very same targets, as new measurements would not"
+        reasons["weights"] = COPIES
         mean = float(np.minimum(weights, most or np.inf).mean())
         return Weighting(most if is_capped else None, 1 / mean if mean >= NEAR_ONE else 1.0)
     if (scale := relative_scale(weights)) != 1:
         reasons["weights"] = "they average well under 1, and so are relative"
     return Weighting(scale=scale)
+
+
+def with_few_copies_rescaled(
+    model: Model, settings: Settings, defaults: Defaults, reasons: Reasons
+) -> Model:
+    """Copies that are too few to narrow a fit still let a mixture learn their rows by heart."""
+    family, weighting = model.family, model.weighting
+    is_mixture = isinstance(family, Regression) and isinstance(family.distribution, NormalMixture)
+    if not is_mixture or settings.why_plain or weighting.scale != 1:
+        return model
+    merged = model.given.merged(model.encoding.n_levels > 0)
+    mean = float(np.minimum(merged.weights, weighting.most_copies or np.inf).mean())
+    if mean < defaults.weights.least_copies or not _are_copies(merged, defaults):
+        return model
+    training = Training.of(model.given, model.columns, replace(weighting, scale=1 / mean))
+    # The layout has a place for each missing cell of each copy, so their number must stay.
+    if len(training.distinct) != len(model.distinct):
+        return model
+    reasons["weights"] = COPIES
+    return replace(model, training=training)
 
 
 def _are_copies(merged: Dataset, defaults: Defaults) -> bool:
@@ -55,13 +78,20 @@ def _are_copies(merged: Dataset, defaults: Defaults) -> bool:
     counts = np.bincount(targets)
     # Classes and counts do recur. Then the inputs must be unlikely to, and never with two results.
     # But where events are rare, the usual result repeats, as years without a claim do.
-    n_scattered = sum(2 * len(np.unique(own)) > len(merged) for own in merged.X.T)
     is_usual = (counts[targets] == counts.max()) & (2 * counts.max() > len(merged))
-    if n_designs == len(merged) and n_scattered >= 2 and repeats[~is_usual].any():
+    if n_designs == len(merged) and repeats[~is_usual].any() and _are_scattered(merged, defaults):
         return True
     # So do a zero among amounts and the end of a study, but then other rows have that target too.
     is_rare = (counts[targets] <= 2) & ~merged.observed.is_interval.any(axis=1)
     return bool(2 * len(counts) > len(merged) and 2 * repeats[is_rare].sum() > repeats.sum())
+
+
+def _are_scattered(merged: Dataset, defaults: Defaults) -> bool:
+    """Whether two columns seldom repeat a value, or all together would hardly ever do so."""
+    shares = [np.unique(own, return_counts=True)[1] / len(merged) for own in merged.X.T]
+    n_pairs = len(merged) ** 2 / 2 * math.prod(np.sum(own**2) for own in shares)
+    n_scattered = sum(2 * len(own) > len(merged) for own in shares)
+    return bool(n_scattered >= 2 or n_pairs < defaults.weights.chance_pairs)
 
 
 def scattered_repeats(rows: Dataset, defaults: Defaults) -> Repeats | None:

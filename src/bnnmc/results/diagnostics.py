@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from bnnmc.data.checks import Floats
 from bnnmc.results.tables import PrintsAsTable, Table
@@ -39,6 +40,25 @@ def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
         with np.errstate(all="ignore"):
             rhat[varying], ess[varying] = array_stats.rhat(split), array_stats.ess(series)
     return rhat, ess
+
+
+def median_rhat(draws: Floats) -> float:
+    """The same R-hat for all series at once. ArviZ's loop would take as long as a small fit."""
+    from scipy.stats import rankdata
+
+    if len(draws) == 1:
+        draws = np.stack(np.split(draws[0, : draws.shape[1] // 2 * 2], 2))
+    series, half = np.moveaxis(typical_series(draws), 2, 0), draws.shape[1] // 2
+    pooled = np.hstack([series[..., :half], series[..., -half:]]).reshape(len(series), -1)
+    pooled = pooled[np.ptp(pooled, axis=1) > 0]
+    if draws.shape[1] < FEWEST_DRAWS or not len(pooled):
+        return np.nan
+    ranks = rankdata([pooled, abs(pooled - np.median(pooled, axis=1, keepdims=True))], axis=2)
+    scores = special.ndtri((ranks - 3 / 8) / (ranks.shape[2] + 1 / 4))
+    halves = scores.reshape(2, len(pooled), -1, half)
+    with np.errstate(all="ignore"):
+        ratios = halves.mean(axis=3).var(axis=2, ddof=1) / halves.var(axis=3, ddof=1).mean(axis=2)
+    return float(np.median(np.sqrt(1 - 1 / half + np.fmax(*ratios))))
 
 
 def typical_series(draws: Floats) -> Floats:
@@ -95,6 +115,11 @@ class Diagnostics(PrintsAsTable):
         known = {name: np.ma.array(both, mask=np.isnan(both)) for name, both in figures.items()}
         return {name: np.ma.median(both, axis=1).filled(np.nan) for name, both in known.items()}
 
+    def _have_mixed(self) -> bool:
+        """By what predictions depend on. The log-likelihood takes many times as long."""
+        watched = (draws for name, draws in self._monitored.items() if name != "log_likelihood")
+        return not any(median_rhat(draws) > LARGEST_RHAT for draws in watched)
+
     @property
     def rhat(self) -> dict[str, float]:
         """For each monitored quantity, its R-hat, or the median of its values' R-hats."""
@@ -139,7 +164,7 @@ class Diagnostics(PrintsAsTable):
             figures = [f"{name.replace('_', '-')} (R-hat {self.rhat[name]:.2f})" for name in rough]
             remarks.append(
                 f"The chains have not fully mixed in {' or '.join(figures)}, so take figures for "
-                f"{'that' if len(rough) == 1 else 'those'} alone as rough, or raise n_warmup. "
+                f"{'that' if len(rough) == 1 else 'those'} alone as rough, or raise n_draws. "
                 f"{self._consequence}".strip()
             )
         if self._divergent_share > NOTABLY_DIVERGENT:

@@ -22,6 +22,7 @@ from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.posterior import Posterior
 from bnnmc.results.problems import (
     chain_halves,
+    drift_problems,
     fit_problems,
     prediction_error,
     sampler_problems,
@@ -171,10 +172,9 @@ class NetworkPosterior(Posterior):
             chances = predictions.mean(axis=(0, 1))
             entropy = special.entr(chances).sum() / len(points)
             error_scale = (max(entropy, LEAST_ENTROPY) / (chances.size / len(points) - 1)) ** 0.5
-        n_values = (rows.weights[:, None] * ~np.isnan(rows.y)).sum()
         predictions = predictions.reshape(*predictions.shape[:2], -1)
         variance = variance.reshape(len(variance), -1)
-        noise, fits = variance.mean(axis=0), self.stats["log_likelihood"] / n_values
+        noise, fits = variance.mean(axis=0), self.stats["log_likelihood"] / model.n_values
         problems = sampler_problems(self.stats, self._run.thin)
         problems += fit_problems(predictions, noise, fits, misfit)
         shift = prediction_error(predictions, noise)
@@ -183,6 +183,7 @@ class NetworkPosterior(Posterior):
         consequence += f", and change those by {width_change:.0%}." if "noise" in monitored else "."
         problems = problems or width_problems(width_change)
         problems = problems or start_problems(self.stats, self._run.n_warmup, predictions)
+        problems += drift_problems(self._run.history / model.n_values, misfit)
         error = max(prediction_error(predictions, noise, LEAST_SD**2), width_change) / error_scale
         return Diagnostics(monitored, self.stats, problems, consequence), error
 

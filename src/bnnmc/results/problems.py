@@ -8,6 +8,7 @@ is sound. So each check asks whether a fault is large enough to matter to a pred
 import numpy as np
 
 from bnnmc.data.checks import Floats
+from bnnmc.inference.mcmc.settling import drift, judged
 from bnnmc.results.diagnostics import LARGEST_RHAT, rhat_and_ess, typical_series
 
 FEWEST_DRAWS = 40
@@ -19,14 +20,15 @@ MOST_DIVERGENT = 0.25
 LARGEST_ERROR = 0.2
 # The relative Monte Carlo error of that sd. An eighth moves the ends of a 90% interval as much.
 LARGEST_WIDTH_ERROR = 0.125
-# Log-likelihood gaps in nats per target value: 0.4 is a 50% larger noise sd, and 0.25 a 28% larger.
-LARGEST_LAG, LARGEST_DRIFT = 0.4, 0.25
+# Log-likelihood gaps in nats per target value: 0.4 is a 50% larger noise sd, and 0.04 a 4% larger.
+LARGEST_LAG, LARGEST_DRIFT = 0.4, 0.04
 # A looser limit, since one chain may fit the training rows better for a while and predict no
 # better.
 LARGEST_LEAD = 1.0
 # Errors below this share of a target's spread are not worth a warning.
 NEGLIGIBLE = 0.01
 LEAST_VARIANCE = (NEGLIGIBLE / LARGEST_ERROR) ** 2
+DRIFTING = "The fit was still improving while the draws were made: raise effort, or n_warmup."
 
 
 def sampler_problems(stats: dict[str, Floats], thin: int) -> list[str]:
@@ -53,7 +55,7 @@ def sampler_problems(stats: dict[str, Floats], thin: int) -> list[str]:
 def fit_problems(
     predictions: Floats, noise_variance: Floats, log_likelihood: Floats, misfit: Floats
 ) -> list[str]:
-    """Find a lagging chain, a drifting log-likelihood, and chains that disagree.
+    """Find a lagging chain, and chains that disagree.
 
     `predictions` (chain, draw, value), `noise_variance` (value,) and `misfit`, each chain's
     training RMSE, are in units of the target's sd. `log_likelihood` is (chain, draw), per target
@@ -72,16 +74,20 @@ def fit_problems(
             f"Chain {worst} is stuck at a much worse fit than chain {best}: raise "
             "n_warmup, use more hidden units, or try another random_state."
         )
-    early, late = log_likelihood[:, :half], log_likelihood[:, -half:]
-    drift = late.mean() - early.mean()
-    if drift > max(LARGEST_DRIFT, late.std(axis=1).mean()) and misfit.mean() > NEGLIGIBLE:
-        problems.append("The fit was still improving while the draws were made: raise n_warmup.")
     if (share := prediction_error(predictions, noise_variance)) > LARGEST_ERROR:
         problems.append(
             f"The chains disagree: another run would move predictions by about {share:.0%} of "
             "their error bars. Raise n_warmup and n_draws, or n_chains."
         )
     return problems
+
+
+def drift_problems(history: Floats, misfit: Floats) -> list[str]:
+    """`history` is the (chain, iteration) log-likelihood for each target value."""
+    if history.shape[1] < 8 or misfit.mean() <= NEGLIGIBLE:
+        return []
+    rise, chance = drift(judged(history))
+    return [DRIFTING] if rise > max(LARGEST_DRIFT, 2 * chance) else []
 
 
 def start_problems(stats: dict[str, Floats], n_warmup: int, predictions: Floats) -> list[str]:

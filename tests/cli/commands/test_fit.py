@@ -53,3 +53,11 @@ def test_refusals(run, options, message):
     code, _, err = run(f"fit parts.csv {{numbers}} {options} -o m.bnn")
     assert code != 0
     assert message in err
+
+
+def test_effort_reaches_the_model_and_a_bad_one_is_refused(run):
+    assert run("fit parts.csv {numbers} --effort 0.5 -o m.bnn").code == 0
+    assert bnnmc.load("m.bnn").effort == 0.5
+    refused = run("fit parts.csv {numbers} --effort 5000 -o other.bnn")
+    assert refused.code == 1
+    assert "effort must be at most 1,000" in refused.err

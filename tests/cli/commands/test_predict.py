@@ -22,7 +22,7 @@ def test_predictions_are_those_of_the_library(run, parts):
     assert list(table) == ["strength_mean", "strength_sd", "strength_lower", "strength_upper"]
     exact = [expected.mean, expected.std, *expected.interval(0.8)]
     assert (np.abs(table.to_numpy().T - exact) < 0.01 * expected.std).all()
-    assert table.equals(table.round(5))
+    assert table.equals(table.map(lambda value: float(f"{value:.6g}")))
 
 
 def test_classes(run, parts):

@@ -8,7 +8,7 @@ import numpy as np
 
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
-from bnnmc._core.samplers.chain import advance
+from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc._core.samplers.transition import Transition
 from bnnmc.data.checks import Floats
 from bnnmc.inference.mcmc.run import Run, Snapshot
@@ -27,6 +27,8 @@ class Window:
     prepare: Callable[[], None] = lambda: None
     # Is shown each chunk's states, and whether the window has ended.
     observe: Callable[[Floats, bool], None] | None = None
+    # Gives each of some states' log scale, for a run that keeps a trace.
+    log_scale: Callable[[Floats], Floats] | None = None
 
 
 # Builds one chain's windows, given its number and the threads that may share its work.
@@ -42,7 +44,7 @@ class Chain:
     """The run sees whole chunks only, and their lengths change no draw."""
 
     def __init__(self, windows: list[Window], run: Run, number: int, goal: int) -> None:
-        """It is finished after `goal` iterations, which is at least the warm-up."""
+        """It is finished after `goal` iterations."""
         self._windows, self._run, self._number, self._goal = windows, run, number, goal
         self._transition = windows[-1].transition
         self.work_queue = self._transition.target.work_queue
@@ -87,13 +89,16 @@ class Chain:
 
     def _warm_up(self, stop: StopFlag) -> int:
         window, first = self._window()
-        gains = window.gains[first : first + self._chunk]
+        gains = window.gains[first : first + min(self._chunk, self._goal - self.done)]
         width = self._run.stats.shape[2] - self._transition.n_notes
         states = np.empty((len(gains), len(self._state)))
         stats = np.empty((len(gains), width + window.transition.n_notes))
         window.prepare()
         if not advance(window.transition, self._state, self._stream, gains, 1, states, stats, stop):
             return 0
+        if window.log_scale and self._run.trace is not None:
+            traced = stats[:, STATS.index("log_likelihood")], window.log_scale(states)
+            self._run.trace[self._number, self.done :][: len(gains)] = np.column_stack(traced)
         if window.observe:
             window.observe(states, first + len(gains) == len(window.gains))
         return len(gains)

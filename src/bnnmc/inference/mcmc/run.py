@@ -18,6 +18,7 @@ from bnnmc.data.stored import Saved, require, stored_floats
 MAX_CHAINS, MAX_WARMUP = 1024, 10**8
 MAX_DRAWS_GB = 4.0
 LIMIT_VARIABLE = "BNNMC_MAX_DRAWS_GB"
+TRACED = "log_likelihood", "log_scale"
 
 
 class Snapshot(NamedTuple):
@@ -37,6 +38,8 @@ class Run:
     chains: list[Snapshot]
     draws: Floats  # (chain, draw, state), with room for the draws still to come
     stats: Floats  # (chain, draw, STATS and the transition's notes)
+    # (chain, iteration, TRACED) of a warm-up whose length depends on it; NaN where none was made.
+    trace: Floats | None = None
 
     @classmethod
     def begin(
@@ -47,11 +50,15 @@ class Run:
         n_warmup: int,
         n_draws: int,
         thin: int,
+        is_traced: bool = False,
     ) -> "Run":
         """`start` gives a chain's first state, from its number and a generator of its own."""
         sizes = transition.target.state_size, len(STATS) + transition.n_notes
         draws, stats = (np.zeros((len(seeds), 0, size)) for size in sizes)
         run = cls(n_warmup, thin, [], draws, stats).resized(n_draws)
+        if is_traced:
+            check_memory(len(seeds) * n_warmup * len(TRACED))
+            run.trace = np.full((len(seeds), n_warmup, len(TRACED)), np.nan)
         for number, seed in enumerate(seeds):
             state = start(number, np.random.default_rng(seed.spawn(1)[0]))
             steps, momentum = transition.log_steps.copy(), transition.momentum.copy()
@@ -78,7 +85,8 @@ class Run:
         check_memory(n_chains * n_draws * width)
         draws, stats = (np.zeros((n_chains, n_draws, a.shape[2])) for a in (self.draws, self.stats))
         draws[:, : self.n_draws], stats[:, : self.n_draws] = self.draws, self.stats
-        return replace(self, chains=list(self.chains), draws=draws, stats=stats)
+        trace = None if self.trace is None else self.trace.copy()
+        return replace(self, chains=list(self.chains), draws=draws, stats=stats, trace=trace)
 
     def end(self) -> None:
         """Give up the draws still to come, when all chains have come equally far."""
@@ -87,7 +95,17 @@ class Run:
 
     def of_chain(self, number: int) -> "Run":
         one = slice(number, number + 1)
-        return replace(self, chains=self.chains[one], draws=self.draws[one], stats=self.stats[one])
+        trace = None if self.trace is None else self.trace[one]
+        own = self.chains[one], self.draws[one], self.stats[one], trace
+        return Run(self.n_warmup, self.thin, *own)
+
+    @property
+    def history(self) -> Floats:
+        """(chain, iteration): the log-likelihood in any traced warm-up, then at each draw."""
+        fits = self.named_stats()["log_likelihood"]
+        if self.trace is None:
+            return fits
+        return np.hstack([self.trace[:, ~np.isnan(self.trace[0, :, 0]), 0], fits])
 
     def named_stats(self) -> dict[str, Floats]:
         kept = self.stats[:, : self.n_complete]
@@ -100,16 +118,18 @@ class Run:
         for k, chain in enumerate(chains):
             made = max(0, chain["done"] - self.n_warmup)
             chain |= {"draws": self.draws[k, :made], "stats": self.stats[k, :made]}
+            if self.trace is not None:
+                chain["trace"] = self.trace[k, : chain["done"]]
         lengths = {"n_warmup": self.n_warmup, "n_draws": self.n_draws, "thin": self.thin}
         return lengths | {"chains": chains}
 
     @classmethod
-    def from_saved(cls, saved: Saved, transition: Transition) -> "Run":
+    def from_saved(cls, saved: Saved, transition: Transition, is_traced: bool = False) -> "Run":
         seed, blank = np.random.SeedSequence(0), np.zeros(transition.target.state_size)
         seeds = [seed] * check_count("the number of chains", len(saved["chains"]))
         n_warmup = check_count("n_warmup", saved["n_warmup"], 0, MAX_WARMUP)
         n_draws, thin = (check_count(name, saved[name]) for name in ("n_draws", "thin"))
-        run = cls.begin(transition, lambda *_: blank, seeds, n_warmup, n_draws, thin)
+        run = cls.begin(transition, lambda *_: blank, seeds, n_warmup, n_draws, thin, is_traced)
         for k, chain in enumerate(saved["chains"]):
             done = check_count("a chain's length", chain["done"], 0, run.n_iterations)
             made, what = max(0, done - n_warmup), f"chain {k}"
@@ -117,6 +137,9 @@ class Run:
             require(chain["stats"].shape == (made, run.stats.shape[2]), what)
             run.draws[k, :made] = stored_floats(chain["draws"], (made, len(blank)), what)
             run.stats[k, :made] = chain["stats"]
+            if run.trace is not None:
+                require(chain["trace"].shape == run.trace[k, :done].shape, what)
+                run.trace[k, :done] = chain["trace"]
             state = stored_floats(chain["state"], blank.shape, what)
             log_steps = stored_floats(chain["log_steps"], transition.log_steps.shape, what)
             momentum = chain.get("momentum", np.zeros(0))

@@ -2,14 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
 from bnnmc._core.base.buffers import StopFlag
-from bnnmc.inference.mcmc.chain import Chain, MakeWindows
+from bnnmc.inference.mcmc.chain import Chain, MakeWindows, Window
 from bnnmc.inference.mcmc.run import Run
+from bnnmc.inference.mcmc.settling import Settling
 from bnnmc.inference.progress import progress_bar
 from bnnmc.inference.threads import map_threads, thread_count
 
@@ -22,12 +23,23 @@ def complete_run(
     while_waiting: Callable[[], None] = lambda: None,
     checks: Sequence[int] = (),
     is_enough: Callable[[], bool] = lambda: False,
+    settling: Settling | None = None,
 ) -> None:
     """Fill in `run`, which is consistent at every moment, so that an interruption loses little.
 
     The chains wait for each other at the numbers of draws in `checks`, and the run ends at the
-    first where it `is_enough`.
+    first where it `is_enough`. With `settling`, they do so in warm-up too.
     """
+    # Compiling a target for every round would be a tenth of a small fit. One that spare threads
+    # have shared cannot serve again.
+    unshared = cache(lambda chain: make_windows(chain, 1))
+
+    def windows(chain: int, n_workers: int) -> list[Window]:
+        if n_workers == 1:
+            return unshared(chain)
+        unshared.cache_clear()
+        return make_windows(chain, n_workers)
+
     with progress_bar(progress, len(run.chains) * run.n_iterations, "Sampling") as bar:
 
         def report() -> None:
@@ -38,8 +50,10 @@ def complete_run(
             if n_jobs != 1 and type(get_active_backend()[0]).__name__ == "DaskDistributedBackend":
                 _run_on_cluster(make_windows, run, goal, report)
             else:
-                _run_on_threads(make_windows, run, goal, thread_count(n_jobs), report)
+                _run_on_threads(windows, run, goal, thread_count(n_jobs), report)
 
+        while settling and (goal := settling.next_goal(run)):
+            run_until(goal)
         furthest = max(chain.done for chain in run.chains)
         for goal in (run.n_warmup + n_draws for n_draws in checks):
             if furthest <= goal < run.n_iterations:
@@ -51,15 +65,18 @@ def complete_run(
         run_until(run.n_iterations)
 
 
+def _short_of(run: Run, goal: int) -> list[int]:
+    return [k for k, chain in enumerate(run.chains) if chain.done < goal]
+
+
 def _run_on_threads(
     make_windows: MakeWindows, run: Run, goal: int, n_threads: int, report: Callable[[], None]
 ) -> None:
     """Chains take turns, so all have draws after Ctrl-C, and no core idles near the end."""
-    n_chains = len(run.chains)
-    chains = [
-        Chain(make_windows(k, max(1, n_threads // n_chains)), run, k, goal) for k in range(n_chains)
-    ]
-    waiting = deque(chain for chain in chains if not chain.finished)
+    if not (numbers := _short_of(run, goal)):
+        return
+    n_chains, n_workers = len(numbers), max(1, n_threads // len(numbers))
+    waiting = deque(Chain(make_windows(k, n_workers), run, k, goal) for k in numbers)
     queues = [chain.work_queue for chain in waiting if chain.work_queue]
     stop = StopFlag()
 
@@ -96,14 +113,16 @@ def _run_on_cluster(
     # What a window learns by observing is not in a snapshot, so such a chain goes in one round.
     observes = any(window.observe for window in make_windows(0, 1))
     length = run.n_iterations if observes else 128
-    while (done := min(chain.done for chain in run.chains)) < goal:
+    while numbers := _short_of(run, goal):
+        enough = min(run.chains[k].done for k in numbers) + length
         tasks = (
-            delayed(_run_part)(make_windows, k, run.of_chain(k), goal, done + length)
-            for k in range(len(run.chains))
+            delayed(_run_part)(make_windows, k, run.of_chain(k), goal, enough) for k in numbers
         )
-        for number, part in enumerate(Parallel(n_jobs=-1, batch_size=1)(tasks)):
-            run.draws[number], run.stats[number] = part.draws[0], part.stats[0]
-            run.chains[number] = part.chains[0]
+        for k, part in zip(numbers, Parallel(n_jobs=-1, batch_size=1)(tasks), strict=True):
+            run.draws[k], run.stats[k] = part.draws[0], part.stats[0]
+            if run.trace is not None and part.trace is not None:
+                run.trace[k] = part.trace[0]
+            run.chains[k] = part.chains[0]
         report()
         length *= 2
 

@@ -11,6 +11,7 @@ from bnnmc._core.samplers.descent import Descent
 from bnnmc._core.samplers.hmc import GuardedHamiltonian, Hamiltonian, PersistentHamiltonian
 from bnnmc._core.samplers.metropolis import RandomWalk
 from bnnmc._core.targets.function import FunctionTarget
+from bnnmc._core.targets.noncentered import NoncenteredTarget
 from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc._core.targets.unitwise import IntegratedTarget
 from bnnmc.data.settings import check_fraction
@@ -28,7 +29,7 @@ DENSITY_LENGTH, MOST_DENSITY_LEAPFROGS = 2.0, 256
 
 @dataclass(frozen=True)
 class HMC(Sampler):
-    """Hamiltonian Monte Carlo on the weights, with Gibbs updates of everything else.
+    """Hamiltonian Monte Carlo on the weights and their scales, with Gibbs updates of the rest.
 
     Parameters
     ----------
@@ -91,26 +92,35 @@ class Trajectories(Moves):
     persistence: float = 0  # the share of its momentum that the next trajectory keeps
     tolerance: float = 0  # with persistence, warm-up accepts any smaller error in the energy
     reparameterized: bool = False  # the linear path makes up for the hidden units' linear change
+    kronecker: bool = False  # the later layers' metric follows the weights
+    anchor_sd: float = 0  # about how far a trajectory can move a log scale; 0 leaves them out
     jump_steps: float = 0  # single units jump too if a radian takes more steps; 0 is never
     n_flips: int = 0  # Metropolis changes of sign, for weights under the Jeffreys prior
     descent_share: float = 0  # of warm-up, which is stochastic gradient descent at this rate
     learning_rate: float = 0
 
     def __str__(self) -> str:
-        extras = {"linear reparameterisation": self.reparameterized, "jumps": self.jump_steps}
+        extras = {
+            "linear reparameterisation": self.reparameterized,
+            "Kronecker metric": self.kronecker,
+            "non-centred scales": self.anchor_sd,
+            "jumps": self.jump_steps,
+        }
         steps = f"HMC, up to {self.most_steps} leapfrog steps"
         return ", ".join([steps, *(name for name, is_used in extras.items() if is_used)])
 
     def transition(self, model: Model, target: NetworkTarget) -> Hamiltonian:
         if self.reparameterized:
             target.add_reparameterization(model.rows.X, model.rows.weights)
+        target.has_kronecker_metric = self.kronecker
         target.n_stretches, target.n_flips = self.n_stretches, self.n_flips
         counts = self.fewest_steps, self.most_steps
         steps = self.length, self.step, self.jitter, self.target_accept
         jumps = _unit_jumps(model, target) if self.jump_steps else None
+        moved = NoncenteredTarget(target, self.anchor_sd) if self.anchor_sd else target
         if not self.persistence:
-            return Hamiltonian(target, *counts, *steps, jumps, self.jump_steps)
-        transition = PersistentHamiltonian(target, *counts, *steps, jumps, self.jump_steps)
+            return Hamiltonian(moved, *counts, *steps, jumps, self.jump_steps)
+        transition = PersistentHamiltonian(moved, *counts, *steps, jumps, self.jump_steps)
         transition.persistence = self.persistence
         return transition
 
@@ -128,8 +138,10 @@ class Trajectories(Moves):
 
         rates = self.learning_rate * np.cos(np.linspace(0, 1.5, n_descents)) ** 2
         n_batches = math.ceil(self.most_steps * len(model.rows) / BATCH_ROWS)
+        target = transition.target
+        weights_alone = target.centered if isinstance(target, NoncenteredTarget) else target
         return [
-            Window(Descent(transition.target, n_batches), rates, warmup[0].prepare),
+            Window(Descent(weights_alone, n_batches), rates, warmup[0].prepare),
             *(replace(each, prepare=partial(prepare, each)) for each in (*warmup, draws)),
         ]
 

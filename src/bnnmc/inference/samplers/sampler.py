@@ -96,7 +96,7 @@ class Moves(ABC):
                 check_positive(name, value, or_zero=True)
             else:
                 check_flag(name, value) if field.type is bool else check_count(name, value, 0)
-        require(moves.held_share <= 1, "warm-up")
+        require(moves.held_share < 1, "warm-up")
         return moves
 
 
