@@ -7,10 +7,11 @@ import re
 import sys
 from pathlib import Path
 
-from benchmarks.speed import after_fit, answers, growth, many_rows, mile, steps
+from benchmarks.speed import after_fit, answers, efforts, growth, many_rows, mile, steps
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 TABLES = {
+    "efforts": efforts.loss_against_time,
     "steps": steps.step_costs,
     "answers": answers.effective_draws,
     "cold": answers.cold_starts,

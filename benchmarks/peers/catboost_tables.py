@@ -1,10 +1,11 @@
 """CatBoost as a practised user runs it: the mean of five fits, each stopped on its own fifth."""
 
 import time
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from catboost import CatBoostClassifier, CatBoostRegressor
+from catboost import CatBoost, CatBoostClassifier, CatBoostRegressor
 
 N_FITS = 5
 SETTINGS = {
@@ -30,14 +31,27 @@ def cleaned(X: pd.DataFrame) -> np.ndarray:
     return np.hstack([X.fillna(X.median()).to_numpy(float), flags.to_numpy(float)])
 
 
+def fitted(X, y, is_regression: bool, **changes) -> Iterator[tuple[CatBoost, np.ndarray]]:
+    """Each model, and which rows it held out."""
+    kind = CatBoostRegressor if is_regression else CatBoostClassifier
+    for k in range(N_FITS):
+        held, model = np.arange(len(y)) % N_FITS == k, kind(random_seed=k, **SETTINGS | changes)
+        yield model.fit(X[~held], y[~held], eval_set=(X[held], y[held])), held
+
+
 def predictions(X, y, X_test, is_regression: bool) -> np.ndarray:
     """Means, or the classes' probabilities."""
-    kind, found = CatBoostRegressor if is_regression else CatBoostClassifier, []
-    for k in range(N_FITS):
-        held = np.arange(len(y)) % N_FITS == k
-        model = kind(random_seed=k, **SETTINGS).fit(X[~held], y[~held], eval_set=(X[held], y[held]))
-        found.append(model.predict(X_test) if is_regression else model.predict_proba(X_test))
-    return np.mean(found, axis=0)
+    predict = CatBoostRegressor.predict if is_regression else CatBoostClassifier.predict_proba
+    return np.mean([predict(model, X_test) for model, _ in fitted(X, y, is_regression)], axis=0)
+
+
+def quantiles(X, y, X_test, levels: np.ndarray, **changes) -> np.ndarray:
+    """(level, row): the mean, plus the quantiles of the held-out residuals."""
+    means, residuals = [], []
+    for model, held in fitted(X, y, True, **changes):
+        means.append(model.predict(X_test))
+        residuals.extend(y[held] - model.predict(X[held]))
+    return np.mean(means, axis=0) + np.quantile(residuals, levels)[:, None]
 
 
 def seconds(table, is_regression: bool) -> float:

@@ -1,7 +1,6 @@
 """The time to an answer: effective draws a second, and a fit from a cold process."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy.special import logsumexp
 
 import bnnmc
 from benchmarks.shapes import PLAIN, problem
-from benchmarks.speed.processes import run_python
+from benchmarks.speed.processes import best_time, run_python
 from bnnmc.results.diagnostics import rhat_and_ess
 
 PEERS = {
@@ -18,6 +17,7 @@ PEERS = {
     "PyMC with nutpie": ("benchmarks.peers.pymc_nutpie", "noncentred"),
 }
 WARMUP, DRAWS = 150, 300
+SEEDS = 7  # of which the median is given: on shape C some chains find a second mode
 
 COLD_FIT = """
 import bnnmc
@@ -49,31 +49,23 @@ def held_out(draws, X, y):
     return means, np.mean(logsumexp(log_density, axis=0) - np.log(len(log_density)))
 
 
+def own_run(shape, seed):
+    hidden, X, y, X_test, y_test = problem(shape)
+    run = {"n_warmup": WARMUP, "n_draws": DRAWS, "n_jobs": 1, "progress": False}
+    model = bnnmc.BNNRegressor(hidden, random_state=seed, **run, **PLAIN)
+    seconds = best_time(lambda: model.fit(X, y), rounds=2)  # a first fit also imports
+    ess = median_ess(model.function_draws(X_test))
+    return ess / seconds, seconds, ess, model.predictive(X_test).logpdf(y_test).mean()
+
+
 def effective_draws():
     yield "", "seconds", "compiling", "ESS", "ESS/s", "with compiling", "log-lik.", "bnnmc's lead"
     for shape in "BC":
-        hidden, X, y, X_test, y_test = problem(shape)
-        run = {"n_warmup": WARMUP, "n_draws": DRAWS, "n_jobs": 1, "progress": False}
-        model = bnnmc.BNNRegressor(hidden, random_state=0, **run, **PLAIN)
-        model.fit(X, y)  # the first fit also imports what diagnostics need
-        started = time.process_time()
-        model.fit(X, y)
-        seconds = time.process_time() - started
-        ess, score = (
-            median_ess(model.function_draws(X_test)),
-            model.predictive(X_test).logpdf(y_test),
-        )
-        ours = ess / seconds
-        yield (
-            f"{shape}: bnnmc",
-            f"{seconds:.2f}",
-            "",
-            f"{ess:.0f}",
-            f"{ours:.0f}",
-            "",
-            f"{score.mean():.3f}",
-            "",
-        )
+        _, _, _, X_test, y_test = problem(shape)
+        runs = sorted(own_run(shape, seed) for seed in range(SEEDS))
+        ours, seconds, ess, score = runs[SEEDS // 2]
+        rates = f"{ours:.0f} ({runs[0][0]:.0f} to {runs[-1][0]:.0f})"
+        yield f"{shape}: bnnmc", f"{seconds:.2f}", "", f"{ess:.0f}", rates, "", f"{score:.3f}", ""
         for name in PEERS:
             n_chains = 2 if name.startswith("NumPyro") else 1
             draws, _ = peer_run(name, shape, n_chains, WARMUP, DRAWS, one_core=True)

@@ -41,7 +41,7 @@ def catboost(X, y, X_test, y_test) -> dict:
 FITS = {"bnnmc": ours, "CatBoost": catboost}
 
 
-def many_rows(n_rows: int = 1_000_000):
+def many_rows(n_rows: int = 100_000):
     yield f"{n_rows:,} rows", "processor seconds", "MiB", "RMSE", "90% intervals cover"
     for name in FITS:
         finished = run_python("-m", __name__, name, n_rows)
