@@ -66,6 +66,7 @@ def test_a_new_level_is_drawn_from_the_spread_of_the_others(n_levels):
     effects, site = rng.normal(size=n_levels), np.arange(4 * n_levels) % n_levels
     y = effects[site] + 0.3 * rng.normal(size=len(site))
     model = fitted(site[:, None], y, categorical=[0])
+    assert "Repeats of one design" not in str(model.posterior_.summary())
     known = model.predictive(np.arange(n_levels)[:, None], noise=False)
     assert rms(known.mean - effects) < 0.25
     with pytest.warns(bnnmc.DataWarning, match="not in the training data") as caught:

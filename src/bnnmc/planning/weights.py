@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from bnnmc.data.checks import Floats
@@ -94,9 +95,11 @@ def _are_scattered(merged: Dataset, defaults: Defaults) -> bool:
     return bool(n_scattered >= 2 or n_pairs < defaults.weights.chance_pairs)
 
 
-def scattered_repeats(rows: Dataset, defaults: Defaults) -> Repeats | None:
+def scattered_repeats(
+    rows: Dataset, defaults: Defaults, columns: NDArray[np.bool_] | slice = slice(None)
+) -> Repeats | None:
     """None if repeats are few, or on a grid: new rows then fall on known designs, whose own errors
-    are worth learning.
+    are worth learning. Only these `columns` can scatter them.
     """
     repeats, fewest = Repeats.of(rows), defaults.repeats.fewest_results
     n_designs = repeats.designs.max() + 1
@@ -105,7 +108,7 @@ def scattered_repeats(rows: Dataset, defaults: Defaults) -> Repeats | None:
         or not defaults.repeats.fewest_designs <= n_designs <= len(rows) / fewest
     ):
         return None
-    is_scattered = any(2 * len(np.unique(own)) > n_designs for own in rows.X.T)
+    is_scattered = any(2 * len(np.unique(own)) > n_designs for own in rows.X.T[columns])
     return repeats if is_scattered and repeats.counts.mean() >= fewest else None
 
 
@@ -114,10 +117,12 @@ def with_shared_errors(
 ) -> Model:
     """Discounts repeats by the correlation of their errors, from a pilot run on their means."""
     is_known = isinstance(settings.noise, GaussianNoise) and settings.noise.sd is not None
+    # What the rows of one level share is that level's effect, which the model has a place for.
+    is_numeric = model.encoding.n_levels == 0
     if (
         settings.why_plain
         or is_known
-        or not (repeats := scattered_repeats(model.distinct, defaults))
+        or not (repeats := scattered_repeats(model.distinct, defaults, is_numeric))
     ):
         return model
     family, means = cast(Regression, model.family), repeats.means()
