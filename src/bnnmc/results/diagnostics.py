@@ -33,21 +33,24 @@ def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
     rhat, ess = np.full((2, series.shape[2]), np.nan)
     varying = np.ptp(series, axis=(0, 1)) > 0
     if draws.shape[1] >= FEWEST_DRAWS and varying.any():
-        series = np.moveaxis(series[..., varying], 2, 0)
-        # R-hat needs two chains; the halves of a single one serve.
-        half = series.shape[2] // 2
-        split = series if len(draws) > 1 else series[..., : 2 * half].reshape(-1, 2, half)
+        series = series[..., varying]
+        split, series = (np.moveaxis(each, 2, 0) for each in (_as_several(series), series))
         with np.errstate(all="ignore"):
             rhat[varying], ess[varying] = array_stats.rhat(split), array_stats.ess(series)
     return rhat, ess
+
+
+def _as_several(draws: Floats) -> Floats:
+    """R-hat needs two chains; the halves of a single one serve."""
+    half = draws.shape[1] // 2
+    return draws if len(draws) > 1 else draws[:, : 2 * half].reshape(2, half, *draws.shape[2:])
 
 
 def median_rhat(draws: Floats) -> float:
     """The same R-hat for all series at once. ArviZ's loop would take as long as a small fit."""
     from scipy.stats import rankdata
 
-    if len(draws) == 1:
-        draws = np.stack(np.split(draws[0, : draws.shape[1] // 2 * 2], 2))
+    draws = _as_several(draws)
     series, half = np.moveaxis(typical_series(draws), 2, 0), draws.shape[1] // 2
     pooled = np.hstack([series[..., :half], series[..., -half:]]).reshape(len(series), -1)
     pooled = pooled[np.ptp(pooled, axis=1) > 0]

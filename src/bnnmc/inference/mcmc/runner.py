@@ -35,10 +35,7 @@ def complete_run(
     unshared = cache(lambda chain: make_windows(chain, 1))
 
     def windows(chain: int, n_workers: int) -> list[Window]:
-        if n_workers == 1:
-            return unshared(chain)
-        unshared.cache_clear()
-        return make_windows(chain, n_workers)
+        return unshared(chain) if n_workers == 1 else make_windows(chain, n_workers)
 
     with progress_bar(progress, len(run.chains) * run.n_iterations, "Sampling") as bar:
 
@@ -65,18 +62,15 @@ def complete_run(
         run_until(run.n_iterations)
 
 
-def _short_of(run: Run, goal: int) -> list[int]:
-    return [k for k, chain in enumerate(run.chains) if chain.done < goal]
-
-
 def _run_on_threads(
     make_windows: MakeWindows, run: Run, goal: int, n_threads: int, report: Callable[[], None]
 ) -> None:
     """Chains take turns, so all have draws after Ctrl-C, and no core idles near the end."""
-    if not (numbers := _short_of(run, goal)):
-        return
-    n_chains, n_workers = len(numbers), max(1, n_threads // len(numbers))
-    waiting = deque(Chain(make_windows(k, n_workers), run, k, goal) for k in numbers)
+    n_chains = len(run.chains)
+    chains = [
+        Chain(make_windows(k, max(1, n_threads // n_chains)), run, k, goal) for k in range(n_chains)
+    ]
+    waiting = deque(chain for chain in chains if not chain.finished)
     queues = [chain.work_queue for chain in waiting if chain.work_queue]
     stop = StopFlag()
 
@@ -113,16 +107,16 @@ def _run_on_cluster(
     # What a window learns by observing is not in a snapshot, so such a chain goes in one round.
     observes = any(window.observe for window in make_windows(0, 1))
     length = run.n_iterations if observes else 128
-    while numbers := _short_of(run, goal):
-        enough = min(run.chains[k].done for k in numbers) + length
+    while (done := min(chain.done for chain in run.chains)) < goal:
         tasks = (
-            delayed(_run_part)(make_windows, k, run.of_chain(k), goal, enough) for k in numbers
+            delayed(_run_part)(make_windows, k, run.of_chain(k), goal, done + length)
+            for k in range(len(run.chains))
         )
-        for k, part in zip(numbers, Parallel(n_jobs=-1, batch_size=1)(tasks), strict=True):
-            run.draws[k], run.stats[k] = part.draws[0], part.stats[0]
+        for number, part in enumerate(Parallel(n_jobs=-1, batch_size=1)(tasks)):
+            run.draws[number], run.stats[number] = part.draws[0], part.stats[0]
             if run.trace is not None and part.trace is not None:
-                run.trace[k] = part.trace[0]
-            run.chains[k] = part.chains[0]
+                run.trace[number] = part.trace[0]
+            run.chains[number] = part.chains[0]
         report()
         length *= 2
 
