@@ -117,7 +117,7 @@ def independent(distribution):
 def normal_mixture(n_components, varying, spreads, ceilings):
     own, floors = DEFAULTS.mixture, np.full(len(spreads), DEFAULTS.noise.floor)
     priors = np.tile(own.prior, (n_components - 1, 1))
-    return NormalMixture(n_components, varying, spreads, floors, ceilings, own.gain, priors)
+    return NormalMixture(n_components, varying, spreads, floors, ceilings, 1.0, priors)
 
 
 def with_rows(model, rows):
@@ -132,7 +132,7 @@ def planned_moves(model, sampler, **changes):
 
 
 def start(model, rng, boost=1):
-    return small_state(model, DEFAULTS.start, rng, boost)
+    return small_state(model, rng, dict.fromkeys(["input", "hidden", "output"], boost))
 
 
 def tame_states(model, rng, n=1):

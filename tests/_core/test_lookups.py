@@ -12,6 +12,7 @@ from bnnmc import HMC, GaussianNoise, HeteroscedasticNoise
 from bnnmc.data.columns import Columns
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.encoding.lookups import Lookups
+from bnnmc.model.priors import Hyperprior
 from bnnmc.planning.defaults import DEFAULTS
 from tests._core import reference
 from tests._core.models import draft, planned_moves, tame_states
@@ -30,6 +31,7 @@ def auto_model(
     noise=None,
     n_classes=0,
     signs=(),
+    is_learned=False,
 ):
     """Numbers, a quarter of whose rows lack one, and a category whose effects are looked up."""
     X = np.column_stack([rng.normal(size=(n_rows, n_inputs)), np.arange(n_rows) % 3])
@@ -38,6 +40,8 @@ def auto_model(
     rows = Dataset(X, (y > 0) * 1.0 if n_classes else y, np.ones(n_rows))
     columns = Columns.of_categories([None] * n_inputs + [["a", "b", "c"]])
     defaults = DEFAULTS.changed({"inputs.most_dummies": 2, "inputs.rank": 2})
+    if not is_learned:  # so that tolerances hold whatever the defaults learn
+        defaults = replace(defaults, hyperprior=Hyperprior(), class_hyperprior=Hyperprior())
     network = {"hidden": hidden, "activation": activation, "dtype": dtype, "signs": dict(signs)}
     auto = {"standardize": True, "has_standard_inputs": False}
     return draft(columns, rows, n_classes, defaults, noise=noise, **network, **auto)
@@ -93,8 +97,8 @@ def test_energy_and_gradient(instruction_set, dtype, noise, shape, n_targets, se
 
 
 CASES = {
-    "two targets": {"n_targets": 2},
-    "classes, two layers": {"n_classes": 2, "hidden": (2, 2)},
+    "two targets": {"n_targets": 2, "is_learned": True},
+    "classes, two layers": {"n_classes": 2, "hidden": (2, 2), "is_learned": True},
     "monotone": {"signs": {0: -1}, "hidden": (2, 2)},
 }
 

@@ -15,5 +15,5 @@ def test_a_row_alone_has_the_outputs_that_it_has_in_a_tile(
     model = auto_model(rng, **shape | {"n_rows": 8}, n_targets=n_targets)
     states = tame_states(model, rng, 3)[:, : model.layout.n_weights].copy()
     cells = model.given.X[[0 if is_whole else 1, 2]]
-    found = one_row.outputs(model.network(cells[:1]), states)
-    np.testing.assert_array_equal(found, model.network(cells).outputs(states)[..., :1])
+    alone, both = (model.at(each, states).network for each in (cells[:1], cells))
+    np.testing.assert_array_equal(one_row.outputs(alone, states), both.outputs(states)[..., :1])

@@ -51,9 +51,7 @@ def noise_log_prior(model, states):
         densities = stats.gamma.pdf(variances, shape, scale=1 / rate)
     total = np.log(densities * 2 * variances).sum(axis=1)
     if jeffreys and jeffreys.infer_cutoffs:
-        total += log_scale_density(
-            np.log(cutoff[:, 0] / jeffreys.noise_cutoff), DEFAULTS.hyperprior.cutoff_width
-        )
+        total += log_scale_density(np.log(cutoff[:, 0] / jeffreys.noise_cutoff), 1)
     return total + [uniform_correlation_density(row[size:-1], size) for row in parameters]
 
 

@@ -51,6 +51,9 @@ def test_an_effect_finds_the_peak(assay):
 def test_suggestions_are_searched_spaced_and_rounded_by_ratios(assay, bounds):
     bounds = {"salt": 0.1} | (bounds or {})
     doses = bnnmc.suggest(assay, bounds=bounds, n=3, random_state=0).dose.to_numpy()
+    # Once the peak is in the batch, one run may try the unknown below the least dose so far.
+    doses = doses[doses >= 1e-5]
+    assert len(doses) >= 2 + (len(bounds) == 1)
     assert_allclose(np.log10(doses), -3, atol=0.8)
     assert pdist(np.log10(doses)[:, None]).min() > 0.15
     assert doses.tolist() == [float(f"{dose:.3g}") for dose in doses]

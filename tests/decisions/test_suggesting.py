@@ -89,7 +89,7 @@ def test_parts_sum_to_one_and_keep_to_a_budget(blend):
     assert_allclose(found.iloc[0], [0, 0.4, 0.6], atol=0.02)
     # On the budget's edge, b and c share what the rounded a leaves, and so may need a digit more.
     assert_allclose(found, found.round({"a": 3, "b": 4, "c": 4}), atol=1e-12)
-    table = pd.DataFrame([[0, 0, 1], [0, 0.5, 0.5], [1, 0, 0]], columns=["a", "b", "c"])
+    table = pd.DataFrame([[0, 0, 1], [0, 0.5, 0.5], [0.4, 0.3, 0.3]], columns=["a", "b", "c"])
     assert suggest(blend, table, constraints=rules).index.tolist() == [1]
 
 

@@ -43,8 +43,8 @@ def rms(errors):
 
 
 def assert_same_draws(one, other):
-    for group in ("draws", "stats"):
-        np.testing.assert_equal(getattr(one.posterior_, group), getattr(other.posterior_, group))
+    for group in ("draws", "stats"):  # as plain dicts, which warn of no latent weights
+        np.testing.assert_equal(*(dict(getattr(m.posterior_, group).items()) for m in (one, other)))
 
 
 def planner(estimator, X, y, sample_weight=None, **fields):

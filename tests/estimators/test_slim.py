@@ -10,7 +10,6 @@ import pytest
 
 import bnnmc
 from bnnmc.estimators.slim import _enough_draws
-from bnnmc.planning.defaults import DEFAULTS
 from bnnmc.planning.starts import small_state
 from tests.estimators.small_fits import (
     IGNORE_SHORT_RUNS,
@@ -59,9 +58,7 @@ def test_independent_draws_are_halved_and_repeated_ones_cut_further(gappy):
     """n of N independent draws differ from all by the variance of their mean when n = N / 2."""
     model = gappy[0]._fit.model
     rng = np.random.default_rng(0)
-    states = np.array([small_state(model, DEFAULTS.start, rng) for _ in range(1200)]).reshape(
-        2, 600, -1
-    )
+    states = np.array([small_state(model, rng) for _ in range(1200)]).reshape(2, 600, -1)
     assert 180 < len(_enough_draws(model, states)) < 500
     assert len(_enough_draws(model, states[:, :60].repeat(10, axis=1))) < 100
 

@@ -12,6 +12,7 @@ from tests.estimators.small_fits import noisy_curve, short, tiny
 pytestmark = pytest.mark.filterwarnings("error")
 
 X, Y = noisy_curve(60, 1)
+PLAIN = {"inputs": "standard", "noise": "gaussian"}
 
 
 @pytest.mark.parametrize(("kind", "y"), [(bnnmc.BNNRegressor, Y), (bnnmc.BNNClassifier, Y > 0)])
@@ -36,9 +37,9 @@ def test_a_chain_that_cannot_move_is_reported():
 
 
 def test_one_chain_stuck_at_a_bad_fit_is_named():
-    fit = short(n_chains=3).fit(X, Y)._fit
+    fit = short(n_chains=3, **PLAIN).fit(X, Y)._fit
     # A chain that moves freely but never found the signal is one that sees none.
-    lost = short(n_chains=1).fit(X, np.random.default_rng(0).permutation(Y))._fit.run
+    lost = short(n_chains=1, **PLAIN).fit(X, np.random.default_rng(0).permutation(Y))._fit.run
     fit.run.draws[1], fit.run.stats[1] = lost.draws[0], lost.stats[0]
     diagnostics = NetworkPosterior(fit.model, fit.run).diagnostics
     assert not diagnostics.converged

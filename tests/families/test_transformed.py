@@ -11,6 +11,7 @@ from scipy import integrate, stats
 from bnnmc import Outcome
 from bnnmc.data.observed import Observed
 from bnnmc.families.tails import Tails
+from bnnmc.planning.curves import Shape
 from bnnmc.planning.defaults import DEFAULTS
 from bnnmc.planning.pilot import with_family
 from bnnmc.planning.transformations import TransformationChoice
@@ -31,6 +32,7 @@ OUTCOMES = {
     "counts": (Outcome(0, step=1), lambda z: np.exp(z + 1)),
     "large counts": (Outcome(0, step=1), lambda z: np.exp(z / 2 + 4)),
     "half stars": (Outcome(1, 5, 0.5), lambda z: 3 + z),
+    "dilutions": (Outcome(step=10, ratio=2), lambda z: 10 * np.exp(z)),
 }
 LEVELS = np.array([0.001, 0.05, 0.3, 0.5, 0.8, 0.99])
 N_SAMPLES = 6000
@@ -39,9 +41,10 @@ N_SAMPLES = 6000
 def any_transformation(name, rng):
     outcome, shown = OUTCOMES[name]
     y = outcome._nearest(shown(rng.normal(size=50)))
-    values = Values(Observed.exactly(y), np.ones(50))
+    values = Values(Observed.exactly(y), np.ones(50), np.zeros(50))
     choice = TransformationChoice(values, outcome, outcome, True, True, True, DEFAULTS)
-    return choice.transformation(choice.candidates[rng.integers(len(choice.candidates))])
+    powers = rng.choice([0, 0.35, 1], 2) * np.isfinite(outcome._bounds)
+    return choice.transformation(Shape(tuple(powers), rng.choice([0, 0.3])))
 
 
 def predictor(names, shape, seed, noise=0.5):
@@ -55,9 +58,8 @@ def predictor(names, shape, seed, noise=0.5):
             family, distribution=normal_mixture(*shape, np.full(n, noise), np.full(n, 20.0))
         )
     least = DEFAULTS.noise.least_tail * (family.n_outputs > n)
-    model = with_family(
-        model, replace(family, tails=Tails(least, DEFAULTS.noise.largest_tail)), DEFAULTS
-    )
+    tails = Tails(least, DEFAULTS.noise.largest_tail, rng.choice([1, np.inf]))
+    model = with_family(model, replace(family, tails=tails), DEFAULTS)
     states = tame_states(model, rng, 5)
     states[:, model.noise_start] += np.log(2 * noise)
     if shape is None and len(names) > 1:
@@ -99,6 +101,7 @@ def test_one_distribution(name, shape, noise, seed):
     # A quantile is the least value whose cdf reaches the level.
     quantiles, many = one.quantile(LEVELS)[:, 0], at(len(LEVELS))
     gap = outcome.step or 1e-6 * abs(quantiles) + 1e-300
+    gap = 0.4 * quantiles if outcome.ratio else gap
     assert outcome._holds(quantiles).all()
     assert np.all(many.cdf(quantiles + gap / 4)[:, 0] > LEVELS - 1e-6)
     assert np.all(many.cdf(quantiles - gap)[:, 0] < LEVELS + 1e-6)
@@ -114,7 +117,9 @@ def test_one_distribution(name, shape, noise, seed):
     # Below, at and above a value are all that can happen.
     sides = (np.full(quantiles.shape, side) for side in (-1, 1))
     below, above = (np.exp(many.logpdf(quantiles, censored=side)) for side in sides)
-    np.testing.assert_allclose(above, 1 - many.cdf(quantiles)[:, 0], atol=1e-7)
+    # All that lies within rounding of an excluded bound falls on one float.
+    is_own = quantiles[:, 0] != np.nextafter(outcome._bounds[1], 0)
+    np.testing.assert_allclose(above[is_own], 1 - many.cdf(quantiles)[is_own, 0], atol=1e-7)
     np.testing.assert_allclose(below + density * is_atom + above, 1, atol=1e-7)
 
 

@@ -165,8 +165,9 @@ def test_a_run_that_still_drifts_is_not_converged():
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (600, 4))
     y = rng.normal(np.sin(6 * X[:, 0] * X[:, 1]) + np.abs(X[:, 2] - X[:, 3]), 0.02)
+    plain = {"inputs": "standard", "outcome": "real", "noise": "gaussian"}
     with pytest.warns(bnnmc.SamplingWarning, match="still improving .* raise effort"):
-        model = bnnmc.BNNRegressor(noise="gaussian", effort=0.05, random_state=0).fit(X, y)
+        model = bnnmc.BNNRegressor((24, 12), effort=0.05, random_state=0, **plain).fit(X, y)
     assert not model.posterior_.diagnostics.converged
 
 
@@ -192,13 +193,14 @@ def test_the_least_effort_still_fits():
     assert np.isfinite(fitted(effort=1e-9).predict([[0.0, 1.0]])).all()
 
 
-@pytest.mark.parametrize("n_rows", [200, 40])
-def test_some_chains_of_a_classifier_start_linear_if_rows_are_many(n_rows):
-    X = np.random.default_rng(0).normal(size=(n_rows, 20))
+def test_chains_start_linear_or_not_and_rough_or_smooth():
+    X = np.random.default_rng(0).normal(size=(40, 20))
     model = bnnmc.BNNClassifier()
     plan = model._check(given_rows(model, X, X.sum(axis=1) > 0, None, {})).plan()
     begun, prior = fits.Fit.begin(plan, np.random.SeedSequence(0), DEFAULTS.start), plan.model.prior
-    index = prior.n_weights + [scale.name for scale in prior.scales].index("linear_scale")
-    scales = np.exp([chain.state[index] for chain in begun.run.chains])
-    factor = DEFAULTS.start.class_slopes if n_rows == 200 else 1
-    assert scales / scales[0] == pytest.approx([1, factor, 1, factor])
+    states = np.array([chain.state[prior.n_weights :] for chain in begun.run.chains])
+    scales = dict(zip((scale.name for scale in prior.scales), np.exp(states.T), strict=True))
+    linear, inputs = scales["linear_scale"], scales["input_scale"]
+    assert linear / linear[0] == pytest.approx([1, DEFAULTS.start.class_slopes] * 2)
+    assert len(set(inputs)) == 4
+    assert inputs.max() / inputs.min() == pytest.approx(DEFAULTS.start.class_rough, rel=0.05)

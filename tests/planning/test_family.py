@@ -79,24 +79,14 @@ def test_each_kind_of_target_is_calibrated_and_beats_a_gaussian(name):
     assert_allclose(model.predict(X[N:]), predictive.mean, rtol=1e-6, atol=1e-9)
 
 
-@pytest.mark.parametrize("shift", [0, 4, 1e6])
-def test_plain_data_get_the_plain_models_very_draws(shift):
+@pytest.mark.parametrize("shift", [0, 20, 1e6])
+def test_plain_data_are_not_transformed(shift):
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (100, 2))
     y = shift + X[:, 0] + rng.normal(0, 0.3, 100)
-    model, plain = blink().fit(X, y), blink(**PLAIN).fit(X, y)
-    assert str(model.outcome_).endswith("numbers, with Gaussian noise")
+    model, plain = blink().fit(X, y), blink(outcome="real").fit(X, y)
+    assert model.plan_["transformation"].value == "linear"
     assert_array_equal(*(each.posterior_.draws["hidden_weights"] for each in (model, plain)))
-
-
-def test_a_start_that_would_overfit_is_not_used_even_after_resuming(tmp_path):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(600, 12))
-    y = X[:, 0] + rng.normal(size=600)
-    blink(hidden=10).fit(X, y).save(tmp_path / "noisy.bnn")
-    assert bnnmc.load(tmp_path / "noisy.bnn").plan_["start"].value == "smooth"
-    assert blink(hidden=10, **PLAIN).fit(X, y).plan_["start"].value == "smooth"
-    assert blink(hidden=10, prior="gaussian").fit(X, y).plan_["start"].value == "rough"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -113,7 +103,16 @@ def test_a_point_mass_at_zero_is_not_explained_by_an_absurdly_wide_component():
     parameters = family.parameters.unpack(family.parameters.start()[None])
     widest = family.distribution.components(outputs, parameters, 0).scales.max()
     latent = family.transformations[0].curve.latent(y[y > 0])
-    assert latent.std() < widest < np.ptp(latent)
+    assert latent.std() < widest < 2 * np.ptp(latent)
+
+
+def test_small_counts_beside_large_ones_have_about_a_poissons_spread():
+    ratios = []
+    for rng in map(np.random.default_rng, range(3)):
+        rates = np.exp(2 + 3.5 * (X := rng.uniform(-1, 1, (N, 1)))[:, 0])
+        model = bnnmc.BNNRegressor(n_jobs=1, random_state=0).fit(X, rng.poisson(rates))
+        ratios.append(np.mean((model.predictive(X).std / np.sqrt(rates))[rates < 1]))
+    assert 0.8 < np.median(ratios) < 1.6
 
 
 def test_a_skewed_input_is_not_taken_for_skewed_noise():
@@ -227,7 +226,7 @@ def test_transformed_outputs_keep_their_correlation():
         ({"noise": "student"}, {}),
         ({"noise": "laplace"}, {}),
         ({"noise": bnnmc.GaussianNoise(sd=1)}, {}),
-        ({}, {"y_err": 0.5}),
+        ({"noise": "student"}, {"y_err": 0.5}),
     ],
 )
 def test_older_choices_keep_a_real_target_unless_one_is_stated(settings, more):

@@ -33,7 +33,7 @@ def test_standard_inputs_change_only_the_encoding():
         for inputs in ("auto", "standard")
     )
     changed = {name for name in auto if auto[name].value != standard[name].value}
-    assert {"inputs", "terms"} <= changed <= {"inputs", "terms", "sampler"}
+    assert {"inputs", "terms"} <= changed <= {"inputs", "terms", "sampler", "n_warmup"}
     assert auto.moves.persistence == standard.moves.persistence > 0
     assert [*auto.model.columns] == [*standard.model.columns]
 
@@ -61,9 +61,8 @@ def test_a_bound_that_fixes_a_sign_is_not_escaped_and_the_plan_says_so():
 @pytest.mark.parametrize(
     ("rows", "y", "noise", "words"),
     [
-        (np.arange(120), SIGNAL + NOISE / 2, "gaussian", "Gaussian"),
-        (np.arange(700), SIGNAL + NOISE / 2, "gaussian", "Gaussian"),
-        (np.arange(20), SIGNAL + NOISE / 2, "gaussian", "Gaussian"),
+        (np.arange(120), SIGNAL, "gaussian", "Gaussian"),
+        (np.arange(20), SIGNAL + NOISE / 2, bnnmc.MixtureNoise(2), "a mixture"),
         (np.arange(200), SIGNAL + NOISE**3 / 4, bnnmc.MixtureNoise(2), "a mixture"),
     ],
 )

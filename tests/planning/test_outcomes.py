@@ -19,7 +19,7 @@ SHOWN = {
     "signed": (lambda rng: rng.normal(size=N), REAL),
     "far from zero": (lambda rng: rng.normal(100, 1, N), REAL),
     "rounded to a tenth": (lambda rng: rng.normal(0, 3, N).round(1), REAL),
-    "a few positive rows": (lambda rng: rng.lognormal(size=10), REAL),
+    "a few positive rows": (lambda rng: rng.lognormal(size=10), POSITIVE),
     "log-normal": (lambda rng: rng.lognormal(size=N), POSITIVE),
     "prices": (lambda rng: rng.lognormal(11, 0.5, N).round(), POSITIVE),
     "poisson": (lambda rng: rng.poisson(4, N), COUNT),
@@ -32,12 +32,16 @@ SHOWN = {
     "ratings": (lambda rng: rng.choice(5, N, p=[0.05, 0.1, 0.4, 0.4, 0.05]) + 1, Outcome(1, 5, 1)),
     "half stars": (lambda rng: rng.integers(1, 11, N) / 2, Outcome(0.5, 5, 0.5)),
     "tenths": (lambda rng: rng.integers(11, size=N) * 0.1, Outcome(0, 1, 0.1)),
+    "rounded readings": (lambda rng: rng.normal(20, 0.8, 50).round(), COUNT),
+    "percentages": (lambda rng: rng.uniform(0, 100, N), Outcome(0, 100, inclusive=False)),
+    "dilutions": (lambda rng: rng.choice([0.03, 0.06, 0.12, 0.25, 0.5, 1], N), Outcome(ratio=2)),
+    "titres": (lambda rng: 10 * 3.0 ** rng.integers(-3, 1, N), Outcome(step=10, ratio=3)),
 }
 
 
 def read(y, censored=None, weights=None):
     observed = observe(1.0 * y, {} if censored is None else {"censored": censored})
-    values = Values(observed, np.ones(len(y)) if weights is None else weights)
+    values = Values(observed, np.ones(len(y)) if weights is None else weights, np.zeros(len(y)))
     return read_outcome(values, DEFAULTS.outcomes)
 
 

@@ -49,7 +49,9 @@ def model():
 def test_it_shows_each_choice_with_its_reason(model):
     plan = model.plan_
     assert plan["hidden"] == ((3,), "as stated")
-    assert plan["transformation"].value == "logarithmic"
+    assert re.fullmatch(
+        r"logarithmic|Box-Cox, with lambda 0\.[01]\d?", plan["transformation"].value
+    )
     assert plan["n_warmup"].value == f"{DEFAULTS.run.warmup} to {model._fit.run.n_warmup}"
     assert plan.to_frame().columns.tolist() == ["value", "reason"]
     header, *lines = str(plan).splitlines()

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import bnnmc
 from bnnmc.estimators.arguments import given_rows
+from bnnmc.planning.defaults import DEFAULTS
 from bnnmc.planning.warm_start import mapped_states, obstacle_to_warm_start
 from tests._core.models import start
 
@@ -16,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
 
 def models(X, y, n_earlier, **options):
     estimator = bnnmc.BNNRegressor(**{"dtype": "float64", "hidden": (4, 3)} | options)
+    estimator._defaults = DEFAULTS.changed({"inputs.most_ramps": 0, "steps.least_gain": np.inf})
     tables = (given_rows(estimator, X[:n], y[:n], None, {}) for n in (n_earlier, len(y)))
     return [estimator._check(rows).draft for rows in tables]
 
@@ -29,7 +31,7 @@ def mapped(old, new):
 
 def means(model, states, X):
     cells = model.columns._cells(X)
-    outputs = model.network(cells).outputs(states)
+    outputs = model.layout.network(*model.encoding.encode(cells)).outputs(states)
     return model.family.targets.restore(outputs.transpose(0, 2, 1))
 
 
@@ -41,7 +43,7 @@ def means(model, states, X):
 )
 def test_new_levels_and_units_leave_the_function_as_it_was(seed, n_levels, inputs):
     rng = np.random.default_rng(seed)
-    # Too few rows for steps, and too even for a logarithm: the features stay the same.
+    # Too even for a logarithm, so the features stay the same.
     X = pd.DataFrame({"x": rng.permutation(40) * 1.0, "c": [f"m{k % n_levels}" for k in range(40)]})
     X = pd.concat([X, pd.DataFrame({"x": np.linspace(41, 55, 10), "c": ["a", "z"] * 5})])
     y = rng.normal(size=(50, 2)) + 3 * (np.arange(50) >= 40)[:, None]

@@ -70,6 +70,7 @@ FEATURES = {
     "value": features.Value(0, -0.5, 1, 0.3),
     "logarithm": features.Logarithm(0, 0.2, 0.4),
     "steps": features.Steps(0, [-1, 0.5], [0.3, 2]),
+    "ramps": features.Ramps(0, [-2, -0.5, 0.1, 2]),
     "cycle": features.Cycle(0, "daily", 3),
 }
 

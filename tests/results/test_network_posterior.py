@@ -16,12 +16,14 @@ pytestmark = pytest.mark.filterwarnings(IGNORE_SHORT_RUNS)
 
 X, Y = noisy_curve(40, sd=0.5)
 Y = 100 * Y + 7
+PLAIN = {"outcome": "real", "noise": "gaussian"}
 MARKUP = "<script>alert(1)</script>"
 
 
 @pytest.fixture(scope="module")
 def model():
-    return fit_quietly(short(dtype="float64", sampler=bnnmc.HMC(60, target_accept=0.93)), X, Y)
+    sampler = bnnmc.HMC(60, target_accept=0.93)
+    return fit_quietly(short(dtype="float64", sampler=sampler, **PLAIN), X, Y)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +43,7 @@ def pointwise(model):
 @pytest.mark.parametrize("sampler", [bnnmc.HMC(n_steps=5), bnnmc.Metropolis(n_steps=2)])
 def test_the_log_likelihood_is_that_of_each_draw_in_the_users_units(sampler):
     weights = np.resize([0, 1, 1, 2], 40)
-    model = tiny(sampler=sampler, dtype="float64").fit(X, Y, sample_weight=weights)
+    model = tiny(sampler=sampler, dtype="float64", **PLAIN).fit(X, Y, sample_weight=weights)
     assert_allclose(model.posterior_.stats["log_likelihood"], pointwise(model) @ weights, rtol=1e-6)
 
 

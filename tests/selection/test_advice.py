@@ -25,8 +25,9 @@ def about_intervals(verdict):
 @pytest.mark.parametrize(
     ("settings", "y", "y_err", "advice"),
     [
-        ({}, Y, None, 'noise="mixture"'),
+        ({}, Y, None, None),
         ({}, SKEWED, None, None),
+        ({}, X[:, 0], None, 'noise="mixture"'),
         ({"noise": "mixture"}, Y, None, None),
         ({"noise": "student"}, Y, None, 'noise="auto"'),
         ({"noise": "gaussian"}, Y, 0.1, 'noise="mixture"'),

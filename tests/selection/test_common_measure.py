@@ -60,7 +60,8 @@ def test_an_average_with_steps_is_one_distribution(result):
 
 def test_the_evidence_of_a_plain_counterpart_does_not_decide():
     y = np.random.default_rng(1).normal(X[:20, 0], 0.5)
-    models = {"auto": regressor(**BRIEF), "same": regressor(inputs="standard", **BRIEF)}
+    plain = {"inputs": "standard", "noise": "gaussian"}
+    models = {"auto": regressor(**BRIEF), "same": regressor(**plain, **BRIEF)}
     found = bnnmc.compare(models, X[:20], y, effort=0.02, n_folds=2)
     assert found.evidence["auto"].log_evidence == found.evidence["same"].log_evidence
     assert "plain counterpart" in found.evidence["auto"].reason

@@ -187,7 +187,8 @@ def test_a_network_is_updated(version, file):
     n_rows, (before, scale) = n_rows_of(model), forecast(model, new["X"])
     with warnings.catch_warnings(record=True, action="always") as caught:
         model.update(**new)
-    if name not in answers(version.ARCHIVE).get("updated afresh", []):
+    # Known errors no longer keep a target real and Gaussian, so that family is chosen again.
+    if name not in [*answers(version.ARCHIVE).get("updated afresh", []), "censored_errors"]:
         assert not [str(each.message) for each in caught if "fresh fit" in str(each.message)]
     assert n_rows_of(model) == n_rows + np.count_nonzero(new.get("sample_weight", np.ones(6)))
     assert_moving(model, new["X"])
@@ -212,7 +213,8 @@ def test_a_stored_network_has_the_settings_that_it_was_given(version, file):
 @each_version
 def test_settings_and_unfitted_models_are_the_same(version):
     for found, made in zip(stored(version, "settings.pickle"), version.SETTINGS, strict=True):
-        assert (type(found), vars(found)) == (type(made), vars(made))
+        assert type(found) is type(made)
+        assert {name: getattr(found, name) for name in vars(made) | vars(found)} == vars(made)
 
 
 @each_version

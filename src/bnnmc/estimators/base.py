@@ -34,7 +34,7 @@ from bnnmc.data.stored import Saved
 from bnnmc.data.unusual import warn_if_far
 from bnnmc.data.weights import warn_of_weights
 from bnnmc.estimators.arguments import given_rows
-from bnnmc.estimators.cautions import warn_of_least_squares, warn_of_loose_signs
+from bnnmc.estimators.cautions import warn_of_least_squares, warn_of_loose_signs, warn_of_slips
 from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.settings import monotone_signs
@@ -126,6 +126,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         settings = replace(self._settings(problem), for_exact_method=for_exact_method)
         planner = Planner(problem, settings, self._defaults)
         warn_of_weights(rows.weights * rows.is_informative, planner.draft.distinct.weights.sum())
+        warn_of_slips(planner.draft)
         return planner
 
     @property

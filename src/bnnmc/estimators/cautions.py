@@ -1,5 +1,8 @@
-"""Warnings of settings that are allowed, but will not do what the user hopes."""
+"""Warnings of settings and values that are allowed, but will not do what the user hopes."""
 
+import numpy as np
+
+from bnnmc.data.checks import warn_of_data
 from bnnmc.data.notices import warn_user
 from bnnmc.model.model import Model
 from bnnmc.results.diagnostics import SamplingWarning
@@ -26,4 +29,19 @@ def warn_of_loose_signs(model: Model) -> None:
             "The constraints fix the signs into and out of the network but not between its hidden "
             "layers, so the response need not be monotone: use monotone= instead.",
             SamplingWarning,
+        )
+
+
+def warn_of_slips(model: Model) -> None:
+    given, taken = model.given, model.weighting.without_slips(model.given).y
+    is_slip = (taken != given.y) & ~np.isnan(taken) & (given.weights[:, None] > 0)
+    for k in np.flatnonzero(is_slip.any(axis=0)).tolist():
+        name = repr(model.target_names[k]) if model.target_names else f"column {k}"
+        values, first = np.unique(given.y[is_slip[:, k], k], return_index=True)
+        places = np.flatnonzero(is_slip[:, k])[first]
+        each = (f"{y:g} in row {i} as {taken[i, k]:g}" for y, i in zip(values, places, strict=True))
+        warn_of_data(
+            f"y{'' if model.flat and not model.target_names else ', ' + name}: a value far beyond "
+            f"the tail of all the others is most likely a slip, so the fit takes {', '.join(each)}."
+            " Correct it, or if it is real, state noise='mixture'"
         )

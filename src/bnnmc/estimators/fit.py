@@ -31,7 +31,7 @@ class Fit:
         model, length, target = plan.model, plan.length, plan.model.target()
         run = Run.begin(
             plan.moves.transition(model, target),
-            lambda chain, rng: chain_start(model, target, plan.findings, defaults, rng, chain),
+            lambda chain, rng: chain_start(model, target, defaults, rng, chain),
             seed.spawn(length.n_chains),
             length.n_warmup,
             length.n_draws,
@@ -55,7 +55,7 @@ class Fit:
         """Of the draws; or with `rejected`, of all proposals (the paper's equation 14)."""
         states = self.states()
         if not rejected:
-            return Ensemble.of_draws(self.model, states, n_jobs)
+            return Ensemble.of_draws(self.model, self.model.obeying_identities(states), n_jobs)
         notes = self.run.stats[:, : states.shape[1], len(STATS) :]
         points, weights = self.plan.moves.proposals(notes, states.shape[2])
         is_kept = weights > 0

@@ -44,7 +44,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     activation : {"tanh", "logistic", "relu"}
     prior : {"hierarchical", "jeffreys", "gaussian"}, or a prior's settings
     noise : {"auto", "gaussian", "student", "laplace", "heteroscedastic", "mixture"}, or settings
-        "auto" is Gaussian unless a pilot run's residuals call for a mixture.
+        "auto" is a mixture that fades to one normal; or Gaussian, for correlated or exact targets.
     sampler : {"hmc", "metropolis"}, HMC or Metropolis
     n_chains, n_warmup, n_draws : int
         The lengths are for each chain. None is the sampler's default: HMC then warms up until the

@@ -16,6 +16,7 @@ from bnnmc.data.overlap.joining import Joined, join
 from bnnmc.data.overlap.matching import Overlap, find_overlap, last_rows_again
 from bnnmc.data.settings import check_flag, seed_sequence
 from bnnmc.estimators.arguments import given_rows
+from bnnmc.estimators.cautions import warn_of_slips
 from bnnmc.estimators.checkpoints import take_up_stopped_update
 from bnnmc.estimators.fit import Fit
 from bnnmc.estimators.stopped_runs import note_origin
@@ -73,6 +74,7 @@ def begin_update(
         rows = replace(joined.rows, X=cells).pruned()
         problem = Problem(columns, rows, old.target_names, old.flat, draft._n_classes)
         planner = Planner(problem, draft._settings(problem), draft._defaults)
+        warn_of_slips(planner.draft)
         draft._fit = _continued(before, planner, draft)
         note_origin(draft, None if overlap.has_corrections else latest)
         latest = draft
@@ -124,6 +126,7 @@ def _warm_states(
     Also by how much the new rows lower those states' mean log density.
     """
     draws, rows = before.states(), model.given.take(model.given.is_informative)
+    rows = model.weighting.without_slips(rows)
     picks = np.linspace(draws.shape[1] // 2, draws.shape[1] - 1, n_candidates).astype(np.intp)
     states = mapped_states(before.model, model, np.vstack(list(draws[:, picks])), rng)
     ensemble = Ensemble.of_draws(model, states, n_jobs=1)

@@ -20,7 +20,10 @@ def latent_rows(rows: Dataset, transformations: list[Transformation]) -> Dataset
     if rows.has(Kind.INTERVAL) or any(each.outcome._has_point_masses for each in transformations):
         fields = {"lower": ends[..., 0], "upper": ends[..., 1]}
     if (errors := known_errors(rows)) is not None:
-        fields["errors"] = errors / [each.curve.slopes.max() for each in transformations]
+        # To first order, at the observed value. One that is missing or impossible has no slope.
+        pairs = zip(transformations, rows.observed.middle.T, strict=True)
+        slopes = np.column_stack([each.curve.slope(y) for each, y in pairs])
+        fields["errors"] = errors / np.where(slopes > 0, slopes, np.inf)
     if rows.has(Kind.TRUNCATION):
         limits = map(Transformation.limit, transformations, rows.fields["entry"].T)
         fields["entry"] = np.column_stack(list(limits))

@@ -13,6 +13,9 @@ from bnnmc.data.settings import check_flag, check_positive
 
 # A value this close to a step, as a share of one, is on it: 0.1 + 0.2 is three steps of 0.1.
 STEP_TOLERANCE = 1e-4
+# Dilutions are written with few digits: 0.06 and 0.12 stand for 1/16 and 1/8.
+RATIO_TOLERANCE = 0.1
+LEAST_READING = 1e-150
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,16 @@ class Outcome:
         `logpdf` is then a log probability.
     inclusive : bool
         Whether a bound itself can occur.
+    ratio : float, optional
+        Makes the steps geometric, as in a dilution series: the values are `step`, or else 1, times
+        any whole power of `ratio`. They are positive, and take no other bound.
 
     Examples
     --------
     >>> print(bnnmc.Outcome(lower=1, upper=5, step=1))
     whole numbers from 1 to 5
+    >>> print(bnnmc.Outcome(step=10, ratio=2))
+    10 times the powers of 2
     >>> model = bnnmc.BNNRegressor(outcome=bnnmc.Outcome(lower=0, upper=100))
     """
 
@@ -40,6 +48,7 @@ class Outcome:
     upper: float | None = None
     step: float | None = None
     inclusive: bool = True
+    ratio: float | None = None
     # On a fitted model's `outcome_`: what else was chosen, in words. It is no part of the value.
     _notes = ""
 
@@ -54,6 +63,9 @@ class Outcome:
         if least >= greatest:
             raise ValueError(f"lower must be below upper, not {least:g} and {greatest:g}")
         object.__setattr__(self, "inclusive", check_flag("inclusive", self.inclusive))
+        if self.ratio is not None:
+            self._make_geometric()
+            return
         if self.step is None:
             return
         object.__setattr__(self, "step", float(check_positive("step", self.step)))
@@ -62,7 +74,19 @@ class Outcome:
         if self.upper is not None and not self._is_on_step(np.array(self.upper)):
             raise ValueError(f"steps of {self.step:g} do not lead from {least:g} to {greatest:g}")
 
+    def _make_geometric(self) -> None:
+        if (ratio := float(check_positive("ratio", self.ratio))) <= 1:
+            raise ValueError(f"ratio must be above 1, not {self.ratio!r}")
+        if self.lower or self.upper is not None:
+            raise ValueError("with a ratio, give no bounds: mark readings at an end as censored")
+        step = 1.0 if self.step is None else float(check_positive("step", self.step))
+        for name, value in ("lower", 0.0), ("inclusive", False), ("step", step), ("ratio", ratio):
+            object.__setattr__(self, name, value)
+
     def __str__(self) -> str:
+        if self.ratio is not None:
+            factor = f"{self.step:g} times the " * (self.step != 1)
+            return f"{factor}powers of {self.ratio:g}{self._notes}"
         kind = "real numbers"
         if self.step is not None:
             is_whole = self.step == 1 and self._origin % 1 == 0
@@ -94,15 +118,37 @@ class Outcome:
     @property
     def _has_point_masses(self) -> bool:
         """Whether any single value can have a probability of its own."""
-        return self.inclusive and (self.lower, self.upper, self.step) != (None, None, None)
+        return bool(self.step) or (self.inclusive and (self.lower, self.upper) != (None, None))
 
     @property
     def _origin(self) -> float:
         return next(value for value in (self.lower, self.upper, 0.0) if value is not None)
 
-    def _is_on_step(self, y: Floats) -> NDArray[np.bool_]:
+    @property
+    def _tolerance(self) -> float:
+        return STEP_TOLERANCE if self.ratio is None else RATIO_TOLERANCE
+
+    def _steps_to(self, y: Floats) -> Floats:
+        """Whole numbers for the values that can occur."""
         steps = (y - self._origin) / (self.step or 1)
-        return np.abs(steps - np.round(steps)) <= STEP_TOLERANCE
+        if self.ratio is None:
+            return steps
+        with np.errstate(divide="ignore"):
+            return np.log(np.maximum(steps, 0)) / math.log(self.ratio)
+
+    def _after(self, steps: Floats) -> Floats:
+        """The inverse of `_steps_to`."""
+        step = self.step or 1
+        if self.ratio is not None:
+            with np.errstate(over="ignore"):
+                return step * self.ratio**steps
+        # Dividing makes three steps of 0.1 the 0.3 that a user would type.
+        return self._origin + (steps * step if step >= 1 else steps / (1 / step))
+
+    def _is_on_step(self, y: Floats) -> NDArray[np.bool_]:
+        steps = self._steps_to(y)
+        with np.errstate(invalid="ignore"):
+            return np.abs(steps - np.round(steps)) <= self._tolerance
 
     def _holds(self, y: Floats) -> NDArray[np.bool_]:
         least, greatest = self._bounds
@@ -119,12 +165,10 @@ class Outcome:
     def _nearest(self, values: Floats) -> Floats:
         """Real values, rounded to the step and clipped to the bounds."""
         least, greatest = self._bounds
+        if self.ratio is not None:  # a far tail would underflow to a value that is no step
+            values = np.clip(values, LEAST_READING, 1 / LEAST_READING)
         if self.step is not None:
-            steps = np.round((values - self._origin) / self.step)
-            # Dividing makes three steps of 0.1 the 0.3 that a user would type.
-            values = self._origin + (
-                steps * self.step if self.step >= 1 else steps / (1 / self.step)
-            )
+            values = self._after(np.round(self._steps_to(values)))
         if not self.inclusive:
             least, greatest = np.nextafter(least, greatest), np.nextafter(greatest, least)
         return np.clip(values, least, greatest)
@@ -135,8 +179,8 @@ class Outcome:
         if self.step is None:
             none, every = (y < least, y >= greatest) if including else (y <= least, y > greatest)
         else:
-            slack = STEP_TOLERANCE if including else -STEP_TOLERANCE
-            y = self._origin + (np.floor((y - self._origin) / self.step + slack) + 0.5) * self.step
+            slack = self._tolerance if including else -self._tolerance
+            y = self._after(np.floor(self._steps_to(y) + slack) + 0.5)
             none, every = y < least, y > greatest
         return np.where(none, -np.inf, np.where(every, np.inf, y))
 

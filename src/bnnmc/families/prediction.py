@@ -18,6 +18,8 @@ from bnnmc.families.tails import Scatter, tail_components
 
 # A sample is made in blocks of at most this many rows and values, since its tails need every draw.
 SAMPLED_ROWS, SAMPLED_VALUES = 128, 2**15
+# The chance that a new value breaks a bound or a step that was only read from the training values.
+OUTSIDE_CHANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Prediction:
             return [], weight
         each = zip(draws.marginals, scatters, draws.family.targets.scale, strict=True)
         return [
-            tail_components(c, draws.weights, s, t, unit, rows) for (t, c), s, unit in each
+            tail_components(c, draws.weights, s, tails, t, unit, rows) for (t, c), s, unit in each
         ], weight
 
     def moments(self) -> tuple[Floats, Floats]:
@@ -116,6 +118,20 @@ class Prediction:
 
     def logpdf(self, rows: Dataset, from_core: Callable[[], Floats]) -> Floats:
         """(row,). `from_core` gives the compiled likelihood's log densities, as (draw, row)."""
+        found = self._logpdf_within_outcomes(rows, from_core)
+        if not np.isneginf(found).any():
+            return found
+        family = self.draws.family
+        is_outside = ~np.isnan(rows.y) & np.column_stack(
+            [~t.outcome._allows(rows.observed[:, k]) for k, t in enumerate(family.transformations)]
+        )
+        is_hard = is_outside & [not each.is_soft for each in family.transformations]
+        # The model says nothing of such a row, so its values are Cauchy on the targets' scales.
+        distances, scales = family.targets.standardize(rows.y), family.targets.scale
+        wide = np.log(OUTSIDE_CHANCE) - np.nansum(np.log(np.pi * scales * (1 + distances**2)), 1)
+        return np.where(is_outside.any(axis=1) & ~is_hard.any(axis=1), wide, found)
+
+    def _logpdf_within_outcomes(self, rows: Dataset, from_core: Callable[[], Floats]) -> Floats:
         draws, (tails, weight) = self.draws, self._tails
 
         def if_independent(each: list[Components]) -> Floats:

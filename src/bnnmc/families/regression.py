@@ -12,7 +12,7 @@ from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import Kind
 from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import check_count
-from bnnmc.data.stored import Saved, require
+from bnnmc.data.stored import Saved, require, stored_floats
 from bnnmc.families.components import Components
 from bnnmc.families.distributions.counts import NegativeBinomial
 from bnnmc.families.distributions.distribution import Distribution
@@ -45,6 +45,8 @@ class Regression(Family):
     transformations: list[Transformation]
     targets: Scaling
     tails: Tails | None = None  # if predictions allow for functions that the draws have missed
+    # (identity, target + 1): orthonormal combinations of the latent values, and their constants.
+    identities: Floats | None = None
 
     @classmethod
     def linear(cls, distribution: Distribution, targets: Scaling) -> Self:
@@ -74,7 +76,9 @@ class Regression(Family):
         is_alone = self.n_targets > 1 and not self.distribution.is_correlated
         noise = f"with {self.distribution}" + ", independent of the other outputs'" * is_alone
         return [
-            each.outcome._noted(f",{' on a logarithmic scale,' * each.is_logarithmic} {noise}")
+            each.outcome._noted(
+                f", on a {each.scale_name} scale, {noise}" if each.scale_name else f", {noise}"
+            )
             for each in self.transformations
         ]
 
@@ -148,16 +152,20 @@ class Regression(Family):
             "transformations": [each.to_saved() for each in self.transformations],
             "targets": self.targets.to_saved(),
             "tails": self.tails and list(self.tails),
+            "identities": self.identities,
         }
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
         n = check_count("the number of targets", len(saved["transformations"]), 1, MAX_TARGETS)
         tails = None if saved["tails"] is None else Tails(*saved["tails"])
-        require(all(0 <= weight < 1 for weight in tails or ()), "tails")
+        require(not tails or (0 <= tails.least <= tails.largest < 1 and tails.widest > 0), "tails")
+        if (identities := saved["identities"]) is not None:
+            stored_floats(identities, (len(identities), n + 1), "identities")
         return cls(
             DISTRIBUTIONS[saved["distribution"]["kind"]].from_saved(saved["distribution"], n),
             [Transformation.from_saved(each) for each in saved["transformations"]],
             Scaling.from_saved(saved["targets"], n),
             tails,
+            identities,
         )

@@ -18,7 +18,7 @@ from bnnmc.families.outcome import REAL, Outcome
 # typical value. Further steps count as a slope, which errs only if the noise is under half a step.
 COUNTED_STEPS = 12
 MOST_KNOTS = 16
-OUTCOME_FIELDS = "lower", "upper", "step", "inclusive"
+OUTCOME_FIELDS = "lower", "upper", "step", "inclusive", "ratio"
 
 
 def middles(ends: Floats) -> Floats:
@@ -32,16 +32,22 @@ def middles(ends: Floats) -> Floats:
 class Transformation:
     outcome: Outcome
     curve: Curve
-    is_logarithmic: bool = (
-        False  # within the training values, and not only between them and a bound
-    )
+    # The curve's Box-Cox powers within the training values, from the lower and the upper bound.
+    powers: tuple[float, float] = (0.0, 0.0)
+    is_soft: bool = False  # the outcome was read from the values, and so may be wrong
 
     @classmethod
     def linear(cls, center: float, scale: float) -> "Transformation":
         return cls(REAL, Curve.straight(center, scale))
 
     def __str__(self) -> str:
-        return "logarithmic" if self.is_logarithmic else "linear"
+        named = {0.0: "linear", 1.0: "logarithmic"}
+        return named.get(power := max(self.powers), f"Box-Cox, with lambda {1 - power:.2g}")
+
+    @property
+    def scale_name(self) -> str | None:
+        """The familiar scale that is nearest, unless that is the target's own."""
+        return (None, "square-root", "logarithmic")[round(2 * max(self.powers))]
 
     @cached_property
     def is_linear(self) -> bool:
@@ -50,7 +56,7 @@ class Transformation:
     @property
     def keeps_means(self) -> bool:
         """Whether, within the training values, the target is the latent in other units."""
-        return not (self.is_logarithmic or self.outcome._has_point_masses)
+        return not (any(self.powers) or self.outcome._has_point_masses)
 
     def values(self, latent: Floats) -> Floats:
         if self.is_linear:
@@ -101,10 +107,11 @@ class Transformation:
 
         two latent ends, the fields of `Pieces`, and the sd of rounding.
         """
-        outcome, curve, step = self.outcome, self.curve, self.outcome.step or 0
-        counted = self._counted_steps()
+        outcome, curve, counted = self.outcome, self.curve, self._counted_steps()
         least, greatest = outcome._bounds
-        edges = [curve.knots, np.array([least, greatest]), counted - step / 2, counted + step / 2]
+        steps, step = np.round(outcome._steps_to(counted)), (outcome.step or 0) * outcome.inclusive
+        edges = [curve.knots, np.array([least, greatest])]
+        edges += [outcome._after(steps - 0.5), outcome._after(steps + 0.5)]
         ends = np.unique(np.concatenate([[-np.inf, np.inf], curve.latent(np.concatenate(edges))]))
         inner = np.clip(ends, -FURTHEST, FURTHEST)
         middles = (inner[:-1] + inner[1:]) / 2
@@ -121,15 +128,16 @@ class Transformation:
         outcome = self.outcome
         if outcome.step is None:
             return np.zeros(0)
-        run = outcome.step * np.arange(-COUNTED_STEPS, COUNTED_STEPS + 1)
-        places = np.array([*self.values(np.zeros(1)), outcome._origin])
-        return np.unique(outcome._nearest(places[:, None] + run))
+        typical = np.round(outcome._steps_to(self.values(np.zeros(1))))
+        places = typical if outcome.ratio else np.append(typical, 0)
+        steps = places[:, None] + np.arange(-COUNTED_STEPS, COUNTED_STEPS + 1)
+        return np.unique(outcome._nearest(outcome._after(steps)))
 
     def to_saved(self) -> Saved:
         return (
             {name: getattr(self.outcome, name) for name in OUTCOME_FIELDS}
             | asdict(self.curve)
-            | {"is_logarithmic": self.is_logarithmic}
+            | {"powers": np.array(self.powers), "is_soft": self.is_soft}
         )
 
     @classmethod
@@ -142,8 +150,11 @@ class Transformation:
         require(1 <= len(knots) <= MOST_KNOTS and (np.diff(knots) > 0).all(), "transformation")
         require(slopes.min() >= 0 and slopes.max() > 0 and slopes[1:-1].all(), "transformation")
         require(np.isfinite(saved["origin"]), "transformation")
+        lower, upper = stored_floats(saved["powers"], (2,), "transformation").tolist()
+        require(0 <= lower <= 1 and 0 <= upper <= 1, "transformation")
         return cls(
             Outcome(*(saved[name] for name in OUTCOME_FIELDS)),
             Curve(knots, slopes, saved["origin"]),
-            check_flag("is_logarithmic", saved["is_logarithmic"]),
+            (lower, upper),
+            check_flag("is_soft", saved["is_soft"]),
         )

@@ -29,7 +29,7 @@ from bnnmc.model.training import Training, Weighting
 
 # Estimator settings that format 1 did not have, at the values that give its behaviour.
 LATER_SETTINGS = {"inputs": "standard", "outcome": "real", "categorical": None, "monotone": None}
-HYPERPRIOR = Hyperprior(0.5, 1, 1, 0.5, 0, 0, 0, 0)  # it had no linear path or further features
+HYPERPRIOR = Hyperprior(0.5, 1, 1, 1, 1, 0.5, 0, 0)  # it had no linear path or further features
 NOISE_FLOOR, VARIANCE_PRIOR = 1e-4, (0.5, 0.5)
 WIDTHS = {0: (50,), 800: (16, 16), 2000: (32, 32)}  # from each number of rows
 
@@ -117,7 +117,7 @@ def _family(rows: Dataset, chosen: SimpleNamespace) -> tuple[Family, Saved]:
         Scaling.of(rows.y, rows.weights, chosen.standardize),
         chosen.prior._noise_terms,
     )
-    covariance = CovariancePrior(rows.y.shape[1], NOISE_FLOOR, VARIANCE_PRIOR, jeffreys(HYPERPRIOR))
+    covariance = CovariancePrior(rows.y.shape[1], NOISE_FLOOR, VARIANCE_PRIOR, jeffreys())
     noise = chosen.noise._distribution(covariance, targets.scale)
     saved = {
         "kind": "elliptical",

@@ -47,7 +47,6 @@ def estimator_state(state: Saved) -> Saved:
         "length": RunLength(n_chains, stopping=stopping, **lengths).to_saved(),
         "findings": {
             "may_be_precise": fit["model"]["may_be_precise"],
-            "starts_smooth": "smooth" in tuning,
             "n_rows": fit["model"]["n_tried_rows"],
         },
         "reasons": {},
@@ -116,9 +115,13 @@ def _family(old: Saved) -> Saved:
     return {
         "kind": "regression",
         "distribution": distribution,
-        "transformations": [each | {"is_logarithmic": each["is_bent"]} for each in links],
+        "transformations": [
+            each | {"ratio": None, "powers": np.array([1.0 * each["is_bent"], 0]), "is_soft": False}
+            for each in links
+        ],
         "targets": targets,
-        "tails": [0.005 * old.get("varying", False), 0.2] if old.get("has_tails") else None,
+        "identities": None,
+        "tails": [0.005 * old.get("varying", False), 0.2, np.inf] if old.get("has_tails") else None,
     }
 
 

@@ -23,9 +23,10 @@ from bnnmc.data.stored import Saved, Stored, require
 from bnnmc.families.categorical import Categorical
 from bnnmc.families.family import Family
 from bnnmc.families.regression import Regression
+from bnnmc.model.extrapolation import Extended
 from bnnmc.model.layout import Layout
 from bnnmc.model.priors import Prior
-from bnnmc.model.terms import Term, lay_out
+from bnnmc.model.terms import Bends, Term, lay_out
 from bnnmc.model.training import Training, Weighting
 from bnnmc.model.weight_prior import WeightPrior
 
@@ -135,10 +136,30 @@ class Model(Stored):
         offsets = self.offsets(self.distinct.X)
         return layout.network(*self._encoded, None if offsets is None else on_grid(offsets))
 
-    def network(self, cells: Floats) -> Network:
-        """On new rows."""
+    def at(self, cells: Floats, states: Floats) -> Extended:
+        """The networks of (draw, state) states, on new rows."""
         layout = self._precise_layout if len(cells) <= PRECISE_ROWS else self.layout
-        return layout.network(*self.encoding.encode(cells), self.offsets(cells))
+        encoded = self.encoding.encode(cells)
+        return Extended.of(layout, self._bends, encoded, self.offsets(cells), states)
+
+    def obeying_identities(self, states: Floats) -> Floats:
+        """With the nearest weights into the outputs that keep the targets' identities everywhere.
+
+        The noise's covariance draws the weights towards those, but only at the training rows.
+        """
+        if not isinstance(self.family, Regression) or self.family.identities is None:
+            return states
+        normals, constants = self.family.identities[:, :-1], self.family.identities[:, -1]
+        output = self.layout.matrices[-1].of(states := states.copy())[..., : normals.shape[1]]
+        for weights in output, self.layout.linear_path.of(states):
+            if weights.size:
+                weights -= np.einsum("...k,ik,il->...l", weights, normals, normals)
+        output[..., -1, :] += constants @ normals
+        return states
+
+    @property
+    def _bends(self) -> Bends | None:
+        return next((term for term in self.terms if isinstance(term, Bends)), None)
 
     @cached_property
     def _precise_layout(self) -> Layout:
@@ -274,6 +295,8 @@ class Model(Stored):
         )
         require(all(column in range(len(columns)) for column in model.roles), "terms")
         require(len({term.kind for term in terms}) == len(terms), "terms")
+        lines = (*model._bends.lines, *model._bends.rough) if model._bends else ()
+        require(all(line in range(model.layout.widths[0]) for line in lines), "terms")
         offsets = model.offsets(np.ones((1, len(columns))))
         require(offsets is None or offsets.shape == (1, family.n_targets), "terms")
         if model.training is not None:

@@ -17,17 +17,20 @@ from bnnmc.model.weight_prior import Group, Scale, WeightPrior
 
 @dataclass(frozen=True)
 class Hyperprior:
-    """Each inferred scale is its median times |Cauchy| to the power of one of these widths."""
+    """Each inferred scale is its median times |Cauchy| to the power of one of these widths.
 
-    layer_width: float
-    relevance_width: float  # of each input's own scale: wider, so that it can be switched off
-    cutoff_width: float
-    noise_amplitude: float  # the median size of the outputs that describe the noise, over a mean's
-    # The linear path's median size, the width of its shared scale, and of each group's own.
-    linear_amplitude: float
-    linear_width: float
-    slope_width: float
-    feature_amplitude: float  # the median scale of a column's further features, over its main one's
+    The amplitudes are factors on the medians. These defaults are for the paper's network, and were
+    not learned from any table.
+    """
+
+    layer_width: float = 0.5
+    relevance_width: float = 1.0  # of each input's own scale: wider, so that it can be switched off
+    input_amplitude: float = 1.0
+    hidden_amplitude: float = 1.0
+    output_amplitude: float = 1.0
+    noise_amplitude: float = 0.5  # of the outputs that describe the noise
+    linear_amplitude: float = 0.5
+    feature_amplitude: float = 0.5  # of a column's further features, over its main one
 
 
 class BlockPrior(NamedTuple):
@@ -38,6 +41,8 @@ class BlockPrior(NamedTuple):
     jeffreys: bool = False
     maximum: float = math.inf
 
+
+CAUCHY = 1.0  # the width of a plain half-Cauchy
 
 # Looked-up values are standard normal: the weights that they pass through give them their size.
 STANDARD = BlockPrior([Scale("lookup", -1, 0, 0)])
@@ -77,7 +82,7 @@ class Prior(ABC):
     ) -> BlockPrior:
         """With `gaussian_outputs`, it must make the output weights Gaussian."""
 
-    def _noise_terms(self, hyper: Hyperprior) -> tuple[float, float, float] | None:
+    def _noise_terms(self) -> tuple[float, float, float] | None:
         """The log cut-off, its width and the maximum, if noise variances have Jeffreys' prior."""
         return None
 
@@ -149,31 +154,29 @@ class HierarchicalPrior(Prior):
 
         gain = 2.0 if layout.activation == "logistic" else 1.0
         fan_in = 1 / math.sqrt(layout.fan_in(block.depth))
+        of_inputs = inferred("input_scale", hyper.input_amplitude * gain * fan_in)
         match block.role:
             case "input":
                 own = inferred(f"input_scales {block.which}", width=hyper.relevance_width)
-                return BlockPrior([inferred("input_scale", gain * fan_in), own])
+                return BlockPrior([of_inputs, own])
             case "feature":
                 own = inferred(
                     f"feature_scales {block.which}", hyper.feature_amplitude, hyper.relevance_width
                 )
-                return BlockPrior([inferred("input_scale", gain * fan_in), own])
+                return BlockPrior([of_inputs, own])
             case "linear":
-                shared = inferred(
-                    "linear_scale", hyper.linear_amplitude * fan_in, hyper.linear_width
-                )
-                return BlockPrior(
-                    [shared, inferred(f"linear_scales {block.which}", 1, hyper.slope_width)]
-                )
+                shared = inferred("linear_scale", hyper.linear_amplitude * fan_in, CAUCHY)
+                return BlockPrior([shared, inferred(f"linear_scales {block.which}")])
             case "hidden":
-                return BlockPrior([inferred(f"hidden_scales {block.depth}")], gain * gain * fan_in)
+                own = inferred(f"hidden_scales {block.depth}", hyper.hidden_amplitude)
+                return BlockPrior([own], gain * gain * fan_in)
             case "bias":
                 return BlockPrior([inferred(f"bias_scales {block.depth}")], gain)
-        amplitude = gain * hyper.noise_amplitude if block.describes_noise else gain
+        amplitude = hyper.noise_amplitude if block.describes_noise else hyper.output_amplitude
         # The bias of a log sd would only compete with the covariance.
         is_free = block.role == "output_bias" and not block.describes_noise
         return BlockPrior(
-            [inferred(f"output_scales {block.which}", amplitude)], 1 if is_free else fan_in
+            [inferred(f"output_scales {block.which}", gain * amplitude)], 1 if is_free else fan_in
         )
 
 
@@ -257,7 +260,7 @@ class JeffreysPrior(Prior):
         self, block: Block, layout: Layout, gaussian_outputs: bool, hyper: Hyperprior
     ) -> BlockPrior:
         if not (gaussian_outputs and block.is_output):
-            width = hyper.cutoff_width * self.infer_cutoffs
+            width = CAUCHY * self.infer_cutoffs
             return BlockPrior(
                 [Scale("cutoff", -1, math.log(self.cutoff), width)], 1, True, self.maximum
             )
@@ -269,9 +272,8 @@ class JeffreysPrior(Prior):
     def _states_gaussian_outputs(self) -> bool:
         return self.output_scale is not None
 
-    def _noise_terms(self, hyper: Hyperprior) -> tuple[float, float, float]:
-        width = hyper.cutoff_width * self.infer_cutoffs
-        return math.log(self.noise_cutoff), width, self.noise_maximum
+    def _noise_terms(self) -> tuple[float, float, float]:
+        return math.log(self.noise_cutoff), CAUCHY * self.infer_cutoffs, self.noise_maximum
 
     def _density(self) -> Density:
         if self.infer_cutoffs:

@@ -90,6 +90,32 @@ class LinearPath(Term):
 
 
 @dataclass(frozen=True)
+class Bends(Term):
+    """Changes of the units' slopes beyond the training range: see extrapolation.py."""
+
+    kind = "bends"
+
+    lines: tuple[int, ...]  # among the encoded inputs
+    lows: tuple[float, ...]
+    highs: tuple[float, ...]
+    rough: tuple[int, ...]  # the inputs that are steps or ramps
+    amplitude: float  # the sd of a change, over that of the slopes themselves
+
+    def __post_init__(self) -> None:
+        numbers = np.array([self.lines, self.lows, self.highs, [self.amplitude] * len(self.lines)])
+        are_indices = all(type(k) is int for k in (*self.lines, *self.rough))
+        require(np.isfinite(numbers).all() and are_indices, "bends")
+
+    def __str__(self) -> str:
+        return "bends beyond the data"
+
+    def distances(self, inputs: Floats) -> Floats:
+        """(row, end): how far each row lies below each low, and then above each high."""
+        own = inputs[:, self.lines]
+        return np.maximum(np.hstack([self.lows - own, own - self.highs]), 0)
+
+
+@dataclass(frozen=True)
 class Exposure(Term):
     """An offset on a log mean: the log of one column, plus each target's log overall rate."""
 

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Columns
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.encoding.encoding import count_levels
@@ -24,25 +25,39 @@ class Weighting:
     scale: float = 1.0  # for weights that are only relative, or that count copies of rows
     repeat_correlation: float = 0.0  # between the errors of rows with the same inputs
     repeat_power: float = 1.0  # of the design effect by which their weights are then divided
+    fences: Floats | None = None  # (2, target). An exact value beyond one is a slip, and put on it
 
     def __post_init__(self) -> None:
         if self.most_copies is not None:
             check_count("most_copies", self.most_copies)
         check_positive("the weights' scale", self.scale)
         require(0 <= self.repeat_correlation <= 1 and 0 <= self.repeat_power <= 1, "weights")
+        require(self.fences is None or (self.fences[0] <= self.fences[1]).all(), "fences")
 
     def __str__(self) -> str:
         changes = {
             f"at most {self.most_copies} copies": self.most_copies,
             f"times {self.scale:.3g}": self.scale != 1,
             "repeats discounted": self.repeat_correlation,
+            "slips drawn in": self.fences is not None,
         }
         return ", ".join(words for words, is_made in changes.items() if is_made) or "as given"
+
+    def without_slips(self, rows: Dataset) -> Dataset:
+        if self.fences is None:
+            return rows
+        y = np.where(rows.observed.is_interval, rows.y, np.clip(rows.y, *self.fences))
+        # An exact value is also its own upper end, if that is given.
+        fields = {
+            name: np.where(y != rows.y, y, values) if name == "y_upper" else values
+            for name, values in rows.fields.items()
+        }
+        return replace(rows, y=y, fields=fields)
 
     def applied(self, merged: Dataset) -> Dataset:
         """In a low-discrepancy order, so that any leading rows are a fair sample."""
         weights = np.minimum(merged.weights, self.most_copies or np.inf) * self.scale
-        rows = _with_incomplete_apart(replace(merged, weights=weights))
+        rows = _with_incomplete_apart(replace(self.without_slips(merged), weights=weights))
         rows = rows.take(np.argsort(np.arange(len(rows)) * GOLDEN_RATIO % 1))
         if not self.repeat_correlation:
             return rows

@@ -23,6 +23,7 @@ class Weights:
     least_copies: float = 1.1
     # Equal inputs are no chance if independent columns would give fewer such pairs of rows.
     chance_pairs: float = 1e-9
+    slip_odds: float = 0.01  # the prior odds that a table's furthest targets are slips
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,12 @@ class Inputs:
     rank: int = 3
     harmonics: tuple[int, int, int] = (2, 3, 4)  # of the yearly, weekly and daily cycles
     spacing_quantile: float = 0.05  # of the gaps between times, which stands for their spacing
+    # Numeric columns share one ramp for this many rows, up to this many in all and in each.
+    rows_a_ramp: int = 15
+    most_ramps: int = 48
+    most_in_a_column: int = 6
+    # The sd of a change in a unit's slope beyond the data, over that of its slopes.
+    bend: float = 2.5
     fewest_flagged: int = 3  # a missing-value flag on fewer rows could only fit their noise
     # Every draw holds the missing cells that are sampled, so there are at most this many. Nor is a
     # column sampled that lacks this share: its flag then says more than its value.
@@ -65,43 +72,17 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Steps:
-    # The search for jumps reads this many rows and targets, in tables of at most this many inputs.
-    searched_rows: int = 4000
-    most_targets: int = 4
-    most_inputs: int = 400
-    rows_for_each_bin: int = 12
-    fewest_bins: int = 5
-    most_bins: int = 64
-    edge_bins: int = 3  # in which a step cannot be told from a steep curve
-    # A ridge regression takes out what is smooth. Its random units stand for interactions.
-    random_units: int = 100
-    ridge: float = 1.0
-    # If this far lighter ridge leaves under this share of a target's sd, apparent jumps are misfit.
-    light_ridge: float = 1e-6
-    least_residual: float = 0.01
-    # A column is examined if some step is this many standard errors high, and the step is offered
-    # if it adds this many nats to the evidence.
-    least_z: float = 3.5
-    least_gain: float = 3.0
-    # The smooth curves tried: their lengths as shares of the range, and sizes in the bins' errors.
-    lengths: tuple[float, ...] = (0.04, 0.08, 0.16, 0.32)
-    sizes: tuple[float, ...] = (0, 1, 3, 10, 30, 100)
-    # Every step makes a pass dearer.
-    most_in_a_column: int = 6
-    most_columns: int = 8
-    most_in_all: int = 32
-    # A column of this few values, such as the hour, gets a step at each if that adds this many nats
-    # to the best smooth curve that is no shorter than this, which smooth units learn with ease.
-    most_rough_values: int = 32
-    least_roughness: float = 6.0
-    easy_length: float = 0.15
+    # A tree's split must gain this many nats, and this many on what a smooth fit leaves.
+    least_gain: float = 8
+    least_missed: float = 7
+    most: int = 24  # every step makes a pass dearer
 
 
 @dataclass(frozen=True)
 class Network:
     # Depth pays once there are rows to support it. One layer samples better when noise is tiny,
     # which it never is for classes.
-    widths: Widths = ((0, (50,)), (500, (24, 12)), (8000, (32, 32)), (25_000, (64, 64)))
+    widths: Widths = ((0, (50,)), (500, (16, 16, 16)), (8000, (32, 32)), (25_000, (64, 64)))
     class_widths: Widths = ((0, (50,)), (100, (16, 16)), (8000, (32, 32)), (25_000, (64, 64)))
     # An input's scale moves the slower the more weights it has. So a table with more inputs than
     # this, and than rows, gets few units.
@@ -109,21 +90,21 @@ class Network:
     wide_table_widths: tuple[int, ...] = (12,)
 
 
+# `python -m benchmarks.tables.hyperpriors` shows where the tuning tables' posteriors lie.
 HYPERPRIOR = Hyperprior(
-    layer_width=0.5,
-    relevance_width=1.0,
-    cutoff_width=1.0,
-    noise_amplitude=0.5,
-    linear_amplitude=0.5,
-    linear_width=1.0,
-    slope_width=0.5,
-    feature_amplitude=0.5,
+    layer_width=0.4,
+    input_amplitude=2.5,
+    hidden_amplitude=1.5,
+    output_amplitude=1.6,
+    noise_amplitude=0.35,
+)
+CLASS_HYPERPRIOR = Hyperprior(
+    layer_width=0.3, relevance_width=1.3, hidden_amplitude=2, output_amplitude=2, linear_amplitude=2
 )
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    fewest_rows: int = 15  # fewer say nothing of what cannot happen
     # Evenly spaced values are steps if they span at most this many, with this many rows for each.
     most_steps: int = 20
     rows_for_each_step: int = 3
@@ -134,39 +115,22 @@ class Outcomes:
     fewest_in_mass: int = 5
     mass_ratio: int = 3
     neighbours: int = 3
-    # The usual ends of ratings that start at 1, and of proportions and percentages.
-    rating_tops: tuple[int, ...] = (5, 7, 10)
-    wholes: tuple[int, ...] = (1, 100)
-    near_whole: float = 0.2  # a whole is a likely bound if the values come within this share of it
-    # This many values are not all positive by chance. But zero is of no concern this many sds away.
-    fewest_positive: int = 50
-    far_from_zero: float = 5
-    # A likely bound holds if the pilot run would have put this many rows beyond it.
-    rows_beyond: float = 2.5
+    near_whole: float = 0.2  # 1 or 100 is a likely bound if the values come within this share of it
+    far_from_zero: float = 5  # in sds. Further off, zero is of no concern to a positive target
+    # Any other bound holds if a normal with the values' mean and sd puts this many rows beyond it.
+    rows_beyond: float = 4
 
 
 @dataclass(frozen=True)
 class Transformations:
-    # The candidates are log(distance from a bound + offset), with offsets in median distances; and
-    # the plain logarithm up to one of these quantiles of the distance, straight from there on.
-    offsets: tuple[float, ...] = (0, 0.03, 0.1, 0.3, 1, 3)
-    knees: tuple[float, ...] = (0.1, 0.3, 0.6)
-    # The logarithm goes on to this many times the furthest distance, or more under censoring.
+    # A curve goes on to at most this many times the furthest distance, or more under censoring.
     reach: float = 2
     censored_reach: float = 10
     # Next to an inclusive bound that no row is on, the slope falls to this share instead of to 0.
     unreached_slope: float = 0.01
-    # A straight line stays so for this share of the way from the nearest value to a bound.
-    straight_share: float = 0.5
-    # The first pilot run has a logarithm if that gains this many nats a row, on this many rows.
-    # The bar is high, since a skewed input skews the target's own distribution too.
-    first_gain: float = 0.25
-    first_rows: int = 1000
-    # After a pilot run, each side's logarithm must gain this many nats, and this many a row.
-    cost: float = 4.0
-    cost_a_row: float = 0.005
-    # Residuals under this share of the latent sd may be misfit that the transformation caused.
-    misfit: float = 0.06
+    least_straight: float = 0.2  # the prior probability of a straight line, however near its bound
+    # The prior odds of each other power against the logarithm, for lifetimes and dilutions.
+    against_logarithm: float = 0.003
 
 
 @dataclass(frozen=True)
@@ -178,7 +142,6 @@ class Noise:
     # little mass to the tiny noise at which a wide network interpolates a few rows.
     variance_prior: tuple[float, float] = (0.5, 0.5)
     dispersion_scale: float = 1.0  # of the half-normal on a count's extra sd, over its mean
-    fewest_for_shape: int = 40  # fewer rows cannot show the noise's shape
     significance: float = 0.01  # of the tests of the residuals
     n_bins: int = 4  # ranges of a column, between which the residuals' sizes are compared
     # With little noise and an uncertain function, residuals are mostly misfit, which a mixture
@@ -199,56 +162,44 @@ class Mixture:
     n_components: int = 2
     # The (mean, sd) of each further component's offset, in the pilot run's noise sds; of the log of
     # its sd over the first's; and of its logit. So it is expected to be smaller and somewhat wider.
-    prior: tuple[tuple[float, float], ...] = ((0.0, 1.5), (0.4, 0.7), (-1.5, 1.2))
-    gain: float = 1.0  # what one unit of a further output adds to those three, and to every log sd
+    prior: tuple[tuple[float, float], ...] = ((0.0, 1.5), (0.3, 0.6), (-1.5, 1.2))
     # A component far narrower than the function's uncertainty lets a few rows outweigh the rest,
     # and stalls the sampler. So its least sd is this many leverages, clipped to this range.
     floor_gain: float = 1.5
     floor_range: tuple[float, float] = (0.03, 0.6)
-    # A very wide one explains a point mass at little cost, and then predicts absurd values. So its
-    # greatest sd is this share of the latent values' range, clipped to this range.
-    ceiling_share: float = 1 / 3
-    ceiling_range: tuple[float, float] = (1.5, 20.0)
+    # A very wide one costs little where its weight is small, and then rules a mean or a variance.
+    # So its greatest sd is this share of the pilot run's largest residual.
+    ceiling: float = 0.5
 
 
 @dataclass(frozen=True)
 class Pilot:
     # These make a pilot run about a tenth of a default run.
     most_rows: int = 1500
-    n_warmup: int = 24
+    # But a few rows show small noise only slowly, so cheap passes get this much work in warm-up.
+    work: float = 3e6
+    warmup_range: tuple[int, int] = (24, 100)
     n_draws: int = 8
     most_steps: int = 100
-    most_rounds: int = 3  # a run favours its own transformation, so a change is tried again
     precise_noise: float = 0.1  # noise under this share of a target's sd is small
-    # From this many rows a rough start can overfit for good. So this share is held out, on which
-    # it must beat a smooth start by this ratio of errors.
-    fewest_to_hold_out: int = 600
-    held_share: float = 0.25
-    rough_error: float = 0.92
-    enough_held_out: int = 300  # fewer say less of a transformation than the fitted rows do
+    misfit: float = 0.06  # and under this share, the residuals may be misfit and no noise at all
+    # In nats a row. Runs with a leverage of a half differ by less than this by chance.
+    clear_gain: float = 0.5
 
 
 @dataclass(frozen=True)
 class Start:
-    # Factors on the prior's median scales: for a rough start, and for outputs that shape the noise.
+    # Factors on the starting scales; and on the linear path's, in every second chain for classes.
     rough: float = 3
-    quiet: float = 0.1
-    # And on the linear path's, in every second chain of a classifier with over this many rows for
-    # each input. With about two, a plane would part even random labels (Cover 1965).
-    class_slopes: float = 25
-    class_rows_an_input: float = 3
-    # Starting sds of looked-up values and of the linear path.
-    lookup: float = 0.3
-    slope: float = 0.01
+    class_rough: float = 1.5
+    class_slopes: float = 6
+    # With this many rows for each weight a fit cannot overfit, so every chain starts rough.
+    safe_rows_a_weight: float = 5
     # A start is smooth if its output weights, fitted with the first noise sd, come within the
     # second figure of some target, and the smooth one within the third.
     assumed_noise: float = 0.003
     close_fit: float = 0.15
     poor_fit: float = 0.35
-    # With this many rows for each weight, a rough start cannot overfit.
-    safe_rows_a_weight: float = 5
-    # Classes have no pilot run. They start smooth from this many rows, where warm-up is short.
-    smooth_class_rows: int = 2000
 
 
 @dataclass(frozen=True)
@@ -280,15 +231,12 @@ class HMC:
     most_stretches: int = 2  # where trajectories move the scales too
     # To draw the output weights, each chain holds the last hidden layer's values on all rows.
     most_held_activations: int = 10_000_000
-    # Units jump once a radian takes too many steps: this many times a budget that follows the
-    # cost of a pass by this power, within this range. A round costs the cube of the units.
-    jump_budgets: int = 13
-    jump_usual_steps: int = 210
-    jump_power: float = 0.3
-    jump_steps_range: tuple[int, int] = (50, 1000)
+    # Units jump once a radian takes this many budgets of steps. A round costs their number cubed.
+    jump_budgets: int = 22
     most_jumping_units: int = 100
     tolerance: float = 10.0  # warm-up only has to arrive, so it accepts any smaller energy error
-    # From this many rows, this share of warm-up is stochastic gradient descent at this rate.
+    # From this many rows, if they cannot be overfitted, this share of warm-up is stochastic
+    # gradient descent at this rate.
     descent_rows: int = 2000
     descent_share: float = 0.4
     learning_rate: float = 0.01
@@ -365,6 +313,7 @@ class Defaults:
     steps: Steps = Steps()
     network: Network = Network()
     hyperprior: Hyperprior = HYPERPRIOR
+    class_hyperprior: Hyperprior = CLASS_HYPERPRIOR
     outcomes: Outcomes = Outcomes()
     transformations: Transformations = Transformations()
     noise: Noise = Noise()

@@ -7,26 +7,33 @@ import numpy as np
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.encoding.encoding import Encoding, count_levels, raw_inputs
-from bnnmc.data.encoding.features import Feature, Steps
+from bnnmc.data.encoding.features import Feature, Logarithm, Ramps, Steps, Value
 from bnnmc.data.encoding.imputation import Imputation
 from bnnmc.data.scaling import Scaling
+from bnnmc.model.terms import Bends
 from bnnmc.planning.defaults import Defaults
-from bnnmc.planning.inputs import choose_features
+from bnnmc.planning.inputs import choose_features, choose_ramps
 from bnnmc.planning.request import Problem, Settings
 from bnnmc.planning.steps import find_steps
 from bnnmc.planning.weights import scattered_repeats
 
 
 def choose_encoding(
-    problem: Problem, rows: Dataset, settings: Settings, is_auto: bool, defaults: Defaults
+    problem: Problem,
+    rows: Dataset,
+    settings: Settings,
+    is_auto: bool,
+    is_smooth: bool,
+    defaults: Defaults,
 ) -> Encoding:
     columns = problem.columns
     chosen = choose_features(columns, rows, settings.signs, is_auto, defaults.inputs)
     features, scaling, inputs = _scaled(chosen, rows, settings.standardize, is_auto)
     numeric = [j for j, own in enumerate(chosen) if own and not columns[j].categories]
-    if is_auto and (found := _steps(inputs, rows, numeric, problem.n_classes > 0, defaults)):
-        for steps in found:
-            chosen[steps.column].append(replace(steps, sign=chosen[steps.column][0].sign))
+    numeric *= is_auto and not is_smooth
+    if numeric and (found := _for_rough_shapes(inputs, rows, numeric, problem.n_classes, defaults)):
+        for each in found:
+            chosen[each.column].append(replace(each, sign=chosen[each.column][0].sign))
         features, scaling, inputs = _scaled(chosen, rows, settings.standardize, is_auto)
     # A monotone input must not reach the output by way of another's imputed value.
     is_linked = np.repeat([not f.sign for f in features], [f.width for f in features])
@@ -35,6 +42,20 @@ def choose_encoding(
     most_sampled = defaults.inputs.most_sampled_cells * is_auto
     filled, n_missing = _budget(chosen, rows, most_sampled, defaults.inputs.most_missing_share)
     return Encoding(count_levels(columns), features, scaling, imputation, filled, n_missing)
+
+
+def choose_bends(encoding: Encoding, cells: Floats, defaults: Defaults) -> list[Bends]:
+    """For the inputs that go on beyond the data. A monotone one must keep its direction."""
+    lines, rough = list[int](), list[int]()
+    for feature, span in zip(encoding.features, encoding.spans, strict=True):
+        if not (feature.sign or encoding.n_levels[feature.column]):
+            lines += span.tolist() * isinstance(feature, Value | Logarithm)
+            rough += span.tolist() * isinstance(feature, Steps | Ramps)
+    if not lines:
+        return []
+    inputs = encoding.scaling.standardize(raw_inputs(encoding.features, cells))[:, lines]
+    lows, highs = (tuple(end.reduce(inputs).tolist()) for end in (np.fmin, np.fmax))
+    return [Bends(tuple(lines), lows, highs, tuple(rough), defaults.inputs.bend)]
 
 
 def _scaled(
@@ -48,16 +69,19 @@ def _scaled(
     return features, scaling, scaling.standardize(raw)
 
 
-def _steps(
-    inputs: Floats, rows: Dataset, columns: list[int], has_classes: bool, defaults: Defaults
-) -> list[Steps]:
-    if has_classes:
-        indicators = (rows.y == np.unique(rows.y)[1:]).astype(float)
-        return find_steps(inputs, rows.X, columns, indicators, defaults.steps)
-    # An error that one design's repeats share would pass for a pair of steps.
+def _for_rough_shapes(
+    inputs: Floats, rows: Dataset, columns: list[int], n_classes: int, defaults: Defaults
+) -> list[Feature]:
+    """Steps and ramps. Classes say too little in each row to gain from ramps."""
+    if n_classes:
+        return [*find_steps(inputs, rows, columns, True, defaults.steps)]
+    # An error that one design's repeats share would pass for a rough shape.
     if repeats := scattered_repeats(rows, defaults):
         inputs, rows = inputs[repeats.first_rows], repeats.means()
-    return find_steps(inputs, rows.X, columns, rows.y, defaults.steps)
+    steps = find_steps(inputs, rows, columns, False, defaults.steps)
+    if len(rows) < defaults.network.widths[1][0]:  # one wide layer pays too much for each input
+        return [*steps]
+    return [*steps, *choose_ramps(rows.X, columns, defaults.inputs)]
 
 
 def _robust_scales(features: list[Feature], raw: Floats, sds: Floats) -> Floats:

@@ -12,6 +12,7 @@ from bnnmc.data.columns import Column, Columns
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.decades import Scale
 from bnnmc.data.encoding.features import (
+    LARGEST,
     PERIODS,
     Cycle,
     Dummies,
@@ -19,9 +20,13 @@ from bnnmc.data.encoding.features import (
     Feature,
     Flag,
     Logarithm,
+    Ramps,
     Value,
 )
 from bnnmc.planning.defaults import Inputs
+
+# Fewer add nothing that a unit cannot do.
+FEWEST_RAMPS = 3
 
 
 def choose_features(
@@ -99,6 +104,28 @@ def _logarithm(value: Value, ordered: Floats, defaults: Inputs) -> list[Feature]
         candidates += [Logarithm(value.column, float(center), float(knee)) for knee in knees]
     best = max(candidates, key=normality)
     return [best] if normality(best) > plain + defaults.logarithm_gain * (1 - plain) else []
+
+
+def choose_ramps(cells: Floats, columns: list[int], defaults: Inputs) -> list[Ramps]:
+    """Equally many for each of these columns, within a budget that grows with the rows."""
+    tallies = {
+        j: np.unique(own[~np.isnan(own)], return_counts=True)
+        for j, own in zip(columns, cells[: defaults.shape_rows, columns].T, strict=True)
+    }
+    tallies = {j: tally for j, tally in tallies.items() if len(tally[0]) > 2}
+    budget = min(len(cells) // defaults.rows_a_ramp, defaults.most_ramps)
+    if (n_ramps := min(budget // max(len(tallies), 1), defaults.most_in_a_column)) < FEWEST_RAMPS:
+        return []
+    found = []
+    for j, (values, counts) in tallies.items():
+        # Quantiles, but by the root of each value's rows, so that a common one takes few edges.
+        places = (np.cumsum(roots := np.sqrt(counts)) - roots / 2).round(6)
+        wanted = np.linspace(places[0], places[-1], n_ramps + 1)
+        edges = values[np.unique(np.abs(places[:, None] - wanted).argmin(axis=0))]
+        edges = values if len(values) <= n_ramps + 1 else edges
+        if len(edges) > 2 and edges[-1] / 2 - edges[0] / 2 < LARGEST / 2:
+            found.append(Ramps(j, edges.tolist()))
+    return found
 
 
 def _cycles(j: int, column: Column, seen: Floats, defaults: Inputs) -> list[Feature]:

@@ -51,7 +51,7 @@ def trajectories(
         model.layout.hidden,
         defaults.hmc.usual_cost / model.pass_cost,
     )
-    steps = float(np.clip(own.usual_steps * cheapness**own.power, *own.steps_range))
+    steps = budget = float(np.clip(own.usual_steps * cheapness**own.power, *own.steps_range))
     if reparameterized := _is_worth_reparameterizing(model, findings, defaults):
         fewest = own.fewest_reparameterized_steps * (model.pass_cost < own.dearest_cost)
         steps = max(own.reparameterized_share * steps, fewest)
@@ -59,9 +59,10 @@ def trajectories(
     reasons["sampler"] = STATED if sampler.n_steps else _for_cost(model)
     may_jump = model.output_weights == "conditional" and not sampler.n_steps
     may_jump &= len(hidden) == 1 and hidden[0] <= own.most_jumping_units
-    jump_budget = np.clip(own.jump_usual_steps * cheapness**own.jump_power, *own.jump_steps_range)
     n_extras, has_jeffreys = most // own.steps_for_each_extra, not model.prior_settings._is_gaussian
-    descends = len(model.distinct) >= own.descent_rows and not findings.starts_smooth
+    descends = len(model.distinct) >= max(
+        own.descent_rows, defaults.start.safe_rows_a_weight * model.layout.n_weights
+    )
     # Neither of these can reflect off a bound, and a step that the user has fixed suits neither.
     is_bounded = any(group.has_near_bounds for group in model.prior.groups)
     is_free = not (has_jeffreys or is_bounded or sampler._moves_as_given)
@@ -86,7 +87,7 @@ def trajectories(
         reparameterized=reparameterized,
         kronecker=kronecker,
         anchor_sd=anchor_sd,
-        jump_steps=own.jump_budgets * round(jump_budget) * may_jump,
+        jump_steps=own.jump_budgets * round(budget) * may_jump,
         n_flips=(1 + min(n_extras, model.layout.n_weights)) * has_jeffreys,
         descent_share=own.descent_share * descends,
         learning_rate=own.learning_rate,

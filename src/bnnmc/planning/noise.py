@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import Kind
 from bnnmc.families.distributions.distribution import Distribution
@@ -36,10 +35,6 @@ class NoiseChoice:
             )
 
     @property
-    def is_small(self) -> bool:
-        return bool(self.rows.weights.sum() < self.defaults.noise.fewest_for_shape)
-
-    @property
     def needs_pilot_for_size(self) -> bool:
         """Whether the stated noise is a `NormalMixture`, whose limits come from a pilot run."""
         is_additive = self.is_real and not self.rows.has(Kind.INTERVAL)
@@ -63,14 +58,14 @@ class NoiseChoice:
 
     def chosen(self, transformations: list[Transformation], fit: PilotFit) -> Distribution:
         if isinstance(self.stated, MixtureNoise):
-            return self._mixture(int(self.stated.n_components), self.may_vary, transformations, fit)
+            return self._mixture(int(self.stated.n_components), self.may_vary, fit)
         if self.start.is_heteroscedastic:
-            return self._mixture(1, True, transformations, fit)
+            return self._mixture(1, True, fit)
         if self.stated is None:
             is_mixture, self.reasons["noise"] = self._calls_for_mixture(transformations, fit)
             if is_mixture:
                 n_components = self.defaults.mixture.n_components
-                return self._mixture(n_components, self.may_vary, transformations, fit)
+                return self._mixture(n_components, self.may_vary, fit)
         return self.as_stated(transformations)
 
     def _has_intervals(self, transformations: list[Transformation]) -> bool:
@@ -81,36 +76,22 @@ class NoiseChoice:
         self, transformations: list[Transformation], fit: PilotFit
     ) -> tuple[bool, str]:
         own = self.defaults.noise
-        if self.is_small:
-            return False, "too few rows can show its shape"
         if self.rows.has(Kind.TRUNCATION):
             return False, "a mixture cannot be truncated"
         if (fit.spreads < np.clip(fit.leverages(len(self.rows)), *own.small)).any():
             return False, "it is so small that a pilot run's residuals are mostly misfit"
-        # Intervals have no conjugate sampler to lose.
-        if self._has_intervals(transformations):
-            return True, "steps, point masses or censoring hide the residuals' shape"
+        # Only several exact targets have correlations to lose.
+        if len(transformations) == 1 or self._has_intervals(transformations):
+            return True, "it fades to one normal unless the noise is skewed, heavy-tailed or uneven"
         if fit.correlation > own.clear_correlation:
             return False, "a mixture would lose the targets' correlation"
         if fit.is_normal(own):
             return False, "a pilot run's residuals pass for normal, and of one size"
         return True, "a pilot run's residuals are skewed, heavy-tailed or uneven"
 
-    def _mixture(
-        self, n_components: int, varying: bool, transformations: list[Transformation], fit: PilotFit
-    ) -> NormalMixture:
+    def _mixture(self, n_components: int, varying: bool, fit: PilotFit) -> NormalMixture:
         own, leverages = self.defaults.mixture, fit.leverages(len(self.rows))
         floors = fit.spreads * np.clip(own.floor_gain * leverages, *own.floor_range)
-        limits = np.maximum(floors, self.defaults.noise.floor), self._ceilings(transformations)
+        limits = np.maximum(floors, self.defaults.noise.floor), own.ceiling * fit.largest_residuals
         priors = np.tile(own.prior, (n_components - 1, 1))
-        return NormalMixture(n_components, varying, fit.spreads, *limits, own.gain, priors)
-
-    def _ceilings(self, transformations: list[Transformation]) -> Floats:
-        """They rise where many intervals are open, since the rest then show less of the range."""
-        own, found = self.defaults.mixture, np.full(len(transformations), np.inf)
-        for k, transformation in enumerate(transformations):
-            ends = np.array(transformation.ranges(self.rows.observed[:, k].trimmed))
-            if (is_closed := np.isfinite(ends).all(axis=0)).any():
-                share = is_closed.sum() / (~np.isnan(ends[0])).sum()
-                found[k] = own.ceiling_share * np.ptp(ends[:, is_closed]) / np.sqrt(share)
-        return np.clip(found, *own.ceiling_range)
+        return NormalMixture(n_components, varying, fit.spreads, *limits, 1.0, priors)

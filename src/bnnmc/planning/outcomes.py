@@ -1,6 +1,9 @@
 """Reads a target's outcome from its training values: steps, bounds and point masses."""
 
+import math
+
 import numpy as np
+from scipy import special
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.scaling import Scaling
@@ -10,6 +13,10 @@ from bnnmc.planning.values import Values
 
 # Two different exact values may be only a floor and a cap.
 FEWEST_EXACT = 3
+# Fewer values, such as 1, 2 and 4, are in a constant ratio by chance.
+FEWEST_DILUTIONS = 4
+# The usual ends of ratings that start at 1, and of proportions and percentages.
+RATING_TOPS, WHOLES = (5, 7, 10), (1, 100)
 
 
 def read_outcome(given: Values, defaults: Outcomes) -> tuple[Outcome, Outcome]:
@@ -19,7 +26,7 @@ def read_outcome(given: Values, defaults: Outcomes) -> tuple[Outcome, Outcome]:
     ends = np.where(observed.is_bracketed, observed.trimmed.upper, observed.y)
     values, index = np.unique(ends, return_inverse=True)
     counts = np.bincount(index, given.weights * ~observed.is_interval).astype(float)
-    if given.weights.sum() < defaults.fewest_rows or len(values) < 2:
+    if len(values) < 2:
         return REAL, REAL
     least, greatest = float(values[0]), float(values[-1])
     # An interval that reaches outwards shows that the truth may go on beyond the end.
@@ -30,47 +37,45 @@ def read_outcome(given: Values, defaults: Outcomes) -> tuple[Outcome, Outcome]:
 
     # The edges of bins are evenly spaced whatever lies in them.
     shows_steps = not observed.is_bracketed.any() or np.count_nonzero(counts) >= FEWEST_EXACT
+    spread = Scaling.of(given.y[:, None], given.weights)
+
+    def stops_rows(edge: float) -> bool:
+        """Whether a normal with the values' mean and sd would have put several rows beyond it."""
+        beyond = special.ndtr(-abs(spread.standardize(np.array(edge)).item()))
+        return bool(beyond * given.weights.sum() >= defaults.rows_beyond)
+
+    if shows_steps and (dilutions := _geometric_steps(values, given.weights.sum(), defaults)):
+        return dilutions, dilutions
     if shows_steps and (step := _step(values, counts, defaults)):
-        is_rating = (
-            least == 1
-            and greatest in defaults.rating_tops
-            and counts[-1] >= defaults.rows_for_each_step
-        )
+        is_rating = least == 1 and greatest in RATING_TOPS
+        is_rating &= counts[-1] >= defaults.rows_for_each_step
         is_rating |= len(values) == 2 and counts.min() >= defaults.fewest_in_mass
-        lower = (
-            least if (is_rating or _ends_abruptly(counts, defaults)) and not open_below else zero
+        has_floor, has_cap = (
+            (is_rating or (stops_rows(edge) and count >= defaults.fewest_in_mass)) and not is_open
+            for edge, count, is_open in [
+                (least - step / 2, counts[0], open_below),
+                (greatest + step / 2, counts[-1], open_above),
+            ]
         )
-        upper = (
-            greatest
-            if (is_rating or _ends_abruptly(counts[::-1], defaults)) and not open_above
-            else None
-        )
+        lower, upper = least if has_floor else zero, greatest if has_cap else None
         if Outcome(lower if lower is not None else upper, step=step)._is_on_step(values).all():
             return (Outcome(lower, upper, step),) * 2
 
     rows = np.bincount(index).astype(float)
-    whole = next((w for w in defaults.wholes if 1 - defaults.near_whole < greatest / w <= 1), None)
+    whole = next((w for w in WHOLES if 1 - defaults.near_whole < greatest / w <= 1), None)
     whole = None if zero is None or (open_above and whole == greatest) else whole
-    lower = least if _is_point_mass(counts, rows, least == 0, defaults) and not open_below else None
-    upper = (
-        greatest
-        if _is_point_mass(counts[::-1], rows[::-1], greatest in (0, whole), defaults)
-        and not open_above
-        else None
-    )
-    if (
-        lower is None
-        and zero is not None
-        and 0 < least < defaults.far_from_zero * _spread(given)
-        and given.weights.sum() >= defaults.fewest_positive
-    ):
-        lower = 0.0
+    lower = upper = None
+    if _is_point_mass(counts, rows, least == 0, defaults) and not open_below:
+        lower = least
+    elif zero is not None and least < defaults.far_from_zero * spread.scale[0]:
+        lower = zero if least > 0 or stops_rows(zero) else None
+    is_natural = greatest in (0, whole)
+    if _is_point_mass(counts[::-1], rows[::-1], is_natural, defaults) and not open_above:
+        upper = greatest
+    elif whole is not None and stops_rows(whole):
+        upper = whole
     likely = zero if lower is None else lower, whole if upper is None else upper
     return _between(lower, upper, values), _between(*likely, values)
-
-
-def _spread(given: Values) -> float:
-    return float(Scaling.of(given.y[:, None], given.weights).scale[0])
 
 
 def _between(lower: float | None, upper: float | None, values: Floats) -> Outcome:
@@ -96,12 +101,20 @@ def _step(values: Floats, counts: Floats, defaults: Outcomes) -> float | None:
     return 1.0 if is_count and not (values % 1).any() else None
 
 
-def _ends_abruptly(counts: Floats, defaults: Outcomes) -> bool:
-    """Whether the frequencies, extrapolated past the first value, would put several rows there."""
-    return (
-        counts[0] >= defaults.fewest_in_mass
-        and counts[0] ** 2 >= defaults.fewest_in_mass * counts[: 1 + defaults.neighbours].max()
-    )
+def _geometric_steps(values: Floats, n_rows: float, defaults: Outcomes) -> Outcome | None:
+    """A series of dilutions by a whole ratio, most of whose steps have been read."""
+    is_repeated = FEWEST_DILUTIONS <= len(values) <= n_rows / defaults.rows_for_each_step
+    if values[0] <= 0 or not is_repeated:
+        return None
+    ratio = round(float(np.median(values[1:] / values[:-1])))
+    if ratio < 2:
+        return None
+    # The greatest value is the one that is written most exactly.
+    steps = math.log(values[-1], ratio)
+    is_power = abs(steps - round(steps)) < STEP_TOLERANCE
+    found = Outcome(step=1 if is_power else float(values[-1]), ratio=ratio)
+    is_regular = np.diff(np.round(found._steps_to(values))).min() == 1
+    return found if is_regular and found._is_on_step(values).all() else None
 
 
 def _is_point_mass(counts: Floats, rows: Floats, is_natural: bool, defaults: Outcomes) -> bool:

@@ -1,5 +1,6 @@
-"""Pilot runs: one short chain on some of the rows, from which a family and a start are chosen."""
+"""Pilot runs: one short chain on some of the rows, from which a family is fitted."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from bnnmc._core.base.buffers import StopFlag
 from bnnmc._core.base.random import RandomStream
-from bnnmc._core.network.perceptron import Network
 from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset
@@ -21,9 +21,10 @@ from bnnmc.planning.defaults import Defaults
 from bnnmc.planning.moves import choose_output_weights, trajectories
 from bnnmc.planning.pilot_fit import PilotFit
 from bnnmc.planning.plan import Findings
+from bnnmc.planning.priors import weight_prior
 from bnnmc.planning.starts import chain_start
 
-ROUGH = "a smooth one could take a wiggly signal for noise"
+FITTED_SHARE = 0.75
 
 
 @dataclass
@@ -32,52 +33,65 @@ class Pilot:
 
     model: Model
     defaults: Defaults
-    is_smooth: bool | None = None  # which start did better, once both have been tried
-    may_be_precise: bool = True
+    least_spread: float = np.inf  # of any target's noise, in any run
     samples_as_precise: bool = False
 
     @property
     def findings(self) -> Findings:
-        n_rows = len(self.model.distinct)
-        n_safe = self.defaults.start.safe_rows_a_weight * self.model.layout.n_weights
-        return Findings(self.may_be_precise, bool(self.is_smooth) and n_rows < n_safe, n_rows)
+        return Findings(self.may_be_precise, len(self.model.distinct))
 
     @property
-    def reason_for_start(self) -> str:
-        as_well = "a rough one predicted held-out rows no better in a pilot run"
-        return as_well if self.findings.starts_smooth else ROUGH
+    def may_be_precise(self) -> bool:
+        """Unless a run has shown otherwise."""
+        return not self.defaults.pilot.precise_noise <= self.least_spread < np.inf
+
+    @property
+    def fits_closely(self) -> bool:
+        return self.least_spread < self.defaults.pilot.misfit
 
     def run(self, family: Regression) -> PilotFit:
-        n_rows, defaults = len(self.model.distinct), self.defaults.pilot
-        if n_rows < defaults.fewest_to_hold_out:
-            fit = self._run(family, n_rows, smooth=False)
-            if self.samples_as_precise or not self.may_be_precise:
-                return fit
-            # Judged on its own rows, a run that follows them closely favours its transformation.
+        rows = self.model.distinct.take(slice(self.defaults.pilot.most_rows))
+        model = with_family(self.model, family, self.defaults, rows)
+        fit = self._run(model, family)
+        # Small noise calls for other moves where the weights could follow every row.
+        is_flexible = model.layout.n_weights > len(rows)
+        if self.may_be_precise and is_flexible and not self.samples_as_precise:
             self.samples_as_precise = True
-            return self._run(family, n_rows, smooth=False)
-        n_fitted = min(defaults.most_rows, round((1 - defaults.held_share) * n_rows))
-        if self.is_smooth is not None:
-            return self._run(family, n_fitted, self.is_smooth)
-        rough, smooth = (self._run(family, n_fitted, smooth) for smooth in (False, True))
-        self.is_smooth = rough.held_out_error > defaults.rough_error * smooth.held_out_error
-        return smooth if self.is_smooth else rough
+            return self._run(model, family)
+        return fit
 
-    def _run(self, family: Regression, n_fitted: int, smooth: bool) -> PilotFit:
-        rows, defaults = self.model.distinct, self.defaults
-        model = with_family(self.model, family, defaults, rows.take(slice(n_fitted)))
-        states = short_chain(model, Findings(self.samples_as_precise, smooth), defaults)
+    def _run(self, model: Model, family: Regression) -> PilotFit:
+        states = short_chain(model, Findings(self.samples_as_precise), self.defaults)
         parameters = family.parameters.unpack(states[:, model.noise_start :])
 
-        def at(rows: Dataset, network: Network) -> PilotFit:
-            means, variances = family.latent_moments(network.outputs(states), parameters)
+        def at(rows: Dataset, outputs: Floats) -> PilotFit:
+            means, variances = family.latent_moments(outputs, parameters[-len(outputs) :])
             ends = np.stack(latent_ends(model.standardized(rows)), axis=2)
             return PilotFit(rows, ends, means, np.sqrt(variances[..., :1]))
 
-        fit = at(model.distinct, model.training_network())
-        self.may_be_precise = bool(fit.spreads.min() < defaults.pilot.precise_noise)
-        held = rows.take(slice(n_fitted, n_fitted + defaults.pilot.most_rows))
-        return replace(fit, held_out=at(held, model.network(held.X))) if len(held) else fit
+        fit = at(model.distinct, model.training_network().outputs(states))
+        self.least_spread = min(self.least_spread, float(fit.spreads.min()))
+        rest = self.model.distinct.take(slice(len(fit.rows), None))
+        if len(rest) == 0:
+            return fit
+        return replace(fit, rest=at(rest, model.at(rest.X, states[-1:]).outputs()))
+
+
+def predicts_as_well(model: Model, other: Model, defaults: Defaults) -> bool:
+    """On held-out rows, since a network can pass through a few rows of any function."""
+    rows = model.distinct.take(slice(defaults.pilot.most_rows))
+    n_fitted = math.ceil(FITTED_SHARE * len(rows))
+    fitted, held = rows.take(slice(n_fitted)), rows.take(slice(n_fitted, None))
+
+    def error(own: Model) -> float:
+        own = with_family(own, own.family, defaults, fitted)
+        states = short_chain(own, Findings(may_be_precise=True), defaults)
+        means = own.at(held.X, states).outputs()[:, : own.family.n_targets].mean(axis=0)
+        squares = np.nan_to_num(means.T - own.standardized(held).y) ** 2
+        return math.sqrt(squares.sum() / max(squares.size, 1))
+
+    # Two short runs differ by this much by chance.
+    return error(model) < error(other) + defaults.pilot.misfit / 4
 
 
 def with_family(
@@ -86,7 +100,7 @@ def with_family(
     """With its prior laid over that family's outputs; and fitted to `rows`, if they are given."""
     layout = replace(model.layout, n_outputs=family.n_outputs)
     gaussian_outputs = not model.prior.groups[-1].jeffreys
-    prior = model.prior_settings._lay_out(layout, gaussian_outputs, defaults.hyperprior)
+    prior = weight_prior(model.prior_settings, layout, family, gaussian_outputs, defaults)
     training = model.training if rows is None else Training(rows, model.weighting, rows)
     return replace(model, family=family, prior=prior, training=training, output_weights="joint")
 
@@ -97,10 +111,9 @@ def short_chain(model: Model, findings: Findings, defaults: Defaults) -> Floats:
     # With quicker scales it would follow a few rows closely, and so misjudge their noise.
     slower = defaults.changed({"hmc.anchor_sd": 0})
     moves = trajectories(HMC(), model, findings, slower, {}, own.most_steps)
-    windows, seed = moves.windows(model, own.n_warmup), np.random.SeedSequence(0)
-    state = chain_start(
-        model, model.target(), findings, defaults.start, np.random.default_rng(seed)
-    )
+    n_warmup = round(np.clip(own.work / model.pass_cost, *own.warmup_range))
+    windows, seed = moves.windows(model, n_warmup), np.random.SeedSequence(0)
+    state = chain_start(model, model.target(), defaults.start, np.random.default_rng(seed))
     stream, stop, latest = RandomStream(seed), StopFlag(), deque[Floats](maxlen=own.n_draws)
     for window in windows:
         window.prepare()

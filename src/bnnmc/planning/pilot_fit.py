@@ -13,6 +13,12 @@ from bnnmc.planning.defaults import Noise
 from bnnmc.planning.residuals import expected_residuals, normality, strongest_correlation
 from bnnmc.planning.values import Values
 
+# In sds, the largest residual counts as at least this, plus the second figure over the rows.
+USUAL_EXTREME, UNSEEN_EXTREME = 3, 60
+# A run may pass through a handful of values by chance. So in latent units, the largest residual is
+# also at least this over the number of values that are not censored.
+BY_CHANCE = 24
+
 
 @dataclass(frozen=True)
 class PilotFit:
@@ -22,14 +28,7 @@ class PilotFit:
     ends: Floats  # (row, target, 2)
     means: Floats  # (draw, target, row)
     sds: Floats  # (draw, target, 1)
-    held_out: "PilotFit | None" = None  # the same draws, at rows that were not fitted
-
-    @property
-    def held_out_error(self) -> float:
-        """The mean distance of the held-out latent values from their predictions."""
-        held = self.held_out or self
-        errors = np.nan_to_num(np.abs((held.residuals * held.sds).mean(axis=0)))
-        return float(np.average(errors.sum(axis=0), weights=held.rows.weights))
+    rest: "PilotFit | None" = None  # the last draw, at the rows that were not fitted
 
     @property
     def spreads(self) -> Floats:
@@ -42,15 +41,25 @@ class PilotFit:
         return expected_residuals(self.ends.swapaxes(0, 1), self.means, self.sds)
 
     @property
+    def largest_residuals(self) -> Floats:
+        """Each target's, on the latent scale. A few rows cannot rule out a larger one."""
+        fits = [self] if self.rest is None else [self, self.rest]
+        sizes = np.hstack([np.abs(np.nan_to_num(each.residuals.mean(axis=0))) for each in fits])
+        least = USUAL_EXTREME + UNSEEN_EXTREME / sizes.shape[1]
+        n_closed = np.maximum(np.isfinite(self.ends).all(axis=2).sum(axis=0), 1)
+        return np.maximum(self.spreads * sizes.max(axis=1, initial=least), BY_CHANCE / n_closed)
+
+    @property
     def correlation(self) -> float:
         return strongest_correlation(self.residuals, self.rows.weights)
 
     def log_likelihood(self, tried: Regression) -> float:
-        """Of its rows in the user's units, averaged over the draws."""
+        """Of its rows, with densities in the targets' sds, averaged over the draws."""
         total = tried.log_jacobians(self.rows)
         for k, (start, end) in enumerate(self.ends.transpose(1, 2, 0)):
             normals = Components(self.means[:, [k]], self.sds[:, [k]])
             total = total + normals.log_densities(start, end).mean(axis=0)
+            total += (start == end) * np.log(tried.targets.scale[k])
         return float((self.rows.weights * total).sum())
 
     def of_target(self, k: int) -> tuple[Values, Floats]:

@@ -25,12 +25,12 @@ class Findings:
     """What pilot runs showed that bears on sampling, and on a later update."""
 
     may_be_precise: bool = False  # the noise has not been shown to be large
-    starts_smooth: bool = False  # new chains would overfit from a rough start
     n_rows: int = 0  # the distinct rows when the family was chosen
+    is_smooth: bool = False  # the function needs no steps, ramps or further layers
 
     def __post_init__(self) -> None:
         check_flag("may_be_precise", self.may_be_precise)
-        check_flag("starts_smooth", self.starts_smooth)
+        check_flag("is_smooth", self.is_smooth)
         check_count("n_rows", self.n_rows, 0)
 
 
@@ -78,9 +78,7 @@ class Plan(Stored, Mapping[str, Choice]):
             found["transformation"] = _joined([str(own) for own in each])
             found["noise"] = str(family.distribution)
         found |= {"output weights": model.output_weights, "sampler": str(self.moves)}
-        found["start"] = "smooth" if self.findings.starts_smooth else "rough"
-        if length.skipped_warmup:
-            found["start"] = "warm"
+        found["start"] = "warm" if length.skipped_warmup else "cold"
         found["n_warmup"] = length.n_warmup - length.skipped_warmup
         if length.settling:
             found["n_warmup"] = f"{length.settling.opening} to {length.n_warmup}"

@@ -1,65 +1,12 @@
-"""Tests on a pilot run's residuals: how well a transformation fits, and whether noise is normal."""
+"""A pilot run's residuals: whether they are normal, and how they correlate."""
 
 import numpy as np
 from scipy import special
 
 from bnnmc.data.checks import Floats
-from bnnmc.families.transformation import Transformation, middles
-from bnnmc.planning.values import Values
 
-NEWTON_STEPS, NEWTON_TOLERANCE = 30, 0.01
 # An interval with less probability than this is as good as its nearest point.
 LEAST_MASS = 1e-6
-
-
-def fit_score(transformation: Transformation, values: Values, basis: Floats) -> float:
-    """The greatest log-likelihood of y, with latent values linear in `basis` plus logistic noise.
-
-    The logistic's tails keep a few outliers from deciding, and its intervals have a closed form.
-    """
-    weights, (start, end) = values.weights, transformation.ranges(values.observed)
-    has_start, has_end = np.isfinite(start), np.isfinite(end)
-    middle = middles(np.column_stack([start, end]))
-    low, high = np.where(has_start, start, middle), np.where(has_end, end, middle)
-    widths = high - low
-    gram = np.einsum("r,ri,rj->ij", weights, basis, basis)
-    fitted = np.linalg.lstsq(gram, np.einsum("r,ri,r->i", weights, basis, middle), rcond=1e-12)[0]
-    fitted = np.einsum("ri,i->r", basis, fitted)
-    unit = np.average(np.abs(middle - fitted), weights=weights) + 1e-9
-    # In (1 / scale, coefficients / scale) the log-likelihood is concave. Each finite end adds
-    # log(logistic(row of `terms` . point)), and each closed interval a term in its width.
-    terms = np.vstack([
-        -np.column_stack([(low - fitted) / unit, basis])[has_start],
-        np.column_stack([(high - fitted) / unit, basis])[has_end],
-    ])  # fmt: skip
-    counts = np.concatenate([weights[has_start], weights[has_end]])
-    closed, widths = weights[has_start & has_end], widths[has_start & has_end] / unit
-    constant = (closed * np.log(np.where(widths > 0, widths, 1 / unit))).sum()
-
-    def value(point: Floats) -> float:
-        if point[0] <= 0:
-            return -np.inf
-        of_ends = counts * special.log_expit(np.einsum("ri,i->r", terms, point))
-        return float(
-            of_ends.sum() + (closed * np.log(point[0] * special.exprel(-point[0] * widths))).sum()
-        )
-
-    point = np.eye(terms.shape[1])[0]
-    best = value(point)
-    for _ in range(NEWTON_STEPS):
-        missed = special.expit(-np.einsum("ri,i->r", terms, point))
-        slope = np.einsum("r,ri->i", counts * missed, terms)
-        curvature = np.einsum("ri,rj->ij", terms * (counts * missed * (1 - missed))[:, None], terms)
-        ratio = 1 / special.exprel(point[0] * widths)
-        slope[0] += (closed * ratio).sum() / point[0]
-        curvature[0, 0] += (closed * ratio * (ratio + point[0] * widths)).sum() / point[0] ** 2
-        step = np.linalg.lstsq(curvature, slope, rcond=1e-12)[0]
-        while slope @ step > NEWTON_TOLERANCE and not (found := value(point + step)) > best:
-            step /= 2
-        if not slope @ step > NEWTON_TOLERANCE:
-            break
-        point, best = point + step, found
-    return best + constant + float((weights * transformation.log_jacobians(values.observed)).sum())
 
 
 def expected_residuals(ends: Floats, means: Floats, sds: Floats) -> Floats:

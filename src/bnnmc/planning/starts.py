@@ -5,7 +5,7 @@ one it soon loses the roughness that it does not need, unless tiny noise pins it
 """
 
 import math
-from typing import cast
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -14,69 +14,49 @@ from bnnmc.data.checks import Floats
 from bnnmc.families.regression import Regression
 from bnnmc.model.model import Model
 from bnnmc.planning.defaults import Start
-from bnnmc.planning.plan import Findings
+
+# Small, so that neither looked-up values nor the linear path fit anything at first.
+LOOKUP_SD, SLOPE_SD = 0.3, 0.01
+# The chains start from rough to smooth, as powers of the factor on the inputs' scales.
+LADDER = 1, 0, 2 / 3, 1 / 3
 
 
 def chain_start(
-    model: Model,
-    target: NetworkTarget,
-    findings: Findings,
-    defaults: Start,
-    rng: np.random.Generator,
-    chain: int = 0,
+    model: Model, target: NetworkTarget, defaults: Start, rng: np.random.Generator, chain: int = 0
 ) -> Floats:
-    """Rougher than the prior's median, unless some target seems smooth and nearly noise-free."""
-    if not isinstance(model.family, Regression):
+    """Rougher than the paper's prior, unless some target seems smooth and nearly noise-free."""
+    least = min(1, len(model.distinct) / (defaults.safe_rows_a_weight * model.layout.n_weights))
+    has_classes, factor = not isinstance(model.family, Regression), defaults.rough
+    if has_classes:  # a rough network can part any labels, and is slow to let them go
+        factor = defaults.class_rough + least * (factor - defaults.class_rough)
+    of_inputs = factor ** max(least, LADDER[chain % len(LADDER)])
+    boosts = {"input": of_inputs, "hidden": factor, "output": factor}
+    if has_classes:
         # Either the linear path or the units may part the classes. A chain takes hundreds of
         # iterations to pass from one mode to the other, so some start in each.
-        boost = 1 if findings.starts_smooth else defaults.rough
-        is_tall = len(model.distinct) > defaults.class_rows_an_input * model.layout.widths[0]
-        slopes = defaults.class_slopes if is_tall and chain % 2 else 1
-        return small_state(model, defaults, rng, boost, slopes)
-    if findings.starts_smooth:
-        return _with_quiet_noise(model, small_state(model, defaults, rng), defaults.quiet)
-    rough = small_state(model, defaults, rng, defaults.rough)
+        return small_state(model, rng, boosts | {"linear": defaults.class_slopes ** (chain % 2)})
+    rough = small_state(model, rng, boosts)
     if target.readout is None:
-        return _with_quiet_noise(model, rough, defaults.quiet / defaults.rough)
-    smooth = small_state(model, defaults, rng)
+        return rough
+    smooth = small_state(model, rng)
     errors = [_least_error(model, target, state, defaults) for state in (smooth, rough)]
     return smooth if min(errors) < defaults.close_fit and errors[0] < defaults.poor_fit else rough
 
 
 def small_state(
-    model: Model,
-    defaults: Start,
-    rng: np.random.Generator,
-    boost: float = 1,
-    linear_boost: float = 1,
+    model: Model, rng: np.random.Generator, boosts: Mapping[str, float] | None = None
 ) -> Floats:
-    """Weights too small to saturate a unit. Inferred scales and their weights get the `boost`."""
-    layout, prior = model.layout, model.prior
-    largest = np.full(layout.n_weights, defaults.lookup)
-    layout.linear_path.of(largest)[:] = defaults.slope
+    """Weights too small to saturate a unit, times the `boosts` of their inferred scales by role."""
+    layout, prior, boosts = model.layout, model.prior, dict(boosts or {})
+    largest = np.full(layout.n_weights, LOOKUP_SD)
+    layout.linear_path.of(largest)[:] = SLOPE_SD
     for depth, layer in enumerate(layout.layers(largest)):
         layer[:] = (layout.fan_in(depth) + 1) ** -0.5
     # Biases only need to spread the units' thresholds over the range of one input.
-    of_biases = max(1, boost / layout.fan_in(0) ** 0.5)
-    by_role = {"input": boost, "hidden": boost, "output": boost, "bias": of_biases}
-    by_role |= {"linear": linear_boost}
-    boosts = [by_role.get(scale.name.split("_")[0], 1) for scale in prior.scales]
-    weights = prior.start(rng, largest, np.where(prior.free_scales, boosts, 1))
+    boosts["bias"] = max(1, boosts.get("input", 1) / layout.fan_in(0) ** 0.5)
+    factors = [boosts.get(scale.name.split("_")[0], 1) for scale in prior.scales]
+    weights = prior.start(rng, largest, np.where(prior.free_scales, factors, 1))
     return np.concatenate([weights, model.family.parameters.start()])
-
-
-def _with_quiet_noise(model: Model, state: Floats, factor: float) -> Floats:
-    """Shrinks the outputs that shape the noise, which would otherwise explain away hard rows."""
-    prior, family = model.prior, cast(Regression, model.family)
-    if not family.distribution.starts_quiet:
-        return state
-    names = {f"output_scales {k}" for k in range(family.n_targets, family.n_outputs)}
-    quiet = [k for k, scale in enumerate(prior.scales) if scale.name in names]
-    state[prior.n_weights :][quiet] += math.log(factor)
-    for group in prior.groups:
-        if group.scale in quiet:
-            state[group.weights] *= factor
-    return state
 
 
 def _least_error(model: Model, target: NetworkTarget, state: Floats, defaults: Start) -> float:

@@ -9,20 +9,22 @@ from bnnmc.families.noise import GaussianNoise, MixtureNoise, Noise
 from bnnmc.families.regression import Regression
 from bnnmc.model.model import Model
 from bnnmc.planning.defaults import Update
+from bnnmc.planning.identities import bound_by_identity
 from bnnmc.planning.pilot import with_family
 from bnnmc.planning.plan import NOT_RECORDED, Plan
 from bnnmc.planning.planner import Planner
 from bnnmc.planning.warm_start import obstacle_to_warm_start
 from bnnmc.planning.weights import with_repeat_correlation
 
-KEPT_CHOICES = "weights", "outcome", "transformation", "noise", "start"
+KEPT_CHOICES = "outcome", "transformation", "noise"
 
 
 def plan_update(planner: Planner, earlier: Plan, has_draws: bool) -> tuple[Plan, str | None]:
     """The plan for all the rows; and why the earlier chains cannot start it, if they cannot."""
     kept = _with_earlier_family(planner, earlier)
     if kept is not None and not _obstacle(planner, earlier, has_draws, kept):
-        names = KEPT_CHOICES[0 if kept.weighting.repeat_correlation else 1 :]
+        names = [*KEPT_CHOICES, *["weights"] * bool(kept.weighting.repeat_correlation)]
+        names += ["inputs", "hidden"] * earlier.findings.is_smooth
         planner.reasons |= {name: earlier.reasons.get(name, NOT_RECORDED) for name in names}
         return planner.completed(kept, earlier.findings), None
     plan = planner.plan()
@@ -70,16 +72,20 @@ def _with_earlier_family(planner: Planner, earlier: Plan) -> Model | None:
         return None
     if len(rows) > own.growth_for_new_pilot * earlier.findings.n_rows:
         return None
+    if (bound_by_identity(rows) != bound_by_identity(before)).any():
+        return None
     for k, (outcome, stated) in enumerate(zip(family.outcomes, settings.outcomes, strict=True)):
         y, low, high = rows.y[:, k], np.nanmin(before.y[:, k]), np.nanmax(before.y[:, k])
         reach = own.furthest_new_target * (high - low)
         is_allowed = outcome._allows(rows.observed[:, k]) & (low - reach <= y) & (y <= high + reach)
         if stated not in (None, outcome) or not (is_allowed | np.isnan(y)).all():
             return None
-    model, weighting = planner.draft, earlier.model.weighting
+    model, defaults, weighting = planner.draft, planner.defaults, earlier.model.weighting
+    if earlier.findings.is_smooth:
+        model, defaults = planner.smooth_draft, planner.smooth_defaults
     if weighting.repeat_correlation:
         model = with_repeat_correlation(model, weighting.repeat_correlation, weighting.repeat_power)
-    return with_family(model, family, planner.defaults)
+    return with_family(model, family, defaults)
 
 
 def _obstacle(planner: Planner, earlier: Plan, has_draws: bool, model: Model) -> str | None:

@@ -8,21 +8,25 @@ import numpy as np
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset, Index
 from bnnmc.data.observed import Observed
+from bnnmc.families.latent_rows import known_errors
 
 
 @dataclass(frozen=True)
 class Values:
     observed: Observed
     weights: Floats
+    errors: Floats  # known measurement sds, or 0
 
     @classmethod
     def of(cls, rows: Dataset, target: int) -> "Values":
         """Without those that are missing."""
-        return cls(rows.observed[:, target], rows.weights).take(~np.isnan(rows.y[:, target]))
+        errors = np.zeros(len(rows)) if (known := known_errors(rows)) is None else known[:, target]
+        found = cls(rows.observed[:, target], rows.weights, errors)
+        return found.take(~np.isnan(rows.y[:, target]))
 
     @cached_property
     def y(self) -> Floats:
         return self.observed.middle
 
     def take(self, index: Index) -> "Values":
-        return Values(self.observed[index], self.weights[index])
+        return Values(self.observed[index], self.weights[index], self.errors[index])

@@ -1,4 +1,4 @@
-"""How much each row counts: rows that were copied, and repeats that share an error."""
+"""How much each row counts: copied rows, slips, and repeats that share an error."""
 
 import math
 from dataclasses import replace
@@ -10,18 +10,19 @@ from scipy import special
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset, numbered
+from bnnmc.data.encoding.encoding import count_levels
 from bnnmc.data.fields import Kind
 from bnnmc.data.repeats import TINY, Repeats
 from bnnmc.data.weights import NEAR_ONE, relative_scale
-from bnnmc.families.distributions.mixture import NormalMixture
-from bnnmc.families.noise import GaussianNoise
+from bnnmc.families.noise import GaussianNoise, MixtureNoise
 from bnnmc.families.regression import Regression
 from bnnmc.model.model import Model
 from bnnmc.model.training import Training, Weighting
 from bnnmc.planning.defaults import Defaults
 from bnnmc.planning.pilot import short_chain, with_family
 from bnnmc.planning.plan import Findings, Reasons
-from bnnmc.planning.request import Settings
+from bnnmc.planning.request import Problem, Settings
+from bnnmc.planning.slips import slip_fences
 
 # A target whose repeats differ by no more than rounding says nothing of their errors.
 LEAST_NOISE = 1e-26
@@ -29,6 +30,19 @@ COPIES = "rows recur with the very same targets, as new measurements would not"
 
 
 def choose_weighting(
+    problem: Problem, merged: Dataset, settings: Settings, defaults: Defaults, reasons: Reasons
+) -> Weighting:
+    weighting = _of_copies(problem.rows, merged, settings, defaults, reasons)
+    is_open = settings.outcomes and not (settings.noise or settings.why_plain)
+    if is_open and settings.exposure is None and len(merged):
+        fences = slip_fences(merged, count_levels(problem.columns) > 0, defaults.weights.slip_odds)
+        weighting = replace(weighting, fences=fences)
+    if weighting.fences is not None:
+        reasons["weights"] += "; a target far beyond the tail of the others is a slip"
+    return weighting
+
+
+def _of_copies(
     given: Dataset, merged: Dataset, settings: Settings, defaults: Defaults, reasons: Reasons
 ) -> Weighting:
     reasons["weights"] = "each row is one observation, or as many as its weight"
@@ -36,36 +50,18 @@ def choose_weighting(
         return Weighting()
     weights, most = merged.weights, None if given.is_weighted else defaults.weights.most_copies
     is_capped = most is not None and weights.max() > most
-    is_heavy = is_capped or weights.mean() >= NEAR_ONE
+    may_mix = settings.outcomes and isinstance(settings.noise, MixtureNoise | None)
+    least = defaults.weights.least_copies if may_mix else NEAR_ONE
+    is_heavy = is_capped or weights.mean() >= least
     # Poisson noise cannot shrink, so under an exposure repeats do no harm.
     may_copy = not settings.why_plain and settings.exposure is None
     if is_heavy and may_copy and _are_copies(merged, defaults):
         reasons["weights"] = COPIES
         mean = float(np.minimum(weights, most or np.inf).mean())
-        return Weighting(most if is_capped else None, 1 / mean if mean >= NEAR_ONE else 1.0)
+        return Weighting(most if is_capped else None, 1 / mean if mean >= least else 1.0)
     if (scale := relative_scale(weights)) != 1:
         reasons["weights"] = "they average well under 1, and so are relative"
     return Weighting(scale=scale)
-
-
-def with_few_copies_rescaled(
-    model: Model, settings: Settings, defaults: Defaults, reasons: Reasons
-) -> Model:
-    """Copies that are too few to narrow a fit still let a mixture learn their rows by heart."""
-    family, weighting = model.family, model.weighting
-    is_mixture = isinstance(family, Regression) and isinstance(family.distribution, NormalMixture)
-    if not is_mixture or settings.why_plain or weighting.scale != 1:
-        return model
-    merged = model.given.merged(model.encoding.n_levels > 0)
-    mean = float(np.minimum(merged.weights, weighting.most_copies or np.inf).mean())
-    if mean < defaults.weights.least_copies or not _are_copies(merged, defaults):
-        return model
-    training = Training.of(model.given, model.columns, replace(weighting, scale=1 / mean))
-    # The layout has a place for each missing cell of each copy, so their number must stay.
-    if len(training.distinct) != len(model.distinct):
-        return model
-    reasons["weights"] = COPIES
-    return replace(model, training=training)
 
 
 def _are_copies(merged: Dataset, defaults: Defaults) -> bool:

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from bnnmc._core.network import one_row
 from bnnmc._core.targets.sweep import Sweep
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset
@@ -49,7 +48,7 @@ class Ensemble:
 
     def outputs(self, cells: Floats) -> Floats:
         """(draw, network output, row), standardised."""
-        return one_row.outputs(self.model.network(cells), self.states)
+        return self.model.at(cells, self.states).outputs()
 
     def functions(self, cells: Floats) -> Floats:
         """(draw, target or class, row): standardised means, or class probabilities."""
@@ -57,9 +56,9 @@ class Ensemble:
 
     def log_densities(self, rows: Dataset) -> Floats:
         """(draw, row), for rows in the user's units."""
-        family = self.model.family
-        likelihood = family.core(self.model.network(rows.X), family.standardized(rows))
-        return Sweep(likelihood, 1).log_densities(self.states) + family.log_jacobians(rows)
+        family, extended = self.model.family, self.model.at(rows.X, self.states)
+        likelihood = family.core(extended.network, family.standardized(rows))
+        return Sweep(likelihood, 1).log_densities(extended.states) + family.log_jacobians(rows)
 
     def average(self, values: Floats) -> Floats:
         """The weighted mean over a first axis of draws."""

@@ -25,11 +25,11 @@ def gradient_draws(ensemble: Ensemble, cells: Floats) -> Floats:
     found = np.empty((len(states), *cells.shape, n_functions))
 
     def fill(rows: slice) -> None:
-        network = model.network(cells[rows])
-        outputs = network.outputs(states)
+        networks = model.at(cells[rows], states)
+        outputs = networks.outputs()
         for k in range(n_functions):
             slopes = model.family.function_slopes(outputs, ensemble.parameters, k)
-            of_inputs = network.input_gradients(states, slopes)
+            of_inputs = networks.input_gradients(slopes)
             found[:, rows, :, k] = cell_gradients(model.encoding, cells[rows], of_inputs)
             of_offsets = slopes[:, : model.family.n_targets].sum(axis=1)
             for term in model.terms:

@@ -223,8 +223,9 @@ class NetworkPosterior(Posterior):
                 "log-likelihood would mislead: hold out whole designs, with cv=GroupKFold.",
                 UserWarning,
             )
+        fitted = self._model.weighting.without_slips(given)
         pointwise = ensemble.by_chunks(
-            len(given), lambda rows: ensemble.log_densities(given.take(rows)).T
+            len(given), lambda rows: ensemble.log_densities(fitted.take(rows)).T
         )
         observed, again = given.y, self._by_chain(replicates(ensemble, given))
         # ArviZ draws integers as bars.

@@ -27,7 +27,7 @@ def leave_one_out(model: Comparable) -> LeftOut:
         return LeftOut(model.loo_log_density_, 0)
     ensemble = model._ensemble()
     fitted, n_draws = ensemble.model, len(ensemble.states)
-    rows = fitted.given
+    rows = fitted.weighting.without_slips(fitted.given)
     # Reweighting cannot remove a row from least-squares output weights, nor remove the error that a
     # repeat shares with the other repeats of its design.
     if n_draws < FEWEST_DRAWS or fitted.is_least_squares or fitted.weighting.repeat_correlation:

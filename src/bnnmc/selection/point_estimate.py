@@ -77,17 +77,16 @@ def backpropagation(
     n_starts = check_count("n_chains", estimator.n_chains, maximum=MAX_CHAINS)
     # A line search needs float64, and every weight is moved.
     model = replace(model, dtype="float64", output_weights="sampled")
-    unpenalized, starts = _unpenalized(model, estimator), estimator._defaults.start
-    stop = StopFlag()
+    unpenalized, stop = _unpenalized(model, estimator), StopFlag()
 
     def least_squares(seed: np.random.SeedSequence, n_iterations: int) -> Optimum:
-        start = small_state(unpenalized, starts, np.random.default_rng(seed))
+        start = small_state(unpenalized, np.random.default_rng(seed))
         optimizer = Optimizer(unpenalized, stop)
         # With known errors or intervals, the noise scale affects the fit, so optimise it too.
         return (optimizer.both if model.given.fields else optimizer.weights)(start, n_iterations)
 
     def mode(seed: np.random.SeedSequence) -> Optimum:
-        start = small_state(model, starts, np.random.default_rng(seed))
+        start = small_state(model, np.random.default_rng(seed))
         if model.family.n_outputs == unpenalized.family.n_outputs:
             n = model.layout.n_weights
             start[:n] = least_squares(seed, FREE_ITERATIONS).state[:n]

@@ -70,6 +70,7 @@ def fitted_models():
     return {
         "ids": tiny(noise="gaussian", outcome="real", n_draws=100).fit(visits, y),
         "default": tiny().fit(X, y),
+        "dilutions": tiny().fit(X, 2 ** np.round(2 * y)),
         "features": tiny(noise="gaussian", outcome="real").fit(rich, jumping),
         # Repeats show that there is no noise, so between the rows predictions have added tails.
         "tails": tiny(n_warmup=60, n_draws=150).fit(X[:4], y[:4], sample_weight=10),
@@ -113,7 +114,7 @@ def cells_shown(model, views):
     return model._cells(rows.reindex(columns=model.feature_names_in_))
 
 
-NUMBERS = "default features tails warped counts bounds mixture student laplace varying"
+NUMBERS = "default dilutions features tails warped counts bounds mixture student laplace varying"
 
 
 @pytest.mark.parametrize("name", NUMBERS.split())
@@ -134,7 +135,7 @@ def test_a_number_has_python_s_median_interval_and_histogram(panels, name):
             ]
             ends, chances = np.array(bars, float).T
             # The bars' ends are rounded when they are written.
-            slack = 0 if name == "counts" else 0.01 * (ends[1] - ends[0])
+            slack = 0 if name in ("counts", "dilutions") else 0.01 * (ends[1] - ends[0])
             at_ends = NetworkPredictive.at(ensemble, np.tile(cells, (len(ends), 1)), noise=True)
             least, most = (
                 at_ends.cdf(np.tile(y[:, None], wanted.shape[1])).reshape(len(y), -1)[:, k]

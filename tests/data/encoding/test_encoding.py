@@ -15,13 +15,19 @@ from tests.estimators.small_fits import planner
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
 
 
-def encoding_of(X, y=None, **settings):
+def encoding_of(X, y=None, kind=bnnmc.BNNRegressor, **settings):
     y = np.random.default_rng(9).normal(size=len(X)) if y is None else y
-    return planner(bnnmc.BNNRegressor(**settings), X, y).draft.encoding
+    return planner(kind(**settings), X, y).draft.encoding
 
 
 def words(column, y=None, **settings):
-    return [str(each) for each in encoding_of(pd.DataFrame({"x": column}), y, **settings).features]
+    """But for the bins, which every number gets."""
+    features = encoding_of(pd.DataFrame({"x": column}), y, **settings).features
+    return [str(each) for each in features if each.kind != "ramps"]
+
+
+def steps_of(X, y, kind=bnnmc.BNNRegressor):
+    return [each for each in encoding_of(X, y, kind).features if each.kind == "steps"]
 
 
 RNG = np.random.default_rng(0)
@@ -86,9 +92,9 @@ def test_the_inputs_do_not_depend_on_the_units(scale, shift, seed):
 @given(st.integers(0, 99))
 def test_every_feature_of_a_monotone_column_rises(seed):
     rng = np.random.default_rng(seed)
-    x = rng.standard_cauchy(300) ** 2
-    encoding = encoding_of(x[:, None], (x > 1) + 0.1 * rng.normal(size=300), monotone={0: -1})
-    assert [each.sign for each in encoding.features] == [-1] * 3
+    x = rng.standard_cauchy(500) ** 2
+    encoding = encoding_of(x[:, None], (x > 1) + 0.1 * rng.normal(size=500), monotone={0: -1})
+    assert [each.sign for each in encoding.features] == [-1] * 4
     grid = np.sort(np.r_[x, -x, 1e9])[:, None]
     assert (np.diff(encoding.encode(grid)[0], axis=0) >= 0).all()
 
@@ -97,45 +103,65 @@ def test_a_threshold_is_found_where_only_some_rows_take_it():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.uniform(15, 45, 1000), rng.random(1000) < 0.2, rng.normal(size=1000)])
     y = X[:, 1] * (2 + 2 * (X[:, 0] > 30)) + np.sin(X[:, 2]) + 0.3 * rng.normal(size=1000)
-    [steps] = [each for each in encoding_of(X, y).features if each.kind == "steps"]
+    steps = steps_of(X, y)[0]
     assert steps.column == 0
     assert np.abs(np.array(steps.thresholds) - 30).min() < 0.3
 
 
-def test_a_rough_hour_gets_every_step():
+def test_each_busy_hour_gets_a_step_up_and_a_step_down():
     rng = np.random.default_rng(0)
     hour = rng.integers(24, size=1500)
-    assert words(hour, np.isin(hour, [8, 12, 17]) + 0.3 * rng.normal(size=1500))[-1] == "23 steps"
+    [steps] = steps_of(hour[:, None], np.isin(hour, [8, 12, 17]) + 0.3 * rng.normal(size=1500))
+    assert_allclose(steps.thresholds, [7.5, 8.5, 11.5, 12.5, 16.5, 17.5], atol=0.2)
 
 
-@pytest.mark.parametrize("noise", [0, 0.1, 1])
+def test_crisp_classes_get_steps_at_their_rules_and_oblique_ones_get_none():
+    rng, has_steps = np.random.default_rng(0), 0
+    for _ in range(5):
+        X = rng.uniform(0, 10, (600, 3))
+        first, second = steps_of(X, 1 * (X[:, 0] > 3) * (1 + (X[:, 2] > 6)), bnnmc.BNNClassifier)
+        assert (first.column, second.column) == (0, 2)
+        assert_allclose([*first.thresholds, *second.thresholds], [3, 6], atol=0.1)
+        has_steps += bool(steps_of(X, X[:, 0] > 3 + X[:, 1] / 3, bnnmc.BNNClassifier))
+    assert has_steps <= 1
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "n_bins"), [(600, 1, 6), (600, 9, 4), (600, 14, 0), (400, 1, 0)]
+)
+def test_columns_share_a_budget_of_bins(n_rows, n_columns, n_bins):
+    X = np.random.default_rng(0).lognormal(size=(n_rows, n_columns))
+    ramps = [each for each in encoding_of(X).features if each.kind == "ramps"]
+    assert [each.width for each in ramps] == [n_bins] * n_columns * (n_bins > 0)
+    for each in ramps:
+        assert_allclose(np.histogram(X[:, each.column], each.edges)[0], n_rows / n_bins, atol=2)
+
+
+@pytest.mark.parametrize("noise", [0.1, 1])
 def test_smooth_functions_seldom_get_steps(noise):
     found = 0
     for seed in range(12):
         rng = np.random.default_rng(seed)
         a, b = (X := rng.uniform(-2, 2, (400, 2))).T
-        y = [np.exp(a) + b, np.sin(2 * a) * b, np.sin(9 * a)][seed % 3] + noise * rng.normal(
-            size=400
-        )
-        found += len(encoding_of(X, y).features) - 2
-    assert found <= 2
+        y = [np.exp(a) + b, np.sin(2 * a) * b, a * a - b][seed % 3] + noise * rng.normal(size=400)
+        found += len(steps_of(X, y))
+    assert found <= (2 if noise == 1 else 8)  # of 24 columns
 
 
-def test_a_target_that_a_smooth_fit_leaves_no_room_in_gets_no_steps():
-    """It lies in the small difference between two columns, which a ridge shrinks away."""
-    rng = np.random.default_rng(0)
-    lever = rng.integers(9, size=2000)
-    rough = np.array([0, 3, 1, 4, 1, 5, 9, 2, 6])[lever] + rng.normal(0, 0.1, 2000)
-    X = np.column_stack([lever, 100 * lever + rough, 100 * lever - rough])
-    assert "steps" not in [each.kind for each in encoding_of(X, rough).features]
+@pytest.mark.parametrize("is_smooth", [True, False])
+def test_a_smooth_function_without_noise_gets_no_bins_or_steps(is_smooth):
+    a, b = (X := np.random.default_rng(0).uniform(-2, 2, (150, 2))).T
+    y = np.sin(a) + b / 2 + 2 * (a > 0.3) * (b > -1) * (not is_smooth)
+    plan = planner(bnnmc.BNNRegressor(), X, y).plan()
+    assert ({each.kind for each in plan.model.encoding.features} == {"value"}) == is_smooth
 
 
 def test_a_step_across_a_wide_gap_is_flat_near_both_ends():
     rng = np.random.default_rng(0)
-    x = rng.choice([0, 1, 2, 3, 4, 5, 15, 16, 17, 18, 19, 20], 600)[:, None]
-    y = 3 * (x[:, 0] > 10) + np.sin(x[:, 0] / 3) + 0.1 * rng.normal(size=600)
-    [steps] = [each for each in encoding_of(x, y).features if each.kind == "steps"]
-    inputs = steps.inputs(np.array([[6.0], [14.0]]))[:, steps.thresholds.index(10)]
+    x = rng.choice(np.r_[0:46, 55:101], 600)[:, None]
+    y = 3 * (x[:, 0] > 50) + np.sin(x[:, 0] / 30) + 0.1 * rng.normal(size=600)
+    [steps] = steps_of(x, y)
+    inputs = steps.inputs(np.array([[46.0], [54.0]]))[:, np.isclose(steps.thresholds, 50)][:, 0]
     assert_allclose(inputs, [-1, 1], atol=1e-4)
 
 

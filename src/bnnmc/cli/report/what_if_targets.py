@@ -30,6 +30,7 @@ def target_tables(ensemble: Ensemble, target: int) -> dict[str, object]:
     outcome, y = family.outcomes[target], model.distinct.y[:, target]
     found = _coefficients(family, ensemble.parameters, target)
     found |= {"lower": outcome.lower, "upper": outcome.upper, "step": outcome.step}
+    found["ratio"] = outcome.ratio
     found |= {"origin": outcome._origin, "range": [np.nanmin(y).item(), np.nanmax(y).item()]}
     at_zero = np.zeros((1, family.n_outputs, 1)), ensemble.parameters[:1], target
     standard = family.distribution.components(*at_zero).standard
@@ -40,10 +41,11 @@ def target_tables(ensemble: Ensemble, target: int) -> dict[str, object]:
     curve = family.transformations[target].curve
     latent = latent[[0, -1]] if curve.is_straight else latent
     if family.tails:
-        components = np.column_stack([tails.SDS.ravel(), tails.WEIGHTS.ravel()]).tolist()
+        components = np.column_stack([tails.WIDE_SDS, tails.WIDE_WEIGHTS]).tolist()
         found["tails"] = {
             "share": family.tails.largest,
             "least": family.tails.least,
+            "widest": min(family.tails.widest, NO_CEILING),
             "components": components,
         }
     return found | {"latent": latent.tolist(), "values": curve.values(latent).tolist()}

@@ -11,6 +11,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.stored import Saved, require
 
 LARGEST = float(np.finfo(float).max)
+RAMP_SD = 0.4
 DAY = 86_400.0
 PERIODS = {"yearly": 365.2425 * DAY, "weekly": 7 * DAY, "daily": DAY}
 FEATURES: dict[str, type["Feature"]] = {}
@@ -24,8 +25,6 @@ class Feature(ABC):
     sign: int = field(default=0, kw_only=True)  # of its effect, if that is monotone
 
     kind: ClassVar[str]
-    # Its inputs' scale under inputs="auto", or None for their sd.
-    fixed_scale: ClassVar[float | None] = None
     # Whether its inputs are functions of one number, and so share one unknown when that is missing.
     is_numeric: ClassVar[bool] = True
 
@@ -35,6 +34,11 @@ class Feature(ABC):
     @property
     def width(self) -> int:
         return 1
+
+    @property
+    def fixed_scale(self) -> float | None:
+        """Its inputs' scale under inputs="auto", or None for their sd."""
+        return None
 
     @property
     def n_effects(self) -> int:
@@ -133,6 +137,33 @@ class Steps(Feature):
 
     def __str__(self) -> str:
         return f"{self.width} step{'s' * (self.width > 1)}"
+
+
+@dataclass(frozen=True)
+class Ramps(Feature):
+    """Piecewise-linear bins (Gorishniy et al. 2022): each rises by 1 from one edge to the next."""
+
+    edges: list[float]
+
+    kind = "ramps"
+
+    @property
+    def width(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def fixed_scale(self) -> float:
+        """So that together they vary as much as one standardised input."""
+        return RAMP_SD * math.sqrt(self.width)
+
+    def inputs(self, cells: Floats) -> Floats:
+        return np.clip((cells - self.edges[:-1]) / np.diff(self.edges), 0, 1)
+
+    def slopes(self, cells: Floats) -> Floats:
+        return ((self.edges[:-1] <= cells) & (cells < self.edges[1:])) / np.diff(self.edges)
+
+    def __str__(self) -> str:
+        return f"{self.width} bins"
 
 
 @dataclass(frozen=True)

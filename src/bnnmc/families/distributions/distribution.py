@@ -17,8 +17,6 @@ class Distribution(ABC):
     """Its `str` names it for `outcome_`. The defaults suit targets that are independent."""
 
     kind: ClassVar[str]  # its name in a model file
-    # Whether the outputs that describe the noise start small, so that the means are fitted first.
-    starts_quiet: ClassVar[bool] = False
 
     @property
     @abstractmethod

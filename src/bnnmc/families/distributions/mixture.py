@@ -25,7 +25,6 @@ class NormalMixture(Distribution, Parameters):
     """Targets are independent given the network. The core's class describes the parameters."""
 
     kind = "mixture"
-    starts_quiet = True
 
     n_components: int
     varying: bool  # whether further outputs change the components from row to row

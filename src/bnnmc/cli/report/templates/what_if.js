@@ -82,14 +82,23 @@ function withTails(draws, tails) {
   const total = sum(components, (p) => p.weight * (p.sd ** 2 + (p.mean - mean) ** 2));
   const between = data.draws * sum(draws, (own) => sum(own, (p) => p.weight * (p.mean - mean)) ** 2);
   const share = Math.max(tails.least, tails.share * ((2 * between) / total - 1));
+  const sd = Math.sqrt(total), widest = Math.max(tails.widest, tails.components[0][0] * sd);
+  const wide = tails.components.map(([factor, w]) => [Math.min(factor * sd, widest), w]);
+  const rest = 1 - sum(wide, ([, w]) => w);
+  const central = [Math.sqrt((total - sum(wide, ([own, w]) => w * own ** 2)) / rest), rest];
   return [
     ...components.map((p) => ({ ...p, weight: p.weight * (1 - share) })),
-    ...tails.components.map(([sd, w]) => ({ mean, sd: sd * Math.sqrt(total), weight: w * share })),
+    ...[central, ...wide].map(([own, w]) => ({ mean, sd: own, weight: w * share })),
   ];
 }
 
+const stepsTo = ({ origin, step, ratio }, y) =>
+  ratio ? Math.log(y / step) / Math.log(ratio) : (y - origin) / step;
+const afterSteps = ({ origin, step, ratio }, steps) =>
+  ratio ? step * ratio ** steps : origin + step * steps;
+
 function distributionOf(target, outputs) {
-  const { latent, values, standard, step, origin } = target;
+  const { latent, values, standard } = target;
   const components = mixtureOf(target, outputs);
   const lower = target.lower ?? -Infinity, upper = target.upper ?? Infinity;
   const below = (z) => sum(components, (p) => p.weight * interpolate(...standard, (z - p.mean) / p.sd));
@@ -103,7 +112,7 @@ function distributionOf(target, outputs) {
         else high = (low + high) / 2;
       }
       const y = interpolate(latent, values, low);
-      const nearest = step ? origin + step * Math.round((y - origin) / step) : y;
+      const nearest = target.step ? afterSteps(target, Math.round(stepsTo(target, y))) : y;
       return Math.min(Math.max(nearest, lower), upper);
     },
   };
@@ -125,14 +134,17 @@ function written(value, width) {
   return String(Number(value.toPrecision(Math.min(Math.max(digits, 3), 15))));
 }
 
-function binEdges({ range, step }, distribution) {
+function binEdges(target, distribution) {
+  const { range, step } = target;
   const low = Math.min(range[0], distribution.quantile(UNDRAWN));
   const high = Math.max(range[1], distribution.quantile(1 - UNDRAWN));
   if (!step) {
     return Array.from({ length: BINS + 1 }, (_, k) => (k < BINS ? low + ((high - low) * k) / BINS : high));
   }
-  const count = Math.round((high - low) / step) + 1, each = Math.ceil(count / BINS);
-  return Array.from({ length: Math.ceil(count / each) + 1 }, (_, k) => low + (k * each - 0.5) * step);
+  const [first, last] = [low, high].map((y) => Math.round(stepsTo(target, y)));
+  const count = last - first + 1, each = Math.ceil(count / BINS);
+  return Array.from({ length: Math.ceil(count / each) + 1 }, (_, k) =>
+    afterSteps(target, first + k * each - 0.5));
 }
 
 function showNumber(target, outputs) {
@@ -141,15 +153,16 @@ function showNumber(target, outputs) {
   const figure = (value) => make("strong", {}, written(value, target.step ? 0 : high - low));
   const edges = binEdges(target, distribution), cdf = edges.map(distribution.cdf);
   const chances = cdf.slice(1).map((value, k) => value - cdf[k]), tallest = Math.max(...chances);
-  const inset = (target.step ?? 0) / 2, span = inset ? 0 : edges.at(-1) - edges[0];
+  const span = target.step ? 0 : edges.at(-1) - edges[0];
+  const inset = (y, steps) => (span ? y : afterSteps(target, Math.round(stepsTo(target, y) + steps)));
   const bars = chances.map((chance, k) => {
-    const ends = new Set([edges[k] + inset, edges[k + 1] - inset].map((y) => written(y, span / BINS)));
+    const ends = new Set([inset(edges[k], 0.5), inset(edges[k + 1], -0.5)].map((y) => written(y, span / BINS)));
     const bar = make("span", { title: `${[...ends].join(" to ")}: ${percent(chance)}` });
     bar.classList.toggle("inside", edges[k + 1] >= low && edges[k] <= high);
     bar.style.height = percent(chance / tallest);
     return bar;
   });
-  const ends = [edges[0] + inset, edges.at(-1) - inset].map((y) => make("span", {}, written(y, span)));
+  const ends = [inset(edges[0], 0.5), inset(edges.at(-1), -0.5)].map((y) => make("span", {}, written(y, span)));
   const level = written(100 * data.level, 0);
   return make("div", {},
     make("h3", {}, target.name),
