@@ -1,4 +1,4 @@
-"""Compare variants of the default on the tables in $BNNMC_DATA/tuning, which are never scored.
+"""Compare variants of the default on $BNNMC_DATA/tuning and on simulated tables. None is scored.
 
     python -m benchmarks.tables.tuning today --every 5
     python -m benchmarks.tables.tuning longer --every 5 --set run.warmup=80 --against today
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.tables.scores import score
-from benchmarks.tables.splits import catalogue, read
+from benchmarks.tables.simulated import tuning_tables
 
 RESULTS = Path("output/tuning.jsonl")
 
@@ -50,7 +50,7 @@ def main():
         parser.add_argument(option, dest=name, type=assignment, nargs="+", default=[])
     parser.add_argument("--against", metavar="VARIANT", help="one that has been measured")
     arguments = parser.parse_args()
-    entries, variant = catalogue("tuning"), arguments.variant
+    entries, variant = tuning_tables(), arguments.variant
     names, seeds = arguments.tables or list(entries)[:: arguments.every], range(arguments.seeds)
     found = saved()
     if arguments.against and any(
@@ -60,10 +60,9 @@ def main():
     RESULTS.parent.mkdir(exist_ok=True)
     for key in [(variant, name, seed) for name in names for seed in seeds]:
         if key not in found:
-            entry = entries[key[1]]
+            table, is_regression = entries[key[1]]
             settings = {"random_state": key[2], "n_jobs": 1} | dict(arguments.settings)
-            is_regression = entry["task"] == "regression"
-            found[key] = score(read(entry), is_regression, dict(arguments.defaults), **settings)
+            found[key] = score(table(), is_regression, dict(arguments.defaults), **settings)
             with RESULTS.open("a") as results:
                 print(json.dumps([key, found[key]]), file=results)
         print(*key[1:], f"{found[key]['loss']:.4g}", f"{found[key]['seconds']:.2f} s", flush=True)
