@@ -83,6 +83,15 @@ def test_a_slip_is_named_spoils_nothing_and_stays_in_the_file(tmp_path):
     assert rms(model.predict(X) - curve(X)) < 0.25
 
 
+@pytest.mark.filterwarnings("ignore::bnnmc.DataWarning")
+def test_a_slip_outside_the_outcome_does_not_stop_the_folds():
+    X, y = noisy_curve(60)
+    y = np.r_[-2311, np.exp(y[1:] / 3)]
+    model = short(**BRIEF).fit(X, y)
+    assert model.outcome_.lower == 0
+    assert bnnmc.verdict(model, cv=2).headline
+
+
 def test_a_stated_noise_keeps_every_value():
     X, y = noisy_curve(100)
     y[4] = 2311

@@ -128,7 +128,7 @@ def test_arviz_gets_each_given_rows_share_of_the_log_likelihood(kind, y, az):
     posterior = tiny(kind).fit(X, y, sample_weight=1 + np.arange(40) % 2).posterior_
     by_row = posterior.to_arviz().log_likelihood["y"].to_numpy()
     assert by_row.shape == (2, 10, 40)
-    assert_allclose(by_row.sum(axis=2), posterior.stats["log_likelihood"], rtol=1e-4)
+    assert_allclose(by_row.sum(axis=2), posterior.stats["log_likelihood"], atol=0.005)
 
 
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")

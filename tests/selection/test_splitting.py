@@ -99,7 +99,7 @@ def test_bad_folds_are_named(options, message):
 def test_folds_have_the_network_of_the_full_fit():
     rows = np.random.default_rng(0).normal(size=(600, 2))
     estimator = regressor("auto", n_chains=1, n_warmup=0, n_draws=1, noise="gaussian")
-    data = rows_of(rows, rows[:, 0])
+    data = rows_of(rows, rows[:, 0] + rows[::-1, 1])
     whole, folds = planner_of(estimator, data).plan().model, make_folds(2, data, None, None, 0)
     fitted = cross_validate(estimator, whole, data, folds, None, None).models
     assert [model._fitted.model.layout.hidden for model in fitted] == [whole.layout.hidden] * 2

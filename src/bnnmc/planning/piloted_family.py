@@ -57,7 +57,7 @@ class FamilyChoice:
                 for k, curve in enumerate(curves)
             ],
         )
-        moves = np.subtract(*([each.powers for each in both] for both in (curves, earlier)))
+        moves = np.subtract([each.powers for each in curves], [each.powers for each in earlier])
         if n_rounds > 1 and np.abs(moves).max() > LARGE_MOVE:
             return self._refined(curves, n_rounds - 1)
         curves, fit = self._straightened(curves, tried, fit)

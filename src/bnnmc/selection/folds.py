@@ -12,6 +12,7 @@ from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import Kind, of_kind
 from bnnmc.data.notices import muted
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.families.outcome import Outcome
 from bnnmc.model.model import Model
 from bnnmc.results.predictive import Predictive
 from bnnmc.selection.arguments import Estimator, configured, is_class, outcomes_of
@@ -28,8 +29,19 @@ def for_folds(estimator: NetworkEstimator, whole: Model) -> NetworkEstimator:
     fit = estimator._fitted if estimator.__sklearn_is_fitted__() else None
     # With an adaptive run length, each fold decides for itself when to stop.
     n_draws = fit.run.n_draws if fit and not fit.plan.length.stopping else None
-    alike = {"hidden": whole.layout.hidden, "outcome": outcomes_of(whole), "n_draws": n_draws}
+    alike = {"hidden": whole.layout.hidden, "outcome": _stated(whole), "n_draws": n_draws}
     return configured(estimator, **alike, progress=False)
+
+
+def _stated(whole: Model) -> list[Outcome | str] | None:
+    """A target with a slip outside its outcome is read again, or the slip would be refused."""
+    if (outcomes := outcomes_of(whole)) is None:
+        return None
+    rows = whole.given.take(whole.given.is_informative)
+    return [
+        each if (each._allows(rows.observed[:, k]) | np.isnan(rows.y[:, k])).all() else "auto"
+        for k, each in enumerate(outcomes)
+    ]
 
 
 def fit_quietly(estimator: Estimator, data: Dataset) -> Estimator:

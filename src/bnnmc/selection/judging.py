@@ -67,7 +67,7 @@ def verdict(
     --------
     >>> X = np.linspace(-2, 2, 60)[:, None]
     >>> y = np.random.default_rng(0).normal(X[:, 0], 0.2)
-    >>> model = bnnmc.BNNRegressor(2, n_chains=2, random_state=0).fit(X, y)
+    >>> model = bnnmc.BNNRegressor(4, random_state=0).fit(X, y)
     >>> bnnmc.verdict(model, cv=2).headline
     'This fit can be trusted'
     """
