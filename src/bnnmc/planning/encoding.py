@@ -30,8 +30,10 @@ def choose_encoding(
     chosen = choose_features(columns, rows, settings.signs, is_auto, defaults.inputs)
     features, scaling, inputs = _scaled(chosen, rows, settings.standardize, is_auto)
     numeric = [j for j, own in enumerate(chosen) if own and not columns[j].categories]
-    numeric *= is_auto and not is_smooth
-    if numeric and (found := _for_rough_shapes(inputs, rows, numeric, problem.n_classes, defaults)):
+    found = []
+    if is_auto and not is_smooth and numeric:
+        found = _for_rough_shapes(inputs, rows, numeric, problem.n_classes, defaults)
+    if found:
         for each in found:
             chosen[each.column].append(replace(each, sign=chosen[each.column][0].sign))
         features, scaling, inputs = _scaled(chosen, rows, settings.standardize, is_auto)

@@ -12,10 +12,10 @@ from bnnmc.families.regression import Regression
 
 # An identity may miss by this many times the sd that rounding gives it.
 SLACK = 1.5
-# Values count as rounded to at least this share of their size, as they are in float32.
-FINEST = 1e-6
 # Nor may it miss by more than this share of the targets' sd.
 LARGEST_MISS = 0.05
+# Values count as rounded to at least this share of their size, as they are in float32.
+FINEST = 1e-6
 # With fewer rows than this beyond the number of targets, some combination is constant by chance.
 SPARE_ROWS = 4
 TELLING_REPEATS = 3  # further rows with the very same targets, such as all zeros, show no more
@@ -41,6 +41,8 @@ def with_identities(family: Regression, rows: Dataset) -> Regression:
 def _identities(rows: Dataset) -> Floats:
     """(identity, target): the coefficients of each combination that is constant."""
     y, n_targets = rows.observed.exact, rows.y.shape[1]
+    if n_targets == 1:
+        return np.zeros((0, 1))
     y = y[~np.isnan(y).any(axis=1)]
     n_telling = np.minimum(np.unique(y, axis=0, return_counts=True)[1], TELLING_REPEATS).sum()
     if n_telling < n_targets + SPARE_ROWS or (varies := np.ptp(y, axis=0) > 0).sum() < 2:

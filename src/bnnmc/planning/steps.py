@@ -45,9 +45,11 @@ def find_steps(
     with one_thread():
         y, fits = _smooth_fits(smooth_basis(np.nan_to_num(inputs)), y, has_classes)
         for column, node, gains in islice(_splits(cells, y, defaults.least_gain), MOST_SPLITS):
+            if column not in columns:
+                continue
             n_below = int(gains.argmax()) + 1
             missed = max(fit.gain(node, n_below, HEIGHT_PRECISION) for fit in fits)
-            if column not in columns or round(missed, 5) < defaults.least_missed:
+            if round(missed, 5) < defaults.least_missed:
                 continue
             threshold, width = _located(cells[node, column], gains)
             if all(abs(threshold - t) > min(width, w) for t, w in found[column].items()):
@@ -71,8 +73,8 @@ def _smooth_fits(basis: Floats, y: Floats, has_classes: bool) -> tuple[Floats, l
 
 
 def _standardized(y: Floats) -> Floats:
-    spread = Scaling.of(y[:, ~np.isnan(y).all(axis=0)], np.ones(len(y)))
-    return np.clip(np.nan_to_num(spread.standardize(y[:, ~np.isnan(y).all(axis=0)])), -5, 5)
+    y = y[:, ~np.isnan(y).all(axis=0)]
+    return np.clip(np.nan_to_num(Scaling.of(y, np.ones(len(y))).standardize(y)), -5, 5)
 
 
 def _splits(cells: Floats, y: Floats, least_gain: float) -> Iterator[Split]:

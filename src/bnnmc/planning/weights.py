@@ -26,7 +26,6 @@ from bnnmc.planning.slips import slip_fences
 
 # A target whose repeats differ by no more than rounding says nothing of their errors.
 LEAST_NOISE = 1e-26
-COPIES = "rows recur with the very same targets, as new measurements would not"
 
 
 def choose_weighting(
@@ -56,7 +55,7 @@ def _of_copies(
     # Poisson noise cannot shrink, so under an exposure repeats do no harm.
     may_copy = not settings.why_plain and settings.exposure is None
     if is_heavy and may_copy and _are_copies(merged, defaults):
-        reasons["weights"] = COPIES
+        reasons["weights"] = "rows recur with the very same targets, as new measurements would not"
         mean = float(np.minimum(weights, most or np.inf).mean())
         return Weighting(most if is_capped else None, 1 / mean if mean >= least else 1.0)
     if (scale := relative_scale(weights)) != 1:
