@@ -60,6 +60,8 @@ RETURNED = {
     bnnmc.Predictive,
     bnnmc.PriorPredictive,
     bnnmc.Sensitivity,
+    bnnmc.Contrast,
+    bnnmc.Survival,
 }
 PUBLIC = public_objects()
 CALLED = [name for name, item in PUBLIC.items() if not isinstance(item, property | cached_property)]

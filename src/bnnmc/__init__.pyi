@@ -14,8 +14,12 @@ from .classical.spins.thermodynamics import BoltzmannDistribution as BoltzmannDi
 from .classical.spins.thermodynamics import Estimate as Estimate
 from .classical.spins.thermodynamics import Thermodynamics as Thermodynamics
 from .data.checks import DataWarning as DataWarning
+from .decisions.contrasts import Contrast as Contrast
+from .decisions.contrasts import contrast as contrast
 from .decisions.effects import Effect as Effect
 from .decisions.effects import effect as effect
+from .decisions.lifetimes import Survival as Survival
+from .decisions.lifetimes import survival as survival
 from .decisions.sensitivities import Sensitivity as Sensitivity
 from .decisions.sensitivities import sensitivity as sensitivity
 from .decisions.suggesting import suggest as suggest

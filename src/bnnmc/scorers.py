@@ -20,6 +20,7 @@ from bnnmc.data.checks import (
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import FIELDS, GivenFields, Kind, check_repeated, is_neutral, of_kind
 from bnnmc.data.frames import TableLike
+from bnnmc.data.targets import is_text
 from bnnmc.estimators.arguments import scored_targets
 from bnnmc.estimators.pipelines import innermost, predictive
 from bnnmc.estimators.stopped_runs import has_rows
@@ -117,8 +118,8 @@ def _predicted(
     check_aligned(X, y=y, **fields)
     model, inputs = innermost(estimator, X)
     rows = scored_targets(model, y, fields)
-    # A slim model has no rows, and so cannot tell how it was fitted.
-    if has_rows(model):
+    # A slim model has no rows, and so cannot tell how it was fitted. Text has its own bounds.
+    if has_rows(model) and not is_text(y):
         _check_routed(model._fit.model.given, rows)
     found = predictive(model, inputs, **of_kind(rows.fields, Kind.ERROR))
     found._table(check_targets(rows.y, found._n_rows, allow_nan=True))

@@ -27,6 +27,17 @@ def outputs(layout, states, X):
     return features(layout, states, X) @ layout.layers(states)[-1]
 
 
+def all_outputs(model, states, rows):
+    """With any linear path, and any random effects at the model's own rows."""
+    found = outputs(model.layout, states, rows.X)
+    path = rows.X @ model.layout.linear_path.of(states)
+    found[..., : path.shape[-1]] += path
+    if model.effects.terms:
+        effects = model.effects.at(model.distinct.X, states, True, True)
+        found[..., : effects.shape[1]] += effects.mT
+    return found
+
+
 def correlations(angles, size):
     """(draw, size, size) from the atanh of partial correlations, row by row."""
     partial = np.tile(np.eye(size), (len(angles), 1, 1))
@@ -50,7 +61,7 @@ def noise_matrices(model, states):
 
 def means_and_scale_matrices(model, states, rows):
     """(draw, row, target) and (draw, row, target, target)."""
-    size, values = model.family.n_targets, outputs(model.layout, states, rows.X)
+    size, values = model.family.n_targets, all_outputs(model, states, rows)
     means, log_factors = values[..., :size], values[..., size:]
     factors = np.exp(log_factors) if log_factors.size else np.ones_like(means)
     matrices = noise_matrices(model, states)[:, None] * factors[..., None] * factors[..., None, :]
@@ -61,10 +72,12 @@ def means_and_scale_matrices(model, states, rows):
 
 
 def kind_of(model):
-    if model.family.kind == "categorical":
+    if model.family.kind in ("categorical", "ordinal"):
         return "classes"
-    if model.family.distribution.kind in ("mixture", "negative_binomial"):
-        return model.family.distribution.kind
+    if model.family.distribution.kind in ("negative_binomial", "beta_binomial"):
+        return "counts"
+    if model.family.distribution.kind == "mixture":
+        return "mixture"
     return "correlated" if model.family.parameters.is_correlated else "independent"
 
 
@@ -84,7 +97,7 @@ def means_and_scales(model, states, rows):
 
 def mixture_components(model, states, rows):
     """The means, sds and weights of each target's normals: (draw, row, target, component)."""
-    noise, values = model.family.distribution, outputs(model.layout, states, rows.X)
+    noise, values = model.family.distribution, all_outputs(model, states, rows)
     n = model.family.n_targets
     own = states[:, model.noise_start :].reshape(len(states), 1, n, -1)
     blocks = np.zeros((*values.shape[:2], 3 * noise.n_components - 1, n))
@@ -137,15 +150,20 @@ def log_cdf(standard, z):
         return np.where(
             z < 0, standard.logpdf(z) + np.log(standard.std() / 2**0.5), standard.logcdf(z)
         )
+    if standard.dist.name == "logistic":
+        return special.log_expit(z)
     return special.log_ndtr(z) if standard.dist.name == "norm" else np.log(standard.cdf(z))
 
 
 def mixture_log_densities(model, states, rows):
     means, sds, weights = mixture_components(model, states, rows)
     lower, upper = (end[..., None] for end in ends_of(rows))
-    each = log_density_or_mass(NORMAL, lower, upper, means, sds)
+    entry = np.asarray(rows.fields.get("entry", -np.inf))[..., None]
+    each = log_density_or_mass(NORMAL, np.maximum(lower, entry), upper, means, sds)
+    above = special.log_ndtr((means - entry) / sds)
     with np.errstate(all="ignore"):
-        return np.where(np.isnan(rows.y), 0, special.logsumexp(each, -1, weights)).sum(axis=-1)
+        found = special.logsumexp(each, -1, weights) - special.logsumexp(above, -1, weights)
+    return np.where(np.isnan(rows.y), 0, found).sum(axis=-1)
 
 
 def independent_log_densities(model, states, rows):
@@ -158,18 +176,34 @@ def independent_log_densities(model, states, rows):
 
 
 def counts(model, states, rows):
-    """SciPy's distribution of each (draw, row, target), whose exposure is the last column."""
-    rates = np.exp(outputs(model.layout, states, rows.X) + model.terms[-1].log_rates)
-    means, sizes = (
-        rates * model.distinct.X[:, -1:],
-        np.exp(-2 * states[:, None, model.noise_start :]),
-    )
+    """SciPy's distribution of each (draw, row, target), over an exposure or out of trials."""
+    term = next(each for each in model.terms if each.kind in ("exposure", "trials"))
+    values, amounts = all_outputs(model, states, rows), model.distinct.X[:, [term.column]]
+    sizes = np.exp(-2 * states[:, None, model.noise_start :])
+    if term.kind == "trials":
+        shapes = (sizes * special.expit(sign * (values + term.logits)) for sign in (1, -1))
+        return stats.betabinom(amounts.astype(int), *shapes)
+    means = np.exp(values + term.log_rates) * amounts
     return stats.nbinom(sizes, sizes / (sizes + means))
 
 
 def class_log_probabilities(model, states, rows):
     """(draw, row, class)."""
-    logits = outputs(model.layout, states, rows.X)
+    logits = all_outputs(model, states, rows)
+    if model.family.kind == "ordinal":
+        edges = np.pad(
+            states[:, None, model.noise_start :],
+            [(0, 0), (0, 0), (1, 1)],
+            constant_values=(-np.inf, np.inf),
+        )
+        noise = (
+            stats.logistic(),
+            edges[..., :-1],
+            edges[..., 1:],
+            logits[..., :1],
+            np.exp(logits[..., 1:]),
+        )
+        return log_density_or_mass(*noise)[..., model.family.ranks]
     if logits.shape[-1] == 1:
         logits = np.concatenate([np.zeros_like(logits), logits], axis=-1)
     return special.log_softmax(logits, axis=-1)
@@ -179,7 +213,7 @@ def log_densities(model, states, rows):
     """(draw, row), unweighted."""
     if (kind := kind_of(model)) == "mixture":
         return mixture_log_densities(model, states, rows)
-    if kind == "negative_binomial":
+    if kind == "counts":
         return np.nansum(counts(model, states, rows).logpmf(rows.y), axis=-1)
     if kind == "independent":
         return independent_log_densities(model, states, rows)
@@ -208,7 +242,7 @@ def draw_targets(model, states, rng):
     if kind_of(model) == "classes":
         scores = class_log_probabilities(model, states, model.rows)
         return (scores + rng.gumbel(size=scores.shape)).argmax(axis=-1)[..., None].astype(float)
-    if kind_of(model) == "negative_binomial":
+    if kind_of(model) == "counts":
         y = counts(model, states, model.rows).rvs(random_state=rng)
         return np.where(np.isnan(model.rows.y), np.nan, y)
     y = draw_latent(model, states, model.rows, rng)
@@ -220,9 +254,14 @@ def draw_targets(model, states, rng):
 def draw_latent(model, states, rows, rng):
     if (kind := kind_of(model)) == "mixture":
         means, sds, weights = mixture_components(model, states, rows)
+        entry = np.asarray(rows.fields.get("entry", -np.inf))[..., None]
+        above = special.log_ndtr((means - entry) / sds)
         with np.errstate(divide="ignore"):
-            picks = (np.log(weights) + rng.gumbel(size=weights.shape)).argmax(-1, keepdims=True)
-        return np.take_along_axis(rng.normal(means, sds), picks, -1)[..., 0]
+            scores = np.log(weights) + above + rng.gumbel(size=weights.shape)
+        values = means - sds * special.ndtri_exp(above + np.log(rng.random(means.shape)))
+        return np.take_along_axis(np.maximum(values, entry), scores.argmax(-1)[..., None], -1)[
+            ..., 0
+        ]
     if kind == "independent":
         means, scales = means_and_scales(model, states, rows)
         standard = standard_noise(model)

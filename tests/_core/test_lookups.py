@@ -48,10 +48,10 @@ def auto_model(
 
 
 def plain_outputs(model):
-    """In place of `reference.outputs`, for the training rows."""
+    """In place of `reference.all_outputs`, for the training rows."""
 
-    def outputs(layout, states, X):
-        inputs = np.tile(X, (len(states), 1, 1))
+    def outputs(_, states, rows):
+        layout, inputs = model.layout, np.tile(rows.X, (len(states), 1, 1))
         for row, line, index, factor in zip(*model._encoded[1], strict=True):
             inputs[:, row, line] += factor * states[:, layout.effects.start + index]
         *hidden, last = layout.layers(states)
@@ -64,7 +64,7 @@ def plain_outputs(model):
         values[..., : layout.n_targets] += inputs @ layout.linear_path.of(states)
         return values
 
-    return patch.object(reference, "outputs", outputs)
+    return patch.object(reference, "all_outputs", outputs)
 
 
 @pytest.mark.parametrize("noise", [GaussianNoise(), HeteroscedasticNoise()])

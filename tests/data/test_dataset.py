@@ -64,7 +64,7 @@ def test_it_is_saved_whole(table):
     assert_array_equal(as_table(Dataset.from_saved(rows.to_saved(), 1)), as_table(rows))
 
 
-@pytest.mark.parametrize("name", FIELDS)
+@pytest.mark.parametrize("name", [name for name in FIELDS if name != "trials"])
 def test_a_neutral_field_passes_its_own_check_and_leaves_values_exact(name):
     y = np.array([[1.0], [np.nan], [-2.0]])
     rows = Dataset.of_cells(y, y, {name: FIELDS[name].neutral(y)})

@@ -111,7 +111,7 @@ def test_axes_are_logarithmic(assay, others):
 
 def test_a_slider_has_as_many_stops_in_each_decade(others):
     control, cells, charge, _ = (
-        each["labels"] for each in what_if._controls(others, what_if.panel_draws(others))
+        each["labels"] for each in what_if.what_if_panel(others, 0.9).data["controls"]
     )
     assert control[:3] == ["0", "0.01", "0.011"]
     assert np.diff([control.index(stop) for stop in ("0.1", "1", "10", "100")]).tolist() == [20] * 3

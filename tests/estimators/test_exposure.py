@@ -103,7 +103,7 @@ def test_a_row_without_a_target_needs_no_exposure():
         ({}, [1, 2, 3], {"y_err": 1}, "y_err cannot be used"),
         ({"noise": "student"}, [1, 2, 3], {}, "leave noise and outcome"),
         ({"outcome": "real"}, [1, 2, 3], {}, "leave noise and outcome"),
-        ({"monotone": {"years": 1}}, [1, 2, 3], {}, "monotone names the exposure"),
+        ({"monotone": {"years": 1}}, [1, 2, 3], {}, "role of its own"),
         ({"exposure": "year"}, [1, 2, 3], {}, "did you mean 'years'"),
     ],
 )

@@ -41,7 +41,7 @@ N_SAMPLES = 6000
 def any_transformation(name, rng):
     outcome, shown = OUTCOMES[name]
     y = outcome._nearest(shown(rng.normal(size=50)))
-    values = Values(Observed.exactly(y), np.ones(50), np.zeros(50))
+    values = Values(Observed.exactly(y), np.ones(50), np.zeros(50), np.full(50, -np.inf))
     choice = TransformationChoice(values, outcome, outcome, True, True, True, DEFAULTS)
     powers = rng.choice([0, 0.35, 1], 2) * np.isfinite(outcome._bounds)
     return choice.transformation(Shape(tuple(powers), rng.choice([0, 0.3])))

@@ -6,16 +6,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from bnnmc import GaussianPrior, MixtureNoise
+from bnnmc import GaussianPrior
 from bnnmc.data.columns import Columns
 from bnnmc.data.dataset import Dataset
-from bnnmc.estimators.arguments import given_rows
 from bnnmc.families.noise import NOISES
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_predictive import NetworkPredictive
 from tests._core import reference
 from tests._core.models import draft, make_model, tame_states
-from tests.estimators.small_fits import noisy_curve, tiny
 from tests.families.test_prediction import SHOWN, WEIGHTS
 
 # An exact value, one above y, one below y, each with an entry; then two without; then none.
@@ -64,13 +62,6 @@ def test_a_value_that_cannot_exceed_its_entry_is_impossible(name, side):
     assert np.isneginf(found).tolist() == [True, False]
     with pytest.raises(ValueError, match="cannot have exceeded its entry"):
         ensemble.log_densities(rows)
-
-
-@pytest.mark.parametrize("noise", ["heteroscedastic", MixtureNoise(2)], ids=str)
-def test_noise_that_cannot_be_truncated_is_not_fitted_as_if_it_were_whole(noise):
-    (X, y), estimator = noisy_curve(), tiny(noise=noise, outcome="real")
-    with pytest.raises(ValueError, match="entry needs Gaussian, Student or Laplace noise"):
-        estimator._check(given_rows(estimator, X, y, None, {"entry": y - 1})).plan().model.target()
 
 
 def test_correlated_noise_refuses_an_entry():

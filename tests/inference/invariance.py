@@ -15,7 +15,7 @@ from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.chain import STATS, advance
 from bnnmc.model.model import Model
 from tests._core import reference
-from tests._core.models import planned_moves, with_rows
+from tests._core.models import draw_prior, planned_moves, with_rows
 
 SMALLEST_P = 1e-6
 REPLICATES, DRAWS, THIN = 1500, 5, 3
@@ -24,13 +24,20 @@ ONE_STEP = {"fewest_steps": 1, "most_steps": 1, "jump_steps": 13, "n_stretches":
 
 
 def assert_invariant(
-    model, sampler, rng, beta=1.0, tamper=lambda rows: rows, make_target=Model.target, **changes
+    model,
+    sampler,
+    rng,
+    beta=1.0,
+    tamper=lambda rows: rows,
+    make_target=Model.target,
+    replicates=REPLICATES,
+    **changes,
 ):
     """The moves are those that the planner makes of `sampler`, but for any `changes`.
 
     `tamper` changes the rows that the sampler sees, to show what the test can detect.
     """
-    starts, fresh = (model.draw_prior(rng, n) for n in (REPLICATES, 4 * REPLICATES))
+    starts, fresh = (draw_prior(model, rng, n) for n in (replicates, 4 * replicates))
     y, fresh_y = (reference.draw_targets(model, states, rng) for states in (starts, fresh))
     moves = planned_moves(model, sampler, **changes)
     draws, reported = run_chains(model, moves, starts, y, beta, rng, tamper, make_target)
@@ -48,8 +55,12 @@ def assert_invariant(
     failures = {key: p for key, p in p_values.items() if not p > SMALLEST_P}
     assert not failures, f"not invariant: {failures}"
 
-    free = [np.ones(model.prior.n_weights), model.prior.free_scales, model.family.parameters.free]
-    free = np.concatenate(free).astype(bool)
+    free = np.zeros((1, model.state_size), bool)
+    free[0, : model.effects.first] = [True] * model.prior.n_weights + [*model.prior.free_scales]
+    free[0, model.noise_start :] = model.family.parameters.free
+    for _, _, drawn in model.effects.each(free):
+        drawn.parameters[:] = drawn.values[:] = True
+    free = free[0]
     moved = (draws[-1] != starts).mean(axis=0)
     assert moved[free].min() > 0.7
     assert not moved[~free].any()
@@ -114,6 +125,14 @@ def statistics(model, states, y):
             found[f"log {scale.name}"] = states[:, index]
     for index in np.flatnonzero(model.family.parameters.free):
         found[f"noise parameter {index}"] = states[:, model.noise_start + index]
+    for term, target, drawn in model.effects.each(states):
+        totals = term.at(model.distinct.X, drawn, True)
+        own = [*drawn.parameters.T, *np.arcsinh([totals[:, 0], *drawn.values[:, [1, -1]].T])]
+        own += [
+            np.log(totals.var(axis=1)),
+            np.log1p((drawn.values / np.exp(drawn.parameters[:, :1])) ** 2).mean(axis=1),
+        ]
+        found |= {f"{term} on {target}, figure {k}": each for k, each in enumerate(own)}
     all_sizes = 0
     for group in model.prior.groups:
         relative = states[:, group.weights] / reference.group_scales(model, states, group)

@@ -66,6 +66,17 @@ CASES = {
     ),
     "hmc, truncated": (TRAJECTORY, {"truncated": True, "prior": Gaussian()}, 1),
     "hmc, counts over an exposure": (TRAJECTORY, EXPOSED | {"n_targets": 2, "missing": True}, 1),
+    "hmc, truncated mixture": (
+        TRAJECTORY,
+        {"truncated": True, "outcomes": [Outcome()], "mixture": (2, True), "prior": Gaussian(0.5)},
+        1,
+    ),
+    "hmc, successes out of trials": (TRAJECTORY, {"trials": True, "prior": Gaussian(0.7)}, 1),
+    "hmc, ordered classes, tempered": (
+        TRAJECTORY,
+        {"n_classes": 4, "ranks": (2, 0, 3, 1), "prior": Gaussian(0.5)},
+        0.3,
+    ),
     "hmc, two classes, logistic": (TRAJECTORY, {"n_classes": 2, "activation": "logistic"}, 1),
     "hmc, three classes, tempered": (TRAJECTORY, {"n_classes": 3}, 0.3),
     "hmc, two relu layers": (TRAJECTORY, {"hidden": (2, 2), "activation": "relu"}, 1),

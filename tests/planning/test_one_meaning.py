@@ -76,7 +76,7 @@ def test_stating_the_noise_keeps_the_allowance_for_repeats():
     designs = np.arange(50).repeat(4)
     y = (SIGNAL + NOISE)[designs] + NOISE[-200:] / 4
     plan = planner(bnnmc.BNNRegressor(4, noise="gaussian"), X[designs], y).plan()
-    assert plan["weights"].value == "repeats discounted"
+    assert [term.kind for term in plan.model.effects.terms] == ["repeats"]
 
 
 @pytest.mark.parametrize("output_scale", [None, 2.0])

@@ -41,7 +41,12 @@ SHOWN = {
 
 def read(y, censored=None, weights=None):
     observed = observe(1.0 * y, {} if censored is None else {"censored": censored})
-    values = Values(observed, np.ones(len(y)) if weights is None else weights, np.zeros(len(y)))
+    values = Values(
+        observed,
+        np.ones(len(y)) if weights is None else weights,
+        np.zeros(len(y)),
+        np.full(len(y), -np.inf),
+    )
     return read_outcome(values, DEFAULTS.outcomes)
 
 

@@ -72,6 +72,7 @@ FEATURES = {
     "steps": features.Steps(0, [-1, 0.5], [0.3, 2]),
     "ramps": features.Ramps(0, [-2, -0.5, 0.1, 2]),
     "cycle": features.Cycle(0, "daily", 3),
+    "constant": features.Constant(0),
 }
 
 
@@ -100,7 +101,7 @@ def test_a_table_of_every_kind_of_column(monkeypatch):
             "id": [f"row {k}" for k in range(n)],
         }
     )
-    model = tiny(outcome="real", noise="gaussian").fit(X, 20 * size + rng.normal(size=n))
+    model = tiny(outcome="real", noise="gaussian", time=None).fit(X, 20 * size + rng.normal(size=n))
     kinds = {feature.kind for feature in model._fitted.model.encoding.features}
     assert kinds >= {"value", "logarithm", "cycle", "dummies", "embedding", "flag"}
     # The random part of a guess is held still, though it would follow the row's other cells.

@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold
 
 import bnnmc
 from bnnmc.estimators.arguments import given_rows
+from bnnmc.planning.request import Roles
 from bnnmc.selection.arguments import planner_of
 from bnnmc.selection.dependence import choose_folds
 from bnnmc.selection.leaks.overlap import overlap_problems
@@ -38,7 +39,7 @@ def model_of(data):
 
 def folds_of(columns, y, rows=slice(None), cv=3, groups=None, weights=None):
     data = given_rows(regressor(), pd.DataFrame(columns).iloc[rows], y[rows], weights, {})
-    return choose_folds(model_of(data), data, cv, groups, 0)
+    return choose_folds(model_of(data), data, cv, groups, 0, Roles())
 
 
 def splits(found, labels):
@@ -102,9 +103,9 @@ def test_a_counter_is_known_in_a_shuffled_sample_of_its_table():
     assert folds_of({"x": X, "entry": Y.argsort().argsort()}, Y, rows).problems
 
 
-def test_stated_groups_do_not_hide_ids_that_were_given_out_by_class():
+def test_stated_groups_do_not_hide_numbers_that_were_given_out_by_class():
     y = np.where(WHO < 12, "ill", "well")
-    assert folds_of({"x": X, "subject": WHO}, y, groups=WHO).problems
+    assert folds_of({"x": X, "entry": np.arange(N)}, y, groups=WHO).problems
 
 
 @pytest.mark.parametrize("times", [DAYS, COUNT, DAYS[WHO]], ids=["dates", "counter", "panel"])

@@ -188,7 +188,8 @@ def test_a_network_is_updated(version, file):
     with warnings.catch_warnings(record=True, action="always") as caught:
         model.update(**new)
     # Known errors no longer keep a target real and Gaussian, so that family is chosen again.
-    if name not in [*answers(version.ARCHIVE).get("updated afresh", []), "censored_errors"]:
+    is_changed = name == "censored_errors" or model._fit.model.effects.terms
+    if not (is_changed or name in answers(version.ARCHIVE).get("updated afresh", [])):
         assert not [str(each.message) for each in caught if "fresh fit" in str(each.message)]
     assert n_rows_of(model) == n_rows + np.count_nonzero(new.get("sample_weight", np.ones(6)))
     assert_moving(model, new["X"])
@@ -275,7 +276,8 @@ def test_every_exported_class_has_a_pickle_of_format_2():
     kinds = {kind for kind in exported if isinstance(kind, type) and not issubclass(kind, Warning)}
     things = [stored(version2, f"{name}.pickle") for name in version2.THINGS] + version2.SETTINGS
     lacking = {kind.__name__ for kind in kinds if not any(isinstance(t, kind) for t in things)}
-    assert lacking == {"Constraint"}  # which is inside the priors
+    # The first is inside the priors, and the others are later than that format.
+    assert lacking == {"Constraint", "Contrast", "Survival"}
 
 
 def test_a_run_that_waits_beside_a_finished_model_is_taken_up():

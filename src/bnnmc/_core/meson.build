@@ -8,6 +8,7 @@ core_modules = {
     'linalg',
     'random',
     'slice_sampling',
+    'special',
     'work_queue',
   ],
   'network': [
@@ -18,6 +19,7 @@ core_modules = {
     'sparse',
   ],
   'likelihoods': [
+    'binomial',
     'categorical',
     'counts',
     'covariance',
@@ -27,7 +29,17 @@ core_modules = {
     'latent',
     'likelihood',
     'mixtures',
+    'ordinal',
     'quantiles',
+  ],
+  'effects': [
+    'dynamics',
+    'effect',
+    'following',
+    'gibbs',
+    'kalman',
+    'paths',
+    'process',
   ],
   'targets': [
     'basis',

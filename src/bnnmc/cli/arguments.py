@@ -83,6 +83,7 @@ def _fit(commands: Commands) -> None:
         bnnmc fit parts.csv --target grade --categorical grade -o parts.bnn
         bnnmc fit doses.csv --target response --monotone dose=up -o doses.bnn
         bnnmc fit trial.csv --target days --event died --outcome positive -o trial.bnn
+        bnnmc fit study.csv --target score --treatment drug --group clinic -o study.bnn
         """,
     )
     parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
@@ -104,6 +105,7 @@ def _predict(commands: Commands) -> None:
         bnnmc predict mixes.bnn new.csv
         bnnmc predict mixes.bnn new.xlsx --keep-columns --level 0.95 -o predictions.xlsx
         bnnmc predict mixes.bnn --set cement=300 --set water=180 --above strength=35
+        bnnmc predict sales.bnn --ahead 12
         """,
     )
     parser.add_argument("model", metavar="MODEL", help="a file from `bnnmc fit`")

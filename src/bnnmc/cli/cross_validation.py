@@ -11,6 +11,7 @@ from bnnmc.cli.messages import with_flags
 from bnnmc.cli.predictions import Network, class_columns, number_columns
 from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.splitting import FoldRequest
+from bnnmc.estimators.roles import stated_roles
 from bnnmc.results.predictive import Predictive
 from bnnmc.results.verdict import Verdict
 from bnnmc.selection.arguments import planner_of
@@ -45,7 +46,8 @@ def validate(
     """If the estimator is already fitted to the data, the verdict is on that fit too."""
     is_fitted = estimator.__sklearn_is_fitted__()
     whole = estimator._fitted.model if is_fitted else planner_of(estimator, data).plan().model
-    chosen = choose_folds(whole, data, request.cv, request.groups, request.seed)
+    roles = stated_roles(estimator, whole.columns)
+    chosen = choose_folds(whole, data, request.cv, request.groups, request.seed, roles)
     folds, words = chosen.folds, request.words or chosen.words
     held_out = cross_validate(estimator, whole, data, folds, chosen.groups, checkpoints)
     found = judge(estimator, held_out, chosen.problems, chosen.notes, data.notes.n_dropped)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.columns import Column
 from bnnmc.families.outcome import REAL, Outcome
 
 ERROR_DIGITS = 2  # of the Monte Carlo error, so that rounding adds next to nothing to it
@@ -58,3 +59,7 @@ def _rounded(values: Floats, errors: Floats) -> Floats:
     # Through text, since np.round leaves tails such as 0.30000000000000004.
     pairs = zip(values.ravel().tolist(), digits.ravel().tolist(), strict=True)
     return np.reshape([float(f"{value:.{n}g}") for value, n in pairs], values.shape)
+
+
+def exact_words(column: Column, cells: Floats) -> list[str]:
+    return [f"{cell:.15g}" for cell in cells] if column.kind == "number" else column.words(cells)

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
+from bnnmc.cli.options import ROLES
+
 WORDS = {
     "n_warmup": "--warmup",
     "n_draws": "--draws",
@@ -28,6 +30,9 @@ WORDS = {
     "missing_values=[]": "--missing none",
     "all_new=True": "--all-new",
     "y, column": "column",
+    **{f"{role}=": f"--{role}" for role in ROLES},
+    **{f"{role} needs": f"--{role} needs" for role in ROLES},
+    "by_row['overlap']": "bnnmc.contrast in Python",
 }
 SETTING = r"""(?P<name>inputs|noise|outcome)=['"](?P<value>\w+)['"]"""
 # Quoted text and paths come from the user, so they are not reworded.

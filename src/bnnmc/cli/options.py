@@ -1,5 +1,6 @@
 """Groups of options that several commands share. Nothing heavy may be imported here."""
 
+import csv
 import math
 import re
 from argparse import (
@@ -18,6 +19,9 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semico
 OUTCOMES = ("auto", "real", "positive", "count")
 # Those that name the columns of row fields, by their names among the parsed arguments.
 FIELD_OPTIONS = ("censored", "upper")
+# Those that give a column a role, named as the estimator's settings are.
+ROLES = "time", "group", "treatment", "exposure", "trials", "entry"
+REPEATED_ROLES = "group", "treatment"
 DIRECTIONS = {"up": 1, "down": -1}
 DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
@@ -83,16 +87,26 @@ def _missing_values(text: str) -> list[float]:
     return [] if text.strip().lower() == "none" else [parse(part) for part in text.split(",")]
 
 
+def _classes(text: str) -> list[str]:
+    classes = [each.strip() for each in next(csv.reader([text], skipinitialspace=True), [])]
+    if not all(classes) or len(set(classes)) < max(len(classes), 2):
+        raise ArgumentTypeError(f"needs different classes, as in low,medium,high, not {text!r}")
+    return classes
+
+
 def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
     group = parser.add_argument_group("columns (repeat an option to name several)")
     add = partial(group.add_argument, action="append", default=[], metavar="COL")
     add("--target", required=required, help="what to predict: numbers, or classes if text")
     add("--ignore", help="a column that is not an input")
     add("--categorical", help="an input or target whose numbers are only labels")
-    add_fields(group)
     group.add_argument(
-        "--exposure", metavar="COL", help="the target is a count, whose mean is proportional to COL"
+        "--ordered",
+        type=_classes,
+        metavar="A,B,...",
+        help="the target holds these classes, from the lowest to the highest",
     )
+    add_fields(group)
     add(
         "--monotone",
         type=_direction,
@@ -106,6 +120,14 @@ def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
         metavar="N,...",
         help="numbers that mean a missing value, or none; default: codes such as -999, if far out",
     )
+    add = partial(parser.add_argument_group("structure of the rows").add_argument, metavar="COL")
+    add("--time", help="COL orders the rows, or none; default: the table's only date column")
+    add("--exposure", help="the target is a count, whose mean is proportional to COL")
+    add("--trials", help="the target is the number of successes out of COL")
+    add("--entry", help="a row was seen only because its target exceeded COL")
+    add = partial(add, action="append", default=[])
+    add("--group", help="COL names subjects, batches or sites; repeat it for several")
+    add("--treatment", help="the effect of COL is the question; repeat it for several")
 
 
 def field_options(args: Namespace) -> dict[str, list[object]]:
@@ -198,12 +220,23 @@ def add_running(parser: ArgumentParser, *, checkpoints: bool = False) -> None:
 
 
 def add_questions(parser: ArgumentParser, table: Action) -> None:
-    """--set makes the `table` optional. With nargs="?", it could not come after an option."""
+    """--set and --ahead make `table` optional. With nargs="?", it could not follow an option."""
 
     class SetInput(Action):
         def __call__(self, _: ArgumentParser, args: Namespace, text: object, *__: object) -> None:
             args.set, table.required = [*args.set, text], False
 
+    class SetAhead(Action):
+        def __call__(self, _: ArgumentParser, args: Namespace, n: object, *__: object) -> None:
+            args.ahead, table.required = n, False
+
+    parser.add_argument(
+        "--ahead",
+        action=SetAhead,
+        type=whole_number(1),
+        metavar="N",
+        help="instead of TABLE: the next N times, in each series",
+    )
     group = parser.add_argument_group("questions (repeat an option to name several columns)")
     add = partial(group.add_argument, action="append", default=[], metavar="COL=VALUE")
     add("--set", action=SetInput, help="an input's value in every row; with all set, omit TABLE")
@@ -222,13 +255,13 @@ def add_level(parser: ArgumentParser) -> None:
 
 
 def add_folds(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("cross-validation")
-    add, add_key = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    detail = (
+        "Each --group is held out whole, and with --time each fold is\npredicted from earlier rows."
+    )
+    add = parser.add_argument_group("cross-validation", detail).add_argument
     add("--folds", type=whole_number(2), metavar="K", help="default: 5")
     add("--no-shuffle", action="store_true", help="deal the rows in order: row i to fold i mod K")
-    add_key("--group", metavar="COL", help="hold out together the rows that share a value of COL")
-    add_key("--random-folds", action="store_true", help="deal the rows at random, even if related")
-    add_key("--time", metavar="COL", help="predict each fold from the rows with an earlier COL")
+    add("--random-folds", action="store_true", help="deal the rows at random, even if related")
     add(
         "--checkpoint",
         metavar="FOLDER",

@@ -14,6 +14,7 @@ from bnnmc.cli.reading.table import FileFormat, Table, read_table
 from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.reading.training import Roles, training_data
 from bnnmc.cli.reading.values import Skip
+from bnnmc.cli.roles import requested_roles
 
 DEFAULT_SEED = 0
 MODEL_PARAMETERS = {
@@ -61,15 +62,20 @@ def requested_data(args: Namespace, table: Table | None = None) -> TableRows:
     table = table or requested_table(args, [*args.target, *args.ignore, *args.categorical])
     missing = "auto" if args.missing is None else args.missing
     roles = Roles(
-        args.target, args.ignore, args.categorical, args.monotone, field_options(args), missing
+        args.target,
+        args.ignore,
+        args.categorical,
+        args.monotone,
+        field_options(args),
+        missing,
+        args.group,
+        args.ordered or (),
     )
     data = training_data(table, roles, requested_skip(args))
-    if args.exposure is not None:
-        if (name := table.names[table.find(args.exposure)]) not in data.X:
-            raise ValueError(f"--exposure names {name!r}, which is a target, a marker or ignored")
-        data = replace(data, settings={**data.settings, "exposure": name})
     return replace(
-        data, notes=with_format(data.notes, args.table, requested_format(args, args.table))
+        data,
+        settings={**data.settings, **requested_roles(args, table, data.X.columns)},
+        notes=with_format(data.notes, args.table, requested_format(args, args.table)),
     )
 
 
@@ -84,7 +90,7 @@ def requested_seed(args: Namespace) -> int:
 def requested_estimator(args: Namespace, data: TableRows, **choices: object) -> Network:
     """Options that were not given keep the estimator's defaults. `choices` replace options."""
     given = {name: value for name, value in (vars(args) | choices).items() if value is not None}
-    for flag in ("noise", "outcome", "exposure"):
+    for flag in ("noise", "outcome", "exposure", "trials", "entry"):
         if data.has_classes and flag in given:
             raise ValueError(
                 f"--{flag} is for numbers, but the target {data.y.name!r} holds classes"

@@ -4,6 +4,7 @@ import numpy as np
 
 from bnnmc.cli.messages import show
 from bnnmc.cli.predictions import Network, input_names, outcomes, target_names
+from bnnmc.cli.structure import treatment_contrasts, variance_table
 from bnnmc.results.tables import Table
 
 MOST_INPUTS_SHOWN = 15
@@ -12,7 +13,9 @@ MOST_READINGS_SHOWN = 40
 
 def show_fit(model: Network, path: str) -> None:
     parts = [_reading_table(model), *_outcomes(model), model.posterior_.summary()]
-    show("\n\n".join([*parts, _relevance_table(model), f"Saved to {path}"]))
+    parts += filter(None, [_relevance_table(model), variance_table(model)])
+    parts += [each.summary() for each in treatment_contrasts(model)]
+    show("\n\n".join([*parts, f"Saved to {path}"]))
 
 
 def _outcomes(model: Network) -> list[str]:

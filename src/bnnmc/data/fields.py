@@ -25,6 +25,7 @@ class Kind(Enum):
     ERROR = "a known measurement error"
     INTERVAL = "a value known only to lie in an interval"
     TRUNCATION = "a value seen only because it exceeded a limit"
+    TRIALS = "a count of successes out of a known number"
 
 
 class Field(NamedTuple):
@@ -113,11 +114,17 @@ def _check_entry(entry: TableLike, targets: Floats) -> Floats:
     return limits
 
 
+def _refuse_trials(trials: TableLike, targets: Floats) -> Floats:
+    raise TypeError("trials names a column of X, and is a setting of BNNRegressor")
+
+
+# The last two come from columns of X, by `Term.fields`.
 FIELDS = {
     "y_err": Field(Kind.ERROR, _check_errors, np.zeros_like, "0"),
     "censored": Field(Kind.INTERVAL, _check_censored, np.zeros_like, "0"),
     "y_upper": Field(Kind.INTERVAL, _check_other_end, np.copy, "y"),
     "entry": Field(Kind.TRUNCATION, _check_entry, lambda y: np.full_like(y, -np.inf), "-inf"),
+    "trials": Field(Kind.TRIALS, _refuse_trials, lambda y: np.full_like(y, np.nan), "NaN"),
 }
 
 

@@ -1,6 +1,7 @@
 """Frames of any library as pandas frames, so that one code path reads their names and types."""
 
 from collections.abc import Hashable
+from typing import cast
 
 import narwhals as nw
 import pandas as pd
@@ -73,6 +74,20 @@ def is_categorical(y: object) -> bool:
         types = [found.dtype] if isinstance(found, nw.Series) else found.schema.dtypes()
         return all(each in (nw.Categorical, nw.Enum) for each in types)
     return isinstance(y, pd.Categorical) or type(y).__name__ == "DictionaryArray"
+
+
+def category_order(y: object) -> list[object] | None:
+    """The labels of an ordered categorical, or of a frame of one, from the lowest up."""
+    if not is_categorical(y) or type(y).__name__ == "DictionaryArray":
+        return None
+    if (frame := as_pandas(y)) is not None:
+        y = frame.iloc[:, 0]
+    own = (
+        pd.Series(y)
+        if isinstance(y, pd.Categorical | pd.Series)
+        else as_series(cast(IntoSeries, y))
+    )
+    return own.cat.categories.tolist() if getattr(own.dtype, "ordered", False) else None
 
 
 def target_names(y: TableLike) -> list[str] | None:

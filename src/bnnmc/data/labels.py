@@ -4,14 +4,14 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from pandas import Series, isna, notna
+from pandas import Categorical, Interval, Series, isna, notna
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from bnnmc.data.checks import as_array, check_given, check_length, refuse_cells
 from bnnmc.data.columns.column import accepted
 from bnnmc.data.columns.missing_values import MissingValues, stated_sentinels
-from bnnmc.data.frames import TableLike, is_categorical
+from bnnmc.data.frames import TableLike, category_order, is_categorical
 from bnnmc.data.parsing.labels import Spellings, parse_labels
 from bnnmc.data.parsing.numbers import either_reading
 
@@ -56,7 +56,10 @@ def read_labels(
         labels = np.where(is_gap, np.array(None), labels) if is_gap.any() else labels
     if labels.dtype.kind not in "OUT":
         return labels
-    given = Series(labels.astype(object), dtype=object)
+    # The bins of `pandas.cut` go by their text.
+    given = Series(
+        [str(v) if isinstance(v, Interval) else v for v in labels.tolist()], dtype=object
+    )
     classes = [] if known is None else known.tolist()
     position = cache(Spellings(classes).position)
     found = [position(label) if isinstance(label, str) else None for label in given]
@@ -66,6 +69,15 @@ def read_labels(
     given[notna(found)] = [classes[k] for k in found if k is not None]
     is_text = labels.dtype.kind == "U" and all(isinstance(label, str) for label in given)
     return np.array(given, str if is_text else object)
+
+
+def read_order(y: TableLike, known: np.ndarray | None) -> list[object] | None:
+    """An ordered categorical's labels from the lowest up, as `read_labels` gives them."""
+    if not (order := category_order(y)):
+        return None
+    return [
+        each for each in read_labels(Categorical(order), len(order), known).tolist() if notna(each)
+    ]
 
 
 def encode_classes(

@@ -44,11 +44,6 @@ class Repeats:
         y = self._averages(self.rows.y)[self.designs[first]]
         return Dataset(self.rows.X[first], y, np.ones(len(first)))
 
-    def variances(self) -> Floats:
-        """(design, target): the mean squared distance of the results from their design's mean."""
-        y = self.rows.y
-        return self._averages((y - self._averages(y)[self.designs]) ** 2)
-
     def discounted(self, correlation: float, power: float) -> Dataset:
         """The rows, with each weight divided by a power of Kish's design effect."""
         effects = 1 + (self.counts[self.designs] - 1) * correlation

@@ -3,12 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from bnnmc.data.checks import Floats, as_array, check_given, check_targets
+from bnnmc.data.checks import Floats, as_array, check_given, check_targets, warn_of_data
+from bnnmc.data.columns.column import naming_rows
 from bnnmc.data.columns.missing_values import MissingValues, blanked, sentinels_of
 from bnnmc.data.columns.number import read_numbers
+from bnnmc.data.fields import GivenFields, check_fields
 from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.observed import Observed
 from bnnmc.data.parsing.conventions import Conventions
+from bnnmc.data.parsing.limits import without_bounds
 
 # Censored rows that were taken for the exact ones show as this many rows, at least, on one value.
 FEWEST_TIED = 5
@@ -25,6 +28,33 @@ def read_targets(y: TableLike, n_rows: int) -> Floats:
         numbers = [read_numbers(own, None, conventions, "y") for own in texts]
         y = np.column_stack(numbers).reshape(array.shape)
     return check_targets(y, n_rows, allow_nan=True)
+
+
+def is_text(y: TableLike) -> bool:
+    array = as_array("y", y)
+    return array.dtype.kind in "OUST" and any(isinstance(cell, str) for cell in array.flat)
+
+
+def with_written_bounds(y: TableLike, fields: GivenFields) -> tuple[TableLike, GivenFields]:
+    """Cells such as <0.05 or ND become censored numbers. They outrank a given `censored`."""
+    if not is_text(y) or (array := as_array("y", y)).ndim not in (1, 2):
+        return y, fields
+    frame, found = pd.DataFrame(array.astype(object), columns=target_names(y), dtype=object), []
+    for _, own in frame.items():
+        with naming_rows(own.rename(None) if array.ndim == 1 else own, "y"):
+            found.append(without_bounds(own))
+    bare, sides = (np.column_stack(each) for each in zip(*found, strict=True))
+    if not sides.any():
+        return y, fields
+    row, column = np.argwhere(sides)[0]
+    example = (
+        f"{frame.iloc[row, column]!r} as {'<>'[int(sides[row, column] > 0)]}{bare[row, column]}"
+    )
+    warn_of_data(f"y has bounds, which are taken as censored values: row {row} has {example}")
+    if (given := fields.get("censored")) is not None:
+        marked = check_fields({"censored": given}, read_targets(bare, len(bare)))["censored"]
+        sides = np.where(sides == 0, marked, sides)
+    return like(y, bare), {**fields, "censored": sides}
 
 
 def like(y: TableLike, values: Floats) -> TableLike:

@@ -8,12 +8,32 @@ from bnnmc.data.checks import Floats, warn_of_data
 NEAR_ONE = 1.5
 # From these sizes up, integer weights are more likely survey weights or percentages than counts.
 UNLIKELY_LEAST_COUNT, UNLIKELY_MEAN_COUNT = 5, 50
+# Shares are taken for counts over their weights if this many fit exactly, or if rounded ones fit
+# as only this share of other tables would.
+FEWEST_SHARES, BY_CHANCE = 3, 1e-4
 
 
 def relative_scale(weights: Floats) -> float:
     """The factor on the weights: 1, or 1 / mean if they are too small to be counts."""
     mean = float(weights[weights > 0].mean())
     return 1 / mean if mean < 1 / NEAR_ONE else 1.0
+
+
+def are_shares_of_trials(y: Floats, weights: Floats) -> bool:
+    """Whether (row, target) values are whole counts over their weights, also in rounded percent."""
+    is_used = ~np.isnan(y) & (weights[:, None] > 0)
+    values, trials = y[is_used], np.broadcast_to(weights[:, None], y.shape)[is_used]
+    if not len(values) or (trials % 1).any() or values.min() < 0 or values.max() > 100:
+        return False
+    whole = 1 if values.max() <= 1 else 100
+    decimals = next((k for k in range(7) if np.allclose(values, values.round(k), 0, 1e-12)), 7)
+    misses = np.abs(values / whole * trials - np.round(values / whole * trials))
+    is_inner = (values > 0) & (values < whole)
+    if whole == 1 and misses.max() < 1e-4:
+        return bool(is_inner.sum() >= FEWEST_SHARES)
+    slack = trials / whole * 0.5001 / 10**decimals
+    log_chance = np.log(np.minimum(2 * slack[is_inner], 1)).sum()
+    return bool((misses <= slack).all() and log_chance < np.log(BY_CHANCE))
 
 
 def warn_of_weights(weights: Floats, total: float | None = None) -> None:

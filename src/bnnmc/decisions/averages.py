@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from bnnmc.data.checks import Floats
+from bnnmc.decisions.measures import Measure
 from bnnmc.inference.threads import map_threads
 from bnnmc.model.model import ACTIVATION_COST
 from bnnmc.results.ensemble import CHUNK_VALUES, WANTED_ROWS, Ensemble
@@ -22,6 +23,7 @@ from bnnmc.results.ensemble import CHUNK_VALUES, WANTED_ROWS, Ensemble
 WORK = 5 * 10**10  # multiplications: about two seconds on one core
 FEWEST_ROWS = 1000  # in a sample, whatever the work
 CONTROL_DRAWS, GROUPS = 4, 10
+TAIL_COST = 2000  # of a tail probability, in multiplications
 
 
 class _Sample(NamedTuple):
@@ -31,12 +33,18 @@ class _Sample(NamedTuple):
 
 
 def averages(
-    ensemble: Ensemble, cells: Floats, weights: Floats, varied: list[int], settings: Floats
+    ensemble: Ensemble,
+    cells: Floats,
+    weights: Floats,
+    varied: list[int],
+    settings: Floats,
+    measure: Measure,
 ) -> Floats:
     """(draw, setting, output) in the user's units. Each setting fills the varied columns."""
     cells, weights = _merged(cells, weights, varied)
     model, n_draws = ensemble.model, len(ensemble.states)
     cost = model.layout.n_products + ACTIVATION_COST * sum(model.layout.hidden)
+    cost += TAIL_COST * measure.n_times
     size = max(FEWEST_ROWS, WORK // (cost * n_draws * len(settings)))
     is_sampled = n_draws * size + CONTROL_DRAWS * len(cells) < n_draws * len(cells)
     samples = _samples(ensemble, weights, size) if is_sampled else []
@@ -47,17 +55,18 @@ def averages(
         rows = cells.copy()
         rows[:, varied] = setting
         if not samples:
-            return _average(ensemble, rows, weights)
+            return _average(ensemble, rows, weights, measure)
         usual = np.hstack(
-            [control.functions(rows[some]).mean(axis=0) for some in _chunks(control, rows)]
+            [measure.values(control, rows[s]).mean(axis=0) for s in chunks(control, rows, measure)]
         )
         differences = [
-            _average(draws, rows[some], own) - usual[:, some] @ own for draws, some, own in samples
+            _average(draws, rows[some], own, measure) - usual[:, some] @ own
+            for draws, some, own in samples
         ]
         return usual @ weights + np.vstack(differences)
 
     found = map_threads(at, settings, ensemble.n_threads)
-    return model.family.targets.restore(np.stack(found, axis=1))
+    return measure.restored(model, np.stack(found, axis=1))
 
 
 def _merged(cells: Floats, weights: Floats, varied: list[int]) -> tuple[Floats, Floats]:
@@ -78,17 +87,17 @@ def _samples(ensemble: Ensemble, weights: Floats, size: int) -> list[_Sample]:
     return samples
 
 
-def _average(ensemble: Ensemble, cells: Floats, weights: Floats) -> Floats:
+def _average(ensemble: Ensemble, cells: Floats, weights: Floats, measure: Measure) -> Floats:
     """The weighted mean prediction over the rows: (draw, output), standardised."""
     chunk_sums = (
-        np.einsum("dor,r->do", ensemble.functions(cells[some]), weights[some])
-        for some in _chunks(ensemble, cells)
+        np.einsum("dor,r->do", measure.values(ensemble, cells[some]), weights[some])
+        for some in chunks(ensemble, cells, measure)
     )
     return reduce(np.add, chunk_sums)
 
 
-def _chunks(ensemble: Ensemble, cells: Floats) -> Iterator[slice]:
+def chunks(ensemble: Ensemble, cells: Floats, measure: Measure) -> Iterator[slice]:
     """Slices of the rows, small enough that neither inputs nor outputs take much memory."""
     layout = ensemble.model.layout
-    per_row = max(len(ensemble.states) * layout.n_outputs, layout.widths[0])
+    per_row = max(len(ensemble.states) * (layout.n_outputs + measure.n_times), layout.widths[0])
     return gen_batches(len(cells), max(WANTED_ROWS, CHUNK_VALUES // per_row))

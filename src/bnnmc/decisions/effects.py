@@ -7,6 +7,7 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Column
@@ -14,6 +15,7 @@ from bnnmc.data.columns.table import Reference
 from bnnmc.data.settings import check_count
 from bnnmc.data.unusual import warn_if_far
 from bnnmc.decisions.averages import averages
+from bnnmc.decisions.measures import Measure
 from bnnmc.decisions.spans import by_position, read_values, training_span
 from bnnmc.decisions.subject import Names, central, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
@@ -107,7 +109,9 @@ class Effect:
         return pd.DataFrame(figures, rows, ["mean", "lower", "upper"])
 
     def __repr__(self) -> str:
-        return f"Effect of {' and '.join(self.columns)}, with 90% intervals\n{self.to_frame()!r}"
+        of = "" if self._names.wording == "{}" else f" on the {self._names.label(0)}"
+        columns = " and ".join(self.columns)
+        return f"Effect of {columns}{of}, with 90% intervals\n{self.to_frame()!r}"
 
 
 def effect(
@@ -117,6 +121,8 @@ def effect(
     *,
     grid: object = None,
     at: Mapping[str | int, object] | None = None,
+    of: str = "auto",
+    horizon: ArrayLike | None = None,
 ) -> Effect:
     """Each draw's mean prediction as a column varies, averaged over the training rows.
 
@@ -132,6 +138,11 @@ def effect(
         Of categories, the 50 commonest.
     at : dict, optional
         Values at which to hold other columns, instead of averaging over them.
+    of : {"auto", "mean", "restricted_mean", "survival"}
+        The mean; the mean of the least of the target and `horizon`; or the chance of exceeding it.
+        "auto" is the restricted mean if some rows were censored from above, and otherwise the mean.
+    horizon : float, optional
+        By default the time that a twentieth of the rows are known to have reached.
 
     Returns
     -------
@@ -147,6 +158,7 @@ def effect(
     """
     fit, names = network_fit(model), Names.of(model)
     columns, training = fit.model.columns, fit.model.distinct
+    measure = Measure.asked(fit.model, of, horizon)
     chosen = [*column] if isinstance(column, list | tuple) else [column]
     chosen += [] if second is None else [second]
     varied = {(j := columns.position(each, "column")): columns[j] for each in chosen}
@@ -172,7 +184,8 @@ def effect(
         f"an effect at {math.prod(shape):,} points",
         "use a smaller grid",
     )
-    draws = averages(ensemble, rows, given.weights, list(varied), np.array([*product(*axes)]))
+    settings, names = np.array([*product(*axes)]), names._replace(wording=measure.wording)
+    draws = averages(ensemble, rows, given.weights, list(varied), settings, measure)
     return Effect(names, varied, axes, draws.reshape(len(draws), *shape, -1))
 
 

@@ -1,11 +1,14 @@
 """Access to a fitted network's draws and names, for the decision functions and plots."""
 
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import check_fraction
 from bnnmc.decisions.names import input_names, position, target_names
 from bnnmc.estimators.base import NetworkEstimator
@@ -26,6 +29,42 @@ def thinned(model: NetworkEstimator, most: int) -> Ensemble:
     fit, states = network_fit(model), model._ensemble().states
     picks = np.linspace(0, len(states) - 1, min(most, len(states))).round().astype(int)
     return Ensemble.of_draws(fit.model, states[picks], model.n_jobs)
+
+
+def asked_rows(
+    model: NetworkEstimator, rows: TableLike | None, unset: tuple[int, float] | None = None
+) -> tuple[Floats, Floats, pd.Index]:
+    """The cells, normalised weights and labels of a table, or of some or all training rows.
+
+    `unset` is a column that the caller will set, and a cell for it where a table has none.
+    """
+    fitted = network_fit(model).model
+    if rows is not None and np.ndim(cast(ArrayLike, rows)) == 2:
+        if unset and isinstance(rows, pd.DataFrame) and rows.shape[1] < len(fitted.columns):
+            column, table = fitted.columns[unset[0]], rows.copy()
+            if column.name not in table:
+                values = column.values(np.full(len(table), unset[1])).array
+                table.insert(unset[0], column.name, values)
+            rows = table
+        cells = model._cells(rows)
+        index = rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(len(cells))
+        return cells, np.full(len(cells), 1 / len(cells)), index
+    given = fitted.given
+    positions = np.arange(len(given))
+    if rows is not None:
+        chosen = np.atleast_1d(np.asarray(rows))
+        is_mask = len(chosen) == len(given) > 2 and np.isin(chosen, (0, 1)).all()
+        try:
+            positions = positions[chosen.astype(bool) if is_mask else chosen]
+        except IndexError:
+            raise ValueError(
+                f"rows must be a table, or a mask or positions of the {len(given):,} training rows"
+            ) from None
+    positions = positions[given.is_informative[positions]]
+    if not len(positions):
+        raise ValueError("rows selects no training row that has a target and a weight")
+    weights = given.weights[positions]
+    return given.X[positions], weights / weights.sum(), pd.Index(positions)
 
 
 def central(draws: Floats, level: float) -> Floats:
@@ -50,6 +89,7 @@ class Names(NamedTuple):
     outputs: list[Hashable]  # targets, or classes
     are_classes: bool
     flat: bool  # results have no axis of outputs
+    wording: str = "{}"  # a format for a target's name, where a result is not its mean
 
     @classmethod
     def of(cls, model: NetworkEstimator) -> "Names":
@@ -66,7 +106,9 @@ class Names(NamedTuple):
         return position(argument, choice, self.outputs)
 
     def label(self, output: int, written: Callable[[object], str] = str) -> str:
-        return "probability of " * self.are_classes + written(self.outputs[output])
+        return "probability of " * self.are_classes + self.wording.format(
+            written(self.outputs[output])
+        )
 
     def shaped(self, values: Floats) -> Floats:
         return values[..., 0] if self.flat else values

@@ -19,7 +19,9 @@ from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import GivenFields, check_fields, observe, stated, with_finite_ends
 from bnnmc.data.frames import TableLike, is_categorical, target_names
 from bnnmc.data.labels import read_labels
-from bnnmc.data.targets import like, read_targets, without_sentinel_targets
+from bnnmc.data.notices import muted
+from bnnmc.data.targets import like, read_targets, with_written_bounds, without_sentinel_targets
+from bnnmc.data.weights import are_shares_of_trials
 from bnnmc.estimators.stopped_runs import has_rows
 from bnnmc.families.categorical import FOR_REGRESSION
 
@@ -37,6 +39,8 @@ def _with_targets(
 ) -> Dataset:
     check_given(y)
     weights, fields = check_sample_weight(sample_weight, len(X)), stated(fields)
+    if hasattr(model, "missing_values") and not is_classifier(model):
+        y, fields = with_written_bounds(y, fields)
     if not fields:
         if (array := as_array("y", y)).ndim:
             check_length("y", array, len(X))
@@ -46,6 +50,20 @@ def _with_targets(
     finite, ends = with_finite_ends(y, fields)
     targets = read_targets(finite, len(X)).reshape(len(X), -1)
     return Dataset(X, like(y, targets), weights, check_fields(ends, targets))
+
+
+def refuse_shares_of_trials(model: Any, rows: Dataset) -> None:
+    """A weight counts repeats, so a share weighted by its trials would pass for exact."""
+    if is_classifier(model) or not rows.is_weighted:
+        return
+    with muted():
+        y = read_targets(rows.y, len(rows)).reshape(len(rows), -1)
+    if are_shares_of_trials(y, rows.weights):
+        raise ValueError(
+            "y looks like shares, with sample_weight as their trials. But a weight counts repeats "
+            "of a row, which would leave no binomial noise: put the trials in a column of X, name "
+            "it in trials=, and give the number of successes as y"
+        )
 
 
 def scored_targets(model: Any, y: TableLike, fields: GivenFields) -> Dataset:

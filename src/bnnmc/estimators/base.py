@@ -33,10 +33,11 @@ from bnnmc.data.settings import (
 from bnnmc.data.stored import Saved
 from bnnmc.data.unusual import warn_if_far
 from bnnmc.data.weights import warn_of_weights
-from bnnmc.estimators.arguments import given_rows
+from bnnmc.estimators.arguments import given_rows, refuse_shares_of_trials
 from bnnmc.estimators.cautions import warn_of_least_squares, warn_of_loose_signs, warn_of_slips
 from bnnmc.estimators.checkpoints import Checkpoints
 from bnnmc.estimators.fit import Fit
+from bnnmc.estimators.roles import Several, check_roles, stated_amounts, stated_roles
 from bnnmc.estimators.settings import monotone_signs
 from bnnmc.estimators.slim import SlimFit
 from bnnmc.estimators.stopped_runs import has_overtaken, note_origin
@@ -48,15 +49,16 @@ from bnnmc.inference.threads import thread_count
 from bnnmc.migrations import format1, format2
 from bnnmc.model.layout import hidden_widths
 from bnnmc.model.priors import PRIORS, Prior
-from bnnmc.model.terms import without_roles
 from bnnmc.planning.defaults import DEFAULTS
 from bnnmc.planning.plan import Plan
 from bnnmc.planning.planner import Planner
 from bnnmc.planning.request import Problem, Settings
 from bnnmc.results.diagnostics import SamplingWarning
 from bnnmc.results.ensemble import Ensemble
+from bnnmc.results.future import future_cells
 from bnnmc.results.gradients import gradient_draws
 from bnnmc.results.posterior import Posterior
+from bnnmc.results.variances import variance_components
 from bnnmc.storage.atomic import FilePath, check_writable
 from bnnmc.storage.old_classes import old_class
 from bnnmc.storage.saveable import Saveable
@@ -85,6 +87,9 @@ class NetworkEstimator(Saveable, BaseEstimator):
     monotone: Mapping[str | int, int] | None
     missing_values: MissingValues
     effort: float
+    time: str | int | None
+    group: Several
+    treatment: Several
     _fit: Fit
     _defaults = DEFAULTS
 
@@ -118,20 +123,28 @@ class NetworkEstimator(Saveable, BaseEstimator):
         """Reads a copy of the rows, and notes their columns and classes on this estimator."""
         self._check_running_settings()
         columns, cells = Columns.fit(
-            self, given.X, self.categorical, missing_values=self.missing_values
+            self,
+            given.X,
+            self.categorical,
+            missing_values=self.missing_values,
+            groups=self.group,
+            amounts=stated_amounts(self),
         )
+        refuse_shares_of_trials(self, given)
         rows, flat = self._with_targets(replace(given, X=cells))
         rows = rows.take(np.arange(len(rows))).pruned()
-        problem = Problem(columns, rows, target_names(given.y), flat, self._n_classes)
+        problem = Problem(columns, rows, target_names(given.y), flat, *self._classes)
         settings = replace(self._settings(problem), for_exact_method=for_exact_method)
+        check_roles(settings, columns)
         planner = Planner(problem, settings, self._defaults)
         warn_of_weights(rows.weights * rows.is_informative, planner.draft.distinct.weights.sum())
         warn_of_slips(planner.draft)
         return planner
 
     @property
-    def _n_classes(self) -> int:
-        return len(getattr(self, "classes_", ()))
+    def _classes(self) -> tuple[int, tuple[int, ...]]:
+        """How many there are, and their ranks if they are ordered."""
+        return 0, ()
 
     def _settings(self, problem: Problem) -> Settings:
         is_auto = isinstance(self.hidden, str) and self.hidden == "auto"
@@ -149,6 +162,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
             n_draws=self.n_draws,
             thin=self.thin,
             effort=self.effort,
+            roles=stated_roles(self, problem.columns),
             **self._own_settings(problem),
         )
 
@@ -230,7 +244,7 @@ class NetworkEstimator(Saveable, BaseEstimator):
         if stated_sentinels(self.missing_values) is None:
             cells = without_new_sentinels(columns, self._fit.extremes, cells)
         self._fit.model.check_cells(columns, cells)
-        warn_if_far(columns, self._fit.extremes, without_roles(cells, self._fit.model.terms))
+        warn_if_far(columns, self._fit.extremes, self._fit.model.extrapolated(cells))
         return cells
 
     def __sklearn_tags__(self) -> Tags:
@@ -272,10 +286,40 @@ class NetworkEstimator(Saveable, BaseEstimator):
         model = self._fitted.model
         table = model.columns.summary(model.given.X)
         gaps = enumerate(table["missing"] > 0)
-        roles = model.roles
-        return table.assign(
-            encoding=[roles.get(j) or model.encoding.describe(j, has) for j, has in gaps]
-        )
+        words = [[model.roles.get(j) or model.encoding.describe(j, has)] for j, has in gaps]
+        for term in model.terms:
+            for column, note in term.notes.items():
+                words[column].append(note)
+        return table.assign(encoding=[", ".join(own) for own in words])
+
+    @property
+    def variance_components_(self) -> pd.DataFrame:
+        """The `sd` of each group effect, of drift in time and of noise, with its 90% interval.
+
+        Each has its `share` of their total variance. The `scale` is the target's, or a link's.
+        """
+        return variance_components(self._ensemble())
+
+    def future_rows(self, n: int) -> pd.DataFrame:
+        """Rows for the next times, in each series, with all other inputs missing.
+
+        Parameters
+        ----------
+        n : int
+            How many times. Weekdays and hours that the training rows never had are skipped.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4]], [0.1, 1.2, 1.9, 3.2]
+        >>> bnnmc.BNNRegressor(time=0, n_draws=50).fit(X, y).future_rows(2)[0].tolist()
+        [5.0, 6.0]
+        """
+        model = self._fitted.model
+        return model.columns.frame(future_cells(model, check_count("n", n)))
 
     @property
     def input_range_(self) -> Floats:

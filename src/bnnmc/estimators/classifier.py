@@ -9,14 +9,22 @@ import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from sklearn.base import ClassifierMixin
 
-from bnnmc.data.checks import Floats, check_aligned, check_sample_weight, count_rows, warn_of_data
+from bnnmc.data.checks import (
+    Floats,
+    check_aligned,
+    check_sample_weight,
+    count_rows,
+    listed,
+    warn_of_data,
+)
 from bnnmc.data.columns.missing_values import MissingValues
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.frames import TableLike
-from bnnmc.data.labels import encode_classes, read_labels
+from bnnmc.data.labels import encode_classes, read_labels, read_order
 from bnnmc.data.settings import Seed, check_count
 from bnnmc.data.stored import require
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.roles import Several
 from bnnmc.estimators.updating import begin_update
 from bnnmc.families.categorical import MAX_CLASSES, Categorical
 from bnnmc.inference.samplers.sampler import Sampler
@@ -33,7 +41,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         As in BNNRegressor.
     standardize, dtype, n_jobs, progress, random_state, checkpoint, checkpoint_seconds
         As in BNNRegressor.
-    inputs, categorical, monotone, missing_values
+    inputs, categorical, monotone, missing_values, time, group, treatment
         As in BNNRegressor. `monotone` needs two classes, and is of the second's probability.
 
     Attributes
@@ -71,6 +79,9 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         monotone: Mapping[str | int, int] | None = None,
         missing_values: MissingValues = "auto",
         effort: float = 1.0,
+        time: str | int | None = "auto",
+        group: Several = None,
+        treatment: Several = None,
     ) -> None:
         self._keep_settings(locals())
 
@@ -82,7 +93,8 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         X : table of shape (row, column)
         y : array of shape (row,)
             Labels: numbers, text or booleans. Rows without one are left out. Text that differs only
-            in letter case or spaces is one class, unless `y` is a categorical.
+            in letter case or spaces is one class, unless `y` is a categorical. The order of an
+            ordered categorical is used, though `classes_` is sorted as ever.
         sample_weight : array of shape (row,), optional
             2 is a repeated row, and 0 a dropped one.
 
@@ -215,6 +227,9 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         """Notes the classes. A row without a label has no weight."""
         labels = read_labels(rows.y, len(rows), known, self.missing_values)
         self.classes_, numbers, has_label = encode_classes(labels, known)
+        order = self.__dict__.pop("_order_", None)
+        if known is None or order is not None:
+            self._note_order(read_order(rows.y, known), None if known is None else order)
         if not has_label.all():
             warn_of_data(f"Left out {count_rows(int(np.sum(~has_label)))} in which y has no label")
         if self.monotone and len(self.classes_) > 2:
@@ -223,6 +238,24 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         return replace(
             rows, y=numbers.astype(np.float64)[:, None], weights=rows.weights * has_label
         )
+
+    def _note_order(self, declared: list[object] | None, earlier: list[object] | None) -> None:
+        """It keeps the classes that have no rows yet, for an update to bring."""
+        classes, order = self.classes_.tolist(), declared or earlier or []
+        is_whole, known = set(classes) <= set(order), [c for c in earlier or () if c in classes]
+        if earlier and (not is_whole or [c for c in order if c in known] != known):
+            raise ValueError(
+                f"the model's classes have the order {listed(earlier, 12)}: give y as an ordered "
+                "categorical that keeps it, and has a place for any new class"
+            )
+        if is_whole:
+            self._order_ = order
+
+    @property
+    def _classes(self) -> tuple[int, tuple[int, ...]]:
+        classes, order = self.classes_.tolist(), getattr(self, "_order_", None)
+        seen = [each for each in order or () if each in classes]
+        return len(classes), tuple(map(seen.index, classes)) if seen else ()
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

@@ -20,14 +20,16 @@ from bnnmc.data.stored import Saved, require
 from bnnmc.data.targets import check_censoring_sense, read_targets, without_sentinel_targets
 from bnnmc.estimators.arguments import as_fit_reads, given_rows
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.roles import Several
 from bnnmc.estimators.settings import OutcomeSetting, stated_noise, stated_outcomes
 from bnnmc.estimators.updating import begin_update
 from bnnmc.families.noise import Noise
 from bnnmc.families.outcome import Outcome, Outcomes
 from bnnmc.families.regression import Regression
 from bnnmc.inference.samplers.sampler import Sampler
+from bnnmc.model.effects.levels import SharedErrors
+from bnnmc.model.known import Entry
 from bnnmc.model.priors import Prior
-from bnnmc.planning.exposure import check_counts
 from bnnmc.planning.request import Problem
 from bnnmc.results.network_predictive import NetworkPredictive
 from bnnmc.results.predictive import Predictive
@@ -80,6 +82,20 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         proportional. The target is then a count, and is negative binomial.
     effort : float
         Multiplies the work of a run whose lengths are left to their defaults.
+    time : "auto", str, int or None
+        The column of dates or numbers that orders the rows; "auto" is the table's only date
+        column. The model then has a drifting level and slope, seasons and autocorrelated errors.
+    group : str, int or a list of them, optional
+        Columns that label subjects, batches or sites, nested or crossed. Each gets an effect with a
+        learned spread, and with a time, each group is a series of its own.
+    treatment : str, int or a list of them, optional
+        Columns whose effect is the question, for `bnnmc.contrast`. It is not shrunk, and the
+        chance of each treatment, given the other columns, becomes an input.
+    trials : str or int, optional
+        The column with the number of trials, of which the target counts the successes.
+    entry : str or int, optional
+        The column with a value that the target had to exceed for the row to be seen, such as the
+        age at joining a study. Predictions are given that too; where it is missing, they are not.
 
     Attributes
     ----------
@@ -87,7 +103,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         Every automatic choice, with its reason.
     outcome_ : Outcome, or a tuple of them
     posterior_ : Posterior
-    inputs_ : DataFrame
+    inputs_, variance_components_ : DataFrame
     relevance_ : array of shape (column,)
     input_range_ : array of shape (column, 2)
     categories_, target_names_ : list
@@ -104,6 +120,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     noise: str | Noise
     outcome: OutcomeSetting
     exposure: str | int | None
+    trials: str | int | None
+    entry: str | int | None
 
     def __init__(
         self,
@@ -130,6 +148,11 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         missing_values: MissingValues = "auto",
         exposure: str | int | None = None,
         effort: float = 1.0,
+        time: str | int | None = "auto",
+        group: Several = None,
+        treatment: Several = None,
+        trials: str | int | None = None,
+        entry: str | int | None = None,
     ) -> None:
         self._keep_settings(locals())
 
@@ -228,7 +251,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         >>> model.predict([[0.5], [1.5]]).shape
         (2,)
         """
-        predictive = self.predictive(X, noise=bool(return_std))
+        # The function's mean is quicker, and differs only by shared errors and a late entry.
+        differs = any(isinstance(term, SharedErrors | Entry) for term in self._fitted.model.terms)
+        predictive = self.predictive(X, noise=bool(return_std or differs))
         return (predictive.mean, np.array(predictive.std)) if return_std else predictive.mean
 
     def score(self, X: TableLike, y: TableLike, sample_weight: ArrayLike | None = None) -> float:
@@ -251,7 +276,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         """
         rows, means = given_rows(self, X, y, sample_weight, {}), np.asarray(self.predict(X))
         self._like_fitted_targets(rows.y, len(rows))
-        values, weights = as_fit_reads(self, rows).targets, rows.weights
+        values, weights = as_fit_reads(self, rows).observed.exact, rows.weights
         scores = [
             r2_score(own[used], mean[used], sample_weight=weights[used])
             for own, mean in zip(values.T, means.reshape(values.shape).T, strict=True)
@@ -326,8 +351,6 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         both = without_sentinel_targets(earlier.joined(rows).observed, names, self.missing_values)
         rows = rows.with_targets(both[len(earlier) :])
         stated_outcomes(self.outcome, rows, names)  # here, an error can name the table's own row
-        if self.exposure is not None:
-            check_counts(rows)
         return earlier.with_targets(both[: len(earlier)]), rows
 
     def _like_fitted_targets(self, y: TableLike, n_rows: int) -> Floats:
@@ -344,14 +367,11 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     def _own_settings(self, problem: Problem) -> dict[str, Any]:
         outcomes = stated_outcomes(self.outcome, problem.rows, problem.target_names)
-        found = {"outcomes": outcomes, "noise": stated_noise(self.noise)}
-        if self.exposure is None:
-            return found
-        return found | {"exposure": problem.columns.position(self.exposure, "exposure")}
+        return {"outcomes": outcomes, "noise": stated_noise(self.noise)}
 
     @classmethod
     def _migrated(cls, state: Saved, version: int) -> Saved:
-        return {"exposure": None} | super()._migrated(state, version)
+        return dict.fromkeys(["exposure", "trials", "entry"]) | super()._migrated(state, version)
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

@@ -15,10 +15,11 @@ from bnnmc.data.notices import warn_user
 from bnnmc.data.overlap.joining import Joined, join
 from bnnmc.data.overlap.matching import Overlap, find_overlap, last_rows_again
 from bnnmc.data.settings import check_flag, seed_sequence
-from bnnmc.estimators.arguments import given_rows
+from bnnmc.estimators.arguments import given_rows, refuse_shares_of_trials
 from bnnmc.estimators.cautions import warn_of_slips
 from bnnmc.estimators.checkpoints import take_up_stopped_update
 from bnnmc.estimators.fit import Fit
+from bnnmc.estimators.roles import stated_amounts
 from bnnmc.estimators.stopped_runs import note_origin
 from bnnmc.inference.mcmc.run import Run
 from bnnmc.model.model import Model
@@ -51,13 +52,14 @@ def begin_update(
     table = given_rows(draft, X, y, sample_weight, fields)
     if sample_weight is None and old.weighting.scale != 1 and given.is_weighted:
         raise ValueError("the model was fitted with relative weights, so new rows need them too")
+    refuse_shares_of_trials(draft, table)
     check_repeated(given.fields, table.fields, "new rows need")
     check_names(draft, frame := table.X, reset=False)
     columns, old_cells, cells = grown_columns(old.columns, given.X, frame, draft.missing_values)
     earlier, table = draft._with_further_targets(
         replace(given, X=old_cells), replace(table, X=cells)
     )
-    old.check_cells(columns, table.X, table.is_informative)
+    old.check_rows(columns, table)
     if check_flag("all_new", all_new):
         # The update that was stopped may be given again.
         is_stopped = before.run.n_complete < before.run.n_draws
@@ -65,14 +67,18 @@ def begin_update(
     else:
         overlap = find_overlap(earlier, table, id_columns(columns, frame))
     joined = join(earlier, table, overlap, has_weights=sample_weight is not None)
-    columns, cells = reconsidered(columns, joined, frame, draft.categorical)
+    codes = columns.codes(draft.categorical, draft.group)
+    amounts = {
+        j for name, own in stated_amounts(draft).items() for j in columns.positions(own, name)
+    }
+    columns, cells = reconsidered(columns, joined, frame, codes, amounts)
     _warn_of_overlap(joined)
     # Cells change as a column comes into use.
     is_recoded = not np.array_equal(cells, given.X[given.is_informative], equal_nan=True)
     if joined.n_new or joined.n_revised or is_recoded:
         draft._check_running_settings()
         rows = replace(joined.rows, X=cells).pruned()
-        problem = Problem(columns, rows, old.target_names, old.flat, draft._n_classes)
+        problem = Problem(columns, rows, old.target_names, old.flat, *draft._classes)
         planner = Planner(problem, draft._settings(problem), draft._defaults)
         warn_of_slips(planner.draft)
         draft._fit = _continued(before, planner, draft)

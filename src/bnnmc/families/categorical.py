@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from bnnmc._core.likelihoods import categorical
+from bnnmc._core.likelihoods.likelihood import Likelihood
 from bnnmc._core.network.perceptron import Network
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset
@@ -37,7 +38,7 @@ class Categorical(Family):
     def n_targets(self) -> int:
         return 1 if self.n_classes == 2 else self.n_classes
 
-    def core(self, network: Network, rows: Dataset) -> categorical.Categorical:
+    def core(self, network: Network, rows: Dataset) -> Likelihood:
         return categorical.Categorical(network, rows.y[:, 0], rows.weights)
 
     def functions(self, outputs: Floats, parameters: Floats) -> Floats:

@@ -14,7 +14,7 @@ from bnnmc.families.transformation import Transformation, middles
 
 def latent_rows(rows: Dataset, transformations: list[Transformation]) -> Dataset:
     """Its `y` is each point, or an interval's middle or only end. Its fields, where any row needs
-    them, are the intervals' "lower" and "upper" ends, the "errors", and the truncation's "entry".
+    them, are the intervals' "lower" and "upper" ends, the "errors", any "entry" and "trials".
     """
     ends, fields = _ends(rows.observed, transformations), {}
     if rows.has(Kind.INTERVAL) or any(each.outcome._has_point_masses for each in transformations):
@@ -32,6 +32,8 @@ def latent_rows(rows: Dataset, transformations: list[Transformation]) -> Dataset
                 "a value cannot have exceeded its entry: with steps, a point mass or censored=-1, "
                 "entry must be below y"
             )
+    if rows.has(Kind.TRIALS):
+        fields["trials"] = rows.fields["trials"]
     if rows.observed.is_bracketed.any():
         ends = _ends(rows.observed.trimmed, transformations)
     return replace(rows, y=middles(ends), fields=fields)

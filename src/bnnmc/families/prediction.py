@@ -163,17 +163,20 @@ class Prediction:
 
 
 def sample(
-    picked: Draws, rng: np.random.Generator, prediction_at: Callable[[slice], Prediction]
+    picked: Draws, rng: np.random.Generator, prediction_at: Callable[[slice], Prediction] | None
 ) -> Floats:
     """(draw, row, target): an observation of each row under each of the `picked` draws.
 
-    `prediction_at` gives, for some of the rows, the prediction of all the draws.
+    `prediction_at` gives, for some of the rows, the prediction of all the draws. Without it, the
+    tails are left out.
     """
     found = np.empty((len(picked.weights), picked.n_rows, picked.family.n_targets))
     size = int(np.clip(SAMPLED_VALUES // len(found), 1, SAMPLED_ROWS))
     for start in range(0, picked.n_rows, size):
         some = picked.at(rows := slice(start, start + size))
-        tails, weight = prediction_at(rows)._tails if picked.family.tails else ([], np.zeros(1))
+        tails, weight = list[Components](), np.zeros(1)
+        if prediction_at and picked.family.tails:
+            tails, weight = prediction_at(rows)._tails
         noise = some.standard_draws(rng)
         in_tails = rng.random(noise[:, 0].shape) < weight
         for k, (transformation, components) in enumerate(some.marginals):

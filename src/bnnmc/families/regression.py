@@ -14,6 +14,7 @@ from bnnmc.data.scaling import Scaling
 from bnnmc.data.settings import check_count
 from bnnmc.data.stored import Saved, require, stored_floats
 from bnnmc.families.components import Components
+from bnnmc.families.distributions.binomial import BetaBinomial
 from bnnmc.families.distributions.counts import NegativeBinomial
 from bnnmc.families.distributions.distribution import Distribution
 from bnnmc.families.distributions.location_scale import LocationScale
@@ -28,7 +29,7 @@ from bnnmc.storage.old_classes import old_class
 __getattr__ = old_class
 
 DISTRIBUTIONS: dict[str, type[Distribution]] = {
-    each.kind: each for each in (LocationScale, NormalMixture, NegativeBinomial)
+    each.kind: each for each in (LocationScale, NormalMixture, NegativeBinomial, BetaBinomial)
 }
 MAX_TARGETS = 100
 # In a network's output. It is far below the least noise, over which a mean can bend.
@@ -91,7 +92,8 @@ class Regression(Family):
 
     def log_jacobians(self, rows: Dataset) -> Floats:
         found = [t.log_jacobians(rows.observed[:, k]) for k, t in enumerate(self.transformations)]
-        return np.sum(found, axis=0)
+        is_over = (rows.y > rows.fields.get("trials", np.inf) + 0.5).any(axis=1)
+        return np.where(is_over, -np.inf, np.sum(found, axis=0))
 
     def is_conjugate(self, rows: Dataset) -> bool:
         return self.distribution.is_conjugate(rows)
@@ -129,7 +131,7 @@ class Regression(Family):
     def function_slopes(self, outputs: Floats, parameters: Floats, which: int) -> Floats:
         """By central differences of the mean, which is in closed form and in float64."""
         slopes = np.zeros(outputs.shape)
-        for k in range(which, self.n_outputs, self.n_targets):
+        for k in range(which, outputs.shape[1], self.n_targets):
             step = np.zeros(outputs.shape)
             step[:, k] = SLOPE_STEP * np.maximum(1, np.abs(outputs[:, k]))
             after, before = (self._means(outputs + s, parameters, which) for s in (step, -step))

@@ -25,7 +25,8 @@ LATER_ENTRIES: dict[str, Saved] = {
 
 def estimator_state(state: Saved) -> Saved:
     """A network estimator's state in format 3, from a file's or a pickle's."""
-    state = {"missing_values": "auto", "effort": 1.0} | state
+    roles = {"time": "auto", "group": None, "treatment": None}
+    state = {"missing_values": "auto", "effort": 1.0} | roles | state
     if "fit_" not in state:
         return state
     state, fit = _with_same_prior(state)
@@ -99,7 +100,7 @@ def _training(old: Saved) -> Saved:
     fields = {"y_err": rows["errors"], "censored": rows.get("censored")}
     return {
         "rows": {name: rows[name] for name in ("X", "y", "weights")} | {"fields": fields},
-        "weighting": {"repeat_correlation": old["repeat_correlation"], "repeat_power": 2 / 3},
+        "weighting": {"repeat_correlation": old["repeat_correlation"]},
     }
 
 

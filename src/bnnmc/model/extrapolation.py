@@ -36,6 +36,8 @@ class Extended:
     states: Floats
     lines: Indices  # the input of each end
     slopes: Floats  # (end, row): the derivative of the further input in that one
+    effects: Floats | None = None  # (draw, target, row), which add to the outputs
+    known_outputs: Floats | None = None  # (row, output)
 
     @classmethod
     def of(
@@ -74,15 +76,27 @@ class Extended:
 
     def outputs(self) -> Floats:
         """(draw, output, row)."""
-        return one_row.outputs(self.network, self.states)
+        return completed(
+            one_row.outputs(self.network, self.states), self.effects, self.known_outputs
+        )
 
     def input_gradients(self, slopes: Floats) -> Floats:
         """From derivatives in the (draw, output, row) outputs to those in the encoded inputs."""
+        slopes = np.ascontiguousarray(slopes[:, : self.network.n_outputs])
         found = self.network.input_gradients(self.states, slopes)
         found, of_ends = np.split(found, [found.shape[1] - len(self.lines)], axis=1)
         for end, line in enumerate(self.lines):
             found[:, line] += of_ends[:, end] * self.slopes[end]
         return found
+
+
+def completed(outputs: Floats, effects: Floats | None, known: Floats | None) -> Floats:
+    """A network's (draw, output, row) outputs, with what the other terms give, in place."""
+    if effects is not None:
+        outputs[:, : effects.shape[1]] += effects
+    if known is None or not known.size:
+        return outputs
+    return np.hstack([outputs, np.broadcast_to(known.T, (len(outputs), *known.T.shape))])
 
 
 def _sources(layout: Layout, bends: Bends, lines: Indices) -> tuple[csr_array, csr_array]:

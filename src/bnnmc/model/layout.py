@@ -51,13 +51,18 @@ class InputGroup(NamedTuple):
     column: int
     width: int = 1
     sign: int = 0  # of their effect, if that is monotone
+    is_main: bool = False  # its column's first group
+    factor: float = 1.0  # on the scale of their weights into the hidden units
+    linear_factor: float = 1.0  # and on the linear path
+    is_unshrunk: bool = False  # on the linear path
 
 
 class Block(NamedTuple):
     """Evenly spaced weights that every prior and constraint treats alike."""
 
     # As in Constraint.group; or "feature" (from a column's further inputs), "linear" (from the
-    # inputs straight to the outputs) or "lookup" (categories' effects and missing cells).
+    # inputs straight to the outputs), "unshrunk" (the same for a treatment) or "lookup"
+    # (categories' effects and missing cells).
     role: str
     depth: int
     which: int  # the column, the group of inputs or the output, where the role has them
@@ -65,6 +70,7 @@ class Block(NamedTuple):
     describes_noise: bool = False  # it leads to an output that is no target's mean
     sign: int = 0  # that a monotone input needs of them
     column: int | None = None  # that they come from, in the first layer
+    factor: float = 1.0  # on their inferred scale
 
     @property
     def is_output(self) -> bool:
@@ -77,7 +83,7 @@ class Layout:
     and the output layer. The metric's dense blocks lead, and what may be integrated out is last.
     """
 
-    inputs: tuple[InputGroup, ...]  # a column's first group is its main one
+    inputs: tuple[InputGroup, ...]
     hidden: tuple[int, ...]
     n_targets: int  # the first outputs; any others describe the noise
     n_outputs: int
@@ -152,13 +158,12 @@ class Layout:
         """An input is monotone if its own weights have one sign, and all later are positive."""
         indices, onward = np.arange(self.n_weights), int(self.is_monotone)
         *hidden, output = self.layers(indices)
-        cuts, seen = np.cumsum([group.width for group in self.inputs]), set()
+        cuts = np.cumsum([group.width for group in self.inputs])
         for k, (group, rows) in enumerate(
             zip(self.inputs, np.split(hidden[0], cuts), strict=False)
         ):
-            role, which = ("feature", k) if group.column in seen else ("input", group.column)
-            seen.add(group.column)
-            yield Block(role, 0, which, rows.ravel(), sign=group.sign, column=group.column)
+            role, which = ("input", group.column) if group.is_main else ("feature", k)
+            yield Block(role, 0, which, rows.ravel(), False, group.sign, group.column, group.factor)
         for depth, layer in enumerate(hidden):
             if depth:
                 yield Block("hidden", depth, 0, layer[:-1].ravel(), sign=onward)
@@ -166,7 +171,14 @@ class Layout:
         if self.has_linear_path:
             paths = zip(self.inputs, np.split(self.linear_path.of(indices), cuts), strict=False)
             for k, (group, rows) in enumerate(paths):
-                yield Block("linear", 0, k, rows.ravel(), sign=group.sign)
+                yield Block(
+                    "unshrunk" if group.is_unshrunk else "linear",
+                    0,
+                    k,
+                    rows.ravel(),
+                    sign=group.sign,
+                    factor=group.linear_factor,
+                )
         if len(looked_up := indices[self.effects.start : self.missing_cells.stop]):
             yield Block("lookup", 0, 0, looked_up)
         for k in range(self.n_outputs):

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NoReturn, cast
+from typing import NoReturn, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnnmc._core.likelihoods.elliptical import PlainNoise
 from bnnmc._core.network.perceptron import Network
@@ -22,15 +21,21 @@ from bnnmc.data.settings import check_choice, check_flag
 from bnnmc.data.stored import Saved, Stored, require
 from bnnmc.families.categorical import Categorical
 from bnnmc.families.family import Family
+from bnnmc.families.ordinal import Ordinal
 from bnnmc.families.regression import Regression
-from bnnmc.model.extrapolation import Extended
+from bnnmc.model.effects.effect import Effects, RandomEffect
+from bnnmc.model.effects.levels import Groups
+from bnnmc.model.effects.process import Process
+from bnnmc.model.extrapolation import Extended, completed
+from bnnmc.model.known import Known
 from bnnmc.model.layout import Layout
 from bnnmc.model.priors import Prior
-from bnnmc.model.terms import Bends, Term, lay_out
+from bnnmc.model.propensity import Treatment
+from bnnmc.model.terms import Bends, Term, is_idle, lay_out, with_fields, without_roles
 from bnnmc.model.training import Training, Weighting
 from bnnmc.model.weight_prior import WeightPrior
 
-FAMILIES: dict[str, type[Family]] = {each.kind: each for each in (Categorical, Regression)}
+FAMILIES: dict[str, type[Family]] = {each.kind: each for each in (Categorical, Ordinal, Regression)}
 # How the output weights are treated. HMC moves them in a "joint" trajectory with the rest, and may
 # also draw them from their "conditional". The others are those of Metropolis.output_weights.
 TARGETS = {
@@ -46,6 +51,8 @@ ACTIVATION_COST = 6
 # lost in rounding. For one row that is as quick as float32; for many it takes 2.7 times as long.
 PRECISE_ROWS = 32
 
+Kind = TypeVar("Kind", bound=Bends | Known | Groups | Process | Treatment)
+
 
 class SlimModelError(ValueError, AttributeError):
     """Also an AttributeError, so that dir() and a notebook can look the model over."""
@@ -60,7 +67,7 @@ def refuse_slim() -> NoReturn:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Stored):
-    """A state is the weights, the prior's log scales, then the family's parameters."""
+    """A state is the weights, the prior's log scales, any effects, then the family's parameters."""
 
     columns: Columns
     target_names: list[str] | None
@@ -86,9 +93,20 @@ class Model(Stored):
     def given(self) -> Dataset:
         return (self.training or refuse_slim()).given
 
-    @property
+    @cached_property
     def distinct(self) -> Dataset:
-        return (self.training or refuse_slim()).distinct
+        return self.with_fields((self.training or refuse_slim()).distinct)
+
+    def with_fields(self, rows: Dataset) -> Dataset:
+        return with_fields(rows, self.terms)
+
+    def terms_of(self, kind: type[Kind]) -> list[Kind]:
+        return [term for term in self.terms if isinstance(term, kind)]
+
+    @cached_property
+    def effects(self) -> Effects:
+        terms = tuple(term for term in self.terms if isinstance(term, RandomEffect))
+        return Effects(terms, self.family.n_targets, self.layout.n_weights + len(self.prior.scales))
 
     @property
     def weighting(self) -> Weighting:
@@ -101,29 +119,48 @@ class Model(Stored):
 
     def standardized(self, rows: Dataset) -> Dataset:
         """With latent targets, rounded so that other units give the same."""
-        rows = self.family.standardized(rows)
+        rows = self.family.standardized(self.with_fields(rows))
         if not self.standardize:
             return rows
         fields = {name: on_grid(values) for name, values in rows.fields.items()}
         return replace(rows, y=on_grid(rows.y), fields=fields)
 
+    def encode(self, cells: Floats, training: bool = False) -> tuple[Floats, Lookups | None]:
+        """The encoding's inputs, then those of the terms."""
+        treatments = [term.column for term in self.terms_of(Treatment)]
+        inputs, lookups = self.encoding.encode(cells, training, treatments)
+        further = self.term_inputs(cells)
+        return np.hstack([inputs, further]) if further.size else inputs, lookups
+
+    def term_inputs(self, cells: Floats) -> Floats:
+        return np.hstack([term.inputs(cells) for term in self.terms])
+
     @cached_property
     def _encoded(self) -> tuple[Floats, Lookups | None]:
-        inputs, lookups = self.encoding.encode(self.distinct.X, training=True)
+        inputs, lookups = self.encode(self.distinct.X, training=True)
         if lookups is not None:  # rounded, as the data are
             lookups = lookups._replace(factors=on_grid(lookups.factors))
         return on_grid(inputs) if self.standardize else inputs, lookups
 
     @property
     def roles(self) -> dict[int, str]:
-        """The columns that a term reads itself, and what each is to it."""
+        """The columns that are no inputs, and what each is to the term that reads it."""
         return {column: role for term in self.terms for column, role in term.roles.items()}
 
-    def check_cells(
-        self, columns: Columns, cells: Floats, is_used: NDArray[np.bool_] | bool = True
-    ) -> None:
+    def extrapolated(self, cells: Floats) -> Floats:
+        """With NaN where a far value calls for no warning: in roles, and in a forecast's time."""
+        cells = without_roles(cells, self.terms).copy()
+        for term in self.terms_of(Process):
+            cells[term.is_forecast(cells), term.column] = np.nan
+        return cells
+
+    def check_cells(self, columns: Columns, cells: Floats) -> None:
         for term in self.terms:
-            term.check_cells(columns, cells, is_used)
+            term.check_cells(columns, cells, True)
+
+    def check_rows(self, columns: Columns, rows: Dataset) -> None:
+        for term in self.terms:
+            term.check_rows(columns, rows)
 
     def offsets(self, cells: Floats) -> Floats | None:
         """(row, target): the sum of the terms that have no weights, if there are any."""
@@ -134,13 +171,42 @@ class Model(Stored):
         """On the fitted rows, whose missing cells are among the weights."""
         layout = self.layout if dtype is None else replace(self.layout, dtype=dtype)
         offsets = self.offsets(self.distinct.X)
+        if offsets is None and self.effects.terms:
+            offsets = np.zeros((len(self.distinct), self.family.n_targets))
         return layout.network(*self._encoded, None if offsets is None else on_grid(offsets))
 
-    def at(self, cells: Floats, states: Floats) -> Extended:
-        """The networks of (draw, state) states, on new rows."""
+    def fitted_outputs(self, states: Floats) -> Floats:
+        """(draw, output, row) on the fitted rows, as the chains see them."""
+        others = self.other_outputs(self.distinct.X, states, noise=True, apart=True)
+        return completed(self.training_network().outputs(states), *others)
+
+    def other_outputs(
+        self, cells: Floats, states: Floats, noise: bool = False, apart: bool = False
+    ) -> tuple[Floats | None, Floats]:
+        """The sum of any random effects, and the terms' known outputs."""
+        known = np.hstack([term.known_outputs(cells) for term in self.terms])
+        if not self.effects.terms:
+            return None, known
+        effects = self.effects.at(cells, states, noise, apart)
+        if isinstance(self.family, Regression) and self.family.identities is not None:
+            normals = self.family.identities[:, :-1]
+            effects -= np.einsum("dkr,ik,il->dlr", effects, normals, normals)
+        return effects, known
+
+    def at(
+        self, cells: Floats, states: Floats, noise: bool = False, apart: bool = False
+    ) -> Extended:
+        """The networks of (draw, state) states, on new rows.
+
+        With `noise`, they have the errors that repeats share. Those of new designs, and the effects
+        of unlabelled rows, are one value for each draw unless they are kept `apart`.
+        """
         layout = self._precise_layout if len(cells) <= PRECISE_ROWS else self.layout
-        encoded = self.encoding.encode(cells)
-        return Extended.of(layout, self._bends, encoded, self.offsets(cells), states)
+        effects, known = self.other_outputs(cells, states, noise, apart)
+        if effects is not None:
+            states = np.delete(states, self.effects.span, axis=1)
+        found = Extended.of(layout, self._bends, self.encode(cells), self.offsets(cells), states)
+        return replace(found, effects=effects, known_outputs=known)
 
     def obeying_identities(self, states: Floats) -> Floats:
         """With the nearest weights into the outputs that keep the targets' identities everywhere.
@@ -159,7 +225,7 @@ class Model(Stored):
 
     @property
     def _bends(self) -> Bends | None:
-        return next((term for term in self.terms if isinstance(term, Bends)), None)
+        return next(iter(self.terms_of(Bends)), None)
 
     @cached_property
     def _precise_layout(self) -> Layout:
@@ -167,11 +233,20 @@ class Model(Stored):
 
     @property
     def noise_start(self) -> int:
-        return self.layout.n_weights + len(self.prior.scales)
+        return self.effects.span.stop
 
     @property
     def state_size(self) -> int:
         return self.noise_start + len(self.family.parameters.free)
+
+    @property
+    def has_idle_network(self) -> bool:
+        return is_idle(self.encoding, self.terms)
+
+    @property
+    def has_related_rows(self) -> bool:
+        """Whether rows share an effect or an error, so that leaving out one would mislead."""
+        return bool(self.effects.terms or self.weighting.repeat_correlation)
 
     @property
     def hides_output_weights(self) -> bool:
@@ -243,12 +318,18 @@ class Model(Stored):
         likelihood = self.family.core(self.training_network(), rows)
         if self.hides_output_weights or self.output_weights == "conditional":
             readout = Readout(cast(PlainNoise, likelihood), self.is_least_squares)
-        if kind is NetworkTarget and self.dtype == "float64":
+        if kind is NetworkTarget and self.dtype == "float64" and not self.effects.terms:
             draft = self.family.core(self.training_network("float32"), rows)
-        return kind(likelihood, self.prior.core(), readout, rows.X, rows.weights, n_workers, draft)
+        n_workers = 1 if self.effects.terms else n_workers  # effects couple the rows of a pass
+        target = kind(
+            likelihood, self.prior.core(), readout, rows.X, rows.weights, n_workers, draft
+        )
+        if self.effects.terms:
+            self.effects.add_to(target, self.distinct.X)
+        return target
 
     def draw_prior(self, rng: np.random.Generator, n: int) -> Floats:
-        """(n, state)."""
+        """(n, state), of a model without random effects."""
         return np.hstack([self.prior.draw(rng, n), self.family.parameters.draw(rng, n)])
 
     def to_saved(self) -> Saved:
@@ -272,7 +353,7 @@ class Model(Stored):
         """Raises at anything inconsistent, so that a damaged file never reaches a sampler."""
         columns = Columns.from_saved(saved["columns"])
         encoding = Encoding.from_saved(saved["encoding"], columns)
-        terms = tuple(map(Term.from_saved, saved["terms"]))
+        terms = tuple(Term.from_saved(each, columns) for each in saved["terms"])
         family = FAMILIES[saved["family"]["kind"]].from_saved(saved["family"])
         names, flat, n = saved["target_names"], saved["flat"], family.n_columns
         require(names is None or list(map(type, names)) == [str] * n, "names")
@@ -293,8 +374,9 @@ class Model(Stored):
             saved["dtype"],
             check_choice("output_weights", saved["output_weights"], TARGETS),
         )
-        require(all(column in range(len(columns)) for column in model.roles), "terms")
-        require(len({term.kind for term in terms}) == len(terms), "terms")
+        single = [term.kind for term in terms if not isinstance(term, RandomEffect | Treatment)]
+        require(len(set(single)) == len(single), "terms")
+        require(not model.effects.terms or TARGETS[model.output_weights] is NetworkTarget, "terms")
         lines = (*model._bends.lines, *model._bends.rough) if model._bends else ()
         require(all(line in range(model.layout.widths[0]) for line in lines), "terms")
         offsets = model.offsets(np.ones((1, len(columns))))

@@ -43,6 +43,7 @@ class BlockPrior(NamedTuple):
 
 
 CAUCHY = 1.0  # the width of a plain half-Cauchy
+UNSHRUNK_SD = 3.0  # of a treatment's own slope: far more than a standardised target can show
 
 # Looked-up values are standard normal: the weights that they pass through give them their size.
 STANDARD = BlockPrior([Scale("lookup", -1, 0, 0)])
@@ -157,7 +158,7 @@ class HierarchicalPrior(Prior):
         of_inputs = inferred("input_scale", hyper.input_amplitude * gain * fan_in)
         match block.role:
             case "input":
-                own = inferred(f"input_scales {block.which}", width=hyper.relevance_width)
+                own = inferred(f"input_scales {block.which}", block.factor, hyper.relevance_width)
                 return BlockPrior([of_inputs, own])
             case "feature":
                 own = inferred(
@@ -166,7 +167,9 @@ class HierarchicalPrior(Prior):
                 return BlockPrior([of_inputs, own])
             case "linear":
                 shared = inferred("linear_scale", hyper.linear_amplitude * fan_in, CAUCHY)
-                return BlockPrior([shared, inferred(f"linear_scales {block.which}")])
+                return BlockPrior([shared, inferred(f"linear_scales {block.which}", block.factor)])
+            case "unshrunk":
+                return BlockPrior([Scale("treatment_scale", -1, math.log(UNSHRUNK_SD), 0)])
             case "hidden":
                 own = inferred(f"hidden_scales {block.depth}", hyper.hidden_amplitude)
                 return BlockPrior([own], gain * gain * fan_in)

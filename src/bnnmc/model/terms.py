@@ -1,7 +1,7 @@
 """The terms whose sum gives a model's outputs."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats, refuse_cells
 from bnnmc.data.columns import Columns
+from bnnmc.data.dataset import Dataset
 from bnnmc.data.encoding.encoding import Encoding
+from bnnmc.data.fields import Fields
 from bnnmc.data.settings import check_dtype
 from bnnmc.data.stored import Saved, require
 from bnnmc.families.family import Family
@@ -19,9 +21,9 @@ from bnnmc.model.layout import InputGroup, Layout, hidden_widths
 TERMS: dict[str, type["Term"]] = {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
-    """It has weights, which it asks the `Layout` for, or else known values in each row.
+    """It has weights, which it asks the `Layout` for; or known values in each row; or sampled ones.
 
     Its `str` names it in a plan.
     """
@@ -35,8 +37,18 @@ class Term:
         return {}
 
     @property
+    def read_columns(self) -> tuple[int, ...]:
+        """Those that it reads itself."""
+        return ()
+
+    @property
     def roles(self) -> dict[int, str]:
-        """The columns that it reads itself, which are then no inputs, and what each is to it."""
+        """Those of them that are no inputs, and what each is to it."""
+        return {}
+
+    @property
+    def notes(self) -> dict[int, str]:
+        """Any further words on a column, for `inputs_`."""
         return {}
 
     def check_cells(
@@ -44,20 +56,53 @@ class Term:
     ) -> None:
         """Raises at a used row for which it has no value."""
 
+    def check_rows(self, columns: Columns, rows: Dataset) -> None:
+        """The same for rows to fit, with their targets."""
+        self.check_cells(columns, rows.X, rows.is_informative)
+
+    def adjusted(self, inputs: InputGroup) -> InputGroup:
+        """A feature's inputs, with any change to their prior."""
+        return inputs
+
+    @property
+    def input_groups(self) -> tuple[InputGroup, ...]:
+        """Of its own `inputs`."""
+        return ()
+
+    def inputs(self, cells: Floats) -> Floats:
+        """(row, input): any that it adds after the encoding's."""
+        return cells[:, :0]
+
     def offsets(self, cells: Floats) -> Floats | None:
         """(row, target): known values that add to the outputs."""
         return None
 
-    def offset_slopes(self, cells: Floats) -> dict[int, Floats]:
-        """Their derivatives in each of its columns."""
+    def known_outputs(self, cells: Floats) -> Floats:
+        """(row, output): any that the family finds after the network's."""
+        return cells[:, :0]
+
+    def column_slopes(self, cells: Floats, slopes: Floats) -> dict[int, Floats]:
+        """(draw, row) derivatives in its columns, from those in all (draw, output, row) outputs."""
+        return {}
+
+    def fields(self, cells: Floats) -> Fields:
+        """Any row fields that its columns stand for."""
         return {}
 
     def to_saved(self) -> Saved:
         return {"kind": self.kind} | asdict(self)
 
+    @classmethod
+    def restored(cls, fields: Saved, columns: Columns) -> "Term":
+        return cls(**fields)
+
     @staticmethod
-    def from_saved(saved: Saved) -> "Term":
-        return TERMS[saved["kind"]](**{k: v for k, v in saved.items() if k != "kind"})
+    def from_saved(saved: Saved, columns: Columns) -> "Term":
+        term = TERMS[saved["kind"]].restored(
+            {k: v for k, v in saved.items() if k != "kind"}, columns
+        )
+        require(all(type(j) is int and 0 <= j < len(columns) for j in term.read_columns), "terms")
+        return term
 
 
 @dataclass(frozen=True)
@@ -115,44 +160,11 @@ class Bends(Term):
         return np.maximum(np.hstack([self.lows - own, own - self.highs]), 0)
 
 
-@dataclass(frozen=True)
-class Exposure(Term):
-    """An offset on a log mean: the log of one column, plus each target's log overall rate."""
-
-    kind = "exposure"
-
-    column: int
-    log_rates: tuple[float, ...]
-
-    def __post_init__(self) -> None:
-        require(isinstance(self.column, int) and np.isfinite(self.log_rates).all(), "exposure")
-
-    def __str__(self) -> str:
-        return "log exposure"
-
-    @property
-    def roles(self) -> dict[int, str]:
-        return {self.column: "exposure"}
-
-    def check_cells(
-        self, columns: Columns, cells: Floats, is_used: NDArray[np.bool_] | bool
-    ) -> None:
-        column, own = columns[self.column], cells[:, self.column]
-        if column.kind not in ("number", "duration"):
-            raise ValueError(
-                f"the exposure must be numbers or durations, but column {column.name!r} was read "
-                f"as {column.kind}: {column.describe(own)}"
-            )
-        if (is_bad := ~(own > 0) & is_used).any():
-            bad = np.outer(is_bad, np.arange(len(columns)) == self.column)
-            names = pd.DataFrame(columns=columns.names)
-            refuse_cells("X", bad, "an exposure must be known, and above 0", names)
-
-    def offsets(self, cells: Floats) -> Floats:
-        return np.log(cells[:, [self.column]]) + self.log_rates
-
-    def offset_slopes(self, cells: Floats) -> dict[int, Floats]:
-        return {self.column: 1 / cells[:, self.column]}
+def refuse_values(columns: Columns, column: int, is_bad: NDArray[np.bool_], problem: str) -> None:
+    """Raises at the first bad row of one column."""
+    if is_bad.any():
+        bad = np.outer(is_bad, np.arange(len(columns)) == column)
+        refuse_cells("X", bad, problem, pd.DataFrame(columns=columns.names))
 
 
 def without_roles(cells: Floats, terms: Iterable[Term]) -> Floats:
@@ -163,9 +175,31 @@ def without_roles(cells: Floats, terms: Iterable[Term]) -> Floats:
     return cells
 
 
-def lay_out(terms: Iterable[Term], encoding: Encoding, family: Family, dtype: str) -> Layout:
+def with_fields(rows: Dataset, terms: Iterable[Term]) -> Dataset:
+    """With the row fields that the terms' columns stand for, unless the rows have their own."""
+    found = {name: values for term in terms for name, values in term.fields(rows.X).items()}
+    return replace(rows, fields={**found, **rows.fields}) if found else rows
+
+
+def is_idle(encoding: Encoding, terms: Iterable[Term]) -> bool:
+    """Whether the other terms leave the network nothing to learn but a level and a trend."""
+    first, *others = encoding.features
+    main = InputGroup(first.column, is_main=True)
+    return not others and (
+        first.kind == "constant" or any(t.adjusted(main).factor < 1 for t in terms)
+    )
+
+
+def lay_out(terms: Sequence[Term], encoding: Encoding, family: Family, dtype: str) -> Layout:
+    inputs, seen = [], set()
+    for feature in encoding.features:
+        group = InputGroup(feature.column, feature.width, feature.sign, feature.column not in seen)
+        seen.add(feature.column)
+        for term in terms:
+            group = term.adjusted(group)
+        inputs.append(group)
     return Layout(
-        inputs=tuple(InputGroup(each.column, each.width, each.sign) for each in encoding.features),
+        inputs=(*inputs, *(group for term in terms for group in term.input_groups)),
         n_targets=family.n_targets,
         n_outputs=family.n_outputs,
         dtype=check_dtype(dtype),

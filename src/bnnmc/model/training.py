@@ -15,6 +15,7 @@ from bnnmc.data.stored import Saved, require
 # Beyond this many, the missing cells of repeated rows could not be sampled anyway.
 MOST_REPEATS_APART = 20_000
 GOLDEN_RATIO = 0.6180339887498949
+REPEAT_POWER = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,15 @@ class Weighting:
 
     most_copies: int | None = None
     scale: float = 1.0  # for weights that are only relative, or that count copies of rows
-    repeat_correlation: float = 0.0  # between the errors of rows with the same inputs
-    repeat_power: float = 1.0  # of the design effect by which their weights are then divided
+    # Between the errors of rows with the same inputs. Only files of format 2 discount repeats so.
+    repeat_correlation: float = 0.0
     fences: Floats | None = None  # (2, target). An exact value beyond one is a slip, and put on it
 
     def __post_init__(self) -> None:
         if self.most_copies is not None:
             check_count("most_copies", self.most_copies)
         check_positive("the weights' scale", self.scale)
-        require(0 <= self.repeat_correlation <= 1 and 0 <= self.repeat_power <= 1, "weights")
+        require(0 <= self.repeat_correlation <= 1, "weights")
         require(self.fences is None or (self.fences[0] <= self.fences[1]).all(), "fences")
 
     def __str__(self) -> str:
@@ -61,7 +62,7 @@ class Weighting:
         rows = rows.take(np.argsort(np.arange(len(rows)) * GOLDEN_RATIO % 1))
         if not self.repeat_correlation:
             return rows
-        return Repeats.of(rows).discounted(self.repeat_correlation, self.repeat_power)
+        return Repeats.of(rows).discounted(self.repeat_correlation, REPEAT_POWER)
 
 
 @dataclass(frozen=True)

@@ -27,16 +27,55 @@ class Weights:
 
 
 @dataclass(frozen=True)
-class Repeats:
-    # Repeats matter if there are this many designs, with this many results each on average.
+class Groups:
+    # The (median, width) of the prior of a group effect's sd, and of the error that repeats share.
+    spread: tuple[float, float] = (0.4, 1.0)
+    shared_error: tuple[float, float] = (0.1, 1.0)
+    # Repeats get that error if there are this many designs, with this many results each on average.
     fewest_designs: int = 30
     fewest_results: float = 1.5
-    # A pilot run's lack of fit is rough, so a smaller correlation is taken for none.
-    least_correlation: float = 0.1
-    # Kish's design effect is right for the mean at a new design. But each repeat also informs the
-    # noise, and the mean at its own design, so weights are divided by only this power of it.
-    # With much less, a chain learns each design's own error by heart.
-    discount_power: float = 0.85
+    # An iteration's updates of the effects take about this share of its trajectory's work.
+    work_share: float = 0.4
+    most_rounds: int = 4
+    idle_steps: int = 8  # of a trajectory, where they leave the network nothing to learn
+
+
+@dataclass(frozen=True)
+class Time:
+    """Medians of priors. `python -m benchmarks.structure.series` scores them."""
+
+    # What the level's walk, the slope and the straight trend each add over the length of a series.
+    level: float = 0.3
+    slope: float = 0.5
+    trend: float = 0.5
+    error: float = 0.1  # the sd of a shock to the autocorrelated error
+    width: float = 1.3  # of those four: wide, so that each can fade
+    # How long a slope lasts, over the root of the length; and how long an error does, in steps.
+    slope_time: float = 2.0
+    error_time: float = 4.0
+    time_width: float = 0.7
+    # A season's first harmonic; the factor on it at twice the frequency, with its width; and the
+    # share by which it changes in one period.
+    season: float = 0.3
+    harmonic_decay: tuple[float, float] = (0.6, 0.3)
+    season_drift: float = 0.05
+    days: tuple[float, float] = (0.01, 1.3)  # the effects of the days of the month, with the width
+    # The network has the time for its interactions with other inputs, so it is given less of it,
+    # and next to none without those.
+    input_factor: float = 0.2
+    alone_factor: float = 1e-4
+    # A class says little of its time, so those share knots, of which there may still be this many.
+    most_knots: int = 40_000
+    rows_a_knot: int = 12
+    fewest_knots: int = 40
+
+
+@dataclass(frozen=True)
+class Propensity:
+    hidden: tuple[int, ...] = (12,)
+    n_warmup: int = 60
+    n_draws: int = 60
+    most_rows: int = 5000
 
 
 @dataclass(frozen=True)
@@ -142,6 +181,7 @@ class Noise:
     # little mass to the tiny noise at which a wide network interpolates a few rows.
     variance_prior: tuple[float, float] = (0.5, 0.5)
     dispersion_scale: float = 1.0  # of the half-normal on a count's extra sd, over its mean
+    cutpoint_sd: float = 4.0  # of the prior of the points between ordered classes, in log-odds
     significance: float = 0.01  # of the tests of the residuals
     n_bins: int = 4  # ranges of a column, between which the residuals' sizes are compared
     # With little noise and an uncertain function, residuals are mostly misfit, which a mixture
@@ -167,6 +207,8 @@ class Mixture:
     # and stalls the sampler. So its least sd is this many leverages, clipped to this range.
     floor_gain: float = 1.5
     floor_range: tuple[float, float] = (0.03, 0.6)
+    # Nor is it under this share of the error in a forecast of one step, which no data would show.
+    floor_in_series: float = 0.2
     # A very wide one costs little where its weight is small, and then rules a mean or a variance.
     # So its greatest sd is this share of the pilot run's largest residual.
     ceiling: float = 0.5
@@ -274,6 +316,9 @@ class Run:
     # Scales inferred before the weights fit would shrink inputs that have yet to show their use.
     held_share: float = 0.1  # of warm-up, in which they are held
     check_every: int = 30
+    # In its place, where an interval rests on the draws alone: of an effect, or of a lone series.
+    treatment_draws: int = 120
+    series_draws: int = 90
     most_draws: int = 240
     # A Monte Carlo error of this share of a prediction's sd adds under 0.3% to its expected loss.
     enough_error: float = 0.07
@@ -308,7 +353,9 @@ class Update:
 @dataclass(frozen=True)
 class Defaults:
     weights: Weights = Weights()
-    repeats: Repeats = Repeats()
+    groups: Groups = Groups()
+    time: Time = Time()
+    propensity: Propensity = Propensity()
     inputs: Inputs = Inputs()
     steps: Steps = Steps()
     network: Network = Network()

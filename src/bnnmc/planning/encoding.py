@@ -7,15 +7,16 @@ import numpy as np
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.encoding.encoding import Encoding, count_levels, raw_inputs
-from bnnmc.data.encoding.features import Feature, Logarithm, Ramps, Steps, Value
+from bnnmc.data.encoding.features import Constant, Feature, Logarithm, Ramps, Steps, Value
 from bnnmc.data.encoding.imputation import Imputation
 from bnnmc.data.scaling import Scaling
+from bnnmc.model.effects.process import Process
 from bnnmc.model.terms import Bends
 from bnnmc.planning.defaults import Defaults
+from bnnmc.planning.groups import scattered_repeats
 from bnnmc.planning.inputs import choose_features, choose_ramps
 from bnnmc.planning.request import Problem, Settings
 from bnnmc.planning.steps import find_steps
-from bnnmc.planning.weights import scattered_repeats
 
 
 def choose_encoding(
@@ -24,12 +25,18 @@ def choose_encoding(
     settings: Settings,
     is_auto: bool,
     is_smooth: bool,
+    process: Process | None,
     defaults: Defaults,
 ) -> Encoding:
     columns = problem.columns
     chosen = choose_features(columns, rows, settings.signs, is_auto, defaults.inputs)
-    features, scaling, inputs = _scaled(chosen, rows, settings.standardize, is_auto)
     numeric = [j for j, own in enumerate(chosen) if own and not columns[j].categories]
+    if process is not None:
+        numeric.remove(process.column)  # its steps and ramps would pass the drift off as known
+        chosen[process.column] = _beside(process, chosen)
+    if not any(chosen) and settings.roles.named:
+        chosen[settings.roles.named[0]] = [Constant(settings.roles.named[0])]
+    features, scaling, inputs = _scaled(chosen, rows, settings.standardize, is_auto)
     found = []
     if is_auto and not is_smooth and numeric:
         found = _for_rough_shapes(inputs, rows, numeric, problem.n_classes, defaults)
@@ -46,11 +53,25 @@ def choose_encoding(
     return Encoding(count_levels(columns), features, scaling, imputation, filled, n_missing)
 
 
-def choose_bends(encoding: Encoding, cells: Floats, defaults: Defaults) -> list[Bends]:
-    """For the inputs that go on beyond the data. A monotone one must keep its direction."""
+def _beside(process: Process, chosen: list[list[Feature]]) -> list[Feature]:
+    """The time's features. Its cycles are for interactions, so one alone is left to the process."""
+    main, *further = chosen[process.column]
+    cycles = [each for each in further if each.kind == "cycle"]
+    is_covered = sum(map(bool, chosen)) == 1 and len(cycles) == len(process.seasons) == 1
+    flags = [each for each in further if each.kind == "flag"]
+    return [Value(main.column), *cycles * (not is_covered), *flags]
+
+
+def choose_bends(
+    encoding: Encoding, cells: Floats, time: int | None, defaults: Defaults
+) -> list[Bends]:
+    """For the inputs that go on beyond the data, but for the `time`, which has a process for that.
+
+    A monotone one must keep its direction.
+    """
     lines, rough = list[int](), list[int]()
     for feature, span in zip(encoding.features, encoding.spans, strict=True):
-        if not (feature.sign or encoding.n_levels[feature.column]):
+        if not (feature.sign or encoding.n_levels[feature.column] or feature.column == time):
             lines += span.tolist() * isinstance(feature, Value | Logarithm)
             rough += span.tolist() * isinstance(feature, Steps | Ramps)
     if not lines:

@@ -1,20 +1,24 @@
-"""Chooses a regression family from the settings and the training rows."""
+"""Chooses a family from the settings and the training rows."""
 
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from scipy import special
 
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import Kind
 from bnnmc.data.scaling import Scaling
+from bnnmc.families.categorical import Categorical
 from bnnmc.families.distributions.covariance import CovariancePrior
 from bnnmc.families.distributions.location_scale import LocationScale
 from bnnmc.families.noise import GaussianNoise, MixtureNoise, Noise
+from bnnmc.families.ordinal import Ordinal
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.families.regression import MAX_TARGETS, Regression
 from bnnmc.families.standard import NORMAL
 from bnnmc.families.tails import Tails
+from bnnmc.model.effects.process import Process
 from bnnmc.model.model import Model
 from bnnmc.model.priors import Prior
 from bnnmc.planning.defaults import Defaults
@@ -24,7 +28,7 @@ from bnnmc.planning.outcomes import read_outcome
 from bnnmc.planning.pilot import Pilot
 from bnnmc.planning.piloted_family import FamilyChoice
 from bnnmc.planning.plan import STATED, Reasons
-from bnnmc.planning.request import Settings
+from bnnmc.planning.request import Problem, Settings
 from bnnmc.planning.transformations import TransformationChoice
 from bnnmc.planning.values import Values
 
@@ -55,6 +59,15 @@ def first_family(
     return family
 
 
+def class_family(problem: Problem, rows: Dataset, defaults: Defaults) -> Categorical:
+    if len(problem.ranks) < 3:
+        return Categorical(problem.n_classes)
+    ranks = np.take(problem.ranks, rows.y[:, 0].astype(np.intp))
+    counts = np.bincount(ranks, rows.weights, problem.n_classes) + 0.5
+    cutpoints, sd = special.logit(counts.cumsum()[:-1] / counts.sum()), defaults.noise.cutpoint_sd
+    return Ordinal(problem.n_classes, ranks=problem.ranks, cutpoints=cutpoints, prior_sd=sd)
+
+
 def choose_family(
     model: Model, settings: Settings, pilot: Pilot, defaults: Defaults, reasons: Reasons
 ) -> Regression:
@@ -78,7 +91,9 @@ def choose_family(
         reasons["transformation"] = "the errors are known in the target's own units"
     may_vary = not (settings.shapes_response or model.layout.is_monotone)
     is_real = all(each == REAL for each in stated)
-    noises = NoiseChoice(start, noise, rows, may_vary, is_real, defaults, reasons)
+    noises = NoiseChoice(
+        start, noise, rows, may_vary and not model.has_idle_network, is_real, defaults, reasons
+    )
     if why_plain and is_real and not noises.needs_pilot_for_size:
         return first
     choices = [
@@ -94,7 +109,8 @@ def choose_family(
     least = defaults.noise.least_tail * (family.n_outputs > family.n_targets)
     is_curved = any(any(each.powers) for each in family.transformations)
     tails = Tails(least, defaults.noise.largest_tail, WIDEST_TAIL if is_curved else np.inf)
-    family = replace(family, tails=tails)
+    # The allowance for missed functions is not truncated.
+    family = replace(family, tails=Tails(0, 0, np.inf) if rows.has(Kind.TRUNCATION) else tails)
     # A projection onto the identities could take weights past the bounds that shape the response.
     return with_identities(family, rows) if may_vary else family
 
@@ -122,9 +138,18 @@ def _transformation_choice(
         upper = np.where(observed.y == high, np.inf, observed.upper)
         shown = replace(values, observed=replace(observed, lower=lower, upper=upper))
     certain, likely = read_outcome(shown, defaults.outcomes) if stated is None else (stated,) * 2
+    if stated is None and model.terms_of(Process):
+        certain, likely = (_open_above(each, values) for each in (certain, likely))
     # A value that is censored at or beyond a bound says nothing.
     is_inside = replace(likely, step=None, ratio=None)._holds(values.y) | likely._holds(values.y)
     if not is_inside.any():
         raise ValueError(f"y, column {k}: every value is censored at a bound, and so says nothing")
     options = stated is not None, may_curve, standardize, defaults
     return TransformationChoice(values.take(is_inside), certain, likely, *options)
+
+
+def _open_above(outcome: Outcome, values: Values) -> Outcome:
+    """A series that has nearly reached 100 may be an index on its way up, and no percentage."""
+    if outcome.upper != 100 or outcome.step or values.y.max() == 100:
+        return outcome
+    return replace(outcome, upper=None, inclusive=outcome.inclusive or outcome.lower is None)

@@ -129,17 +129,22 @@ def choose_ramps(cells: Floats, columns: list[int], defaults: Inputs) -> list[Ra
 
 
 def _cycles(j: int, column: Column, seen: Floats, defaults: Inputs) -> list[Feature]:
-    """The cycles that the times span at least once, with the harmonics that they resolve."""
+    most = dict(zip(PERIODS, defaults.harmonics, strict=True))
+    cycles = resolved_cycles(column, seen, defaults)
+    return [Cycle(j, name, min(most[name], n)) for name, n in cycles.items()]
+
+
+def resolved_cycles(column: Column, seen: Floats, defaults: Inputs) -> dict[str, int]:
+    """The cycles that the times span at least once, and how many harmonics of each they resolve."""
     if column.kind != "date" or len(times := np.unique(seen)) < 2:
-        return []
+        return {}
     # Times further apart than half a period fall on its phases by accident, as the first days of
     # months do on weekdays.
-    spacing = np.quantile(np.diff(times), defaults.spacing_quantile)
-    cycles: list[Feature] = []
-    for (name, period), most in zip(PERIODS.items(), defaults.harmonics, strict=True):
+    spacing, cycles = np.quantile(np.diff(times), defaults.spacing_quantile), {}
+    for name, period in PERIODS.items():
         is_spanned = name == "daily" if column.time_of_day else np.ptp(seen) >= 0.95 * period
         # In 24ths of a period: a leap day or a late clock is not a phase of its own.
         n_phases = len(np.unique(np.round(times % period / period * 24) % 24))
         if is_spanned and n_phases >= 3 and 2 * spacing < period:
-            cycles.append(Cycle(j, name, min(most, n_phases // 2)))
+            cycles[name] = n_phases // 2
     return cycles

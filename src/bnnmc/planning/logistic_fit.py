@@ -24,6 +24,8 @@ class LogisticFit(NamedTuple):
 def logistic_fit(transformation: Transformation, values: Values, basis: Floats) -> LogisticFit:
     """By maximum likelihood, with latent values that are linear in `basis`."""
     weights, (start, end) = values.weights, transformation.ranges(values.observed)
+    entry = transformation.limit(values.entry)
+    start, is_late = np.minimum(np.maximum(start, entry), end), np.isfinite(entry)
     has_start, has_end = np.isfinite(start), np.isfinite(end)
     middle = middles(np.column_stack([start, end]))
     low, high = np.where(has_start, start, middle), np.where(has_end, end, middle)
@@ -34,11 +36,13 @@ def logistic_fit(transformation: Transformation, values: Values, basis: Floats) 
     unit = np.average(np.abs(middle - fitted), weights=weights) + 1e-9
     # In (1 / scale, coefficients / scale) the log-likelihood is concave. Each finite end adds
     # log(logistic(row of `terms` . point)), and each closed interval a term in its width.
+    # An entry takes such a term away, which Newton's steps leave out of their curvature.
     terms = np.vstack([
         -np.column_stack([(low - fitted) / unit, -basis])[has_start],
         np.column_stack([(high - fitted) / unit, -basis])[has_end],
+        -np.column_stack([(entry - fitted) / unit, -basis])[is_late],
     ])  # fmt: skip
-    counts = np.concatenate([weights[has_start], weights[has_end]])
+    counts = np.concatenate([weights[has_start], weights[has_end], -weights[is_late]])
     closed, widths = weights[has_start & has_end], widths[has_start & has_end] / unit
     constant = (closed * np.log(np.where(widths > 0, widths, 1 / unit))).sum()
 
@@ -55,7 +59,8 @@ def logistic_fit(transformation: Transformation, values: Values, basis: Floats) 
     for _ in range(NEWTON_STEPS):
         missed = special.expit(-np.einsum("ri,i->r", terms, point))
         slope = np.einsum("r,ri->i", counts * missed, terms)
-        curvature = np.einsum("ri,rj->ij", terms * (counts * missed * (1 - missed))[:, None], terms)
+        sizes = np.maximum(counts, 0) * missed * (1 - missed)
+        curvature = np.einsum("ri,rj->ij", terms * sizes[:, None], terms)
         ratio = 1 / special.exprel(point[0] * widths)
         slope[0] += (closed * ratio).sum() / point[0]
         curvature[0, 0] += (closed * ratio * (ratio + point[0] * widths)).sum() / point[0] ** 2

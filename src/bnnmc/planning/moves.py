@@ -13,6 +13,11 @@ from bnnmc.model.weight_prior import are_near
 from bnnmc.planning.defaults import Defaults
 from bnnmc.planning.plan import STATED, Findings, Reasons
 
+# In a network's multiplications: what a step costs whatever its rows, and what an effect's update
+# costs for each row.
+LEAST_STEP_COST, ROW_COST = 2e5, 400
+FILTERS_A_SLICE = 3
+
 
 def choose_output_weights(
     sampler: Sampler, model: Model, defaults: Defaults, reasons: Reasons
@@ -59,10 +64,18 @@ def trajectories(
     reasons["sampler"] = STATED if sampler.n_steps else _for_cost(model)
     may_jump = model.output_weights == "conditional" and not sampler.n_steps
     may_jump &= len(hidden) == 1 and hidden[0] <= own.most_jumping_units
+    may_jump &= not model.effects.terms
     n_extras, has_jeffreys = most // own.steps_for_each_extra, not model.prior_settings._is_gaussian
     descends = len(model.distinct) >= max(
         own.descent_rows, defaults.start.safe_rows_a_weight * model.layout.n_weights
     )
+    # Descent holds the effects still. Those of repeats leave it nothing to fit, and beside any it
+    # overfits classes.
+    has_classes = isinstance(model.family, Categorical)
+    descends &= not any(term.is_noise or has_classes for term in model.effects.terms)
+    n_rounds, slice_share = _effect_updates(model, most, defaults)
+    if model.has_idle_network and model.effects.terms and not sampler.n_steps:
+        most = min(most, defaults.groups.idle_steps)
     # Neither of these can reflect off a bound, and a step that the user has fixed suits neither.
     is_bounded = any(group.has_near_bounds for group in model.prior.groups)
     is_free = not (has_jeffreys or is_bounded or sampler._moves_as_given)
@@ -91,7 +104,21 @@ def trajectories(
         n_flips=(1 + min(n_extras, model.layout.n_weights)) * has_jeffreys,
         descent_share=own.descent_share * descends,
         learning_rate=own.learning_rate,
+        effect_rounds=n_rounds,
+        slice_share=slice_share,
     )
+
+
+def _effect_updates(model: Model, n_steps: int, defaults: Defaults) -> tuple[int, float]:
+    """The rounds of the random effects, and the share of their parameters that each moves."""
+    if not (terms := model.effects.terms):
+        return 1, 1.0
+    own, n_targets = defaults.groups, model.family.n_targets
+    budget = own.work_share * n_steps * (model.pass_cost + LEAST_STEP_COST) / n_targets
+    of_slices = sum(FILTERS_A_SLICE * len(term.priors) * term.filter_cost for term in terms)
+    of_round = ROW_COST * len(terms) * len(model.distinct) + sum(2 * t.filter_cost for t in terms)
+    n_rounds = int(np.clip(budget / (of_round + of_slices), 1, own.most_rounds))
+    return n_rounds, round(float(np.clip((budget / n_rounds - of_round) / of_slices, 0.15, 1)), 2)
 
 
 def _suits_kronecker_metric(model: Model, defaults: Defaults) -> bool:

@@ -76,9 +76,7 @@ class NoiseChoice:
         self, transformations: list[Transformation], fit: PilotFit
     ) -> tuple[bool, str]:
         own = self.defaults.noise
-        if self.rows.has(Kind.TRUNCATION):
-            return False, "a mixture cannot be truncated"
-        if (fit.spreads < np.clip(fit.leverages(len(self.rows)), *own.small)).any():
+        if (fit.relative_spreads < np.clip(fit.leverages(len(self.rows)), *own.small)).any():
             return False, "it is so small that a pilot run's residuals are mostly misfit"
         # Only several exact targets have correlations to lose.
         if len(transformations) == 1 or self._has_intervals(transformations):
@@ -92,6 +90,7 @@ class NoiseChoice:
     def _mixture(self, n_components: int, varying: bool, fit: PilotFit) -> NormalMixture:
         own, leverages = self.defaults.mixture, fit.leverages(len(self.rows))
         floors = fit.spreads * np.clip(own.floor_gain * leverages, *own.floor_range)
+        floors = np.maximum(floors, own.floor_in_series * fit.spreads * fit.is_forecast)
         limits = np.maximum(floors, self.defaults.noise.floor), own.ceiling * fit.largest_residuals
         priors = np.tile(own.prior, (n_components - 1, 1))
         return NormalMixture(n_components, varying, fit.spreads, *limits, 1.0, priors)

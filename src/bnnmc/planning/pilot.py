@@ -19,6 +19,7 @@ from bnnmc.model.model import Model
 from bnnmc.model.training import Training
 from bnnmc.planning.defaults import Defaults
 from bnnmc.planning.moves import choose_output_weights, trajectories
+from bnnmc.planning.pilot_effects import beside_effects
 from bnnmc.planning.pilot_fit import PilotFit
 from bnnmc.planning.plan import Findings
 from bnnmc.planning.priors import weight_prior
@@ -69,12 +70,13 @@ class Pilot:
             ends = np.stack(latent_ends(model.standardized(rows)), axis=2)
             return PilotFit(rows, ends, means, np.sqrt(variances[..., :1]))
 
-        fit = at(model.distinct, model.training_network().outputs(states))
-        self.least_spread = min(self.least_spread, float(fit.spreads.min()))
+        fit = at(model.distinct, model.fitted_outputs(states))
+        fit = beside_effects(fit, model, states) if model.effects.terms else fit
+        self.least_spread = min(self.least_spread, float(fit.relative_spreads.min()))
         rest = self.model.distinct.take(slice(len(fit.rows), None))
         if len(rest) == 0:
             return fit
-        return replace(fit, rest=at(rest, model.at(rest.X, states[-1:]).outputs()))
+        return replace(fit, rest=at(rest, model.at(rest.X, states[-1:], noise=True).outputs()))
 
 
 def predicts_as_well(model: Model, other: Model, defaults: Defaults) -> bool:

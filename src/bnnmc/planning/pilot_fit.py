@@ -29,11 +29,22 @@ class PilotFit:
     means: Floats  # (draw, target, row)
     sds: Floats  # (draw, target, 1)
     rest: "PilotFit | None" = None  # the last draw, at the rows that were not fitted
+    # Whether the means are forecasts of one step. A process can pass through every row.
+    is_forecast: bool = False
+    # For each target, the sd of the errors that repeats share, and that of what the inputs explain
+    # beside time and groups.
+    shared: Floats | float = 0.0
+    signals: Floats | float = 1.0
 
     @property
     def spreads(self) -> Floats:
         """Each target's noise sd."""
         return np.sqrt((self.sds**2).mean(axis=(0, 2)))
+
+    @property
+    def relative_spreads(self) -> Floats:
+        """What the network leaves, as a share of what it has to fit."""
+        return np.hypot(self.spreads, self.shared) / np.maximum(self.signals, 1e-9)
 
     @property
     def residuals(self) -> Floats:

@@ -9,6 +9,7 @@ from bnnmc.data.scaling import Scaling
 from bnnmc.families.distributions.distribution import Distribution
 from bnnmc.families.regression import Regression
 from bnnmc.families.transformation import Transformation
+from bnnmc.model.effects.process import Process
 from bnnmc.planning.curves import Shape
 from bnnmc.planning.defaults import Defaults
 from bnnmc.planning.noise import NoiseChoice
@@ -53,7 +54,9 @@ class FamilyChoice:
         earlier, curves = (
             curves,
             [
-                curve if fit.spreads[k] < own.pilot.misfit else self._best(k, tried, fit) or curve
+                curve
+                if fit.relative_spreads[k] < own.pilot.misfit
+                else self._best(k, tried, fit) or curve
                 for k, curve in enumerate(curves)
             ],
         )
@@ -70,7 +73,7 @@ class FamilyChoice:
         self, curves: list[Shape], tried: Regression, fit: PilotFit
     ) -> tuple[list[Shape], PilotFit]:
         """With hardly any noise, a curve that makes the function harder gives way to a line."""
-        own, is_misfit = self.defaults.pilot, fit.spreads < self.defaults.pilot.misfit
+        own, is_misfit = self.defaults.pilot, fit.relative_spreads < self.defaults.pilot.misfit
         others = [Shape() if m else curve for curve, m in zip(curves, is_misfit, strict=True)]
         if others == curves:
             return curves, fit
@@ -98,7 +101,8 @@ class FamilyChoice:
         model, some = self.pilot.model, slice(self.defaults.pilot.most_rows)
         rows = model.distinct.take(some)
         inputs = model.rows.X[some][~np.isnan(rows.y[:, k])]
-        return self.choices[k].first(Values.of(rows, k), inputs)
+        shape, left = self.choices[k].first(Values.of(rows, k), inputs)
+        return shape, 0.0 if model.terms_of(Process) else left  # a series may well go on rising
 
     def _best(self, k: int, tried: Regression, fit: PilotFit) -> Shape | None:
         """None if the pilot run's rows all lack this target."""

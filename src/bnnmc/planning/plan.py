@@ -14,6 +14,7 @@ from bnnmc.families.regression import Regression
 from bnnmc.inference.mcmc.chain import Window
 from bnnmc.inference.mcmc.length import RunLength
 from bnnmc.inference.samplers.sampler import Moves, Sampler
+from bnnmc.model.effects.process import Process
 from bnnmc.model.model import Model
 
 Reasons = dict[str, str]  # by the name of the choice
@@ -72,6 +73,10 @@ class Plan(Stored, Mapping[str, Choice]):
             found["weights"] = str(model.weighting)
         found["inputs"] = "auto" if model.layout.has_linear_path else "standard"
         found["terms"], found["hidden"] = " + ".join(map(str, model.terms)), model.layout.hidden
+        if times := [model.columns[term.column].name for term in model.terms_of(Process)]:
+            found["time"] = times[0]
+        elif any(column.kind == "date" for column in model.columns):
+            found["time"] = None
         if isinstance(family := model.family, Regression):
             each = family.transformations
             found["outcome"] = _joined([str(own.outcome) for own in each])
@@ -131,6 +136,9 @@ class Plan(Stored, Mapping[str, Choice]):
         moves, length = Moves.from_saved(saved["moves"]), RunLength.from_saved(saved["length"])
         # The core does not look for Ctrl-C between these.
         require(max(moves.n_stretches, getattr(moves, "n_flips", 0)) <= model.state_size, "moves")
+        require(
+            getattr(moves, "effect_rounds", 0) * getattr(moves, "slice_share", 0) < 100, "moves"
+        )
         return cls(model, sampler, moves, length, Findings(**saved["findings"]), reasons)
 
 

@@ -18,6 +18,29 @@ class Problem:
     target_names: list[str] | None
     flat: bool  # y had one axis
     n_classes: int = 0  # for regression
+    ranks: tuple[int, ...] = ()  # of the classes, if they are ordered
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The positions of the columns that the user named."""
+
+    time: int | None = None
+    finds_time: bool = False  # if none is named
+    groups: tuple[int, ...] = ()
+    treatments: tuple[int, ...] = ()
+    exposure: int | None = None
+    trials: int | None = None
+    entry: int | None = None
+
+    @property
+    def named(self) -> list[int]:
+        single = self.time, self.exposure, self.trials, self.entry
+        return [*self.groups, *self.treatments, *(j for j in single if j is not None)]
+
+    @property
+    def has_counts(self) -> bool:
+        return self.exposure is not None or self.trials is not None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +62,7 @@ class Settings:
     effort: float
     outcomes: list[Outcome | None] = field(default_factory=list)  # for each real target
     noise: Noise | None = None
-    exposure: int | None = None  # its column
+    roles: Roles = Roles()
     for_exact_method: bool = False  # evidence, a grid, importance sampling or the like
 
     @property

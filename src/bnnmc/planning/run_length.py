@@ -8,6 +8,7 @@ from bnnmc.data.settings import check_positive
 from bnnmc.inference.mcmc.length import RunLength, Stopping
 from bnnmc.inference.mcmc.settling import Settling
 from bnnmc.inference.samplers.metropolis import Metropolis
+from bnnmc.model.effects.process import Process
 from bnnmc.model.model import Model
 from bnnmc.planning.defaults import Defaults
 from bnnmc.planning.plan import STATED, Reasons
@@ -44,7 +45,9 @@ def choose_length(
         further = float(np.clip(own.further_a_row * len(model.distinct), *own.further_range))
         n_warmup = settling.opening + max(2, scaled(cheapness * further)) + settling.closing
         n_draws, error = scaled(own.most_draws), own.enough_error / effort**0.5
-        every, budget = scaled(own.check_every), effort * own.budget
+        fewest = own.series_draws * model.has_idle_network * bool(model.terms_of(Process))
+        fewest = own.treatment_draws if settings.roles.treatments else fewest
+        every, budget = scaled(max(own.check_every, fewest * cheapness**0.5)), effort * own.budget
         stopping = Stopping(every, error, budget, full_steps, own.other_updates, own.cheap_share)
         reasons["n_warmup"] = "it ends once the fit and the inputs' scales have stopped drifting"
         reasons["n_draws"] = "it stops once more draws would hardly change a prediction"

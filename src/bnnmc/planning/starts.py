@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bnnmc._core.base.random import RandomStream
 from bnnmc._core.targets.posterior import NetworkTarget
 from bnnmc.data.checks import Floats
 from bnnmc.families.regression import Regression
@@ -19,10 +20,21 @@ from bnnmc.planning.defaults import Start
 LOOKUP_SD, SLOPE_SD = 0.3, 0.01
 # The chains start from rough to smooth, as powers of the factor on the inputs' scales.
 LADDER = 1, 0, 2 / 3, 1 / 3
+SETTLING_UPDATES = 3  # of the random effects, before the first trajectory
 
 
 def chain_start(
     model: Model, target: NetworkTarget, defaults: Start, rng: np.random.Generator, chain: int = 0
+) -> Floats:
+    state = _network_start(model, target, defaults, rng, chain)
+    if model.effects.terms:
+        stream = RandomStream(np.random.SeedSequence(rng.integers(2**63)))
+        target.settle_effects(state[None], stream, SETTLING_UPDATES)
+    return state
+
+
+def _network_start(
+    model: Model, target: NetworkTarget, defaults: Start, rng: np.random.Generator, chain: int
 ) -> Floats:
     """Rougher than the paper's prior, unless some target seems smooth and nearly noise-free."""
     least = min(1, len(model.distinct) / (defaults.safe_rows_a_weight * model.layout.n_weights))
@@ -56,7 +68,7 @@ def small_state(
     boosts["bias"] = max(1, boosts.get("input", 1) / layout.fan_in(0) ** 0.5)
     factors = [boosts.get(scale.name.split("_")[0], 1) for scale in prior.scales]
     weights = prior.start(rng, largest, np.where(prior.free_scales, factors, 1))
-    return np.concatenate([weights, model.family.parameters.start()])
+    return np.concatenate([weights, model.effects.start(), model.family.parameters.start()])
 
 
 def _least_error(model: Model, target: NetworkTarget, state: Floats, defaults: Start) -> float:

@@ -8,13 +8,13 @@ from bnnmc.families.distributions.mixture import NormalMixture
 from bnnmc.families.noise import GaussianNoise, MixtureNoise, Noise
 from bnnmc.families.regression import Regression
 from bnnmc.model.model import Model
+from bnnmc.model.propensity import Treatment
 from bnnmc.planning.defaults import Update
 from bnnmc.planning.identities import bound_by_identity
 from bnnmc.planning.pilot import with_family
 from bnnmc.planning.plan import NOT_RECORDED, Plan
 from bnnmc.planning.planner import Planner
 from bnnmc.planning.warm_start import obstacle_to_warm_start
-from bnnmc.planning.weights import with_repeat_correlation
 
 KEPT_CHOICES = "outcome", "transformation", "noise"
 
@@ -23,8 +23,7 @@ def plan_update(planner: Planner, earlier: Plan, has_draws: bool) -> tuple[Plan,
     """The plan for all the rows; and why the earlier chains cannot start it, if they cannot."""
     kept = _with_earlier_family(planner, earlier)
     if kept is not None and not _obstacle(planner, earlier, has_draws, kept):
-        names = [*KEPT_CHOICES, *["weights"] * bool(kept.weighting.repeat_correlation)]
-        names += ["inputs", "hidden"] * earlier.findings.is_smooth
+        names = [*KEPT_CHOICES, *["inputs", "hidden"] * earlier.findings.is_smooth]
         planner.reasons |= {name: earlier.reasons.get(name, NOT_RECORDED) for name in names}
         return planner.completed(kept, earlier.findings), None
     plan = planner.plan()
@@ -38,17 +37,19 @@ def warm_plan(plan: Plan, surprise: float, defaults: Update) -> Plan:
         n_warmup = length.settling.opening if length.settling else length.n_warmup
         skipped = n_warmup - _shortened(n_warmup, defaults.warmup_share, defaults.fewest_warmup)
         length = replace(length, n_warmup=n_warmup, skipped_warmup=skipped, settling=None)
+    reasons = {
+        "start": "an update goes on from the earlier chains",
+        "n_warmup": f"the earlier draws fit the new rows {'poorly' if is_surprised else 'well'}",
+    }
+    if plan.model.terms_of(Treatment):  # whose interval needs all the draws
+        return plan.with_length(length, reasons)
     n_draws = _shortened(length.n_draws, defaults.draws_share, defaults.fewest_draws)
     if stopping := length.stopping:
         budget = defaults.draws_share * stopping.budget
         stopping = replace(
             stopping, check_every=defaults.fewest_draws, budget=budget, cheap_share=0
         )
-    reasons = {
-        "start": "an update goes on from the earlier chains",
-        "n_warmup": f"the earlier draws fit the new rows {'poorly' if is_surprised else 'well'}",
-        "n_draws": f"an update makes {defaults.draws_share:.0%} of a fit's draws",
-    }
+    reasons["n_draws"] = f"an update makes {defaults.draws_share:.0%} of a fit's draws"
     return plan.with_length(replace(length, n_draws=n_draws, stopping=stopping), reasons)
 
 
@@ -80,11 +81,9 @@ def _with_earlier_family(planner: Planner, earlier: Plan) -> Model | None:
         is_allowed = outcome._allows(rows.observed[:, k]) & (low - reach <= y) & (y <= high + reach)
         if stated not in (None, outcome) or not (is_allowed | np.isnan(y)).all():
             return None
-    model, defaults, weighting = planner.draft, planner.defaults, earlier.model.weighting
+    model, defaults = planner.draft, planner.defaults
     if earlier.findings.is_smooth:
         model, defaults = planner.smooth_draft, planner.smooth_defaults
-    if weighting.repeat_correlation:
-        model = with_repeat_correlation(model, weighting.repeat_correlation, weighting.repeat_power)
     return with_family(model, family, defaults)
 
 

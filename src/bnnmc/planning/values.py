@@ -16,12 +16,14 @@ class Values:
     observed: Observed
     weights: Floats
     errors: Floats  # known measurement sds, or 0
+    entry: Floats  # what each value had to exceed, or minus infinity
 
     @classmethod
     def of(cls, rows: Dataset, target: int) -> "Values":
         """Without those that are missing."""
         errors = np.zeros(len(rows)) if (known := known_errors(rows)) is None else known[:, target]
-        found = cls(rows.observed[:, target], rows.weights, errors)
+        entry = rows.fields.get("entry", np.full(rows.y.shape, -np.inf))[:, target]
+        found = cls(rows.observed[:, target], rows.weights, errors, entry)
         return found.take(~np.isnan(rows.y[:, target]))
 
     @cached_property
@@ -29,4 +31,6 @@ class Values:
         return self.observed.middle
 
     def take(self, index: Index) -> "Values":
-        return Values(self.observed[index], self.weights[index], self.errors[index])
+        return Values(
+            self.observed[index], self.weights[index], self.errors[index], self.entry[index]
+        )

@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnmc._core.base.random import RandomStream
+from bnnmc._core.effects.effect import PARAMETER_REACH
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns.growing import level_positions, recoded
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.encoding.features import Embedding, Feature
 from bnnmc.families.regression import Regression
 from bnnmc.model.model import Model
+from bnnmc.model.propensity import Treatment
 from bnnmc.model.weight_prior import WeightPrior
 
 Indices = NDArray[np.intp]
@@ -26,6 +29,7 @@ QUIET = 0.1
 # Two scales of a target are alike if they correlate this well.
 ALIKE = 0.95
 NONE = -1
+SETTLING_UPDATES = 5  # of the random effects
 
 
 class Match(NamedTuple):
@@ -41,11 +45,20 @@ def obstacle_to_warm_start(old: Model, new: Model) -> str | None:
     if (before.hidden, before.activation) != (after.hidden, after.activation):
         return f"{before} has become {after}"
     settings = [
-        (m.prior_settings, m.standardize, m.layout.has_linear_path, m.layout.is_monotone, m.roles)
+        (
+            m.prior_settings,
+            m.standardize,
+            m.layout.has_linear_path,
+            m.layout.is_monotone,
+            m.roles,
+            [(term.column, term.input_groups) for term in m.terms_of(Treatment)],
+        )
         for m in (old, new)
     ]
     if settings[0] != settings[1]:
         return "the settings have changed"
+    if bool(old.effects.terms) != bool(new.effects.terms):
+        return "all the rows together call for other terms"
     if before.n_targets != after.n_targets:
         return "there is a new class"
     shapes = [(_kind(m), m.layout.n_outputs, len(m.family.parameters.free)) for m in (old, new)]
@@ -65,7 +78,7 @@ def obstacle_to_warm_start(old: Model, new: Model) -> str | None:
 def _kind(model: Model) -> tuple[object, ...]:
     """Families that are alike in this, and in their sizes, have like parameters."""
     if not isinstance(model.family, Regression):
-        return ()
+        return model.family.kind, getattr(model.family, "ranks", None)
     distribution = model.family.distribution
     return distribution.kind, getattr(distribution, "standard", None), distribution.is_correlated
 
@@ -73,8 +86,8 @@ def _kind(model: Model) -> tuple[object, ...]:
 def mapped_states(old: Model, new: Model, states: Floats, rng: np.random.Generator) -> Floats:
     """From (chain, state) to the same. What has no counterpart is drawn from the prior."""
     cells = old.distinct.X[:COMPARED_ROWS]
-    inputs = old.encoding.encode(cells)[0]
-    new_inputs = new.encoding.encode(recoded(cells, old.columns, new.columns))[0]
+    inputs = old.encode(cells)[0]
+    new_inputs = new.encode(recoded(cells, old.columns, new.columns))[0]
     match = _match_inputs(old, new, inputs, new_inputs)
     places, factors = _places(old, new, match)
     kept = places != NONE
@@ -108,7 +121,28 @@ def mapped_states(old: Model, new: Model, states: Floats, rng: np.random.Generat
     before, after = old.family.parameters, new.family.parameters
     is_restated = (before.start() != after.start()) & ~(before.free & after.free)
     noise = np.where(is_restated, after.start(), states[:, old.noise_start :])
-    return np.hstack([weights, log_scales, noise])
+    effects = np.tile(new.effects.start(), (len(states), 1))
+    return _with_effects(old, new, states, np.hstack([weights, log_scales, effects, noise]), rng)
+
+
+def _with_effects(
+    old: Model, new: Model, states: Floats, mapped: Floats, rng: np.random.Generator
+) -> Floats:
+    """Each random effect keeps its scales, and draws its values for all the rows."""
+    if not new.effects.terms:
+        return mapped
+    earlier = {(t.kind, t.name, len(t.priors), k): own for t, k, own in old.effects.each(states)}
+    for term, target, drawn in new.effects.each(mapped):
+        if (own := earlier.get((term.kind, term.name, len(term.priors), target))) is not None:
+            reach = term.priors[:, :1] + [1 - PARAMETER_REACH, PARAMETER_REACH - 1]
+            drawn.parameters[:] = np.clip(own.parameters, *reach.T)
+    core = new.target()
+    assert core.effects is not None
+    core.effects.slice_share = 0
+    core.settle_effects(
+        mapped, RandomStream(np.random.SeedSequence(rng.integers(2**63))), SETTLING_UPDATES
+    )
+    return mapped
 
 
 def _sums(inputs: Floats, matrices: Floats) -> Floats:
@@ -152,9 +186,10 @@ def _levels(old: Model, new: Model, column: int) -> Indices:
 def _match_inputs(old: Model, new: Model, inputs: Floats, new_inputs: Floats) -> Match:
     """A level goes to the same level, and a number to the most similar input of its column."""
     lines, slopes = np.full(inputs.shape[1], NONE), np.ones(inputs.shape[1])
-    offered = _features(new)
+    offered, n_encoded = _features(new), len(old.encoding.scaling.scale)
+    lines[n_encoded:] = np.arange(len(new.encoding.scaling.scale), new_inputs.shape[1])
     for feature, own in zip(old.encoding.features, old.encoding.spans, strict=True):
-        features = offered[feature.column]
+        features = offered.get(feature.column, [])
         alike = [span for other, span in features if other.kind == feature.kind]
         if not feature.is_numeric:
             if alike:

@@ -9,12 +9,15 @@ from bnnmc.plot._prior import prior
 from bnnmc.plot._relevance import relevance
 from bnnmc.plot._selection import comparison, grid
 from bnnmc.plot._sensitivity import sensitivity
+from bnnmc.plot._structure import contrast, forecast, survival
 
 __all__ = [
     "calibration",
     "comparison",
+    "contrast",
     "effect",
     "fit",
+    "forecast",
     "grid",
     "gtm_map",
     "histogram",
@@ -25,5 +28,6 @@ __all__ = [
     "residuals",
     "response",
     "sensitivity",
+    "survival",
     "trace",
 ]

@@ -189,7 +189,8 @@ def draw_response(
 ) -> Axes:
     """Draw `response` from a computed effect, so that several outputs can share one."""
     outputs, ((index, column),) = shown_outputs(curve, output), curve._varied.items()
-    scale = None if zoom else _prediction_range(model, outputs)
+    is_mean = curve._names.wording == "{}"
+    scale = _prediction_range(model, outputs) if is_mean and not zoom else None
     ax = axes_or_new(ax)
     draw_curves(ax, curve, outputs, level, scale)
     if column.categories is None:

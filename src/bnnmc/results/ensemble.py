@@ -46,9 +46,9 @@ class Ensemble:
         """The observation family's parameters for each draw, such as the noise scale."""
         return self.model.family.parameters.unpack(self.states[:, self.model.noise_start :])
 
-    def outputs(self, cells: Floats) -> Floats:
-        """(draw, network output, row), standardised."""
-        return self.model.at(cells, self.states).outputs()
+    def outputs(self, cells: Floats, noise: bool = False, apart: bool = False) -> Floats:
+        """(draw, output, row), standardised. The flags are those of `Model.at`."""
+        return self.model.at(cells, self.states, noise, apart).outputs()
 
     def functions(self, cells: Floats) -> Floats:
         """(draw, target or class, row): standardised means, or class probabilities."""
@@ -56,9 +56,11 @@ class Ensemble:
 
     def log_densities(self, rows: Dataset) -> Floats:
         """(draw, row), for rows in the user's units."""
-        family, extended = self.model.family, self.model.at(rows.X, self.states)
+        family, extended = self.model.family, self.model.at(rows.X, self.states, noise=True)
+        rows = self.model.with_fields(rows)
         likelihood = family.core(extended.network, family.standardized(rows))
-        return Sweep(likelihood, 1).log_densities(extended.states) + family.log_jacobians(rows)
+        found = Sweep(likelihood, 1).log_densities(extended.states, extended.effects)
+        return found + family.log_jacobians(rows)
 
     def average(self, values: Floats) -> Floats:
         """The weighted mean over a first axis of draws."""

@@ -113,7 +113,7 @@ class NetworkPosterior(Posterior):
         """Draws of the noise parameters. Input-dependent noise is averaged over the rows."""
         family, weights = self._model.family, self._model.distinct.weights
         if not isinstance(family, Regression):
-            return {}
+            return family.parameters.named_draws(self._states[..., self._model.noise_start :])
         if family.outputs_are_means and family.n_outputs <= family.n_targets:
             return self._noise_at(slice(1))
         cov = np.zeros(())
@@ -192,7 +192,7 @@ class NetworkPosterior(Posterior):
 
     def _summarized(self) -> dict[str, Floats]:
         found = {"log-likelihood": self.stats["log_likelihood"]}
-        if not self._noise:
+        if "noise_sd" not in self._noise:
             return found
         cov, sd, names = self._noise["noise_cov"], self._noise["noise_sd"], self._names
         for k, name in enumerate(names):
@@ -217,10 +217,10 @@ class NetworkPosterior(Posterior):
     def _groups(self) -> dict[str, dict[str, Floats]]:
         # A row with no target or no weight has a constant log-likelihood, at which loo fails.
         ensemble, given = self._ensemble(), self._model.given.take(self._model.given.is_informative)
-        if self._model.weighting.repeat_correlation:
+        if self._model.has_related_rows:
             warn_user(
-                "Repeats of one design share their errors, so leave-one-out from this "
-                "log-likelihood would mislead: hold out whole designs, with cv=GroupKFold.",
+                "Related rows share their errors, so leave-one-out from this log-likelihood would "
+                "mislead: hold out whole groups or designs, or later rows.",
                 UserWarning,
             )
         fitted = self._model.weighting.without_slips(given)

@@ -17,6 +17,7 @@ from bnnmc.families.latent_rows import known_errors
 from bnnmc.families.outcome import Outcome
 from bnnmc.families.prediction import Prediction, sample
 from bnnmc.families.regression import Regression
+from bnnmc.families.truncation import TruncatedPrediction
 from bnnmc.migrations.pickles import restore_result
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.predictive import Predictive
@@ -26,6 +27,8 @@ WORKING_COPIES = 16
 # Up to this many rows, the networks' outputs are cached, so a mean and an interval share one pass.
 FEW_ROWS = 16
 
+AnyPrediction = Prediction | TruncatedPrediction | FunctionValues
+
 
 class NetworkPredictive(Predictive):
     """The distribution of new observations at `rows` or, without `noise`, of the function."""
@@ -34,6 +37,7 @@ class NetworkPredictive(Predictive):
 
     def __init__(self, ensemble: Ensemble, rows: Dataset, noise: bool) -> None:
         super().__init__(len(rows), ensemble.model.family.n_targets, ensemble.model.flat)
+        rows = ensemble.model.with_fields(rows)
         ensemble.model.family.check_takes(rows.fields)
         # A copy, because the caller may change its arrays before a result is asked for.
         self._ensemble, self._rows, self._noise = ensemble, rows.take(np.arange(len(rows))), noise
@@ -62,15 +66,18 @@ class NetworkPredictive(Predictive):
         errors = None if errors is None else errors[rows]
         return Draws(self._family, outputs, ensemble.parameters, ensemble.weights, errors)
 
-    def _new_prediction(self, rows: slice) -> Prediction | FunctionValues:
-        draws = self._draws(self._ensemble, self._ensemble.outputs(self._rows.X[rows]), rows)
-        return Prediction(draws) if self._noise else FunctionValues(draws)
+    def _new_prediction(self, rows: slice) -> AnyPrediction:
+        outputs = self._ensemble.outputs(self._rows.X[rows], self._noise)
+        draws, entry = self._draws(self._ensemble, outputs, rows), self._rows.fields.get("entry")
+        if not self._noise:
+            return FunctionValues(draws)
+        return Prediction(draws) if entry is None else TruncatedPrediction(draws, entry[rows, 0])
 
     @cached_property
-    def _whole_prediction(self) -> Prediction | FunctionValues:
+    def _whole_prediction(self) -> AnyPrediction:
         return self._new_prediction(slice(None))
 
-    def _at(self, rows: slice) -> Prediction | FunctionValues:
+    def _at(self, rows: slice) -> AnyPrediction:
         is_kept = len(self._rows.X[rows]) == self._n_rows <= FEW_ROWS
         return self._whole_prediction if is_kept else self._new_prediction(rows)
 
@@ -150,7 +157,18 @@ class NetworkPredictive(Predictive):
         picked = Ensemble.of_draws(whole.model, whole.states[picks], whole.n_jobs)
         if not self._noise:
             return picked.function_draws(self._rows.X)
+        cells, entry = self._rows.X, self._rows.fields.get("entry")
         outputs = picked.by_chunks(
-            self._n_rows, lambda rows: picked.outputs(self._rows.X[rows]).transpose(2, 0, 1)
+            self._n_rows, lambda rows: picked.outputs(cells[rows], True, True).transpose(2, 0, 1)
         ).transpose(1, 2, 0)
-        return sample(self._draws(picked, outputs, slice(None)), rng, self._noisy_at)
+        draws = self._draws(picked, outputs, slice(None))
+        # The tails are drawn row by row, which would break up a path or a new group's effect.
+        is_linked = any(not term.is_noise for term in whole.model.effects.terms)
+        plain = sample(
+            draws, rng, None if is_linked else lambda rows: Prediction(self._noisy_at(rows).draws)
+        )
+        return (
+            plain
+            if entry is None
+            else TruncatedPrediction(draws, entry[:, 0]).resampled(plain, rng)
+        )

@@ -188,10 +188,11 @@ class Predictive(ABC):
         Parameters
         ----------
         y : float, or array shaped as the predictions
+            Or several values along a further first axis, such as `times[:, None]`.
 
         Returns
         -------
-        array shaped as the predictions
+        array shaped as the predictions, after any such axis
 
         Examples
         --------
@@ -199,8 +200,24 @@ class Predictive(ABC):
         >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
         >>> p.cdf(p.median).round(2)
         array([0.5, 0.5])
+        >>> p.cdf([[1], [2], [3]]).shape
+        (3, 2)
         """
-        return self._shaped(self._cdf(self._table(y)))
+        values = as_numbers("y", y, allow_nan=True)
+        shape = (self._n_rows,) if self._flat else (self._n_rows, self._n_outputs)
+        if values.ndim <= len(shape) or isinstance(y, pd.DataFrame):
+            return self._shaped(self._cdf(self._table(values)))
+        if values.ndim > len(shape) + 1 or any(
+            n not in (1, wanted) for n, wanted in zip(values.shape[1:], shape, strict=True)
+        ):
+            raise ValueError(f"y has shape {values.shape}, but the predictions have {shape}")
+        if self._flat and values.shape == (*shape, 1) != (1, 1):
+            raise ValueError(
+                f"y has shape {values.shape}, which could be a value for each row, or that many "
+                "for every row: give y.ravel() for the first, or np.tile(y, len(y)) for the second"
+            )
+        found = [self.cdf(np.broadcast_to(each, shape)) for each in values]
+        return np.reshape(found, (len(values), *shape))
 
     def probability(self, above: Bounds | None = None, below: Bounds | None = None) -> Floats:
         """The chance that `above < y <= below`, for all outputs at once.

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from bnnmc.data.checks import Floats
+from bnnmc.model.extrapolation import completed
 from bnnmc.results.ensemble import Ensemble
 
 PROBE_ROWS, PROBE_DRAWS = 512, 64
@@ -35,11 +36,9 @@ def input_relevance(posterior: Ensemble) -> Floats:
         lines[feature.column] += span.tolist()
 
     pairs, found = _Pairs(ensemble, rows), np.zeros(len(model.columns))
-    for column, its in lines.items():
-        found[column] = np.sqrt(pairs.squared_changes(its).mean() / 2)
+    for column in {*lines, *model.roles}:
+        found[column] = np.sqrt(pairs.squared_changes(column, lines.get(column, [])).mean() / 2)
 
-    for column in model.roles:
-        found[column] = np.sqrt(pairs.squared_changes_by_role(column).mean() / 2)
     inputs, size = model.rows.X, max(CANDIDATES, 4 * len(shares))
     candidates = np.random.default_rng(1).choice(len(shares), (2, size), p=shares)
     seldom_moved = [
@@ -51,7 +50,7 @@ def input_relevance(posterior: Ensemble) -> Floats:
             # Defensive importance sampling: half of the proposal is uniform.
             ratios = (1 + moves / moves.mean()) / 2
             chosen = _systematic_resample(ratios, PROBE_ROWS)
-            squares = _Pairs(ensemble, candidates[:, chosen]).squared_changes(lines[column])
+            squares = _Pairs(ensemble, candidates[:, chosen]).squared_changes(column, lines[column])
             found[column] = np.sqrt(np.mean(squares / ratios[chosen]) / 2)
     return found
 
@@ -78,25 +77,32 @@ class _Pairs:
         self.own, self.others = (_Inputs(ensemble, cells[each]) for each in rows)
         first, path = layout.layers(states)[0], layout.linear_path.of(states)
         self.weights = np.concatenate([first[:, :-1], path], axis=2).astype(layout.dtype).mT
-        self.sums = self.weights @ self.own.means
+        self.sums = self.weights[..., : len(self.own.means)] @ self.own.means
         self.sums[:, : layout.hidden[0]] += first[:, -1, :, None]
         for line, looked_up in self.own.looked_up.items():
             self.sums += self.weights[..., [line]] * looked_up[:, None]
         self.cells = cells[rows[0]], cells[rows[1]]
-        self.usual = _mean_function(ensemble, self.sums, self.cells[0])
+        self.term_inputs = ensemble.model.term_inputs(self.cells[0]).T.astype(layout.dtype)
+        self.n_encoded = len(self.own.means)
+        self.sums += self.weights[..., self.n_encoded :] @ self.term_inputs
+        self.others_outputs = _others_outputs(ensemble, self.cells[0])
+        self.usual = _mean_function(ensemble, self.sums, *self.others_outputs)
 
-    def squared_changes(self, lines: list[int]) -> Floats:
-        """(output, pair): the squared change in the mean when a row takes its partner's inputs."""
-        moves, weights = self.others.at(lines) - self.own.at(lines), self.weights[..., lines]
-        moved = weights * moves if len(lines) == 1 else weights @ moves
-        moved += self.sums
-        return (_mean_function(self.ensemble, moved, self.cells[0]) - self.usual) ** 2
-
-    def squared_changes_by_role(self, column: int) -> Floats:
-        """The same for a column that a model term reads directly, such as an offset."""
-        cells = self.cells[0].copy()
-        cells[:, column] = self.cells[1][:, column]
-        return (_mean_function(self.ensemble, self.sums, cells) - self.usual) ** 2
+    def squared_changes(self, column: int, lines: list[int]) -> Floats:
+        """(output, pair): the squared change in the mean when a row takes its partner's cell."""
+        model, moved, others = self.ensemble.model, self.sums, self.others_outputs
+        if lines:
+            moves, weights = self.others.at(lines) - self.own.at(lines), self.weights[..., lines]
+            moved = weights * moves if len(lines) == 1 else weights @ moves
+            moved += self.sums
+        is_read = any(column in term.read_columns for term in model.terms)
+        if is_read or self.term_inputs.size:
+            cells = self.cells[0].copy()
+            cells[:, column] = self.cells[1][:, column]
+            moves = model.term_inputs(cells).T.astype(moved.dtype) - self.term_inputs
+            moved = moved + self.weights[..., self.n_encoded :] @ moves
+            others = _others_outputs(self.ensemble, cells) if is_read else others
+        return (_mean_function(self.ensemble, moved, *others) - self.usual) ** 2
 
 
 class _Inputs:
@@ -121,7 +127,17 @@ class _Inputs:
         return np.stack(np.broadcast_arrays(*each), axis=1)
 
 
-def _mean_function(ensemble: Ensemble, sums: NDArray[np.floating], cells: Floats) -> Floats:
+def _others_outputs(ensemble: Ensemble, cells: Floats) -> tuple[Floats | None, Floats]:
+    """What the terms beside the network add to its outputs, and put after them."""
+    added, known = ensemble.model.other_outputs(cells, ensemble.states)
+    if (offsets := ensemble.model.offsets(cells)) is not None:
+        added = offsets.T[None] + (0 if added is None else added)
+    return added, known
+
+
+def _mean_function(
+    ensemble: Ensemble, sums: NDArray[np.floating], added: Floats | None, known: Floats
+) -> Floats:
     """The mean prediction from (draw, unit, row) sums: the first layer's, then a linear path's."""
     layout = ensemble.model.layout
     values, direct = np.split(sums, [layout.hidden[0]], axis=1)
@@ -129,7 +145,5 @@ def _mean_function(ensemble: Ensemble, sums: NDArray[np.floating], cells: Floats
         values = layer[:, :-1].astype(sums.dtype).mT @ ACTIVATIONS[layout.activation](values)
         values += layer[:, -1, :, None]
     values[:, : direct.shape[1]] += direct
-    outputs = values.astype(np.float64)
-    if (offsets := ensemble.model.offsets(cells)) is not None:
-        outputs[:, : offsets.shape[1]] += offsets.T
+    outputs = completed(values.astype(np.float64), added, known)
     return ensemble.average(ensemble.model.family.functions(outputs, ensemble.parameters))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.scaling import Scaling
 from bnnmc.model.layout import Matrix
 from bnnmc.model.model import Model
 
@@ -15,6 +16,10 @@ def user_weights(model: Model, states: Floats) -> Floats:
     inputs, targets, n = model.encoding.scaling, model.family.targets, model.family.n_targets
     weights = states[..., : model.layout.n_weights].copy()
     first, *_, output = model.layout.layers(weights)
+    further = 0, model.layout.widths[0] - len(inputs.scale)  # a term's inputs stay as they are
+    inputs = Scaling(
+        np.pad(inputs.center, further), np.pad(inputs.scale, further, constant_values=1)
+    )
     first[..., :-1, :] /= inputs.scale[:, None]
     first[..., -1, :] -= np.einsum("i,...ij->...j", inputs.center, first[..., :-1, :])
     output[..., :n] *= targets.scale

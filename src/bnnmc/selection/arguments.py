@@ -38,7 +38,8 @@ def training_rows(estimator: NetworkEstimator) -> Dataset:
     """All the rows that a fitted estimator was given, in a form that `fit` takes again."""
     model, y = estimator._fitted.model, training_targets(estimator)
     if is_classifier(estimator):  # so that a fit takes its labels as they are
-        y = y.astype(pd.CategoricalDtype(estimator.classes_))
+        order = getattr(estimator, "_order_", None)
+        y = y.astype(pd.CategoricalDtype(order or estimator.classes_, order is not None))
     y = y.iloc[:, 0] if model.flat or is_classifier(estimator) else y
     return replace(model.given, X=model.columns.typed_frame(model.given.X), y=y)
 

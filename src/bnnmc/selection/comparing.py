@@ -20,6 +20,7 @@ from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
 from bnnmc.data.weights import warn_of_weights
 from bnnmc.estimators.arguments import as_fit_reads, given_rows
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.roles import stated_roles
 from bnnmc.model.model import Model
 from bnnmc.results.predictive import Predictive
 from bnnmc.selection.arguments import Comparable, configured, planner_of
@@ -119,7 +120,9 @@ def compare(
     classes = encode_classes(read_labels(data.y, n_rows))[1] if has_classes else None
     numbers, wanted = group_numbers(groups, n_rows), n_folds if cv is None else cv
     if networks:
-        chosen = choose_folds(networks[0], data, wanted, numbers, seed)
+        first = next(each for each in copies.values() if isinstance(each, NetworkEstimator))
+        roles = stated_roles(first, networks[0].columns)
+        chosen = choose_folds(networks[0], data, wanted, numbers, seed, roles)
     else:
         chosen = Splitting(make_folds(wanted, data, numbers, classes, seed), numbers)
     for problem in chosen.problems:

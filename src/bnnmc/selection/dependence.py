@@ -7,6 +7,7 @@ import numpy as np
 from bnnmc.data.dataset import Dataset, numbered
 from bnnmc.families.regression import Regression
 from bnnmc.model.model import Model
+from bnnmc.planning.request import Roles
 from bnnmc.selection.leaks.groups import Groups, find_groups
 from bnnmc.selection.leaks.order import find_sorting, find_time, sorting_problem
 from bnnmc.selection.leaks.table import Table
@@ -30,9 +31,11 @@ def choose_folds(
     cv: int | Splitter | Pairs,
     groups: Positions | None,
     seed: int | np.random.SeedSequence | None,
+    roles: Roles,
 ) -> Splitting:
     """Make the folds, by group or by time if the rows of `data`, fitted by `model`, are dependent.
 
+    They are if `roles` say so, or if their errors show it.
     The user's own folds or groups are kept. So are unshuffled folds (no seed), with a problem
     noted.
     """
@@ -52,19 +55,25 @@ def choose_folds(
         asked = replace(asked, problems=[sorting_problem(table, counter)])
     if groups is not None:
         return asked
-    subjects, levels = find_groups(table)
-    time = find_time(table) if counter is None else None
+    subjects, time = _stated(table, roles)
+    is_stated, levels = subjects is not None or time is not None, None
+    if not is_stated:
+        subjects, levels = find_groups(table)
+        time = find_time(table) if counter is None else None
     if time is not None and _keeps_whole(times := _time_numbers(table, time), subjects):
         name, groups = table.columns[time].name, of_all_rows(times)
         cv = forward_pairs(groups, min(cv, times.max()))
-        found = f"The target drifts with {name!r}"
+        found = (
+            f"The rows are ordered by {name!r}" if is_stated else f"The target drifts with {name!r}"
+        )
         words, action = later_words(name), "each fold was predicted from the rows before it"
     elif subjects is not None:
         groups, found = of_all_rows(subjects.numbers), _group_words(table, subjects)
         words, action = ", with related rows held out together", "these were held out together"
+        cv = min(cv, subjects.n_groups)
     else:
         return replace(asked, notes=[] if levels is None else [_levels_note(table, levels)])
-    if seed is None:
+    if seed is None and not is_stated:
         problem = f"{found}, so folds dealt in turn flatter the model: have them shuffled."
         return replace(asked, problems=[*asked.problems, problem])
     notes = [f"{found}. Random folds would flatter the model, so {action}. {TO_OVERRULE}"]
@@ -75,6 +84,17 @@ def choose_folds(
         )
     folds = make_folds(cv, data, groups, classes, seed)
     return Splitting(folds, groups, words, notes, asked.problems)
+
+
+def _stated(table: Table, roles: Roles) -> tuple[Groups | None, int | None]:
+    """The first group or the time. Of both, the one that has more values: subjects seen a few
+    times are a sample of others, and a few long series are there to be forecast.
+    """
+    n_times = 0 if roles.time is None else len(np.unique(_time_numbers(table, roles.time)))
+    for j in roles.groups:
+        if table.n_values[j] >= max(n_times, 2):
+            return Groups.labelled_by(table, j), None
+    return None, roles.time if n_times > 2 else None
 
 
 def later_words(name: str | int) -> str:

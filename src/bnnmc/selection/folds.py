@@ -13,6 +13,7 @@ from bnnmc.data.fields import Kind, of_kind
 from bnnmc.data.notices import muted
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.families.outcome import Outcome
+from bnnmc.model.effects.process import Process
 from bnnmc.model.model import Model
 from bnnmc.results.predictive import Predictive
 from bnnmc.selection.arguments import Estimator, configured, is_class, outcomes_of
@@ -20,7 +21,7 @@ from bnnmc.selection.splitting import Positions
 
 
 def for_folds(estimator: NetworkEstimator, whole: Model) -> NetworkEstimator:
-    """A copy that keeps the network and the outcome of the `whole` table's model on any rows.
+    """A copy that keeps the network, outcome and time of the `whole` table's model on any rows.
 
     Left to itself, a fold could take the only zero to be impossible, or counts to have a density.
     The transformation and the noise are still chosen from each fold's own rows.
@@ -30,7 +31,8 @@ def for_folds(estimator: NetworkEstimator, whole: Model) -> NetworkEstimator:
     # With an adaptive run length, each fold decides for itself when to stop.
     n_draws = fit.run.n_draws if fit and not fit.plan.length.stopping else None
     alike = {"hidden": whole.layout.hidden, "outcome": _stated(whole), "n_draws": n_draws}
-    return configured(estimator, **alike, progress=False)
+    copy = configured(estimator, **alike, progress=False)
+    return copy if whole.terms_of(Process) or copy.time != "auto" else copy.set_params(time=None)
 
 
 def _stated(whole: Model) -> list[Outcome | str] | None:

@@ -10,6 +10,7 @@ from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, seed_sequence
 from bnnmc.estimators.arguments import as_fit_reads, given_rows
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.roles import stated_roles
 from bnnmc.results.verdict import Verdict
 from bnnmc.selection.arguments import is_class, training_rows
 from bnnmc.selection.dependence import choose_folds
@@ -81,7 +82,8 @@ def verdict(
         data = training_rows(model)
         numbers = group_numbers(groups, len(data))
         seed = random_state if isinstance(random_state, int) else seed_sequence(random_state)
-        chosen = choose_folds(whole, data, N_FOLDS if cv is None else cv, numbers, seed)
+        roles = stated_roles(model, whole.columns)
+        chosen = choose_folds(whole, data, N_FOLDS if cv is None else cv, numbers, seed, roles)
         folder = checkpoint_folder(checkpoint)
         held_out = cross_validate(model, whole, data, chosen.folds, chosen.groups, folder)
         return judge(model, held_out, chosen.problems, chosen.notes)

@@ -28,9 +28,9 @@ def leave_one_out(model: Comparable) -> LeftOut:
     ensemble = model._ensemble()
     fitted, n_draws = ensemble.model, len(ensemble.states)
     rows = fitted.weighting.without_slips(fitted.given)
-    # Reweighting cannot remove a row from least-squares output weights, nor remove the error that a
-    # repeat shares with the other repeats of its design.
-    if n_draws < FEWEST_DRAWS or fitted.is_least_squares or fitted.weighting.repeat_correlation:
+    # Reweighting cannot remove a row from least-squares output weights, nor what it shares with
+    # related rows.
+    if n_draws < FEWEST_DRAWS or fitted.is_least_squares or fitted.has_related_rows:
         return LeftOut(np.full(len(rows), np.nan), len(rows))
 
     weights = rows.weights * fitted.weighting.scale

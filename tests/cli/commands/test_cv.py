@@ -72,13 +72,6 @@ def test_a_group_is_held_out_whole(run, parts, role):
     assert not outcome.err
 
 
-def test_a_group_that_is_read_as_an_amount_is_pointed_out(run, parts):
-    parts.assign(batch=np.arange(60) % 7).to_csv("batches.csv", index=False)
-    assert (
-        "--categorical or --ignore" in run("cv batches.csv {numbers} --folds 2 --group batch").err
-    )
-
-
 def test_with_a_time_only_earlier_rows_teach(run, parts):
     days = np.random.default_rng(0).permutation(60) // 5
     dates = pd.Timestamp("2024-01-25") + pd.to_timedelta(days, "D")
@@ -103,7 +96,7 @@ def test_with_a_time_only_earlier_rows_teach(run, parts):
         ("--group nothing", "'nothing'"),
         ("--time steel", "--time needs numbers or dates"),
         ("--group lot --ignore lot", "line 5, column 'lot'"),
-        ("--group steel --time load", "not allowed with"),
+        ("--group steel --time load --ignore steel", "cannot both decide the folds"),
         ("--checkpoint parts.csv", "must be a folder"),
     ],
 )

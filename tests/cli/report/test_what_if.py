@@ -15,6 +15,7 @@ from bnnmc.cli.report import what_if
 from bnnmc.cli.report.markup import TEMPLATES, render
 from bnnmc.results.network_predictive import NetworkPredictive
 from tests.estimators.small_fits import tiny
+from tests.estimators.structured import TABLES, estimator
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::bnnmc.SamplingWarning", "ignore::bnnmc.DataWarning"
@@ -81,6 +82,9 @@ def fitted_models():
         "student": tiny(noise="student", activation="relu", hidden=(3, 2)).fit(X, two),
         "laplace": tiny(noise="laplace", activation="logistic", inputs="standard").fit(X, y),
         "varying": tiny(noise="heteroscedastic", monotone={0: 1}).fit(X, two),
+        "panel": estimator("panel").fit(*TABLES["panel"][:2]),
+        "groups": estimator("two targets").fit(*TABLES["two targets"][:2]),
+        "ordered": estimator("ordered").fit(*TABLES["ordered"][:2]),
         "binary": tiny(bnnmc.BNNClassifier).fit(X, np.where(y > 0, HOSTILE, "no")),
         "classes": tiny(bnnmc.BNNClassifier).fit(X, np.digitize(y, [-0.5, 0.5])),
     }
@@ -117,7 +121,7 @@ def cells_shown(model, views):
 NUMBERS = "default dilutions features tails warped counts bounds mixture student laplace varying"
 
 
-@pytest.mark.parametrize("name", NUMBERS.split())
+@pytest.mark.parametrize("name", [*NUMBERS.split(), "panel", "groups"])
 def test_a_number_has_python_s_median_interval_and_histogram(panels, name):
     model, views = panels[name]
     ensemble = what_if.panel_draws(model)
@@ -138,7 +142,9 @@ def test_a_number_has_python_s_median_interval_and_histogram(panels, name):
             slack = 0 if name in ("counts", "dilutions") else 0.01 * (ends[1] - ends[0])
             at_ends = NetworkPredictive.at(ensemble, np.tile(cells, (len(ends), 1)), noise=True)
             least, most = (
-                at_ends.cdf(np.tile(y[:, None], wanted.shape[1])).reshape(len(y), -1)[:, k]
+                at_ends.cdf(pd.DataFrame(np.tile(y[:, None], wanted.shape[1]))).reshape(len(y), -1)[
+                    :, k
+                ]
                 for y in (ends - slack, ends + slack)
             )
             cdf = chances.cumsum() / 100
@@ -155,7 +161,7 @@ def test_the_cases_cover_every_feature_and_the_added_tails(panels):
     assert predictive._at(slice(None))._tails[1].max() > 0.05
 
 
-@pytest.mark.parametrize("name", ["binary", "classes"])
+@pytest.mark.parametrize("name", ["binary", "classes", "ordered"])
 def test_classes_have_python_s_probabilities(panels, name):
     model, views = panels[name]
     wanted = what_if.panel_draws(model).function_moments(cells_shown(model, views))[0]
@@ -195,7 +201,7 @@ def test_a_wide_table_has_controls_for_the_most_relevant_inputs(monkeypatch):
     monkeypatch.setattr(what_if, "MOST_CONTROLS", 1)
     X = np.random.default_rng(0).normal(size=(30, 3))
     model = tiny(n_warmup=40).fit(X, 3 * X[:, 1])
-    controls = what_if._controls(model, what_if.panel_draws(model))
+    controls = what_if.what_if_panel(model, LEVEL).data["controls"]
     assert [(c["shown"], len(c["labels"]) > 1) for c in controls] == [
         (k == 1,) * 2 for k in range(3)
     ]

@@ -62,7 +62,7 @@ COLUMNS = {
 @pytest.mark.parametrize("case", COLUMNS)
 def test_a_column_gets_the_features_that_suit_it(case):
     column, expected = COLUMNS[case]
-    assert words(column) == expected
+    assert words(column, time=None) == expected
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ cdef extern from "simd/kernels.h" nogil:
         NOISE_VECTORS "BNN_NOISE_VECTORS"
         MOST_COMPONENTS "BNN_MOST_COMPONENTS"
         LOGIT_GAIN "BNN_LOGIT_GAIN"
+        LARGEST_LOG_SCALE "BNN_LARGEST_LOG_SCALE"
         FEW_TERMS "BNN_FEW_TERMS"
         MANY_TERMS "BNN_MANY_TERMS"
         COMPONENT_GRAIN "BNN_COMPONENT_GRAIN"
@@ -73,6 +74,12 @@ cdef extern from "simd/kernels.h" nogil:
             double*, double, const double*, Py_ssize_t, const double*, Py_ssize_t, Py_ssize_t,
             Py_ssize_t,
         ) noexcept nogil
+        void (*advance_rows)(double*, double*, double, double, double, int) noexcept nogil
+        void (*project)(double*, double*, const double*, const double*, int, int) noexcept nogil
+        void (*downdate)(
+            double*, double*, double, const double*, const double*, int, int
+        ) noexcept nogil
+        double (*add_then_dot)(double*, double, const double*, const double*, int) noexcept nogil
         double (*jeffreys_energy)(const double*, double, Py_ssize_t) noexcept nogil
         void (*normal_mixture)(
             double*, double, const double*, const double*, const double*, Py_ssize_t
@@ -122,6 +129,7 @@ cdef extern from "simd/kernels.h" nogil:
 
     ctypedef struct ClassKernels "bnn_class_kernels":
         double (*energy)(Tile, void*, const void*, int, double, void*) noexcept nogil
+        double (*ordered)(Tile, void*, const void*, double, void*) noexcept nogil
 
     ctypedef struct EllipticalShape "bnn_elliptical":
         Py_ssize_t n_targets

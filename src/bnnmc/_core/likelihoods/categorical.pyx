@@ -15,6 +15,7 @@ cdef class Categorical(Likelihood):
     cdef const ClassKernels* wide_kernels
     cdef char* rows
     cdef char* wide_rows
+    cdef const double* variances  # of each output's indicator
 
     def __cinit__(self, Network network, labels, row_weights):
         self.attach(network, row_weights)
@@ -24,11 +25,20 @@ cdef class Categorical(Likelihood):
         self.rows, self.wide_rows = network.pack(lines), network.pack_as(lines, sizeof(double))
         self.kernels = active.classes32 if network.kernels.itemsize == 4 else active.classes64
         self.wide_kernels = active.classes64
+        counts = np.bincount(labels, row_weights, max(2, network.n_outputs)) + 0.5
+        shares = (counts / counts.sum())[-network.n_outputs:]
+        self.variances = self.memory.copy(shares * (1 - shares), network.n_outputs)
 
     cdef void fill_curvature(self, double* out) noexcept nogil:
         cdef Py_ssize_t k, count = self.network.n_outputs
         for k in range(count):
             out[k] = self.beta * self.total_weight * 0.25 / max(2, count)
+
+    cdef void row_curvatures(self, Py_ssize_t target, double* out) noexcept nogil:
+        """A rare class has little. The inputs are taken to explain a quarter of its variance."""
+        cdef Py_ssize_t i
+        for i in range(self.network.n_rows):
+            out[i] = self.beta * self.row_weight[i] * 0.75 * self.variances[target]
 
     cdef double float64_energy(
         self, Py_ssize_t index, double* outputs, double* scratch, double scale, double* each

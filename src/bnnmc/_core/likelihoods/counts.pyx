@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, M_PI, exp, expm1, fabs, isfinite, isnan, log, l
 from libc.string cimport memcpy, memset
 
 from bnnmc._core.base.random cimport Stream
+from bnnmc._core.base.special cimport stirling_remainder
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
 from bnnmc._core.network.perceptron cimport Network
 
@@ -113,6 +114,14 @@ cdef class NegativeBinomial(Likelihood):
                 mean = own.distinct[i] + own.pseudocount
                 out[k] += self.beta * own.distinct_weights[i] * mean / (1 + mean / own.size)
 
+    cdef void row_curvatures(self, Py_ssize_t target, double* out) noexcept nogil:
+        cdef const Counts* own = self.targets + target
+        cdef Py_ssize_t i
+        cdef double mean
+        for i in range(self.network.n_rows):
+            mean = 0 if isnan(own.values[i]) else own.values[i] + own.pseudocount
+            out[i] = self.beta * self.row_weight[i] * mean / (1 + mean / own.size)
+
     cdef double target_energy(
         self, Py_ssize_t index, Py_ssize_t target, const double* line, double* each
     ) noexcept nogil:
@@ -206,22 +215,3 @@ cdef inline double saturated_energy(const Counts* target, double count) noexcept
         log(2 * M_PI * count * (1 + count / target.size)) / 2 + stirling_remainder(count)
         + target.size_remainder - stirling_remainder(count + target.size)
     )
-
-
-cdef double stirling_remainder(double x) noexcept nogil:
-    """log Gamma(x) - ((x - 1/2) log x - x + log(2 pi) / 2), for x > 0.
-
-    It avoids libm's lgamma, which writes a global and so is not safe in threads.
-    """
-    cdef double shifted = x, product = 1
-    while 0 <= shifted < 15:  # Gamma(x + 1) = x Gamma(x), until the series has all its digits
-        product *= shifted
-        shifted += 1
-    cdef double r = 1 / shifted, r2 = r * r
-    cdef double series = r * (
-        1.0 / 12 - r2 * (1.0 / 360 - r2 * (1.0 / 1260 - r2 * (1.0 / 1680 - r2 / 1188)))
-    )
-    if shifted == x:
-        return series
-    series += (shifted - 0.5) * log(shifted) - shifted
-    return series - ((x - 0.5) * log(x) - x) - log(product)

@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from bnnmc._core.likelihoods.covariance cimport Covariance
 from bnnmc._core.base.kernels cimport LINEAR, NOISE_VECTORS, EllipticalShape, Tile, active
-from bnnmc._core.likelihoods.likelihood cimport Likelihood
+from bnnmc._core.likelihoods.likelihood cimport Augmented, Likelihood
 from bnnmc._core.base.linalg cimport cholesky, invert_factored, log_diagonal, solve_lower
 from bnnmc._core.network.perceptron cimport Network
 from bnnmc._core.base.random cimport Stream, below
@@ -84,6 +84,21 @@ cdef class Noise(Likelihood):
                 out[k] *= self.beta
             if self.heteroscedastic:
                 out[n + k] = 2 * self.beta * self.total_weight
+
+    cdef bint augment(
+        self, Py_ssize_t target, const double* fitted, Augmented* rows, Stream* stream
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef bint is_known
+        if self.n_targets > 1 or self.df or self.heteroscedastic:
+            return False
+        rows.ceiling, rows.scale, rows.is_learned = INFINITY, 0, self.learns
+        for i in range(self.network.n_rows):
+            is_known = self.targets[i] == self.targets[i]
+            rows.values[i], rows.ratios[i] = self.targets[i] if is_known else 0, 1
+            rows.weights[i] = self.beta * self.row_weight[i] * is_known
+            rows.added[i] = self.covariance.floor**2 + (self.errors[i] if self.errors else 0)
+        return True
 
     cdef double float64_energy(
         self, Py_ssize_t index, double* outputs, double* scratch, double scale, double* each

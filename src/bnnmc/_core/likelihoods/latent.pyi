@@ -21,4 +21,5 @@ class LatentMixture(Likelihood):
         priors: NDArray[np.float64],
         gain: float,
         known_sd: bool,
+        entry: NDArray[np.float64] | None = None,
     ) -> None: ...

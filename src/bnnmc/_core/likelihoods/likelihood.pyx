@@ -24,7 +24,7 @@ cdef class Likelihood(SliceSampler):
         self.row_weight = self.memory.copy(row_weights, network.n_rows)
         self.total_weight = np.sum(row_weights)
         self.scratch_size = (network.n_outputs + 1) * network.stride
-        self.beta = 1
+        self.curvatures, self.beta = self.memory.doubles(network.n_outputs), 1
         return 0
 
     cdef int reserve(self, Py_ssize_t n_parameters, Py_ssize_t more_scratch) except -1:
@@ -51,6 +51,19 @@ cdef class Likelihood(SliceSampler):
 
         It sets step sizes, so it must not depend on the outputs, or HMC would not be reversible.
         """
+
+    cdef void row_curvatures(self, Py_ssize_t target, double* out) noexcept nogil:
+        """Each row's part of one output's curvature."""
+        cdef Py_ssize_t i
+        self.fill_curvature(self.curvatures)
+        for i in range(self.network.n_rows):
+            out[i] = self.curvatures[target] * self.row_weight[i] / self.total_weight
+
+    cdef bint augment(
+        self, Py_ssize_t target, const double* fitted, Augmented* rows, Stream* stream
+    ) noexcept nogil:
+        """Draw whatever makes one target's rows Gaussian given the outputs, if anything does."""
+        return False
 
     cdef double slope_scale(self, bint differentiate) noexcept nogil:
         """The `scale` to pass to a kernel. 0 asks for the energy, so beta is kept above 0."""

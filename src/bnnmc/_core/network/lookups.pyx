@@ -13,13 +13,11 @@ cdef enum:
     NORMAL_BITS = 12
 
 NORMALS = ndtri((np.arange(1 << NORMAL_BITS) + 0.5) / (1 << NORMAL_BITS))
+cdef const double* normals = read_doubles(NORMALS, 1 << NORMAL_BITS)
 
 
-cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
-    """The finaliser of SplitMix64."""
-    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9ULL
-    x = (x ^ (x >> 27)) * 0x94d049bb133111ebULL
-    return x ^ (x >> 31)
+cdef double hashed_normal(uint64_t key, uint64_t salt) noexcept nogil:
+    return normals[scramble(scramble(key) + salt) >> (64 - NORMAL_BITS)]
 
 
 @final
@@ -54,7 +52,6 @@ cdef class Lookups:
             )
         self.kept = np.searchsorted(rows // tile_rows, np.arange(n_tiles + 1))
         self.starts = read_indices(self.kept, n_tiles + 1, count + 1)
-        self.normals = read_doubles(NORMALS, 1 << NORMAL_BITS)
 
     cdef void fill(self, Py_ssize_t tile, char* inputs, const char* weights) noexcept nogil:
         cdef Lookup* entry
@@ -65,9 +62,7 @@ cdef class Lookups:
             if entry.index >= 0:
                 value = number_at(weights, entry.index, self.is_single)
             else:
-                value = self.normals[
-                    scramble(scramble(<uint64_t>entry.index) + self.salt) >> (64 - NORMAL_BITS)
-                ]
+                value = hashed_normal(<uint64_t>entry.index, self.salt)
             value = entry.base + entry.factor * value
             if self.is_single:
                 (<float*>inputs)[entry.cell] = <float>value

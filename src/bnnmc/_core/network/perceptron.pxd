@@ -32,7 +32,8 @@ cdef class Network:
     cdef char* inputs
     cdef char* weights
     cdef Py_ssize_t n_offsets
-    cdef const double* offsets  # [row][offset]
+    cdef double* offsets  # [row][offset]
+    cdef bint has_moving_offsets
     cdef char* negated_offsets  # in tiles, for a kernel that only subtracts
 
     cdef char* pack(self, object table) except NULL
@@ -40,6 +41,7 @@ cdef class Network:
     cdef char* pack_tiles(self, object table, Py_ssize_t n_tiles, Py_ssize_t itemsize) except NULL
     cdef char* new_workspace(self) except NULL
     cdef void set_weights(self, const double* weights, Py_ssize_t count) noexcept nogil
+    cdef void set_offsets(self, Py_ssize_t output, double* values) noexcept nogil
     cdef Tile tile(self, Py_ssize_t index) noexcept nogil
     cdef Py_ssize_t rows_in(self, Py_ssize_t index) noexcept nogil
     cdef char* forward(self, Py_ssize_t index, char* workspace, Py_ssize_t depth) noexcept nogil

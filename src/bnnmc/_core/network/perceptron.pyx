@@ -133,6 +133,17 @@ cdef class Network:
         if self.lookups is not None:  # the first weight's bits seed this draw's unsampled values
             memcpy(&self.lookups.salt, weights, sizeof(double))
 
+    cdef void set_offsets(self, Py_ssize_t output, double* values) noexcept nogil:
+        """One output's, by row. This negates `values`."""
+        cdef Py_ssize_t k
+        for k in range(self.n_rows):
+            self.offsets[k * self.n_offsets + output], values[k] = values[k], -values[k]
+        for k in range(self.n_tiles):
+            self.kernels.from_double(
+                self.negated_offsets + (k * self.n_offsets + output) * self.line_bytes,
+                values + k * self.tile_rows, self.rows_in(k),
+            )
+
     cdef Py_ssize_t rows_in(self, Py_ssize_t index) noexcept nogil:
         return min(self.tile_rows, self.n_rows - index * self.tile_rows)
 

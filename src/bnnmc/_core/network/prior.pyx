@@ -1,13 +1,12 @@
 """The weights' prior: Gaussian or modified Jeffreys groups, with hierarchical scales and bounds."""
 
-from libc.math cimport (
-    INFINITY, M_PI, M_SQRT1_2, copysign, erfc, exp, expm1, isfinite, log, log1p, sqrt
-)
+from libc.math cimport INFINITY, M_PI, copysign, exp, isfinite, log, log1p, sqrt
 from libc.string cimport memcpy
 
 from bnnmc._core.base.kernels cimport arrays
 from bnnmc._core.base.random cimport Stream, uniform
 from bnnmc._core.base.slice_sampling cimport SliceSampler, scale_energy
+from bnnmc._core.base.special cimport log_normal_mass
 
 # Bounds at least this far from zero on both sides are distant: standardised weights seldom get
 # there. So a move that cannot reflect off them loses little by rejecting what lies beyond.
@@ -18,24 +17,9 @@ cdef inline double jeffreys_integral(double x, double cutoff) noexcept nogil:
     return copysign(log1p(x * x / (cutoff * cutoff)) / 2, x)
 
 
-cdef double log_normal_tail(double z) noexcept nogil:
-    """log P(Z > z). Far out erfc underflows, and its asymptotic series takes over."""
-    if z == -INFINITY:
-        return 0
-    if z < 35:
-        return log(erfc(z * M_SQRT1_2) / 2)
-    cdef double r = 1 / (z * z)
-    return log((1 - r * (1 - 3 * r * (1 - 5 * r))) / (z * sqrt(2 * M_PI))) - z * z / 2
-
-
 cdef double log_mass(Group* group, double sd) noexcept nogil:
     """The log probability that a normal of mean zero lies between the group's bounds."""
-    cdef double near = group.lower, far = group.upper
-    if far <= 0:
-        near, far = -far, -near
-    cdef double total = log_normal_tail(near / sd)
-    if far < INFINITY:
-        total += log(-expm1(log_normal_tail(far / sd) - total))
+    cdef double total = log_normal_mass(group.lower / sd, group.upper / sd)
     # A scale so extreme that the mass rounds to nothing is ruled out, not made certain.
     return total if total > -INFINITY else INFINITY
 

@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnmc._core.base.random import RandomStream
 from bnnmc._core.samplers.transition import Transition
 from bnnmc._core.targets.target import Target
 
@@ -25,6 +26,7 @@ class Hamiltonian(Transition):
         step: float,
         steps: int,
         given: NDArray[np.float64] | None = None,
+        random: RandomStream | None = None,
     ) -> float: ...
 
 class PersistentHamiltonian(Hamiltonian):

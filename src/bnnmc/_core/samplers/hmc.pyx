@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from bnnmc._core.base.buffers cimport StopFlag, write_doubles
 from bnnmc._core.base.kernels cimport arrays
 from bnnmc._core.targets.metric cimport Metric
-from bnnmc._core.base.random cimport Stream, accept, acceptance, fill_normal, uniform
+from bnnmc._core.base.random cimport RandomStream, Stream, accept, acceptance, fill_normal, uniform
 from bnnmc._core.targets.target cimport Target
 from bnnmc._core.samplers.transition cimport Tally, Transition
 
@@ -79,6 +79,7 @@ cdef class Hamiltonian(Transition):
             rise = INFINITY
         if self.accepts(rise, stream):
             memcpy(state, self.position, self.target.size * sizeof(double))
+            self.target.arrive(state)
         if self.fallback is not None and steps_a_radian > self.too_many_steps:
             self.fall_back(state, stream, stop)
 
@@ -144,10 +145,13 @@ cdef class Hamiltonian(Transition):
     cdef inline void drift(self, double time) noexcept nogil:
         self.metric.drift(self.position, time, self.velocity, self.target.lower, self.target.upper)
 
-    def leapfrog(self, state, velocity, double step, Py_ssize_t steps, given=None):
+    def leapfrog(
+        self, state, velocity, double step, Py_ssize_t steps, given=None, RandomStream random=None
+    ):
         """Integrate from a given start, in place, and give the rise in total energy.
 
         The metric, and all that is held fixed, come from the state `given`, or else from the start.
+        With `random`, it is set up as a move is, so that any random effects follow.
         """
         cdef double* held = write_doubles(state if given is None else given, self.target.state_size)
         cdef double* position = write_doubles(state, self.target.state_size)
@@ -155,6 +159,8 @@ cdef class Hamiltonian(Transition):
         cdef size_t size = self.target.size * sizeof(double)
         cdef Tally tally = Tally(0, 0, 0, 0)
         self.target.load(held)
+        if random is not None:
+            self.target.begin_trajectory(held, random.stream)
         self.target.fill_metric(self.metric)
         self.metric.factor()
         self.target.load(held)  # back to exact gradients, if the hints chose approximate ones
@@ -165,6 +171,8 @@ cdef class Hamiltonian(Transition):
         self.target.leave(self.position)
         memcpy(position, self.position, size)
         memcpy(speed, self.velocity, size)
+        if random is not None:
+            self.target.arrive(position)
         return rise
 
 

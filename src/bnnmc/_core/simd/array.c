@@ -135,6 +135,82 @@ static void eliminate(double *y, double scale, const double *factors, ptrdiff_t 
     }
 }
 
+/* The next four are for a Kalman filter's short rows, whose width is 8 or 16. */
+#define ROW_VECTORS UNROLL for (int v = 0; v < width / LANES; v++)
+
+static void advance_rows(double *rows, double *sum, double reach, double damping, double memory,
+                         int width)
+{
+    for (int i = 0; i < width; i += LANES) {
+        vec slope = load(rows + width + i), level = load(rows + i) + reach * slope;
+        vec error = memory * load(rows + 2 * width + i);
+        store(rows + i, level), store(rows + width + i, damping * slope);
+        store(rows + 2 * width + i, error), store(sum + i, level + error);
+    }
+}
+
+INLINE void combine_rows(double *y, double *products, const double *matrix, const double *x, int n,
+                         int width)
+{
+    vec total[2][16 / LANES];
+    ROW_VECTORS total[0][v] = load(y + v * LANES), total[1][v] = splat(0);
+    UNROLL for (int i = 0; i < width; i++)
+        ROW_VECTORS total[i % 2][v] += x[i] * load(matrix + (n + i) * width + v * LANES);
+    vec own = {0};
+    ROW_VECTORS {
+        store(y + v * LANES, total[0][v] + total[1][v]);
+        own += (total[0][v] + total[1][v]) * load(x + v * LANES);
+    }
+    products[n] = sum_lanes(own);
+    for (int i = 0; i < n; i++) {
+        vec sum = {0};
+        ROW_VECTORS sum += load(matrix + i * width + v * LANES) * load(x + v * LANES);
+        products[i] = sum_lanes(sum);
+    }
+}
+
+static void project(double *y, double *products, const double *matrix, const double *x, int n,
+                    int width)
+{
+    if (width == 8) combine_rows(y, products, matrix, x, n, 8);
+    else combine_rows(y, products, matrix, x, n, 16);
+}
+
+INLINE void subtract_rows(double *matrix, double *scaled, double scale, const double *factors,
+                          const double *x, int n, int width)
+{
+    vec own[16 / LANES];
+    ROW_VECTORS own[v] = scale * load(x + v * LANES), store(scaled + v * LANES, own[v]);
+    for (int i = 0; i < n; i++, matrix += width)
+        ROW_VECTORS store(matrix + v * LANES, load(matrix + v * LANES) - factors[i] * own[v]);
+    UNROLL for (int i = 0; i < width; i++, matrix += width)
+        ROW_VECTORS store(matrix + v * LANES, load(matrix + v * LANES) - x[i] * own[v]);
+}
+
+static void downdate(double *matrix, double *scaled, double scale, const double *factors,
+                     const double *x, int n, int width)
+{
+    if (width == 8) subtract_rows(matrix, scaled, scale, factors, x, n, 8);
+    else subtract_rows(matrix, scaled, scale, factors, x, n, 16);
+}
+
+INLINE double add_and_multiply(double *y, double scale, const double *x, const double *z, int width)
+{
+    /* Neither sum waits for the scale, which is the last result of a long recursion. */
+    vec before = {0}, change = {0};
+    ROW_VECTORS {
+        vec own = load(y + v * LANES), step = load(x + v * LANES), other = load(z + v * LANES);
+        before += own * other, change += step * other;
+        store(y + v * LANES, own + scale * step);
+    }
+    return sum_lanes(before) + scale * sum_lanes(change);
+}
+
+static double add_then_dot(double *y, double scale, const double *x, const double *z, int width)
+{
+    return width == 8 ? add_and_multiply(y, scale, x, z, 8) : add_and_multiply(y, scale, x, z, 16);
+}
+
 /* Multiplies the terms and keeps the exponents apart, so that one logarithm serves them all. */
 static double jeffreys_energy(const double *x, double cutoff, ptrdiff_t n)
 {
@@ -188,5 +264,5 @@ static void normal_mixture(double *out, double y, const double *mean, const doub
 
 const bnn_array_kernels TABLE(array) = {
     dot, weighted_squares, add_scaled, add_product, add_matrix_product, eliminate,
-    jeffreys_energy, normal_mixture,
+    advance_rows, project, downdate, add_then_dot, jeffreys_energy, normal_mixture,
 };

@@ -87,6 +87,19 @@ typedef struct {
     /* y = scale * (y - the sum of factors[k * step] x[k][...] over k < n), for rows `stride` apart */
     void (*eliminate)(double *y, double scale, const double *factors, ptrdiff_t step,
                       const double *x, ptrdiff_t stride, ptrdiff_t n, ptrdiff_t width);
+    /* Of three rows of width 8 or 16: add reach times the second to the first, and multiply the
+       others by damping and memory. sum = the first plus the third */
+    void (*advance_rows)(double *rows, double *sum, double reach, double damping, double memory,
+                         int width);
+    /* The next two take a matrix of n rows and then a square, of width 8 or 16.
+       y += the square times x; products = each of the n rows times x, and then y times x */
+    void (*project)(double *y, double *products, const double *matrix, const double *x, int n,
+                    int width);
+    /* scaled = scale * x, whose multiples by the factors and then by x are taken off the rows */
+    void (*downdate)(double *matrix, double *scaled, double scale, const double *factors,
+                     const double *x, int n, int width);
+    /* y += scale * x, which then gives its product with z; also of width 8 or 16 */
+    double (*add_then_dot)(double *y, double scale, const double *x, const double *z, int width);
     /* the sum of log((x^2 + cutoff^2) / |x|) */
     double (*jeffreys_energy)(const double *x, double cutoff, ptrdiff_t n);
     /* out = the distribution function and density at y of a mixture of normals */
@@ -171,7 +184,12 @@ typedef struct {
 typedef struct {
     double (*energy)(bnn_tile tile, void *outputs, const void *rows, int n_outputs, double scale,
                      void *each);
+    /* The same for ordered classes. The outputs are a logistic's location and its log scale, which
+       counts up to BNN_LARGEST_LOG_SCALE. The rows are weights, and the classes' two edges. */
+    double (*ordered)(bnn_tile tile, void *outputs, const void *rows, double scale, void *each);
 } bnn_class_kernels;
+
+enum { BNN_LARGEST_LOG_SCALE = 8 };
 
 /* Gaussian noise, or Student's if df is not zero, with a scale matrix and its Cholesky factor. */
 typedef struct {

@@ -21,6 +21,7 @@ cdef class Curvature:
     cdef double* of_weights  # the likelihood's, in each weight of a layer by itself
     cdef double* of_units  # for each layer, in a typical unit's summed input
     cdef double* of_outputs
+    cdef const double* shares  # of the offset outputs' curvatures that effects leave, or NULL
     cdef bint is_reparameterized, is_deflated
 
     cdef void measure_lookups(self, double* spread) noexcept nogil

@@ -131,6 +131,8 @@ cdef class Curvature:
         cdef double square, alone, loosest = 1
         self.propagate_signal()
         self.likelihood.fill_curvature(self.of_outputs)
+        for k in range(self.network.n_offsets if self.shares else 0):
+            self.of_outputs[k] *= self.shares[k]
         memcpy(above, self.of_outputs, self.network.n_outputs * sizeof(double))
         for weight in range(self.network.n_weights):
             metric.mass[weight] = self.precision(weight)

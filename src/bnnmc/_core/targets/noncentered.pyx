@@ -69,7 +69,7 @@ cdef class NoncenteredTarget(Target):
         if not anchor_sd > 0:
             raise ValueError("an anchor needs a positive sd")
         self.anchor_sd = anchor_sd
-        self.size, self.state_size = centered.noise_start, centered.state_size
+        self.size, self.state_size = centered.effects_start, centered.state_size
         self.anchors = <Anchor*>self.memory.zeros(self.prior.n_scales, sizeof(Anchor))
         self.precisions = self.memory.doubles(self.prior.n_groups)
         self.stretches = <Stretch*>self.memory.zeros(self.prior.n_groups, sizeof(Stretch))
@@ -93,6 +93,7 @@ cdef class NoncenteredTarget(Target):
         return self.centered.refresh(state, stream)
 
     cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil:
+        self.centered.begin_effects(position)
         self.anchor(position + self.n_weights, stream)
 
     cdef void anchor(self, const double* log_scales, Stream* stream) noexcept nogil:
@@ -173,6 +174,9 @@ cdef class NoncenteredTarget(Target):
         # Scales that do not move have drifted freely, without any effect.
         memcpy(position + self.n_weights, self.prior.log_scale, size)
         self.centered.leave(position)
+
+    cdef void arrive(self, double* state) noexcept nogil:
+        self.centered.arrive(state)
 
     cdef double energy(self, const double* position) noexcept nogil:
         cdef Py_ssize_t k

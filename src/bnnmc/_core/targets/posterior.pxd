@@ -1,4 +1,6 @@
 from bnnmc._core.targets.curvature cimport Curvature
+from bnnmc._core.effects.following cimport Following
+from bnnmc._core.effects.gibbs cimport Effects
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
 from bnnmc._core.network.perceptron cimport Network
 from bnnmc._core.network.prior cimport Prior
@@ -18,13 +20,16 @@ cdef class NetworkTarget(Target):
     cdef readonly Sweep sweep
     cdef public bint hold_scales, tuning, has_kronecker_metric
     cdef public Py_ssize_t n_stretches, n_flips
-    cdef Py_ssize_t n_weights, noise_start
+    cdef Py_ssize_t n_weights, effects_start, noise_start
+    cdef readonly Effects effects
+    cdef Following following
     cdef Reparameterization reparameterization, draft_reparameterization
-    cdef bint drafting, coarse, reparameterized
+    cdef bint drafting, coarse, reparameterized, is_following
     cdef const double* weights_of_gradient  # the last one's, outside any reparameterisation
     cdef double* fitted
     cdef double* proposal
 
+    cdef void begin_effects(self, const double* state) noexcept nogil
     cdef void reparameterized_gradient(
         self, Reparameterization reparameterization, const double* position, double* out
     ) noexcept nogil

@@ -2,6 +2,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnmc._core.base.random import RandomStream
+from bnnmc._core.effects.effect import Effect
+from bnnmc._core.effects.gibbs import Effects
 from bnnmc._core.likelihoods.likelihood import Likelihood
 from bnnmc._core.network.prior import Prior
 from bnnmc._core.targets.readout import Readout
@@ -13,6 +15,7 @@ class NetworkTarget(Target):
     prior: Prior
     readout: Readout | None
     sweep: Sweep
+    effects: Effects | None
     beta: float
     hold_scales: bool
     tuning: bool
@@ -28,6 +31,10 @@ class NetworkTarget(Target):
         row_weights: NDArray[np.float64],
         n_workers: int = 1,
         draft: Likelihood | None = None,
+    ) -> None: ...
+    def add_effects(self, effects: list[list[Effect]], probe: NDArray[np.float64]) -> None: ...
+    def settle_effects(
+        self, states: NDArray[np.float64], random: RandomStream, n_updates: int
     ) -> None: ...
     def add_reparameterization(
         self, X: NDArray[np.float64], row_weights: NDArray[np.float64]

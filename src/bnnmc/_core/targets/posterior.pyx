@@ -6,6 +6,8 @@ from libc.string cimport memcpy, memset
 from bnnmc._core.base.buffers cimport read_doubles, write_doubles
 from bnnmc._core.targets.curvature cimport Curvature
 from bnnmc._core.base.kernels cimport arrays
+from bnnmc._core.effects.following cimport Following
+from bnnmc._core.effects.gibbs cimport Effects
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
 from bnnmc._core.targets.kronecker cimport KroneckerMetric
 from bnnmc._core.targets.metric cimport Metric
@@ -33,7 +35,7 @@ cdef double stretch_scale(
     cdef Py_ssize_t n = target.n_weights, member = index, count = 0
     cdef double truncation = 0
     cdef double log_factor = normal(stream) * exp(0.7 - 3 * uniform(stream))
-    memcpy(target.proposal, state, target.noise_start * sizeof(double))
+    memcpy(target.proposal, state, target.effects_start * sizeof(double))
     while member >= 0:
         target.proposal[n + member] += log_factor
         target.prior.stretch(target.proposal, member, log_factor)
@@ -89,7 +91,7 @@ cdef inline void set_coarse(NetworkTarget target, bint coarse) noexcept nogil:
 
 
 cdef class NetworkTarget(Target):
-    """The state is the weights, the prior's log scales, then the likelihood's parameters.
+    """The state is the weights, the prior's log scales, any effects, and the noise's parameters.
 
     Given a `readout`, each refresh draws the output weights from their conditional. It also tries
     `n_stretches` joint moves of a scale and its weights, and `n_flips` changes of sign. Warm-up
@@ -115,7 +117,7 @@ cdef class NetworkTarget(Target):
         self.readout = readout
         self.curvature = Curvature(likelihood, prior, X, row_weights)
         self.size = self.n_weights = prior.n_weights
-        self.noise_start = self.n_weights + prior.n_scales
+        self.effects_start = self.noise_start = self.n_weights + prior.n_scales
         self.state_size = self.noise_start + likelihood.n_parameters
         self.dense_shapes = [(self.curvature.dense_rows, self.network.layers[0].n_out)]
         if self.curvature.dense_rows and self.network.linear.n_out:
@@ -126,6 +128,15 @@ cdef class NetworkTarget(Target):
             self.network.n_tiles * self.network.n_outputs * self.network.stride
         )
 
+    def add_effects(self, effects, probe):
+        """Random effects, as `Effects` and `Following` take them. It must precede any sampler."""
+        if type(self) is not NetworkTarget or self.sweep.draft is not None or self.effects:
+            raise ValueError("effects need a target that moves all its weights, and has no draft")
+        self.effects = Effects(self.likelihood, effects, self.effects_start)
+        self.following = Following(self.effects, probe)
+        self.noise_start += self.effects.size
+        self.state_size += self.effects.size
+
     def add_reparameterization(self, X, row_weights):
         """Run trajectories in the coordinates of reparameterization.pyx."""
         if self.prior.has_jeffreys:
@@ -133,6 +144,8 @@ cdef class NetworkTarget(Target):
         cdef Reparameterization coordinates = Reparameterization(self.sweep, X, row_weights)
         coordinates.take_bounds(self.prior)
         self.reparameterization, self.curvature.is_reparameterized = coordinates, True
+        for k in range(coordinates.n_tiles if self.following else 0):
+            self.following.workspaces[k] = coordinates.workspaces[k]
         if self.sweep.draft is not None:
             self.draft_reparameterization = Reparameterization(self.sweep.draft, X, row_weights)
 
@@ -154,13 +167,17 @@ cdef class NetworkTarget(Target):
         self.likelihood.load(state + self.noise_start)
         if self.readout is not None:
             self.readout.condition(self.prior.precision)
-        self.drafting = self.coarse = False
+        if self.effects is not None:
+            self.effects.load(state)
+        self.drafting = self.coarse = self.is_following = False
         set_coordinates(self, False)
         if self.sweep.draft is not None:
             self.sweep.draft.likelihood.beta = self.likelihood.beta
             self.sweep.draft.likelihood.load(state + self.noise_start)
 
     cdef double tempered_energy(self, const double* position) noexcept nogil:
+        if self.is_following:
+            return self.following.energy(position)
         return self.likelihood.beta * self.sweep.energy(position)
 
     cdef double energy(self, const double* position) noexcept nogil:
@@ -175,7 +192,10 @@ cdef class NetworkTarget(Target):
         if not self.reparameterized:
             self.weights_of_gradient = position
             self.prior.gradient(position, out)
-            self.sweep.add_gradient(position, out, self.drafting, 0)
+            if self.is_following:
+                self.following.add_gradient(position, out, 0)
+            else:
+                self.sweep.add_gradient(position, out, self.drafting, 0)
         elif self.drafting:
             self.reparameterized_gradient(self.draft_reparameterization, position, out)
         else:
@@ -188,7 +208,12 @@ cdef class NetworkTarget(Target):
         cdef const double* weights = reparameterization.weights_at(position)
         self.weights_of_gradient = weights
         self.prior.gradient(weights, out)
-        self.sweep.add_gradient(weights, out, self.drafting, reparameterization.n_tiles)
+        reparameterization.complete_outputs()
+        if self.is_following:
+            self.following.add_gradient(weights, out, reparameterization.n_tiles)
+        else:
+            self.sweep.add_gradient(weights, out, self.drafting, reparameterization.n_tiles)
+            reparameterization.differentiate()
         reparameterization.finish_gradient(out)
 
     cdef void stochastic_gradient(
@@ -207,6 +232,12 @@ cdef class NetworkTarget(Target):
 
     cdef void begin_trajectory(self, const double* position, Stream* stream) noexcept nogil:
         self.prior.augment(position, stream)
+        self.begin_effects(position)
+
+    cdef void begin_effects(self, const double* state) noexcept nogil:
+        if self.effects is not None:
+            self.following.condition(state)
+            self.curvature.shares = self.following.shares
 
     cdef Metric new_metric(self, Py_ssize_t size):
         if not self.has_kronecker_metric:
@@ -224,8 +255,13 @@ cdef class NetworkTarget(Target):
 
     cdef void enter(self, double* position) noexcept nogil:
         set_coordinates(self, self.reparameterization is not None)
+        self.is_following = self.curvature.shares != NULL
+        if self.is_following:
+            self.following.begin(position)
         if self.reparameterized:
             self.reparameterization.condition(self.curvature.of_outputs, self.prior.precision)
+            if self.effects is not None:
+                self.reparameterization.take_offsets()
             if self.drafting:
                 self.draft_reparameterization.condition(
                     self.curvature.of_outputs, self.prior.precision
@@ -236,15 +272,23 @@ cdef class NetworkTarget(Target):
         if self.reparameterized:
             self.reparameterization.shift(position, -1)
         set_coordinates(self, False)
+        self.is_following = False
+
+    cdef void arrive(self, double* state) noexcept nogil:
+        if self.effects is not None:
+            self.following.arrive(state)
 
     cdef double refresh(self, double* state, Stream* stream) noexcept nogil:
         cdef Py_ssize_t _move, index
         self.prior.load(state + self.n_weights)
         if self.readout is not None:
             draw_output_weights(self, state, stream)
-        if self.likelihood.learns:
+        self.likelihood.held, self.likelihood.tuning = self.hold_scales, self.tuning
+        if self.likelihood.learns or self.effects is not None:
             self.sweep.store_outputs(state, self.fitted)
-            self.likelihood.held, self.likelihood.tuning = self.hold_scales, self.tuning
+        if self.effects is not None:
+            self.effects.refresh(state, self.fitted, not self.hold_scales, stream)
+        if self.likelihood.learns:
             self.likelihood.refresh(state + self.noise_start, self.fitted, stream)
         cdef double energy = self.sweep.energy(state)
         if not self.hold_scales:
@@ -267,7 +311,7 @@ cdef class NetworkTarget(Target):
         cdef double proposed = self.sweep.energy(self.proposal)
         if not accept(stream, prior_rise + self.likelihood.beta * (proposed - energy)):
             return energy
-        memcpy(state, self.proposal, self.noise_start * sizeof(double))
+        memcpy(state, self.proposal, self.effects_start * sizeof(double))
         return proposed
 
     cdef double stretch(self, double* state, double energy, Stream* stream) noexcept nogil:
@@ -285,7 +329,7 @@ cdef class NetworkTarget(Target):
         cdef Group* group
         cdef Py_ssize_t index, k, i
         cdef double reach = exp(2 - 6 * uniform(stream)), size
-        memcpy(self.proposal, state, self.noise_start * sizeof(double))
+        memcpy(self.proposal, state, self.effects_start * sizeof(double))
         for index in range(self.prior.n_groups):
             group = self.prior.groups + index
             size = reach * self.prior.group_scale(group)
@@ -315,6 +359,22 @@ cdef class NetworkTarget(Target):
                 out[count + row] = -self.tempered_energy(state)
                 state += self.state_size
         return result[0], result[1]
+
+    def settle_effects(self, states, RandomStream random not None, Py_ssize_t n_updates):
+        """In each row, bring the effects near their conditional. It is for a start, and inexact."""
+        cdef Py_ssize_t count = len(states) * (self.effects is not None), _row, _update
+        cdef double* state = write_doubles(states, len(states) * self.state_size)
+        with nogil:
+            for _row in range(count):
+                self.load(state)
+                self.sweep.store_outputs(state, self.fitted)
+                for _update in range(n_updates):
+                    self.effects.refresh(state, self.fitted, False, random.stream)
+                memcpy(
+                    state + self.noise_start, self.likelihood.parameters,
+                    self.likelihood.n_parameters * sizeof(double),
+                )
+                state += self.state_size
 
     def set_output_weights(self, states, RandomStream random):
         """In each row, draw the output weights from their conditional; with no stream, its mean.

@@ -30,6 +30,7 @@ cdef class Readout:
     cdef double* partial
     cdef double* spare
 
+    cdef void take_targets(self) noexcept nogil
     cdef void condition(self, const double* prior_precision) noexcept nogil
     cdef void store_line(self, Py_ssize_t line, Py_ssize_t index, char* values) noexcept nogil
     cdef void subtract_linear_path(self, Py_ssize_t index) noexcept nogil

@@ -37,7 +37,7 @@ cdef class Readout:
         self.least_squares, self.kernels64 = least_squares, tile_kernels("float64")
         self.first_weight = self.network.layers[self.network.n_layers - 1].first_weight
         cdef Py_ssize_t m = self.network.layers[self.network.n_layers - 1].n_in + 1
-        cdef Py_ssize_t n = noise.n_targets, row, k
+        cdef Py_ssize_t n = noise.n_targets, row
         self.n_features, self.n_targets, self.n_lines = m, n, m + n
         self.stride = ((self.network.n_rows + 7) // 8 | 1) * 8
         self.order = <Py_ssize_t*>self.memory.zeros(m, sizeof(Py_ssize_t))
@@ -57,11 +57,17 @@ cdef class Readout:
         self.root_weight = self.lines + (m - 1) * self.stride
         for row in range(self.network.n_rows):
             self.root_weight[row] = sqrt(noise.row_weight[row])
+        self.take_targets()
+
+    cdef void take_targets(self) noexcept nogil:
+        cdef Py_ssize_t n = self.n_targets, row, k
+        cdef double value
+        for row in range(self.network.n_rows):
             for k in range(n):
-                self.targets[row * n + k] = noise.targets[row * n + k] - self.network.offset(row, k)
-                self.lines[(m + k) * self.stride + row] = (
-                    self.root_weight[row] * self.targets[row * n + k]
-                )
+                value = self.noise.targets[row * n + k] - self.network.offset(row, k)
+                self.targets[row * n + k] = value
+                value *= self.root_weight[row]
+                self.lines[(self.n_features + k) * self.stride + row] = value
 
     cdef void condition(self, const double* prior_precision) noexcept nogil:
         """Take the current noise, and the prior precisions of all the network's weights."""
@@ -105,6 +111,8 @@ cdef class Readout:
     cdef void set_features(self, const double* weights) noexcept nogil:
         cdef Py_ssize_t index, unit, first = 0, count, start, i, j, size = self.n_lines
         cdef char* hidden
+        if self.network.has_moving_offsets:
+            self.take_targets()
         self.network.set_weights(weights, self.first_weight)
         for index in range(self.network.n_tiles):
             hidden = self.network.forward(index, self.workspace, self.network.n_layers - 1)

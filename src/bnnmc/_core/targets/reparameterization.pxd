@@ -21,6 +21,7 @@ cdef class Reparameterization:
     cdef double* inverse
     cdef double* bias_gains
     cdef double* sums
+    cdef double* offset_sums
     cdef double* line
     cdef double* values
     cdef char* rounded  # `values`, as the kernels take them
@@ -32,8 +33,12 @@ cdef class Reparameterization:
 
     cdef int take_bounds(self, Prior prior) except -1
     cdef void condition(self, const double* curvature, const double* precision) noexcept nogil
+    cdef void take_offsets(self) noexcept nogil
+    cdef void add_leading_products(self, const double* weights) noexcept nogil
     cdef void shift(self, double* weights, double sign) noexcept nogil
     cdef const double* weights_at(self, const double* position) noexcept nogil
+    cdef void complete_outputs(self) noexcept nogil
+    cdef void differentiate(self) noexcept nogil
     cdef void finish_gradient(self, double* gradient) noexcept nogil
     cdef char* outputs(self, Py_ssize_t index) noexcept nogil
     cdef void add_products(self, Py_ssize_t index, char* table) noexcept nogil

@@ -76,6 +76,7 @@ cdef class Reparameterization:
         self.factor, self.inverse = self.memory.doubles(n * n), self.memory.doubles(n * n)
         self.bias_gains, self.line = self.memory.doubles(n_outputs), self.memory.doubles(2 * n)
         self.sums, self.values = self.memory.doubles(self.size), self.memory.doubles(self.size)
+        self.offset_sums = self.memory.doubles(self.size)
         self.rounded = <char*>self.memory.zeros(self.size, self.network.kernels.itemsize)
         self.spare = <char*>self.memory.zeros(n_outputs, self.network.line_bytes)
         self.slopes = <char*>self.memory.zeros(self.n_targets, self.network.line_bytes)
@@ -119,17 +120,31 @@ cdef class Reparameterization:
         else:
             memset(self.inverse, 0, n * n * sizeof(double))
 
+    cdef void take_offsets(self) noexcept nogil:
+        """Keep them out of the regression. Random effects are among them, and differ between a
+        trajectory and its reverse, which must have the same coordinates.
+        """
+        memset(self.weights, 0, self.network.n_weights * sizeof(double))
+        memset(self.sums, 0, self.size * sizeof(double))
+        self.add_leading_products(self.weights)
+        memcpy(self.offset_sums, self.sums, self.size * sizeof(double))
+
+    cdef void add_leading_products(self, const double* weights) noexcept nogil:
+        cdef Py_ssize_t k
+        self.network.set_weights(weights, self.network.n_weights)
+        for k in range(self.n_tiles):
+            self.network.forward(k, self.workspaces[k], self.network.n_layers)
+            self.add_products(k, self.weighted)
+
     cdef void shift(self, double* weights, double sign) noexcept nogil:
         """Weights become a position if `sign` is 1, and the reverse if it is -1."""
         cdef Py_ssize_t k
         for k in range(self.size):
             self.values[k], weights[self.places[k]] = weights[self.places[k]], 0
-        self.network.set_weights(weights, self.network.n_weights)
+            self.sums[k] = -self.offset_sums[k]
+        self.add_leading_products(weights)
         for k in range(self.size):
-            weights[self.places[k]], self.sums[k] = self.values[k], 0
-        for k in range(self.n_tiles):
-            self.network.forward(k, self.workspaces[k], self.network.n_layers)
-            self.add_products(k, self.weighted)
+            weights[self.places[k]] = self.values[k]
         self.solve()
         for k in range(self.size):
             weights[self.places[k]] += sign * self.values[k]
@@ -139,20 +154,33 @@ cdef class Reparameterization:
         self.shift(self.weights, -1)
         return self.weights
 
-    cdef void finish_gradient(self, double* gradient) noexcept nogil:
-        """Turn a gradient in the weights, less the leading tiles, into the position's gradient.
-
-        Those tiles reuse the forward pass of `weights_at`. Their outputs enter the regression, so
-        their backward pass must wait for the gradient in the linear values.
-        """
+    cdef void complete_outputs(self) noexcept nogil:
+        """Add the linear values to the leading tiles' outputs from `weights_at`."""
         cdef Py_ssize_t k
-        cdef double* scratch = self.sweep.workspaces[0].scratch
         for k in range(self.size):
-            self.values[k], self.sums[k] = -self.weights[self.places[k]], gradient[self.places[k]]
+            self.values[k] = -self.weights[self.places[k]]
         self.network.kernels.from_double(self.rounded, self.values, self.size)
         for k in range(self.n_tiles):
             self.subtract_linear(k, self.network.inputs)
-            self.sweep.likelihood.tile_energy(k, self.outputs(k), scratch, True)
+
+    cdef void differentiate(self) noexcept nogil:
+        """Replace those outputs by the energy's slopes in them."""
+        cdef Py_ssize_t k
+        for k in range(self.n_tiles):
+            self.sweep.likelihood.tile_energy(
+                k, self.outputs(k), self.sweep.workspaces[0].scratch, True
+            )
+
+    cdef void finish_gradient(self, double* gradient) noexcept nogil:
+        """Turn a gradient in the weights, less the leading tiles, into the position's gradient.
+
+        Those tiles hold their slopes. Their outputs enter the regression, so their backward pass
+        must wait for the gradient in the linear values.
+        """
+        cdef Py_ssize_t k
+        for k in range(self.size):
+            self.sums[k] = gradient[self.places[k]]
+        for k in range(self.n_tiles):
             self.add_products(k, self.network.inputs)
         self.solve()
         self.network.kernels.from_double(self.rounded, self.values, self.size)

@@ -121,8 +121,11 @@ cdef class Sweep(WorkQueue):
             outputs = self.network.forward(index, self.workspaces[0].lines, self.network.n_layers)
             self.network.kernels.to_double(fitted + index * size, outputs, size)
 
-    def log_densities(self, states):
-        """Unweighted, as (draw, row). States start with weights and end with noise parameters."""
+    def log_densities(self, states, offsets=None):
+        """Unweighted, as (draw, row). States start with weights and end with noise parameters.
+
+        `offsets`, of shape (draw, k, row), add to the first k outputs.
+        """
         cdef Py_ssize_t count = states.shape[0], width = states.shape[1], _draw, index
         cdef Py_ssize_t rows = self.network.n_rows, tile_rows = self.network.tile_rows
         cdef Py_ssize_t size = self.network.n_outputs * self.network.stride
@@ -132,15 +135,24 @@ cdef class Sweep(WorkQueue):
         cdef const double* state = read_doubles(states, count * width)
         cdef double* out = write_doubles(result, count * rows)
         cdef double* fitted = write_doubles(outputs, self.network.n_tiles * size)
+        offsets = np.zeros((count, 0, rows)) if offsets is None else offsets
+        cdef Py_ssize_t n_offsets = min(offsets.shape[1], self.network.n_outputs), k
+        cdef const double* offset = read_doubles(offsets, count * n_offsets * rows)
         with nogil:
             for _draw in range(count):
                 self.likelihood.load(state + width - self.likelihood.n_parameters)
                 self.store_outputs(state, fitted)
                 for index in range(self.network.n_tiles):
+                    for k in range(n_offsets):
+                        arrays.add_scaled(
+                            fitted + index * size + k * self.network.stride, 1,
+                            offset + k * rows + index * tile_rows, self.network.rows_in(index),
+                        )
                     self.likelihood.row_energies(
                         index, fitted + index * size, self.workspaces[0].scratch,
                         out + index * tile_rows,
                     )
                 state += width
+                offset += n_offsets * rows
                 out += rows
         return np.negative(result, out=result)

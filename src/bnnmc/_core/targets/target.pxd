@@ -23,6 +23,7 @@ cdef class Target:
     cdef void fill_metric(self, Metric metric) noexcept nogil
     cdef void enter(self, double* position) noexcept nogil
     cdef void leave(self, double* position) noexcept nogil
+    cdef void arrive(self, double* state) noexcept nogil
     cdef double focus(self, const double* position, Py_ssize_t block, bint is_first) noexcept nogil
     cdef double block_energy(self, const double* position) noexcept nogil
     cdef void release(self, const double* position) noexcept nogil

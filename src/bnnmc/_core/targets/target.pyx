@@ -69,6 +69,9 @@ cdef class Target:
     cdef void leave(self, double* position) noexcept nogil:
         """The inverse of `enter`."""
 
+    cdef void arrive(self, double* state) noexcept nogil:
+        """A trajectory's end was accepted: move whatever else its coordinates took along."""
+
     cdef double focus(self, const double* position, Py_ssize_t block, bint is_first) noexcept nogil:
         """Prepare for changes to one block alone, and give the energy.
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.cli.digits import rounded_chances, with_supported_digits
+from bnnmc.cli.future import future_rows
 from bnnmc.cli.kept_columns import kept_columns, set_column
 from bnnmc.cli.messages import counted, in_table_terms, listed, warn
 from bnnmc.cli.output import check_output, is_workbook, write_table
@@ -44,9 +45,9 @@ def run(args: Namespace) -> None:
             predictions["probability"] = rounded_chances(chances, total_draws(model))
     # A skipped row keeps its place, so that the output still lines up with the table.
     predictions = predictions.reindex(table.cells.index)
-    if args.keep_columns:
+    if args.keep_columns or args.ahead:
         kept = kept_columns(table, rows.select_dtypes(float), is_workbook(args.output))
-        for j, value in fixed.items():
+        for j, value in fixed.items() if args.keep_columns else ():
             set_column(kept, inputs.columns[j], value, table.cells.index)
         if clashes := kept.columns.intersection(predictions.columns).tolist():
             warn(f"{table.source} already has predictions, such as {clashes[0]!r}: replaced them")
@@ -63,7 +64,10 @@ def _read_inputs(
         Unused(column.name, "it is set", 0) if j in fixed else column
         for j, column in enumerate(input_columns(model))
     ]
-    if args.table is not None:
+    if args.ahead is not None:
+        table, inputs = future_rows(args, model, fixed)
+        rows = inputs.iloc[:, :0]
+    elif args.table is not None:
         table, rows, inputs = read_inputs(args, args.table, model, columns, every_row=True)
     elif used := used_names(model, columns):
         raise ValueError(
@@ -82,7 +86,8 @@ def _warn_of_far_rows(
 ) -> None:
     columns, cells = input_columns(model), model._cells(inputs)
     training = model._fitted.extremes
-    far = far_cells(columns, training, cells, FAR)
+    fitted = model._fitted.model
+    far = far_cells(columns, training, fitted.extrapolated(cells), FAR)
     if far.any():
         row, j = np.argwhere(far)[0]
         place = "--set" if j in fixed else table.place(inputs.index[row])

@@ -7,13 +7,14 @@ from bnnmc.cli.checkpoints import kept_fits
 from bnnmc.cli.cross_validation import validate
 from bnnmc.cli.extras import require
 from bnnmc.cli.messages import show
-from bnnmc.cli.options import FIELD_OPTIONS
+from bnnmc.cli.options import FIELD_OPTIONS, ROLES
 from bnnmc.cli.output import write_page
 from bnnmc.cli.overwriting import check_page_output
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.report.sections import report_page
 from bnnmc.cli.request import MODEL_PARAMETERS, requested_estimator, running_parameters
+from bnnmc.cli.roles import FOLD_ROLES
 from bnnmc.cli.saved_network import load_to_predict
 from bnnmc.cli.scores import verdict_lines
 from bnnmc.cli.splitting import requested_folds, stored_keys, table_and_keys
@@ -53,14 +54,8 @@ def _fitted(model: Network, data: TableRows, checkpoints: Path | None) -> Networ
 def _from_model_file(args: Namespace) -> tuple[Network, TableRows]:
     if args.table == "-" or Path(args.table).suffix.lower() in TABLE_SUFFIXES:
         raise ValueError(f"{args.table} is a table, so name what to predict with --target COL")
-    for option in (
-        *MODEL_PARAMETERS,
-        "ignore",
-        "categorical",
-        "monotone",
-        "exposure",
-        *FIELD_OPTIONS,
-    ):
+    of_columns = "ignore", "categorical", "ordered", "monotone", *FIELD_OPTIONS
+    for option in (*MODEL_PARAMETERS, *of_columns, *(r for r in ROLES if r not in FOLD_ROLES)):
         if getattr(args, option) not in (None, []):
             raise ValueError(f"--{option} is for a table with --target: a model file has its own")
     model = load_to_predict(args.table).set_params(**running_parameters(args))

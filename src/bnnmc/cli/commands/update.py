@@ -65,7 +65,8 @@ def _new_rows(args: Namespace, model: Network, notes: TableNotes) -> TableRows:
     # A model that was itself fitted with --no-header has the names that such a table gets.
     by_name = has_names and (stated.has_header or set(targets) <= set(table.names))
     notes = with_format(notes, args.table, stated)
-    expected = Expected(input_columns(model), inputs, targets, classes, notes, model.categorical)
+    codes = input_columns(model).codes(model.categorical, model.group)
+    expected = Expected(input_columns(model), inputs, targets, classes, notes, codes)
     remembered = None if args.uncensored else notes.field_options
     observed = FieldColumns.find(table, field_options(args), remembered)
     return further_rows(table, expected, by_name, observed, requested_skip(args))

@@ -1,4 +1,4 @@
-"""Targets that are only bounds: cells such as <0.05, and rows that another column marks.
+"""Targets that are only bounds: cells such as <0.05 or ND, and rows that another column marks.
 
 A side is 1 where the truth is above the recorded value, -1 where it is below, and 0 where it is it.
 """
@@ -11,12 +11,12 @@ from itertools import cycle
 import pandas as pd
 
 from bnnmc.cli.messages import counted, warn
-from bnnmc.cli.reading.cells import Cell
 from bnnmc.cli.reading.markers import Marker, marked_sides
 from bnnmc.cli.reading.table import Table
-from bnnmc.cli.reading.values import ValueReader
+from bnnmc.cli.reading.values import ValueReader, naming_lines
+from bnnmc.data.parsing import limits
 from bnnmc.data.parsing.kinds import kind_of
-from bnnmc.data.parsing.numbers import Bound, as_bound, is_number
+from bnnmc.data.parsing.numbers import is_number
 
 
 def without_bounds(
@@ -26,30 +26,22 @@ def without_bounds(
     sides = {}
     for column in targets:
         cells = table.cells[column]
-        bounds = {line: bound for line, cell in cells.items() if (bound := as_bound(cell))}
+        is_bound = cells.map(limits.is_bound).astype(bool)
         # Bounds alone, or among words, are the names of classes: <5, 5 to 10, >10.
-        if not bounds or not (are_numbers or any(map(is_number, cells))):
+        if not is_bound.any() or not (are_numbers or any(map(is_number, cells))):
             continue
-        bare = replace(table, cells=table.cells.copy())
-        bare.cells[column] = _bare_cells(cells, bounds)
-        if are_numbers or kind_of(bare.cells[column], may_be_codes=False) == "number":
-            own = pd.Series({line: bound.side for line, bound in bounds.items()})
-            table, sides[column] = bare, own.reindex(cells.index, fill_value=0)
-            line, name = min(bounds), shlex.quote(table.names[column])
-            warn(
-                f"{table.place(line, column)}: took {counted(len(bounds), 'cell')} "
-                f"like {cells[line]!r} as censored; for classes, pass --categorical {name}"
-            )
+        if not are_numbers and kind_of(cells.mask(is_bound, "1"), may_be_codes=False) != "number":
+            continue
+        table = replace(table, cells=table.cells.copy())
+        with naming_lines(table, column):
+            table.cells[column], sides[column] = limits.without_bounds(cells)
+        line, name = is_bound.idxmax(), shlex.quote(table.names[column])
+        limit = f", below {table.cells[column][line]}" * limits.is_non_detect(cells[line])
+        warn(
+            f"{table.place(line, column)}: took {counted(is_bound.sum(), 'cell')} "
+            f"like {cells[line]!r} as censored{limit}; for classes, pass --categorical {name}"
+        )
     return table, sides
-
-
-def _bare_cells(cells: pd.Series, bounds: Mapping[int, Bound]) -> pd.Series:
-    bare: dict[int, Cell] = cells.to_dict() | {line: b.number for line, b in bounds.items()}
-    if all(str(cell).removeprefix("-").isdecimal() for cell in filter(is_number, bare.values())):
-        # Among whole numbers, 5 or more is more than 4.
-        for line, (side, number, inclusive) in bounds.items():
-            bare[line] = str(int(number) - side * inclusive)
-    return pd.Series(bare, dtype=object)
 
 
 def with_markers(

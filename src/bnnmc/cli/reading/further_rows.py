@@ -1,6 +1,7 @@
 """The rows to add to a fitted model: a table's columns matched to its inputs and targets."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ class Expected(NamedTuple):
     target_names: list[str]
     classes: list[Label] | None
     notes: TableNotes
-    categorical: object = None  # the estimator's setting
+    codes: Collection[int] = ()  # the inputs that its settings declare to be labels
 
 
 def further_rows(
@@ -62,7 +63,7 @@ def further_rows(
         if not isinstance(known, Unused):
             values[name] = reader.like(column, known)
         elif known.is_empty:
-            is_code = j in expected.inputs._positions(expected.categorical, "categorical")
+            is_code = j in expected.codes
             kind = "category" if is_code else reader.kind(column)
             values[name] = read_column(reader, column, kind, is_code)
         else:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
 from bnnmc.cli.messages import warn
@@ -13,9 +14,12 @@ from bnnmc.cli.reading.field_columns import FieldColumns, FieldOptions, at_lines
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.reading.values import NEVER_CALCULATED, Skip, ValueReader
+from bnnmc.data.columns.category import Category
 from bnnmc.data.columns.missing_values import MissingValues
 from bnnmc.data.fields import observe
 from bnnmc.data.parsing.kinds import NOUNS
+from bnnmc.data.parsing.numbers import either_reading
+from bnnmc.data.parsing.words import is_missing_label
 from bnnmc.data.targets import without_sentinel_targets
 
 KEEP_ALL = Skip()
@@ -29,12 +33,16 @@ class Roles:
     monotone: Sequence[tuple[str, int]] = ()
     fields: FieldOptions = field(default_factory=dict)
     missing_values: MissingValues = "auto"
+    groups: Sequence[str] = ()
+    order: Sequence[str] = ()  # of the target's classes
 
 
 def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRows:
     targets = list(dict.fromkeys(map(table.find, roles.targets)))
     ignored = {column for name in roles.ignored for column in table.find_all(name)}
     declared = set(map(table.find, roles.categorical))
+    declared |= set(targets if roles.order else ())
+    declared |= {c for c in map(table.find, roles.groups) if _holds_codes(table, c)}
     if both := ignored.intersection(targets):
         raise ValueError(f"{table.names[both.pop()]!r} is given to both --target and --ignore")
     observed = FieldColumns.find(table, roles.fields)
@@ -50,6 +58,8 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRow
     has_classes = kinds[targets[0]] == "category"
 
     def read(column: int) -> pd.Series:
+        if roles.order and column in targets:
+            return _ordered_classes(reader, column, list(roles.order))
         return read_column(reader, column, kinds[column], column in declared)
 
     of_targets, by_line = observed.read(reader, targets, read, sides, has_classes)
@@ -94,6 +104,22 @@ def read_column(reader: ValueReader, column: int, kind: str, declared: bool = Fa
     if not declared:
         review.check_text(reader.table, column, labels)
     return labels
+
+
+def _holds_codes(table: Table, column: int) -> bool:
+    """Dates and plain numbers go by value, so that 7 and 7.0 are one group."""
+    kind = ValueReader(table).kind(column)
+    known = [cell for cell in table.cells[column] if not is_missing_label(cell)]
+    is_exact = (np.abs(either_reading(pd.Series(known, dtype=object))) < 2**53).all()
+    return kind == "category" or (kind == "number" and not is_exact)
+
+
+def _ordered_classes(reader: ValueReader, column: int, order: list[str]) -> pd.Series:
+    labels = reader.labels(column, as_written=True)
+    codes = pd.Series(Category(column, [*order]).read(labels), labels.index)
+    reader.refuse(column, codes >= len(order), "is not among the classes of --ordered")
+    codes = codes.where(codes < len(order), -1).astype(int)
+    return pd.Series(pd.Categorical.from_codes(codes, order, ordered=True), labels.index)
 
 
 def _input_columns(table: Table, taken: set[int]) -> list[int]:

@@ -20,6 +20,7 @@ from bnnmc.data.parsing.date_numbers import are_dates
 from bnnmc.data.parsing.dates import evident_order, parse_dates
 from bnnmc.data.parsing.kinds import NOUNS, Kind, kind_of
 from bnnmc.data.parsing.labels import as_label, parse_labels
+from bnnmc.data.parsing.limits import ASK_FOR_LIMIT, is_non_detect
 from bnnmc.data.parsing.numbers import either_reading, is_number, parse_numbers
 from bnnmc.data.parsing.times import parse_durations, parse_times
 from bnnmc.data.parsing.values import Ambiguous, Parsed
@@ -108,10 +109,15 @@ class ValueReader:
             cells = cells.map(
                 lambda cell: cell.replace("∞", "inf") if isinstance(cell, str) else cell
             )
-        with self._naming(column):
+        with naming_lines(self.table, column):
             parsed = parse_numbers(cells, self.table.decimal, likely_mark, currency)
         if allow_inf:
             parsed = parsed._replace(unread=parsed.unread & ~np.isinf(parsed.values.to_numpy()))
+        # Dropping such rows would leave only the high values.
+        for line, cell in cells[parsed.unread].items():
+            if is_non_detect(cell):
+                place = self.table.place(line, column)
+                raise ValueError(f"{place}: {cell!r} {ASK_FOR_LIMIT}{if_word}")
         if parsed.currency:
             self._currency[name] = parsed.currency
         if parsed.decimal:
@@ -208,19 +214,11 @@ class ValueReader:
                 f"as they show; in training they were {ORDERS[trained]}"
             )
         likely = self._conventions.day_first if trained is None else lambda: trained
-        with self._naming(column):
+        with naming_lines(self.table, column):
             parsed = parse_dates(cells.rename(own_name), stated, likely, first_year)
         if parsed.day_first is not None:
             self._day_first[name] = parsed.day_first
         return parsed
-
-    @contextmanager
-    def _naming(self, column: int) -> Iterator[None]:
-        try:
-            yield
-        except Ambiguous as error:
-            place = self.table.place(self.table.cells.index[error.row], column)
-            raise ValueError(f"{place}: {error}{HOW_TO_SETTLE[error.convention]}") from None
 
     def _noted(self, column: int, parsed: Parsed, why_unread: Callable[[Cell], str]) -> pd.Series:
         if parsed.remark:
@@ -251,6 +249,15 @@ class ValueReader:
         for line, cell in self.table.cells[column][rows.astype(bool)].items():
             if line not in notes:
                 notes[line] = f"{self.table.place(line, column)}: {why(cell)}"
+
+
+@contextmanager
+def naming_lines(table: Table, column: int) -> Iterator[None]:
+    try:
+        yield
+    except Ambiguous as error:
+        place = table.place(table.cells.index[error.row], column)
+        raise ValueError(f"{place}: {error}{HOW_TO_SETTLE[error.convention]}") from None
 
 
 def _shown(cell: Cell) -> str:

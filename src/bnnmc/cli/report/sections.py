@@ -10,23 +10,31 @@ import bnnmc
 from bnnmc import plot
 from bnnmc.cli.cross_validation import Validation
 from bnnmc.cli.messages import counted
+from bnnmc.cli.options import ROLES
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.report.markup import Image, figure, render
 from bnnmc.cli.report.what_if import what_if_panel
 from bnnmc.cli.scores import class_score, number_scores, score_table
+from bnnmc.cli.structure import treatment_contrasts, variance_table
 from bnnmc.data.fields import Kind, of_kind
 from bnnmc.data.notices import muted
+from bnnmc.decisions.measures import has_lifetimes
 from bnnmc.decisions.subject import id_columns
+from bnnmc.model.effects.process import Process
+from bnnmc.model.propensity import Treatment
 from bnnmc.plot._curves import draw_response
+from bnnmc.results.future import needed_columns
 from bnnmc.results.tables import Table
 
 MOST_RESPONSES, MOST_TARGETS, MOST_CLASSES, MOST_CORRELATIONS = 6, 8, 12, 10
+FORECAST_SHARE, MOST_AHEAD = 0.1, 60  # of a series' length; and in steps
 
 
 def report_page(model: Network, found: Validation, source: str) -> str:
     data = found.data
     with muted():  # the figures predict held-out rows, where new levels are to be expected
         sections = _verdict(found) | _errors(found) | _inputs(model, found)
+        structure = _structure(model, found)
     if data.has_classes:
         sections["confusion"] = _confusion(found)
     else:
@@ -41,6 +49,7 @@ def report_page(model: Network, found: Validation, source: str) -> str:
         n_targets=data.y_frame.shape[1],
         what_if=what_if_panel(model, found.level),
         **sections,
+        **structure,
         **_sampling(model),
     )
 
@@ -100,6 +109,28 @@ def _inputs(model: Network, found: Validation) -> dict[str, object]:
     return {"relevance": relevance, "responses": responses}
 
 
+def _structure(model: Network, found: Validation) -> dict[str, object]:
+    fitted, level = model._fitted.model, found.level
+    targets = [] if found.data.has_classes else list(found.data.y_frame)[:MOST_TARGETS]
+    contrasts = [
+        (each.summary(level), figure("Each row's effect", plot.contrast, each, level=level))
+        for each in treatment_contrasts(model)
+    ]
+    forecasts, curves = [], []
+    if (processes := fitted.terms_of(Process)) and not needed_columns(fitted):
+        ahead = max(1, round(processes[-1].length * FORECAST_SHARE))
+        for k, name in enumerate(targets):
+            options = {"ahead": min(ahead, MOST_AHEAD), "output": k, "level": level}
+            forecasts.append(figure(f"A forecast of {name}", plot.forecast, model, **options))
+    if has_lifetimes(fitted):
+        by = next((term.column for term in fitted.terms_of(Treatment)), None)
+        for k, name in enumerate(targets):
+            curve = bnnmc.survival(model, by=by, output=k)
+            curves.append(figure(f"Survival in {name}", plot.survival, curve, level=level))
+    shown = {"contrasts": contrasts, "forecasts": forecasts, "curves": curves}
+    return shown | {"variances": variance_table(model)}
+
+
 def _noise(model: Network, found: Validation) -> Table:
     names, level = list(found.data.y_frame), found.level
     sd, cov = model.posterior_.draws["noise_sd"], model.posterior_.draws["noise_cov"]
@@ -130,7 +161,7 @@ def _confusion(found: Validation) -> Table:
 
 
 def _sampling(model: Network) -> dict[str, object]:
-    shown = ("activation", "prior", "noise", "exposure", "sampler", "random_state")
+    shown = ("activation", "prior", "noise", *ROLES, "sampler", "random_state")
     settings = [
         f"{name}={own}" for name in shown if (own := getattr(model, name, None)) is not None
     ]

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.data.checks import Floats
-from bnnmc.data.columns.category import Category, Ordered, sorted_levels
+from bnnmc.data.columns.category import MAX_CATEGORIES, Category, Ordered, sorted_levels
 from bnnmc.data.columns.column import EMPTY, Column, Unused, accepted, naming_rows, refuse_rows
 from bnnmc.data.columns.date import Date, TimeOfDay
 from bnnmc.data.columns.duration import Duration
-from bnnmc.data.columns.number import Number, holds_numbers
+from bnnmc.data.columns.number import Number, holds_numbers, refuse_non_detects
 from bnnmc.data.parsing.conventions import Conventions
 from bnnmc.data.parsing.date_numbers import are_dates
 from bnnmc.data.parsing.kinds import doubt_of_labels, kind_of
@@ -33,6 +33,12 @@ ROW_NUMBER_NAME = re.compile(
     r"(?i:#|index|idx|n[or]\.?|row[ _.]?(names?|no\.?|nr|num|number)?|unnamed: \d+|(.*[\W_])?id)"
     r"|.*[a-z]I[Dd]"
 )
+SUBJECT_NAME = re.compile(
+    r"(?i:(.*[\W_])?id|id[\W_].*|(subject|subj|patient|participant|person|animal|batch|lot|site"
+    r"|specimen|cluster)[ _.]?(id|no\.?|nr|num|number|code|#)?)|.*[a-z]I[Dd]"
+)
+AMOUNT_NAME = re.compile("(?i)batch|lot")
+FEWEST_SUBJECTS = 5
 
 
 def detect(name: str | int, given: pd.Series, conventions: Conventions, is_code: bool) -> Column:
@@ -61,14 +67,31 @@ def detect(name: str | int, given: pd.Series, conventions: Conventions, is_code:
     return Category(name, sorted_levels(accepted(given, parsed, "a label").dropna()))
 
 
-def reviewed_number(column: Column, cells: Floats, is_alone: bool) -> Column:
-    """Reclassify a numeric column that holds dates or row numbers.
+def reviewed_number(column: Column, cells: Floats, is_amount: bool) -> Column:
+    """Reclassify a numeric column that holds dates; or, unless it `is_amount`, ids or row numbers.
 
     In a table sorted by its target, a row's number leaks the target, and says nothing of new rows.
     """
     if are_dates(cells, str(column.name)):
         return Date.of(column.name, pd.Series(cells), Conventions(pd.DataFrame()))
-    return column if is_alone else as_ids(column, cells) or column
+    return column if is_amount else as_ids(column, cells) or _as_subjects(column, cells) or column
+
+
+def _as_subjects(column: Column, cells: Floats) -> Category | None:
+    """Whole numbers that repeat under the name of an id are labels."""
+    if not SUBJECT_NAME.fullmatch(name := str(column.name)):
+        return None
+    values = np.unique(cells[~np.isnan(cells)])
+    if not FEWEST_SUBJECTS <= len(values) <= MAX_CATEGORIES or (values % 1).any():
+        return None
+    # A bare word may name an amount too, as a batch's size does.
+    is_numbered = np.ptp(values) < SPARSEST_COUNTER * len(values) or not AMOUNT_NAME.fullmatch(name)
+    labels = parse_labels(column.values(cells), as_written=True).values.dropna()
+    return (
+        Category(column.name, sorted_levels(labels))
+        if is_numbered and not _are_ids(labels)
+        else None
+    )
 
 
 def as_ids(column: Column, cells: Floats) -> Unused | None:
@@ -114,6 +137,7 @@ def _other_kind(name: str | int, given: pd.Series, conventions: Conventions) -> 
         return {"time": TimeOfDay(name), "duration": Duration(name)}.get(kind)
     with naming_rows(given):
         parsed = parse_numbers(given, None, conventions.decimal_mark_in_python)
+    refuse_non_detects(given, parsed.unread)
     advice = "correct it, or name the column in categorical="
     is_word = parsed.unread & parsed.values.isna().to_numpy()
     refuse_rows(given, is_word, f"is not a number, unlike most of the column; {advice}")

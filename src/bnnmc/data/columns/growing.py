@@ -46,17 +46,17 @@ def id_columns(columns: Columns, frame: pd.DataFrame) -> Iterator[tuple[np.ndarr
 
 
 def reconsidered(
-    columns: Columns, joined: Joined, frame: pd.DataFrame, categorical: object
+    columns: Columns, joined: Joined, frame: pd.DataFrame, codes: set[int], amounts: set[int]
 ) -> tuple[Columns, Floats]:
     """Decide again, on all the rows, which columns are used. Returns them and their cells."""
-    codes, conventions = columns._positions(categorical, "categorical"), Conventions(frame)
+    conventions = Conventions(frame)
     found, cells = [*columns], joined.rows.X.copy()
     for j, column in enumerate(columns):
         if isinstance(column, Unused):
             given = _all_values(column, frame.iloc[:, j], joined)
             found[j] = _judged_again(column, given, conventions, j in codes)
             cells[:, j] = found[j].read(given)
-        elif len(columns) > 1 and (ids := as_ids(column, cells[:, j])):
+        elif len(columns) > 1 and j not in amounts and (ids := as_ids(column, cells[:, j])):
             found[j], cells[:, j] = ids, np.nan
     return Columns(found), cells
 
@@ -107,7 +107,7 @@ def _judged_again(
     with muted():
         found = detect(column.name, given, conventions, is_code)
         if found.kind == "number":
-            found = reviewed_number(found, found.read(given), is_alone=False)
+            found = reviewed_number(found, found.read(given), is_amount=False)
     if found.kind == "number" and not column.is_empty:  # as when each file numbers its rows anew
         return replace(column, labels=None)
     if column.labels is not None or column.is_empty:

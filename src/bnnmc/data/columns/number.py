@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats, as_numbers
 from bnnmc.data.columns.column import Column, accepted, naming_rows, refuse_rows
 from bnnmc.data.parsing.conventions import Conventions
+from bnnmc.data.parsing.limits import ASK_FOR_LIMIT, is_non_detect
 from bnnmc.data.parsing.numbers import MARKS, parse_numbers
 from bnnmc.data.stored import require
 
@@ -47,6 +49,12 @@ def holds_numbers(given: pd.Series) -> bool:
     return pd.api.types.infer_dtype(given) in INFERRED
 
 
+def refuse_non_detects(given: pd.Series, unread: NDArray[np.bool_], argument: str = "X") -> None:
+    is_missed = unread.copy()
+    is_missed[unread] = given[unread].map(is_non_detect).astype(bool)
+    refuse_rows(given, is_missed, ASK_FOR_LIMIT, argument)
+
+
 def read_numbers(
     given: pd.Series,
     decimal: str | None,
@@ -63,5 +71,6 @@ def read_numbers(
             parsed = parse_numbers(given, decimal, conventions.decimal_mark_in_python, currency)
         # Infinity has a message of its own.
         parsed = parsed._replace(unread=parsed.unread & parsed.values.isna().to_numpy())
+        refuse_non_detects(given, parsed.unread, argument)
         given = accepted(given, parsed, "a number", argument)
     return as_numbers(argument, given.to_frame(), allow_nan=True)[:, 0]

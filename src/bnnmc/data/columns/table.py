@@ -1,6 +1,6 @@
 """All the columns of a table together."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from difflib import get_close_matches
 from numbers import Integral
@@ -74,16 +74,20 @@ class Columns:
         categorical: Iterable[Reference] | Reference | None = None,
         *,
         missing_values: MissingValues = "auto",
+        groups: object = None,
+        amounts: Mapping[str, object] | None = None,
     ) -> tuple[Self, Floats]:
         """How X's columns are read, and its cells. Notes the columns on the estimator.
 
-        `categorical` names columns whose values are codes.
+        `categorical` and `groups` name columns whose values are codes. `amounts` has, by setting,
+        those whose numbers are not, whatever their names suggest.
         """
         frame = open_table(X)
         check_names(estimator, frame, reset=True)
         names = list(getattr(estimator, "feature_names_in_", range(frame.shape[1])))
         columns = cls(map(Number, names))
-        codes, conventions = columns._positions(categorical, "categorical"), Conventions(frame)
+        codes, conventions = columns.codes(categorical, groups), Conventions(frame)
+        kept = {j for name, own in (amounts or {}).items() for j in columns.positions(own, name)}
         for j in sorted(codes.union(np.flatnonzero(~_is_numeric(frame)).tolist())):
             columns._columns[j] = detect(names[j], frame.iloc[:, j], conventions, j in codes)
         cells = columns._cells(frame)
@@ -93,7 +97,9 @@ class Columns:
             if column.kind != "unused" and np.isnan(cells[0, j]) and np.isnan(cells[:, j]).all():
                 columns._columns[j] = empty(names[j], len(cells))
             elif column.kind == "number":
-                found = reviewed_number(column, cells[:, j], is_alone=len(columns) == 1)
+                found = reviewed_number(
+                    column, cells[:, j], is_amount=len(columns) == 1 or j in kept
+                )
                 if found is not column:
                     columns._columns[j], cells = found, cells.copy()
                     cells[:, j] = found.read(pd.Series(cells[:, j], name=names[j]))
@@ -201,15 +207,18 @@ class Columns:
             problem = f"X has no such column, only {listed(names, 20)}"
         raise ValueError(f"{setting} names {reference!r}, but {problem}")
 
-    def _positions(self, references: object, setting: str) -> set[int]:
+    def codes(self, categorical: object, groups: object) -> set[int]:
+        return {*self.positions(categorical, "categorical"), *self.positions(groups, "group")}
+
+    def positions(self, references: object, setting: str) -> tuple[int, ...]:
         """The positions from one reference, several, or a mask with an entry for each column."""
         if references is None:
-            return set()
+            return ()
         is_one = isinstance(references, str) or not isinstance(references, Iterable)
         each = [references] if is_one else list(references)  # type: ignore[call-overload]
         if len(each) == len(self) and all(isinstance(one, bool | np.bool_) for one in each):
-            return {j for j, chosen in enumerate(each) if chosen}
-        return {self.position(one, setting) for one in each}
+            return tuple(j for j, chosen in enumerate(each) if chosen)
+        return tuple(dict.fromkeys(self.position(one, setting) for one in each))
 
     @classmethod
     def of_categories(

@@ -1,5 +1,6 @@
 """A table's encoding: all its features, their scaling, and what stands in for missing cells."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -47,23 +48,33 @@ class Encoding:
     def n_effects(self) -> int:
         return sum(feature.n_effects for feature in self.features)
 
-    def encode(self, cells: Floats, training: bool = False) -> tuple[Floats, Lookups | None]:
+    def encode(
+        self, cells: Floats, training: bool = False, treatments: Sequence[int] = ()
+    ) -> tuple[Floats, Lookups | None]:
         """The inputs' means, and the random terms added to them.
 
-        Missing cells of `training` rows are parameters that the chains sample.
+        Missing cells of `training` rows are parameters that the chains sample. Those of new rows
+        do not depend on `treatments`, so that setting one changes nothing else.
         """
         inputs = self.scaling.standardize(raw_inputs(self.features, cells))
         for feature, lines in self._ranks:  # an unseen level's code is not a rank
             inputs[cells[:, feature.column] >= self.n_levels[feature.column], lines[0]] = np.nan
-        unknown, parts = np.isnan(inputs), self._effects(cells)
+        held = [] if training else list(treatments)
+        # The cells that seed a row's random values. A monotone column must not change them.
+        keys = np.delete(cells, held + [f.column for f in self.features if f.sign], axis=1)
+        unknown, parts = np.isnan(inputs), self._effects(cells, keys)
         if unknown.any():
             rows = np.flatnonzero(unknown.any(axis=1))
-            inputs[rows], sds = self.imputation.conditional(inputs[rows])
+            clues = np.where(np.isin(self._input_columns, held), np.nan, inputs[rows])
+            means, sds = self.imputation.conditional(clues)
+            inputs[rows] = np.where(unknown[rows], means, inputs[rows])
             parts += self._unseen_levels(cells, inputs)
-            parts += self._missing_cells(cells[rows], rows, unknown[rows], sds, training)
+            parts += self._missing_cells(
+                cells[rows], rows, unknown[rows], sds, None if training else keys[rows]
+            )
         return inputs, Lookups.joined(parts)
 
-    def _effects(self, cells: Floats) -> list[Lookups]:
+    def _effects(self, cells: Floats, keys: Floats) -> list[Lookups]:
         parts, first = [], 0
         for feature, lines in zip(self.features, self.spans, strict=True):
             if isinstance(feature, Embedding):
@@ -72,7 +83,7 @@ class Encoding:
                 starts = first + np.nan_to_num(levels).astype(np.int64) * len(lines)
                 indices = starts + np.arange(len(lines))
                 if np.isnan(levels).any():  # rows share an unseen level, but not a missing cell
-                    by_row = made_up(self._row_keys(cells), lines)
+                    by_row = made_up(keys, lines)
                     new = np.where(np.isnan(own), by_row, made_up(own, lines))
                     indices = np.where(np.isnan(levels), new, indices)
                 parts.append(Lookups.of(np.arange(len(cells)), lines, indices, len(lines) ** -0.5))
@@ -85,7 +96,7 @@ class Encoding:
         for feature, lines in zip(self.features, self.spans, strict=True):
             if n_levels := self.n_levels[feature.column]:
                 rows = np.flatnonzero(cells[:, feature.column] >= n_levels)
-                if len(rows) and not feature.n_effects and feature.kind != "flag":
+                if len(rows) and not feature.n_effects and feature.kind not in ("flag", "constant"):
                     inputs[rows[:, None], lines] = self.imputation.spread.center[lines]
                     sds = len(lines) ** -0.5 / self.scaling.scale[lines]
                     sds = self.imputation.spread.scale[lines] if feature.is_numeric else sds
@@ -94,9 +105,15 @@ class Encoding:
         return parts
 
     def _missing_cells(
-        self, cells: Floats, rows: Indices, unknown: NDArray[np.bool_], sds: Floats, training: bool
+        self,
+        cells: Floats,
+        rows: Indices,
+        unknown: NDArray[np.bool_],
+        sds: Floats,
+        keys: Floats | None,
     ) -> list[Lookups]:
-        columns = np.repeat([f.column for f in self.features], [f.width for f in self.features])
+        """Training rows have no `keys`."""
+        columns = self._input_columns
         # A column's numeric inputs share one random value, indexed by the first of them.
         numbers, firsts = np.arange(len(columns)), dict[int, int]()
         for feature, lines in zip(self.features, self.spans, strict=True):
@@ -105,16 +122,16 @@ class Encoding:
         which, lines = np.nonzero(
             unknown & np.isnan(cells)[:, columns] & ~np.isin(columns, self.filled)
         )
-        if training:
+        if keys is None:
             order = np.unique(which * len(columns) + numbers[lines], return_inverse=True)[1]
             indices = self.n_effects + order
         else:
-            indices = made_up(self._row_keys(cells), numbers)[which, lines]
+            indices = made_up(keys, numbers)[which, lines]
         return [Lookups(rows[which], lines, indices, sds[which, lines])]
 
-    def _row_keys(self, cells: Floats) -> Floats:
-        """The cells that seed a row's random values. A monotone column must not change them."""
-        return np.delete(cells, [each.column for each in self.features if each.sign], axis=1)
+    @cached_property
+    def _input_columns(self) -> Indices:
+        return np.repeat([f.column for f in self.features], [f.width for f in self.features])
 
     def describe(self, column: int, has_gaps: bool) -> str:
         """In words, for `inputs_`."""

@@ -251,6 +251,20 @@ class Embedding(Feature):
 
 
 @dataclass(frozen=True)
+class Constant(Feature):
+    """An input of 0, for a network whose table has no other: all its columns have roles."""
+
+    kind = "constant"
+    fixed_scale = 1.0
+
+    def inputs(self, cells: Floats) -> Floats:
+        return np.zeros(cells.shape)
+
+    def __str__(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True)
 class Flag(Feature):
     """Whether the cell is missing, which may itself say something."""
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from bnnmc._core.likelihoods import counts
+from bnnmc._core.likelihoods.likelihood import Likelihood
 from bnnmc._core.network.perceptron import Network
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset
@@ -54,7 +55,7 @@ class NegativeBinomial(Distribution, Parameters):
     def refusal(self, kind: Kind) -> str | None:
         return "cannot be used with negative binomial counts, as under exposure="
 
-    def core(self, network: Network, latent: Dataset) -> counts.NegativeBinomial:
+    def core(self, network: Network, latent: Dataset) -> Likelihood:
         # An impossible value gets some count here, and its log probability from the Jacobian.
         values = np.floor(np.clip(latent_ends(latent)[1], 0, LARGEST_COUNT))
         return counts.NegativeBinomial(network, values, latent.weights, self.prior_scale)
@@ -115,8 +116,9 @@ class CountMixture(ScaleMixture):
         """A galloping search from the quantile of a gamma with the same mean and variance."""
         mean, variance = spread(self.means.T, self.weights)
         variance += self.scales**2 @ self.weights
-        guesses = special.gammaincinv(mean**2 / variance, levels[:, None]) * variance / mean
-        tried = np.minimum(np.round(guesses), LARGEST_COUNT)
+        with np.errstate(invalid="ignore"):  # no trials give no successes
+            guesses = special.gammaincinv(mean**2 / variance, levels[:, None]) * variance / mean
+        tried = np.minimum(np.round(np.nan_to_num(guesses)), LARGEST_COUNT)
         low, high, step = np.full(tried.shape, -1.0), np.full(tried.shape, LARGEST_COUNT), 1.0
         while (is_open := high - low > 1).any():
             level, row = is_open.nonzero()
@@ -134,11 +136,13 @@ class CountMixture(ScaleMixture):
         pairs, which = np.unique(np.column_stack([y, rows]), axis=0, return_inverse=True)
         found, n = np.empty(len(pairs)), len(self.means)
         for start in range(0, len(pairs), n):  # so that memory does not grow with the levels
-            values, own = pairs[start : start + n, :1], pairs[start : start + n, 1].astype(np.intp)
-            found[start : start + n] = (
-                _cdf(values, self.means[own], self.scales[own]) @ self.weights
-            )
+            values, own = pairs[start : start + n].T
+            found[start : start + n] = self._cdfs(values, own.astype(np.intp)) @ self.weights
         return found[which.ravel()]
+
+    def _cdfs(self, y: Floats, rows: NDArray[np.intp]) -> Floats:
+        """(row, draw)."""
+        return _cdf(y[:, None], self.means[rows], self.scales[rows])
 
 
 def _sizes_and_chances(means: Floats, sds: Floats) -> tuple[Floats, Floats]:

@@ -77,14 +77,12 @@ class LocationScale(Distribution):
             errors = variances if "errors" in latent.fields else None
             return elliptical.Noise(network, prior.core(), y, weights, errors, df)
         entry, is_known = latent.fields.get("entry"), prior.known_sd is not None
-        if entry is not None and self.is_heteroscedastic:
-            raise ValueError("entry needs Gaussian, Student or Laplace noise of one size")
         is_half_normal = is_known or (tuple(prior.gamma) == HALF_NORMAL and not prior.jeffreys)
-        if self.standard == NORMAL and is_half_normal and entry is None:
+        if self.standard == NORMAL and is_half_normal:
             variances += 0 if is_known else prior.floor**2
             units = np.ones(prior.size)
             one_normal = 1, units, FURTHEST * units, np.zeros((0, 2)), 1.0, is_known
-            return LatentMixture(network, lower, upper, variances, weights, *one_normal)
+            return LatentMixture(network, lower, upper, variances, weights, *one_normal, entry)
         rows = lower, upper, variances, weights
         return IntervalNoise(network, prior.core(), *rows, self.standard.name, df, entry)
 

@@ -52,13 +52,14 @@ class NormalMixture(Distribution, Parameters):
         return self.n_components == 1
 
     def refusal(self, kind: Kind) -> str | None:
-        return "needs Gaussian, Student or Laplace noise" if kind is Kind.TRUNCATION else None
+        return None
 
     def core(self, network: Network, latent: Dataset) -> LatentMixture:
         lower, upper, variances = core_intervals(latent)
         variances += self.floors**2
         shape = self.n_components, self.spreads, self.ceilings, self.priors, self.gain
-        return LatentMixture(network, lower, upper, variances, latent.weights, *shape, False)
+        entry = latent.fields.get("entry")
+        return LatentMixture(network, lower, upper, variances, latent.weights, *shape, False, entry)
 
     @property
     def free(self) -> NDArray[np.bool_]:

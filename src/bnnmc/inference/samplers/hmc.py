@@ -98,6 +98,9 @@ class Trajectories(Moves):
     n_flips: int = 0  # Metropolis changes of sign, for weights under the Jeffreys prior
     descent_share: float = 0  # of warm-up, which is stochastic gradient descent at this rate
     learning_rate: float = 0
+    # The rounds of the random effects, and the share of each one's parameters that a round moves.
+    effect_rounds: int = 1
+    slice_share: float = 1
 
     def __str__(self) -> str:
         extras = {
@@ -114,6 +117,11 @@ class Trajectories(Moves):
             target.add_reparameterization(model.rows.X, model.rows.weights)
         target.has_kronecker_metric = self.kronecker
         target.n_stretches, target.n_flips = self.n_stretches, self.n_flips
+        if target.effects is not None:
+            target.effects.n_rounds, target.effects.slice_share = (
+                self.effect_rounds,
+                self.slice_share,
+            )
         counts = self.fewest_steps, self.most_steps
         steps = self.length, self.step, self.jitter, self.target_accept
         jumps = _unit_jumps(model, target) if self.jump_steps else None

@@ -39,6 +39,14 @@ class Groups(NamedTuple):
     numbers: Positions  # of each row
     columns: tuple[int, ...]  # that identify the groups; none for copies
 
+    @classmethod
+    def labelled_by(cls, table: Table, column: int) -> "Groups":
+        """A row without a label stands alone."""
+        own = np.where(
+            np.isnan(table.X[:, column]), -1 - np.arange(len(table)), table.codes[:, column]
+        )
+        return cls(numbered(own), (column,))
+
     @property
     def n_groups(self) -> int:
         return int(self.numbers.max()) + 1
@@ -105,9 +113,7 @@ def _candidates(table: Table) -> list[Groups]:
     for j in np.flatnonzero(table.n_values < len(table)).tolist():
         codes = table.codes[:, j]
         if table.is_named_id(j) and table.n_values[j] >= FEWEST_NAMED_GROUPS:
-            # A row without an id stands alone.
-            own = np.where(np.isnan(table.X[:, j]), -1 - np.arange(len(table)), codes)
-            named.append(Groups(numbered(own), (j,)))
+            named.append(Groups.labelled_by(table, j))
         elif table.n_values[j] >= FEWEST_GROUPS and np.bincount(codes).max() < len(table) / 2:
             others.append(Groups(codes, (j,)))
     if _is_designed(table):

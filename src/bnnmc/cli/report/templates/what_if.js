@@ -17,6 +17,7 @@ const unpack = (text) =>
 const data = JSON.parse(document.currentScript.previousElementSibling.textContent);
 for (const matrix of [...data.layers, data.linear]) matrix.weights = unpack(matrix.weights);
 for (const control of data.controls) control.inputs = unpack(control.inputs);
+if (data.effects) data.effects.values = unpack(data.effects.values);
 
 // From the controls to a distribution.
 
@@ -60,7 +61,21 @@ function outputsOf(draw, stops) {
     values = times(depth ? values.map(ACTIVATIONS[data.activation]) : values, layer, draw);
   });
   const direct = times(inputs, data.linear, draw);
-  return values.map((value, k) => value + (direct[k] ?? 0));
+  const effects = data.effects ? effectsOf(draw, stops) : [];
+  return values.map((value, k) => value + (direct[k] ?? 0) + (effects[k] ?? 0));
+}
+
+function effectsOf(draw, stops) {
+  const { controls, width, values } = data.effects;
+  const place = controls.reduce((at, c) => at * data.controls[c].labels.length + stops[c], draw);
+  return values.subarray(place * width, (place + 1) * width);
+}
+
+function chancesOf(outputs, draw) {
+  if (!data.cutpoints) return softmax(outputs.length > 1 ? outputs : [0, ...outputs]);
+  const [location, logScale] = outputs, edges = [-Infinity, ...data.cutpoints[draw], Infinity];
+  const below = edges.map((edge) => ACTIVATIONS.logistic((edge - location) * Math.exp(-logScale)));
+  return data.ranks.map((rank) => below[rank + 1] - below[rank]);
 }
 
 function mixtureOf(target, outputs) {
@@ -172,7 +187,7 @@ function showNumber(target, outputs) {
 }
 
 function showClasses(outputs) {
-  const draws = outputs.map((logits) => softmax(logits.length > 1 ? logits : [0, ...logits]));
+  const draws = outputs.map(chancesOf);
   const found = data.classes.map((name, k) => ({ name, chance: sum(draws, (p) => p[k]) / data.draws }));
   if (found.length > MOST_CLASSES) found.sort((a, b) => b.chance - a.chance).length = MOST_CLASSES;
   const rows = found.map(({ name, chance }) =>

@@ -1,0 +1,1 @@
+"""Random effects: of groups, and of processes in time."""

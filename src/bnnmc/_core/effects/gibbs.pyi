@@ -1,0 +1,3 @@
+class Effects:
+    n_rounds: int
+    slice_share: float

@@ -1,0 +1,1 @@
+"""Random effects: terms whose values are sampled, for groups and in time."""
