@@ -49,9 +49,14 @@ def _values(model, table: Table, test: np.ndarray) -> dict:
     if table.censored is not None:
         return {"log-likelihood": predictive.logpdf(y, censored=table.censored[test])}
     quantiles = predictive.quantile(LEVELS)
+    is_negative = (quantiles[4:6].mean(axis=0) < 0) & (table.y.min() >= 0)
+    return of_quantiles(quantiles, y) | {"negative": is_negative}
+
+
+def of_quantiles(quantiles: np.ndarray, y: np.ndarray) -> dict:
+    """Each row's CRPS, and whether its 90% interval holds it."""
     lower, upper = quantiles[4:6].mean(axis=0), quantiles[94:96].mean(axis=0)
     return {
         "loss": 2 * ((y - quantiles) * (LEVELS[:, None] - (y < quantiles))).mean(axis=0),
         "cover": (lower <= y) & (y <= upper),
-        "negative": (lower < 0) & (table.y.min() >= 0),
     }

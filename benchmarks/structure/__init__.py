@@ -1,0 +1,1 @@
+"""Time, groups, treatments, counts, ordered classes and lifetimes, on simulated tables."""
