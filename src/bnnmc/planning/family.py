@@ -91,8 +91,10 @@ def choose_family(
         reasons["transformation"] = "the errors are known in the target's own units"
     may_vary = not (settings.shapes_response or model.layout.is_monotone)
     is_real = all(each == REAL for each in stated)
+    # Under late entry, the network could move a component below the entries, where no row sees it.
+    is_constant = noise is None and (model.has_idle_network or rows.has(Kind.TRUNCATION))
     noises = NoiseChoice(
-        start, noise, rows, may_vary and not model.has_idle_network, is_real, defaults, reasons
+        start, noise, rows, may_vary and not is_constant, is_real, defaults, reasons
     )
     if why_plain and is_real and not noises.needs_pilot_for_size:
         return first
