@@ -9,6 +9,7 @@ import pandas as pd
 from bnnmc.cli.messages import counted, listed
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.table_rows import TableRows
+from bnnmc.cli.reading.training import holds_codes
 from bnnmc.cli.reading.values import ValueReader
 from bnnmc.cli.request import requested_data, requested_seed, requested_table
 from bnnmc.cli.roles import has_no_time
@@ -91,12 +92,9 @@ def _key_name(args: Namespace, data: TableRows, names: Collection[str]) -> str |
 
 
 def _labels(table: Table, column: int) -> pd.Series:
-    """Numbers go by value, so that 7 and 7.0 are one group."""
     reader = ValueReader(table)
-    if reader.kind(column) == "number":
-        numbers = reader.numbers(column)
-        if numbers.abs().lt(2**53).all():  # longer codes would lose digits
-            return numbers
+    if reader.kind(column) == "number" and not holds_codes(table, column):
+        return reader.numbers(column)
     return reader.labels(column, as_written=True)
 
 

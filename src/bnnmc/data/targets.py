@@ -22,12 +22,17 @@ def read_targets(y: TableLike, n_rows: int) -> Floats:
     check_given(y)
     array = as_array("y", y)
     if array.dtype.kind in "OUST" and array.ndim in (1, 2) and array.size:
-        frame = pd.DataFrame(array.astype(object), columns=target_names(y), dtype=object)
-        texts = [own.rename(None) if array.ndim == 1 else own for _, own in frame.items()]
+        frame, texts = _as_written(y, array)
         conventions = Conventions(frame)
         numbers = [read_numbers(own, None, conventions, "y") for own in texts]
         y = np.column_stack(numbers).reshape(array.shape)
     return check_targets(y, n_rows, allow_nan=True)
+
+
+def _as_written(y: TableLike, array: np.ndarray) -> tuple[pd.DataFrame, list[pd.Series]]:
+    """The cells as objects, and each column under the name that a message gives it."""
+    frame = pd.DataFrame(array.astype(object), columns=target_names(y), dtype=object)
+    return frame, [own.rename(None) if array.ndim == 1 else own for _, own in frame.items()]
 
 
 def is_text(y: TableLike) -> bool:
@@ -39,9 +44,9 @@ def with_written_bounds(y: TableLike, fields: GivenFields) -> tuple[TableLike, G
     """Cells such as <0.05 or ND become censored numbers. They outrank a given `censored`."""
     if not is_text(y) or (array := as_array("y", y)).ndim not in (1, 2):
         return y, fields
-    frame, found = pd.DataFrame(array.astype(object), columns=target_names(y), dtype=object), []
-    for _, own in frame.items():
-        with naming_rows(own.rename(None) if array.ndim == 1 else own, "y"):
+    (frame, texts), found = _as_written(y, array), []
+    for own in texts:
+        with naming_rows(own, "y"):
             found.append(without_bounds(own))
     bare, sides = (np.column_stack(each) for each in zip(*found, strict=True))
     if not sides.any():

@@ -149,8 +149,9 @@ class Model(Stored):
 
     def extrapolated(self, cells: Floats) -> Floats:
         """With NaN where a far value calls for no warning: in roles, and in a forecast's time."""
-        cells = without_roles(cells, self.terms).copy()
+        cells = without_roles(cells, self.terms)
         for term in self.terms_of(Process):
+            cells = cells.copy()
             cells[term.is_forecast(cells), term.column] = np.nan
         return cells
 

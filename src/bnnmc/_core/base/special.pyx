@@ -1,6 +1,6 @@
 """Special functions that keep their digits far out, and draws from a truncated normal."""
 
-from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, expm1, fmax, log, sqrt
+from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, exp, expm1, fmax, log, sqrt
 
 from bnnmc._core.base.random cimport Stream, normal, uniform
 
@@ -64,3 +64,13 @@ cdef double stirling_remainder(double x) noexcept nogil:
         return series
     series += (shifted - 0.5) * log(shifted) - shifted
     return series - ((x - 0.5) * log(x) - x) - log(product)
+
+
+cdef double half_normal_energy(const double* logs, Py_ssize_t n, double log_scale) noexcept nogil:
+    """Minus the log density of the logarithms of half-normal values."""
+    cdef Py_ssize_t k
+    cdef double total = 0, log_ratio
+    for k in range(n):
+        log_ratio = logs[k] - log_scale
+        total += exp(2 * log_ratio) / 2 - log_ratio + log(M_PI / 2) / 2
+    return total

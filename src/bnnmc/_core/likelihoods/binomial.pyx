@@ -4,11 +4,11 @@ It is written as the binomial's energy plus corrections that vanish with the ext
 no huge log gammas are subtracted.
 """
 
-from libc.math cimport INFINITY, M_PI, exp, fabs, fmax, fmin, isfinite, isnan, log, log1p
+from libc.math cimport INFINITY, exp, fabs, fmax, fmin, isfinite, isnan, log, log1p
 from libc.string cimport memcpy, memset
 
 from bnnmc._core.base.random cimport Stream
-from bnnmc._core.base.special cimport stirling_remainder
+from bnnmc._core.base.special cimport half_normal_energy, stirling_remainder
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
 from bnnmc._core.network.perceptron cimport Network
 
@@ -57,12 +57,7 @@ cdef class BetaBinomial(Likelihood):
         self.reserve(network.n_outputs, 0)
 
     cdef double prior_energy(self) noexcept nogil:
-        cdef Py_ssize_t k
-        cdef double total = 0, log_ratio
-        for k in range(self.n_parameters):
-            log_ratio = self.parameters[k] - self.log_prior_scale
-            total += exp(2 * log_ratio) / 2 - log_ratio + log(M_PI / 2) / 2
-        return total
+        return half_normal_energy(self.parameters, self.n_parameters, self.log_prior_scale)
 
     cdef inline double concentration(self, Py_ssize_t target) noexcept nogil:
         return exp(-2 * fmax(-LARGEST_LOG_S, fmin(LARGEST_LOG_S, self.parameters[target])))

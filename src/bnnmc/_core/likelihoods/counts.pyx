@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, M_PI, exp, expm1, fabs, isfinite, isnan, log, l
 from libc.string cimport memcpy, memset
 
 from bnnmc._core.base.random cimport Stream
-from bnnmc._core.base.special cimport stirling_remainder
+from bnnmc._core.base.special cimport half_normal_energy, stirling_remainder
 from bnnmc._core.likelihoods.likelihood cimport Likelihood
 from bnnmc._core.network.perceptron cimport Network
 
@@ -96,12 +96,7 @@ cdef class NegativeBinomial(Likelihood):
             self.constant += self.targets[k].saturated
 
     cdef double prior_energy(self) noexcept nogil:
-        cdef Py_ssize_t k
-        cdef double total = 0, log_ratio
-        for k in range(self.n_parameters):
-            log_ratio = self.parameters[k] - self.log_prior_scale
-            total += exp(2 * log_ratio) / 2 - log_ratio + log(M_PI / 2) / 2
-        return total
+        return half_normal_energy(self.parameters, self.n_parameters, self.log_prior_scale)
 
     cdef void fill_curvature(self, double* out) noexcept nogil:
         """The Fisher information, mean / (1 + s^2 mean), with each count in place of its mean."""

@@ -42,7 +42,7 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRow
     ignored = {column for name in roles.ignored for column in table.find_all(name)}
     declared = set(map(table.find, roles.categorical))
     declared |= set(targets if roles.order else ())
-    declared |= {c for c in map(table.find, roles.groups) if _holds_codes(table, c)}
+    declared |= {c for c in map(table.find, roles.groups) if holds_codes(table, c)}
     if both := ignored.intersection(targets):
         raise ValueError(f"{table.names[both.pop()]!r} is given to both --target and --ignore")
     observed = FieldColumns.find(table, roles.fields)
@@ -106,8 +106,11 @@ def read_column(reader: ValueReader, column: int, kind: str, declared: bool = Fa
     return labels
 
 
-def _holds_codes(table: Table, column: int) -> bool:
-    """Dates and plain numbers go by value, so that 7 and 7.0 are one group."""
+def holds_codes(table: Table, column: int) -> bool:
+    """Dates and plain numbers go by value, so that 7 and 7.0 are one group.
+
+    Longer codes would lose digits.
+    """
     kind = ValueReader(table).kind(column)
     known = [cell for cell in table.cells[column] if not is_missing_label(cell)]
     is_exact = (np.abs(either_reading(pd.Series(known, dtype=object))) < 2**53).all()

@@ -164,9 +164,7 @@ def _controls(
     depend on that column alone.
     """
     model, names = ensemble.model, input_names(estimator)
-    features = model.encoding.features
-    owners = np.repeat([each.column for each in features], [each.width for each in features])
-    ids = id_columns(estimator)
+    owners, ids = model.encoding.input_columns, id_columns(estimator)
     cells = np.full((max(len(own.cells) for own in stops.values()), len(names)), np.nan)
     for j, each in stops.items():
         cells[:, j] = np.resize(each.cells, len(cells))

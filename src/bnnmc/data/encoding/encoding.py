@@ -60,21 +60,18 @@ class Encoding:
         for feature, lines in self._ranks:  # an unseen level's code is not a rank
             inputs[cells[:, feature.column] >= self.n_levels[feature.column], lines[0]] = np.nan
         held = [] if training else list(treatments)
-        # The cells that seed a row's random values. A monotone column must not change them.
-        keys = np.delete(cells, held + [f.column for f in self.features if f.sign], axis=1)
-        unknown, parts = np.isnan(inputs), self._effects(cells, keys)
+        unknown, parts = np.isnan(inputs), self._effects(cells, held)
         if unknown.any():
             rows = np.flatnonzero(unknown.any(axis=1))
-            clues = np.where(np.isin(self._input_columns, held), np.nan, inputs[rows])
+            clues = np.where(np.isin(self.input_columns, held), np.nan, inputs[rows])
             means, sds = self.imputation.conditional(clues)
             inputs[rows] = np.where(unknown[rows], means, inputs[rows])
             parts += self._unseen_levels(cells, inputs)
-            parts += self._missing_cells(
-                cells[rows], rows, unknown[rows], sds, None if training else keys[rows]
-            )
+            keys = None if training else self._row_keys(cells[rows], held)
+            parts += self._missing_cells(cells[rows], rows, unknown[rows], sds, keys)
         return inputs, Lookups.joined(parts)
 
-    def _effects(self, cells: Floats, keys: Floats) -> list[Lookups]:
+    def _effects(self, cells: Floats, held: list[int]) -> list[Lookups]:
         parts, first = [], 0
         for feature, lines in zip(self.features, self.spans, strict=True):
             if isinstance(feature, Embedding):
@@ -83,7 +80,7 @@ class Encoding:
                 starts = first + np.nan_to_num(levels).astype(np.int64) * len(lines)
                 indices = starts + np.arange(len(lines))
                 if np.isnan(levels).any():  # rows share an unseen level, but not a missing cell
-                    by_row = made_up(keys, lines)
+                    by_row = made_up(self._row_keys(cells, held), lines)
                     new = np.where(np.isnan(own), by_row, made_up(own, lines))
                     indices = np.where(np.isnan(levels), new, indices)
                 parts.append(Lookups.of(np.arange(len(cells)), lines, indices, len(lines) ** -0.5))
@@ -113,7 +110,7 @@ class Encoding:
         keys: Floats | None,
     ) -> list[Lookups]:
         """Training rows have no `keys`."""
-        columns = self._input_columns
+        columns = self.input_columns
         # A column's numeric inputs share one random value, indexed by the first of them.
         numbers, firsts = np.arange(len(columns)), dict[int, int]()
         for feature, lines in zip(self.features, self.spans, strict=True):
@@ -129,8 +126,13 @@ class Encoding:
             indices = made_up(keys, numbers)[which, lines]
         return [Lookups(rows[which], lines, indices, sds[which, lines])]
 
+    def _row_keys(self, cells: Floats, held: list[int]) -> Floats:
+        """The cells that seed a row's random values. A monotone column must not change them."""
+        return np.delete(cells, held + [each.column for each in self.features if each.sign], axis=1)
+
     @cached_property
-    def _input_columns(self) -> Indices:
+    def input_columns(self) -> Indices:
+        """The column that each input comes from."""
         return np.repeat([f.column for f in self.features], [f.width for f in self.features])
 
     def describe(self, column: int, has_gaps: bool) -> str:
