@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.dataset import Dataset
+from bnnmc.data.rounding import FINEST, last_place
 from bnnmc.data.scaling import Scaling
 from bnnmc.families.regression import Regression
 
@@ -14,8 +15,6 @@ from bnnmc.families.regression import Regression
 SLACK = 1.5
 # Nor may it miss by more than this share of the targets' sd.
 LARGEST_MISS = 0.05
-# Values count as rounded to at least this share of their size, as they are in float32.
-FINEST = 1e-6
 # With fewer rows than this beyond the number of targets, some combination is constant by chance.
 SPARE_ROWS = 4
 TELLING_REPEATS = 3  # further rows with the very same targets, such as all zeros, show no more
@@ -61,9 +60,5 @@ def _identities(rows: Dataset) -> Floats:
 
 
 def _rounding_sd(values: Floats) -> float:
-    """From the last decimal place that any of them uses."""
-    size = np.abs(values).max()
-    for place in 10.0 ** (np.floor(np.log10(size)) - np.arange(6)):
-        if np.abs(values - np.round(values / place) * place).max() < FINEST * size / 10:
-            return float(place / 12**0.5)
-    return float(FINEST * 10 * size)
+    place = last_place(values)
+    return place / 12**0.5 if place else float(FINEST * 10 * np.abs(values).max())
