@@ -1,11 +1,11 @@
 """Campaigns with two or three goals: what hypervolume do 60 runs reach, and how soon?
 
-    python -m benchmarks.fronts [PROBLEM ...] [--methods bnnmc botorch sobol] [--seeds 10]
+    python -m benchmarks.fronts [PROBLEM ...] [--methods bnnmc unaided botorch sobol] [--seeds 10]
 
 A campaign starts from 12 Sobol points, the same for each method, and adds 12 batches of 4. Every
-goal is minimised, and both methods are told that results are exact. "botorch" is qLogNEHVI with a
-default Gaussian process for each goal and the true reference point, which bnnmc is not given. It
-needs `pip install botorch`. Each method has one core. Each campaign is added to
+goal is minimised. The methods have one core, and are told that results are exact. They are given
+the reference point too, except "unaided", which is bnnmc without it. "botorch" is qLogNEHVI with a
+default Gaussian process for each goal, and needs `pip install botorch`. Each campaign is added to
 output/fronts.jsonl as it ends, and is not run again.
 """
 
@@ -14,6 +14,7 @@ import json
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,12 +75,14 @@ def hypervolume(Y, reference):
     return sum(d * hypervolume(Y[: i + 1, :-1], reference[:-1]) for i, d in enumerate(depths))
 
 
-def by_network(problem, X, Y, seed):
+def by_network(problem, X, Y, seed, has_limits=True):
     import bnnmc
 
     model = bnnmc.BNNRegressor(noise="none", n_jobs=1, random_state=seed).fit(X, Y)
     goal, bounds = dict.fromkeys(range(Y.shape[1]), "min"), [(0.0, 1.0)] * X.shape[1]
-    return bnnmc.suggest(model, bounds=bounds, n=BATCH, goal=goal, random_state=seed).to_numpy()
+    limits = {k: (None, end) for k, end in enumerate(problem.reference) if has_limits}
+    question = {"bounds": bounds, "goal": goal, "limits": limits}
+    return bnnmc.suggest(model, n=BATCH, random_state=seed, **question).to_numpy()
 
 
 def by_botorch(problem, X, Y, seed):
@@ -113,7 +116,12 @@ def at_random(problem, X, Y, seed):
     return qmc.Sobol(X.shape[1], seed=seed // N_RUNS).fast_forward(len(X)).random(BATCH)
 
 
-METHODS = {"bnnmc": by_network, "botorch": by_botorch, "sobol": at_random}
+METHODS = {
+    "bnnmc": by_network,
+    "unaided": partial(by_network, has_limits=False),
+    "botorch": by_botorch,
+    "sobol": at_random,
+}
 
 
 def campaign(problem, choose, seed):

@@ -20,13 +20,16 @@ from .decisions.effects import Effect as Effect
 from .decisions.effects import effect as effect
 from .decisions.lifetimes import Survival as Survival
 from .decisions.lifetimes import survival as survival
+from .decisions.ranges import Range as Range
 from .decisions.sensitivities import Sensitivity as Sensitivity
 from .decisions.sensitivities import sensitivity as sensitivity
-from .decisions.suggesting import suggest as suggest
 from .estimators.classifier import BNNClassifier as BNNClassifier
 from .estimators.pipelines import predictive as predictive
 from .estimators.regressor import BNNRegressor as BNNRegressor
 from .estimators.sampling import sample as sample
+from .experiments.designs import design as design
+from .experiments.recommending import best as best
+from .experiments.suggesting import suggest as suggest
 from .families.noise import GaussianNoise as GaussianNoise
 from .families.noise import HeteroscedasticNoise as HeteroscedasticNoise
 from .families.noise import LaplaceNoise as LaplaceNoise

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bnnmc.data.checks import Floats, as_array, check_given, check_targets, warn_of_data
+from bnnmc.data.checks import Floats, as_array, check_given, check_targets, count_rows, warn_of_data
 from bnnmc.data.columns.column import naming_rows
 from bnnmc.data.columns.missing_values import MissingValues, blanked, sentinels_of
 from bnnmc.data.columns.number import read_numbers
@@ -12,6 +12,7 @@ from bnnmc.data.frames import TableLike, target_names
 from bnnmc.data.observed import Observed
 from bnnmc.data.parsing.conventions import Conventions
 from bnnmc.data.parsing.limits import without_bounds
+from bnnmc.data.parsing.words import is_failure
 
 # Censored rows that were taken for the exact ones show as this many rows, at least, on one value.
 FEWEST_TIED = 5
@@ -23,6 +24,13 @@ def read_targets(y: TableLike, n_rows: int) -> Floats:
     array = as_array("y", y)
     if array.dtype.kind in "OUST" and array.ndim in (1, 2) and array.size:
         frame, texts = _as_written(y, array)
+        if (is_failed := frame.map(is_failure).to_numpy(bool)).any():
+            warn_of_data(
+                f"y is FAILED in {count_rows(int(is_failed.any(axis=1).sum()))}, where it counts "
+                "as missing. So predictions are for a run that does not fail"
+            )
+            blanked_cells = frame.mask(is_failed).to_numpy().reshape(array.shape)
+            frame, texts = _as_written(y, blanked_cells)
         conventions = Conventions(frame)
         numbers = [read_numbers(own, None, conventions, "y") for own in texts]
         y = np.column_stack(numbers).reshape(array.shape)

@@ -1,1 +1,1 @@
-"""Functions of a fitted network: what drives it, and which experiment to run next."""
+"""Functions of a fitted network: what drives it, and by how much."""

@@ -25,6 +25,9 @@ class Linear(NamedTuple):
     values: Floats
     is_equality: np.ndarray
 
+    def joined(self, other: "Linear") -> "Linear":
+        return Linear(*map(np.concatenate, zip(self, other, strict=True)))
+
 
 def read_constraints(
     rules: Rule | Sequence[Rule] | None, columns: Columns, names: list[str]

@@ -110,7 +110,7 @@ def _simplest_first(fitted: Floats) -> Iterator[Floats]:
 def _checked(
     coefficients: Floats, rows: Floats, errors: Floats
 ) -> tuple[Floats, float, float] | None:
-    """With its roundest value and largest miss, if all rows obey it and chance would not do that."""
+    """With its roundest value and its largest miss, if all rows obey it beyond chance."""
     totals, allowed = rows @ coefficients, errors @ np.abs(coefficients)
     low, high = (totals - allowed).max(), (totals + allowed).min()
     sizes, spread = np.abs(coefficients[coefficients != 0]), (rows * coefficients).std(axis=0).max()

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -19,12 +20,12 @@ DIGITS = 4  # significant digits of a span's width: practical to set, and too fi
 SLACK_WIDTH = 1000
 
 
-def meets(linear: Linear, cells: Floats) -> Mask:
+def meets(linear: Linear, cells: Floats, slack: Floats | float = 0) -> Mask:
     """Whether each row meets the constraints. A missing cell fails any that involves it."""
     used = linear.coefficients.any(axis=0)
     cells, coefficients = cells[:, used], linear.coefficients[:, used]
     excess = cells @ coefficients.T - linear.values
-    allowed = TOLERANCE * (np.abs(cells) @ np.abs(coefficients.T) + np.abs(linear.values))
+    allowed = TOLERANCE * (np.abs(cells) @ np.abs(coefficients.T) + np.abs(linear.values)) + slack
     return np.all(np.where(linear.is_equality, np.abs(excess), excess) <= allowed, axis=1)
 
 
@@ -50,7 +51,10 @@ class Region:
         return np.all(inside, axis=0) & meets(inequalities, cells)
 
     def points(self, n: int, rng: np.random.Generator) -> Floats:
-        """Up to `n` quasi-random points in the region."""
+        """Up to `n` quasi-random points in the region, or all of a grid that has no more."""
+        if math.prod(span.count for span in self.spans) <= n:
+            cells = np.array([*product(*(span.values() for span in self.spans))], float)
+            return cells[meets(self.linear, cells)]
         unit = even_points(n, len(varying(self.spans)), rng)
         return self.allowed(spread(self.spans, unit))
 
@@ -104,10 +108,10 @@ class Region:
 
     def distances(self, cells: Floats, others: Floats) -> Floats:
         """Each row's Chebyshev distance to the nearest of `others`, in span widths, at most 1."""
-        pairwise = cdist(self._unit_positions(cells), self._unit_positions(others), "chebyshev")
+        pairwise = cdist(self.unit_positions(cells), self.unit_positions(others), "chebyshev")
         return pairwise.min(axis=1, initial=1)
 
-    def _unit_positions(self, cells: Floats) -> Floats:
+    def unit_positions(self, cells: Floats) -> Floats:
         """Positions in units of the widths, or codes, for the inputs that vary."""
         positions = cells.copy()
         for j in (varied := varying(self.spans)):

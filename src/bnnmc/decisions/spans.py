@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from numbers import Integral
 from typing import TypeAlias
 
@@ -17,6 +18,7 @@ from bnnmc.data.columns.category import unseen
 from bnnmc.data.decades import Scale
 from bnnmc.data.parsing.times import DAY
 from bnnmc.data.unusual import warn_if_far
+from bnnmc.decisions.ranges import Range
 from bnnmc.estimators.fit import Fit
 
 Bounds: TypeAlias = Mapping[str | int, object] | Sequence[object] | np.ndarray | None
@@ -40,6 +42,22 @@ class Span:
         choices = np.unique(cells)
         scale = Scale.of(choices) if is_ordered else Scale()
         return cls(choices[0], choices[-1], 0, choices, is_ordered, scale)
+
+    @classmethod
+    def of_range(cls, given: Range, usual: Scale) -> "Span":
+        """It ends on its last step. The `usual` scale serves unless one is stated."""
+        scale = usual if given.log is None else Scale(given.low) if given.log else Scale()
+        span = cls(given.low, given.high, given.step or 0, scale=scale)
+        if not span.step:
+            return span
+        last = math.floor((span.high - span.low) / span.step + 1e-9)
+        return replace(span, high=float(span._after(np.array(last))))
+
+    def _after(self, n_steps: Floats) -> Floats:
+        """Rounded, so that three steps of 0.1 are 0.3."""
+        places = (-int(Decimal(repr(float(v))).as_tuple().exponent) for v in (self.low, self.step))
+        cells = self.low + n_steps * self.step
+        return np.round(cells, max(places)) if self.step % 1 or self.low % 1 else cells
 
     @property
     def varies(self) -> bool:
@@ -68,8 +86,12 @@ class Span:
             return np.minimum(self.low + unit * (self.high - self.low), self.high)
         places = np.minimum(np.floor(unit * self.count), self.count - 1)
         if self.choices is None:
-            return self.low + places * self.step
+            return self._after(places)
         return self.choices[places.astype(int)]
+
+    def values(self) -> Floats:
+        """All the cells of a span whose `count` is finite."""
+        return self._after(np.arange(self.count)) if self.choices is None else self.choices
 
     def grid(self, n: int) -> Floats:
         """Up to `n` cells from end to end; or all the choices."""
@@ -81,7 +103,7 @@ class Span:
             own, wanted = self.scale.positions(self.choices), self.scale.positions(cells)
             return self.choices[np.searchsorted((own[1:] + own[:-1]) / 2, wanted)]
         if self.step:
-            cells = self.low + np.round((cells - self.low) / self.step) * self.step
+            cells = self._after(np.round((cells - self.low) / self.step))
         return np.clip(cells, self.low, self.high)
 
     def rounded(self, cell: float, decimals: int) -> float:
@@ -115,12 +137,13 @@ def varying(spans: Sequence[Span]) -> list[int]:
     return [j for j, span in enumerate(spans) if span.varies]
 
 
-def read_bounds(fit: Fit, bounds: Bounds) -> list[Span]:
+def read_bounds(fit: Fit, bounds: Bounds, may_be_new: bool = False) -> list[Span]:
+    """With `may_be_new`, they may name categories that the model has not seen."""
     columns, training = fit.model.columns, fit.model.distinct.X
     spans = [training_span(column, own) for column, own in zip(columns, training.T, strict=True)]
     for j, given in by_position(columns, bounds, "bounds").items():
         if given is not None:
-            spans[j] = _given_span(columns[j], given, spans[j].step, training[:, j])
+            spans[j] = _given_span(columns[j], given, spans[j].step, training[:, j], may_be_new)
     warn_if_far(columns, fit.extremes, np.array([(span.low, span.high) for span in spans]).T)
     return spans
 
@@ -158,8 +181,10 @@ def scale_of(column: Column, cells: Floats) -> Scale:
     return Scale.of(cells) if column.kind in AMOUNTS else Scale()
 
 
-def read_values(column: Column, values: Collection[object], setting: str) -> Floats:
-    """The cells of values that the user gave for one column, all known and none missing."""
+def read_values(
+    column: Column, values: Collection[object], setting: str, may_be_new: bool = False
+) -> Floats:
+    """The cells of values that the user gave for one column, with none missing."""
     where, listed = f"{setting}[{column.name!r}]", list(values)
     if column.kind == "unused":
         raise ValueError(f"{where}: the model leaves this column out")
@@ -170,19 +195,31 @@ def read_values(column: Column, values: Collection[object], setting: str) -> Flo
     if len(cells) == 0 or np.isnan(cells).any():
         kind = {"ordered": "category", "number": "finite number"}.get(column.kind, column.kind)
         raise ValueError(f"{where} must give a {kind} for every value, not {values!r}")
-    if column.categories is not None and cells.max() >= len(column.categories):
+    may_be_new &= column.kind == "category"  # a new level has no place in an order
+    if column.categories is not None and cells.max() >= len(column.categories) and not may_be_new:
         raise ValueError(f"{where}: {unseen(listed[cells.argmax()], column.categories)}")
     return cells
 
 
-def _given_span(column: Column, given: object, step: float, training: Floats) -> Span:
+def listed_values(given: object) -> list[object]:
+    """An entry of `bounds` that is one value or several, as a list."""
+    return [given] if isinstance(given, str) or not isinstance(given, Collection) else list(given)
+
+
+def _given_span(
+    column: Column, given: object, step: float, training: Floats, may_be_new: bool
+) -> Span:
     has_order = column.categories is None
+    if isinstance(given, Range):
+        if column.kind != "number":
+            raise ValueError(f"bounds[{column.name!r}]: a Range needs a column of numbers")
+        return Span.of_range(given, Scale.of_range(given.low, given.high, training))
     if isinstance(given, range) and column.kind == "number" and given:
         low, high = sorted([given[0], given[-1]])
         return Span(low, high, abs(given.step), scale=Scale.of_range(low, high, training))
     if isinstance(given, str) or not isinstance(given, Collection):
-        return Span.among(read_values(column, [given], "bounds"), has_order)
-    cells = read_values(column, given, "bounds")
+        given = [given]
+    cells = read_values(column, given, "bounds", may_be_new)
     if not has_order or len(cells) != 2 or isinstance(given, set | frozenset):
         return Span.among(cells, has_order)
     low, high = cells.tolist()

@@ -20,6 +20,7 @@ from bnnmc.data.stored import Saved, require
 from bnnmc.data.targets import check_censoring_sense, read_targets, without_sentinel_targets
 from bnnmc.estimators.arguments import as_fit_reads, given_rows
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.failures import FAILED_RUNS, noting_failures
 from bnnmc.estimators.roles import Several
 from bnnmc.estimators.settings import OutcomeSetting, stated_noise, stated_outcomes
 from bnnmc.estimators.updating import begin_update
@@ -171,7 +172,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         ----------
         X : table of shape (row, column)
         y : array of shape (row,) or (row, output)
-            NaN where a target is missing.
+            NaN where a target is missing. "FAILED" is missing too, and `suggest` avoids such runs.
         sample_weight : array of shape (row,), optional
             2 is a repeated row, and 0 a dropped one.
         y_err : float, or array of shape (row,) or (row, output), optional
@@ -193,7 +194,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         >>> model.n_features_in_
         1
         """
-        return self._check_plan_sample(X, y, sample_weight, row_fields(locals()))
+        with noting_failures(self, X, y, is_update=False):
+            return self._check_plan_sample(X, y, sample_weight, row_fields(locals()))
 
     def update(
         self,
@@ -229,7 +231,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         >>> model.update([[3]], [1]).input_range_.tolist()
         [[0.0, 3.0]]
         """
-        begin_update(self, X, y, sample_weight, row_fields(locals()), all_new)
+        with noting_failures(self, X, y, is_update=True):
+            begin_update(self, X, y, sample_weight, row_fields(locals()), all_new)
         return self._sample()
 
     def predict(self, X: TableLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
@@ -368,6 +371,12 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     def _own_settings(self, problem: Problem) -> dict[str, Any]:
         outcomes = stated_outcomes(self.outcome, problem.rows, problem.target_names)
         return {"outcomes": outcomes, "noise": stated_noise(self.noise)}
+
+    def _saved_state(self) -> Saved:
+        state = super()._saved_state()
+        if "slim" in state.get("fit_", ()):  # they are as private as the training rows
+            state.pop(FAILED_RUNS, None)
+        return state
 
     @classmethod
     def _migrated(cls, state: Saved, version: int) -> Saved:

@@ -10,6 +10,7 @@ from bnnmc.planning.request import Roles, Settings
 
 Several = Reference | Sequence[Reference] | None
 SINGLE = "exposure", "trials", "entry"
+AMOUNTS = "_amounts"  # an attribute for the columns that a lab book gives ranges of numbers
 
 
 def stated_amounts(estimator: Any) -> dict[str, object]:
@@ -17,7 +18,7 @@ def stated_amounts(estimator: Any) -> dict[str, object]:
     found = {name: getattr(estimator, name, None) for name in SINGLE}
     monotone = estimator.monotone if isinstance(estimator.monotone, dict) else None
     time = None if _is_auto(estimator.time) else estimator.time
-    return found | {"time": time, "monotone": monotone}
+    return found | {"time": time, "monotone": monotone, "bounds": getattr(estimator, AMOUNTS, None)}
 
 
 def stated_roles(estimator: Any, columns: Columns) -> Roles:

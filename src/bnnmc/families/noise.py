@@ -125,10 +125,16 @@ class MixtureNoise(Noise):
         check_count("n_components", self.n_components, 2, MAX_COMPONENTS)
 
 
+@dataclass(frozen=True)
+class NoNoise(Noise):
+    """Exact results. A small Gaussian error is left, for what the network cannot follow."""
+
+
 NOISES: dict[str, type[Noise]] = {
     "gaussian": GaussianNoise,
     "student": StudentNoise,
     "heteroscedastic": HeteroscedasticNoise,
     "laplace": LaplaceNoise,
     "mixture": MixtureNoise,
+    "none": NoNoise,
 }

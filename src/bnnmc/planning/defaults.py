@@ -180,6 +180,8 @@ class Noise:
     # Each variance is Gamma(shape, rate): a half-normal sd. Unlike a log-uniform prior, it gives
     # little mass to the tiny noise at which a wide network interpolates a few rows.
     variance_prior: tuple[float, float] = (0.5, 0.5)
+    # That half-normal's scale for exact results. Any smaller, and the chains are stiff too soon.
+    exact_sd: float = 0.02
     dispersion_scale: float = 1.0  # of the half-normal on a count's extra sd, over its mean
     cutpoint_sd: float = 4.0  # of the prior of the points between ordered classes, in log-odds
     significance: float = 0.01  # of the tests of the residuals

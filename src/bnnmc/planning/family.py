@@ -12,7 +12,7 @@ from bnnmc.data.scaling import Scaling
 from bnnmc.families.categorical import Categorical
 from bnnmc.families.distributions.covariance import CovariancePrior
 from bnnmc.families.distributions.location_scale import LocationScale
-from bnnmc.families.noise import GaussianNoise, MixtureNoise, Noise
+from bnnmc.families.noise import GaussianNoise, MixtureNoise, Noise, NoNoise
 from bnnmc.families.ordinal import Ordinal
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.families.regression import MAX_TARGETS, Regression
@@ -52,6 +52,8 @@ def first_family(
         floor *= spread if spread < defaults.noise.small_spread else 1
     jeffreys = prior._noise_terms()
     covariance = CovariancePrior(n, floor, defaults.noise.variance_prior, jeffreys)
+    if isinstance(noise, NoNoise):
+        covariance = replace(covariance, gamma=(0.5, 0.5 / defaults.noise.exact_sd**2))
     if rows.has(Kind.INTERVAL) or rows.has(Kind.TRUNCATION):
         covariance = replace(covariance, is_correlated=False)
     distribution = (noise or GaussianNoise())._distribution(covariance, targets.scale)
@@ -119,7 +121,9 @@ def choose_family(
 
 def _why_own_units(settings: Settings) -> str | None:
     """Why "auto" must leave the targets in their own units, if it must."""
-    if settings.noise in (None, GaussianNoise()) or isinstance(settings.noise, MixtureNoise):
+    if settings.noise in (None, GaussianNoise(), NoNoise()) or isinstance(
+        settings.noise, MixtureNoise
+    ):
         return None
     return "the stated noise is in the target's own units"
 

@@ -4,6 +4,7 @@ from bnnmc.plot._curves import fit, response
 from bnnmc.plot._draws import histogram, pairs, trace
 from bnnmc.plot._effect import effect
 from bnnmc.plot._errors import calibration, predicted_vs_observed, residuals
+from bnnmc.plot._front import front
 from bnnmc.plot._gtm import gtm_map
 from bnnmc.plot._prior import prior
 from bnnmc.plot._relevance import relevance
@@ -18,6 +19,7 @@ __all__ = [
     "effect",
     "fit",
     "forecast",
+    "front",
     "grid",
     "gtm_map",
     "histogram",

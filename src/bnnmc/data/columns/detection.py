@@ -62,7 +62,7 @@ def detect(name: str | int, given: pd.Series, conventions: Conventions, is_code:
         return Ordered(name, declared.values.dropna().tolist())
     if not is_declared and (doubt := doubt_of_labels(labels)):
         raise ValueError(f"X, column {name!r} {doubt}, or name the column in categorical=")
-    if _are_ids(labels):
+    if are_ids(labels):
         return _ids(name, parsed.values)
     return Category(name, sorted_levels(accepted(given, parsed, "a label").dropna()))
 
@@ -89,7 +89,7 @@ def _as_subjects(column: Column, cells: Floats) -> Category | None:
     labels = parse_labels(column.values(cells), as_written=True).values.dropna()
     return (
         Category(column.name, sorted_levels(labels))
-        if is_numbered and not _are_ids(labels)
+        if is_numbered and not are_ids(labels)
         else None
     )
 
@@ -100,7 +100,7 @@ def as_ids(column: Column, cells: Floats) -> Unused | None:
     if not (is_numbering or column.kind == "category"):
         return None
     known = pd.Series(cells).dropna()
-    if (known % 1).any() or not _are_ids(known):
+    if (known % 1).any() or not are_ids(known):
         return None
     is_counter = known.is_monotonic_increasing or np.ptp(known) < SPARSEST_COUNTER * len(known)
     if is_numbering and not (is_counter or known.is_monotonic_decreasing):  # "NO" may be a gas
@@ -113,7 +113,7 @@ def empty(name: str | int, n_rows: int) -> Unused:
     return Unused(name, EMPTY, n_rows)
 
 
-def _are_ids(labels: pd.Series) -> bool:
+def are_ids(labels: pd.Series) -> bool:
     return len(labels) >= MIN_ID_ROWS and labels.nunique() >= ID_SHARE * len(labels)
 
 

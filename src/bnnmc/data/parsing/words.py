@@ -18,6 +18,7 @@ SPREADSHEET_ERROR = re.compile(
 )
 # The apostrophe that keeps a spreadsheet from running text such as +ve as a formula.
 FORMULA_GUARD = re.compile("(?<![^,;\t|\r\n])'(?=[ \"]*[-=+@\uff1d\uff0b\uff0d\uff20])")
+FAILURE = re.compile(r"fail(ed|ure)?\b", re.IGNORECASE)
 
 _ASCII_SIGNS = str.maketrans("\u2212\u2013\u2014\u2019\u00a0\u2009\u202f", "---'   ")
 _ASCII_SIGNS |= {full_width: full_width - 0xFEE0 for full_width in range(0xFF01, 0xFF5F)}
@@ -46,6 +47,11 @@ def loosely(text: object) -> str:
 
 def is_error(value: object) -> bool:
     return isinstance(value, str) and bool(SPREADSHEET_ERROR.fullmatch(tidy(value)))
+
+
+def is_failure(value: object) -> bool:
+    """Whether a result is FAILED, perhaps with a reason after it."""
+    return isinstance(value, str) and bool(FAILURE.match(tidy(value)))
 
 
 def is_missing_label(value: object) -> bool:

@@ -7,8 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
-from bnnmc.decisions.acquisition import Improvement, Learning, Objective
-from bnnmc.decisions.search import Ranking
+from bnnmc.experiments.acquisition import Improvement, Learning
+from bnnmc.experiments.goals import Goals, Objective
+from bnnmc.experiments.search import Ranking
 from bnnmc.decisions.spans import even_points
 from bnnmc.families.regression import Regression
 
@@ -25,6 +26,7 @@ class Planes:
     """Two independent outputs, each x . w with standard normal weights."""
 
     states = norm.ppf(even_points(2**14, 4, np.random.default_rng(0))).reshape(-1, 2, 2)
+    states = np.random.default_rng(0).permutation(states)  # the rays are a Sobol sequence too
     model, parameters = SimpleNamespace(family=KnownNoise()), None
 
     def outputs(self, cells):
@@ -37,9 +39,21 @@ class Planes:
 POINTS = np.array([[1.0, 0], [0, 2], [1, 1], [-1, 0.5]])
 
 
+def improvement(limits, *objectives):
+    goals = Goals(list(objectives), limits, [])
+    return Improvement(Planes(), goals, 10 * POINTS, np.random.default_rng(0))
+
+
+def test_improvement_in_hypervolume_is_a_product_for_independent_goals():
+    """From an empty front, with the reference point at 0."""
+    acquisition = improvement({0: (0, np.inf), 1: (-np.inf, 0)}, Objective(0), Objective(1, -1))
+    volumes = np.exp(acquisition.scores(POINTS)) * acquisition.fronts.extents.prod()
+    assert_allclose(volumes, (np.linalg.norm(POINTS, axis=1) * norm.pdf(0)) ** 2, rtol=0.15)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_improvement_is_over_each_draws_own_best(sign):
-    acquisition = Improvement(Planes(), {}, Objective(0, sign), 10 * POINTS)
+    acquisition = improvement({}, Objective(0, sign))
     acquisition.add(POINTS[:1])
     scores = acquisition.scores(POINTS)
     exact = np.linalg.norm(POINTS - POINTS[0], axis=1) * norm.pdf(0)
@@ -47,7 +61,7 @@ def test_improvement_is_over_each_draws_own_best(sign):
 
 
 def test_improvement_counts_only_within_the_limits():
-    acquisition = Improvement(Planes(), {1: (-np.inf, 1)}, Objective(0), 10 * POINTS)
+    acquisition = improvement({1: (-np.inf, 1)}, Objective(0))
     acquisition.add(np.zeros((1, 2)))
     sds = np.linalg.norm(POINTS, axis=1)
     exact = sds * norm.pdf(0) * norm.cdf(1 / sds)
@@ -59,7 +73,7 @@ def test_learning_is_the_fall_in_a_gaussian_posteriors_variance():
         covariance = np.linalg.inv(np.eye(2) + measured.T @ measured / NOISE)
         return np.trace(POINTS @ covariance @ POINTS.T)
 
-    acquisition = Learning(Planes(), {}, [0], POINTS)
+    acquisition = Learning(Planes(), Goals([], {}, [0]), POINTS)
     acquisition.add(POINTS[:2])
     falls = [variance(POINTS[:2]) - variance(POINTS[[0, 1, i]]) for i in range(4)]
     shares = np.exp(acquisition.scores(POINTS))

@@ -1,14 +1,14 @@
 """Acquisition functions: the value of one more experiment, given those already chosen."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_ndtr
 
 from bnnmc.data.checks import Floats
 from bnnmc.decisions.subject import latent_moments
+from bnnmc.experiments.goals import Goals
+from bnnmc.experiments.hypervolume import Fronts, reference_box
 from bnnmc.results.ensemble import Ensemble
 
 TINY = np.finfo(float).tiny
@@ -17,14 +17,12 @@ NO_GAIN = -1000
 # A jitter added to the noise variance, so that exact data still leave some gain near a known point.
 LEAST_NOISE = 1e-6
 
-Limits = Mapping[int, tuple[float, float]]  # by output
-
 
 class Acquisition(ABC):
     """Every expectation is an average over the same draws, so a batch is valued as a whole."""
 
-    def __init__(self, ensemble: Ensemble, limits: Limits) -> None:
-        self.ensemble, self.limits = ensemble, limits
+    def __init__(self, ensemble: Ensemble, goals: Goals) -> None:
+        self.ensemble, self.goals = ensemble, goals
 
     @abstractmethod
     def scores(self, cells: Floats) -> Floats:
@@ -34,20 +32,6 @@ class Acquisition(ABC):
     def add(self, cells: Floats) -> None:
         """Add these rows to the batch, so that later scores allow for them."""
 
-    def margins(self, values: Floats) -> Floats:
-        """(limit, draw, row): how far inside each limit the (draw, row, output) means are."""
-        found = [
-            np.minimum(values[..., k] - low, high - values[..., k])
-            for k, (low, high) in self.limits.items()
-        ]
-        return np.reshape(found, (len(found), *values.shape[:2]))
-
-    def chances(self, cells: Floats) -> Floats:
-        """The posterior probability that each row's means are within all the limits."""
-        if not self.limits:
-            return np.ones(len(cells))
-        return (self.margins(self.ensemble.function_draws(cells)) >= 0).all(axis=0).mean(axis=0)
-
     @staticmethod
     def _ranked(gains: Floats, margins: Floats) -> Floats:
         """Log gains. Zero gains rank last, by a normal approximation to P(all margins > 0)."""
@@ -56,44 +40,39 @@ class Acquisition(ABC):
         return np.where(gains > 0, np.log(np.maximum(gains, TINY)), NO_GAIN - shortfall)
 
 
-@dataclass(frozen=True)
-class Objective:
-    output: int
-    sign: int = 1
-    target: float | None = None
-
-    def __call__(self, values: Floats) -> Floats:
-        own = values[..., self.output]
-        return self.sign * own if self.target is None else -np.abs(own - self.target)
-
-
 class Improvement(Acquisition):
-    """Expected improvement in the best mean that is within the limits.
+    """Expected improvement in the best mean within the limits; for several goals, in hypervolume.
 
-    Each draw has its own best among the rows run so far, so a lucky measurement sets no record.
+    Each draw has its own front among the rows run so far, so a lucky measurement sets no record.
     """
 
     def __init__(
-        self, ensemble: Ensemble, limits: Limits, objective: Objective, reference: Floats
+        self, ensemble: Ensemble, goals: Goals, reference: Floats, rng: np.random.Generator
     ) -> None:
-        super().__init__(ensemble, limits)
-        self.objective = objective
-        # Until a draw has a row within the limits, even a poor one is a gain.
-        worst = objective(ensemble.function_draws(reference)).min()
-        self.best = np.full((len(ensemble.states), 1), worst)
+        super().__init__(ensemble, goals)
+        gains, margins = self.valued(reference)
+        if len(goals.objectives) == 1:
+            # Until a draw has a row within the limits, even a poor one is a gain.
+            box = np.array([gains.min() - np.ptp(gains) / 100 - TINY**0.25]), np.ones(1)
+        else:
+            chances = (margins >= 0).all(axis=0).mean(axis=0)
+            box = reference_box(gains.mean(axis=0)[chances >= chances.max() / 2], goals.least_gains)
+        self.fronts = Fronts(len(gains), *box, rng)
 
-    def _rises(self, cells: Floats) -> tuple[Floats, Floats]:
-        values = self.ensemble.function_draws(cells)
-        rises = self.objective(values) - self.best
-        margins = np.concatenate([rises[None], self.margins(values)])
-        return rises * (margins >= 0).all(axis=0), margins
+    def valued(self, cells: Floats) -> tuple[Floats, Floats]:
+        """The (draw, row, objective) gains, and the (limit, draw, row) margins."""
+        outputs = self.ensemble.function_draws(cells)
+        return self.goals.gains(outputs, cells), self.goals.margins(outputs)
 
     def scores(self, cells: Floats) -> Floats:
-        rises, margins = self._rises(cells)
-        return self._ranked(rises.mean(axis=0), margins)
+        gains, margins = self.valued(cells)
+        volumes, leads = self.fronts.rises(gains)
+        volumes *= (margins >= 0).all(axis=0)
+        return self._ranked(volumes.mean(axis=0), np.concatenate([leads[None], margins]))
 
     def add(self, cells: Floats) -> None:
-        self.best += self._rises(cells)[0].max(axis=1, keepdims=True)
+        gains, margins = self.valued(cells)
+        self.fronts.add(gains, margins.min(axis=0, initial=0) >= 0)
 
 
 class Learning(Acquisition):
@@ -103,15 +82,13 @@ class Learning(Acquisition):
     measurement does not depend on the value, so the rest of a batch can allow for it.
     """
 
-    def __init__(
-        self, ensemble: Ensemble, limits: Limits, outputs: list[int], reference: Floats
-    ) -> None:
-        super().__init__(ensemble, limits)
-        self.outputs = outputs
+    def __init__(self, ensemble: Ensemble, goals: Goals, reference: Floats) -> None:
+        super().__init__(ensemble, goals)
+        self.outputs = goals.learnt
         # The chosen rows shrink the draws' deviations by the map I - left @ right.
-        self.left = np.zeros((len(outputs), len(ensemble.states), 0))
+        self.left = np.zeros((len(self.outputs), len(ensemble.states), 0))
         self.right = self.left.swapaxes(1, 2)
-        chances = self.chances(reference)
+        chances = goals.chances(ensemble.function_draws(reference))
         self.reference = self._deviations(reference)[0] * np.sqrt(chances if chances.any() else 1)
         sizes = np.linalg.norm(self.reference, axis=(1, 2), keepdims=True)
         self.reference /= np.maximum(sizes, TINY)
@@ -128,9 +105,9 @@ class Learning(Acquisition):
         deviations, noise = self._deviations(cells)
         covariances = self.reference.swapaxes(1, 2) @ deviations
         gains = ((covariances**2).sum(axis=1) / ((deviations**2).sum(axis=1) + noise)).sum(axis=0)
-        if not self.limits:
+        if not self.goals.limits:
             return np.log(np.maximum(gains, TINY))
-        margins = self.margins(self.ensemble.function_draws(cells))
+        margins = self.goals.margins(self.ensemble.function_draws(cells))
         return self._ranked(gains * (margins >= 0).all(axis=0).mean(axis=0), margins)
 
     def add(self, cells: Floats) -> None:

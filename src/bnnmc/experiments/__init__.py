@@ -1,0 +1,1 @@
+"""A campaign of experiments: the first design, the next runs, and what to make in the end."""

@@ -1,0 +1,1 @@
+from tests.decisions.conftest import blend, grader, reactor, runs, untidy  # noqa: F401
