@@ -1,6 +1,8 @@
 """The commands, their options and their help. Nothing heavy may be imported here."""
 
+import math
 from argparse import ArgumentParser, RawDescriptionHelpFormatter, _SubParsersAction
+from collections.abc import Callable
 from functools import partial
 from textwrap import dedent, fill
 from typing import Any, NoReturn, TypeAlias
@@ -52,7 +54,9 @@ def build_parser() -> ArgumentParser:
         _report,
         _resume,
         _explain,
+        _design,
         _suggest,
+        _best,
         _update,
     ):
         add_command(commands)
@@ -220,37 +224,88 @@ def _explain(commands: Commands) -> None:
     options.add_bounds(parser)
 
 
+def _design(commands: Commands) -> None:
+    parser = _command(
+        commands,
+        "design --range COL=LOW..HIGH --maximize COL -o BOOK",
+        "start a lab book, with a first design of experiments",
+        "One sheet has runs that fill the space, with empty results. Another keeps the inputs, "
+        "goals and constraints, which you may edit. Fill in the results, or FAILED, and hand the "
+        "book to `bnnmc suggest`.",
+        """
+        bnnmc design --range heat=60..160 --maximize gain --minimize cost -n 12 -o book.xlsx
+        bnnmc design --range ph=6..8/0.5 --choices salt=NaCl,KCl --aim size=40 -o book.xlsx
+        bnnmc design --range a=0..80 --range b=0..80 --constraint "a + b = 100" --target wear
+        """,
+    )
+    add = parser.add_argument
+    add("-o", "--output", metavar="BOOK", help=".xlsx; for the runs alone, .csv, .tsv or stdout")
+    add("-n", type=options.whole_number(1), metavar="N", help="runs; default: 2 an input, plus 2")
+    add("--noise", choices=options.NOISES, default="auto", help="none says that results are exact")
+    add("--seed", type=options.whole_number(0), metavar="N", help="default: 0")
+    add_scale = partial(options.add_bounds(parser, "inputs"), metavar="COL")
+    add_scale("--log", help="space COL on a log scale; default: if it spans two decades")
+    add_scale("--linear", help="or on a linear one")
+    options.add_goals(parser)("--target", metavar="COL", help="a result that has no goal")
+
+
+def _campaign(parser: _Parser) -> Callable[..., object]:
+    """What `suggest` and `best` share. Returns the way to add a goal."""
+    add = parser.add_argument
+    add("model", metavar="FILE", help="a lab book from `bnnmc design`, or a model from `bnnmc fit`")
+    add("table", metavar="TABLE", nargs="?", help=f"the candidates: {TABLE_HELP}")
+    add("-o", "--output", metavar="FILE", help=".csv, .tsv or .xlsx; else stdout")
+    add("--failed", metavar="TABLE", help="further experiments that gave no result")
+    add("--seed", type=options.whole_number(0), metavar="N", help="default: 0")
+    effort = options.number_between(0, math.inf, "a positive number")
+    add("--effort", type=effort, metavar="N", help="multiplies the work of a lab book's fit")
+    options.add_identities(parser)
+    options.add_bounds(parser)
+    options.add_running(parser)
+    options.add_reading(parser)
+    return options.add_goals(parser)
+
+
 def _suggest(commands: Commands) -> None:
     parser = _command(
         commands,
-        "suggest MODEL [TABLE] {--maximize COL | --minimize COL | --aim COL=VALUE | --learn}",
+        "suggest {BOOK | MODEL --maximize COL} [TABLE]",
         "propose the next experiments",
-        "They are rows of a table of candidates, or else new ones within bounds. Each has empty "
-        "targets, to be filled in and handed to `bnnmc update`. For classes, COL is a class.",
+        "A lab book is fitted, and the runs are added to it; with -o it stays as it is. From a "
+        "model they come with empty targets, to be filled in and handed to `bnnmc update`. They "
+        "are rows of a table of candidates, or else new ones. For classes, COL is a class.",
         """
+        bnnmc suggest book.xlsx -n 4
         bnnmc suggest mixes.bnn candidates.csv --maximize strength -n 4 -o next.csv
         bnnmc suggest mixes.bnn --maximize strength --above slump=15 --range water=160..200
         bnnmc suggest blend.bnn --learn --constraint "a + b + c = 1" -n 8
         """,
     )
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a file from `bnnmc fit`")
-    add("table", metavar="TABLE", nargs="?", help=f"the candidates: {TABLE_HELP}")
-    add("-o", "--output", metavar="FILE", help=".csv, .tsv or .xlsx; else stdout")
     add("-n", type=options.whole_number(1), default=1, metavar="N", help="how many; default: 1")
     add("--pending", metavar="TABLE", help="experiments under way, not to be repeated")
-    add("--seed", type=options.whole_number(0), metavar="N", help="default: 0")
-    add = parser.add_argument_group("goal").add_mutually_exclusive_group(required=True).add_argument
-    add("--maximize", metavar="COL", help="make this target as high as possible")
-    add("--minimize", metavar="COL", help="or as low")
-    add("--aim", metavar="COL=VALUE", help="or as near a value")
-    add("--learn", action="store_true", help="reduce the model's uncertainty everywhere")
-    add = partial(parser.add_argument_group("limits").add_argument, action="append", default=[])
-    add("--above", metavar="COL=VALUE", help="count gains only where COL's mean is above VALUE")
-    add("--below", metavar="COL=VALUE", help="or below it")
-    add("--constraint", metavar="TEXT", help="linear in the inputs, as in 'a + 2 b <= 1'")
-    options.add_bounds(parser)
-    options.add_reading(parser)
+    words = "reduce the model's uncertainty everywhere"
+    _campaign(parser)("--learn", action="store_true", default=False, help=words)
+
+
+def _best(commands: Commands) -> None:
+    parser = _command(
+        commands,
+        "best {BOOK | MODEL --maximize COL} [TABLE]",
+        "say what to make now",
+        "It gives the recipe that can best be counted on or, for several goals, recipes along "
+        "their trade-off, with the intervals of their mean results.",
+        """
+        bnnmc best book.xlsx --plot front.png
+        bnnmc best mixes.bnn --minimize cement --above strength=35 --chance 0.99
+        """,
+    )
+    add, chance = parser.add_argument, options.number_between(0, 1, "a probability such as 0.95")
+    add("-n", type=options.whole_number(1), default=10, metavar="N", help="at most; default: 10")
+    add("--chance", type=chance, default=0.95, metavar="P", help="to meet limits; default: 0.95")
+    add("--plot", metavar="FILE", help="draw the trade-off, as .png, .svg or .pdf")
+    options.add_level(parser)
+    _campaign(parser)
 
 
 def _update(commands: Commands) -> None:

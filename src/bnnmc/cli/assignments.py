@@ -1,6 +1,7 @@
 """Options of the form COL=VALUE, about the columns of a fitted model."""
 
 import math
+import re
 from argparse import Namespace
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -14,6 +15,8 @@ from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.values import ValueReader
 from bnnmc.cli.saved_network import input_columns
 from bnnmc.data.parsing.words import loosely
+from bnnmc.decisions.ranges import Range
+from bnnmc.experiments.designs import between
 
 
 def find_name(flag: str, name: str, names: Sequence[str]) -> int:
@@ -43,10 +46,33 @@ def split_assignment(flag: str, text: str, names: Sequence[str]) -> tuple[int, s
 
 def assigned_number(flag: str, text: str, names: Sequence[str]) -> tuple[int, float]:
     position, written = split_assignment(flag, text, names)
-    value = float(_reader(flag, names[position], [written]).numbers(0).iloc[0])
+    return position, typed_number(f"{flag} {text}", names[position], written)
+
+
+def typed_number(where: str, name: str, written: object, decimal: str | None = ".") -> float:
+    value = float(_reader(where, name, [str(written)], None, decimal).numbers(0).iloc[0])
     if not math.isfinite(value):
-        raise ValueError(f"{flag} {text}: {written!r} is not a number")
-    return position, value
+        raise ValueError(f"{where}: {written!r} is not a number")
+    return value
+
+
+def typed_range(name: str, written: str) -> Range:
+    """From LOW..HIGH, or LOW..HIGH/STEP."""
+    where = f"--range {name}={written}"
+    if not (parts := re.fullmatch(r"([^/]+?)\.\.([^/]+)(?:/(.+))?", written)):
+        raise ValueError(f"--range needs COL=LOW..HIGH, not {written!r} for {name!r}")
+    numbers = [typed_number(where, name, part) for part in parts.groups() if part]
+    ends = [
+        int(text) if _is_whole(text) else numbers[i] for i, text in enumerate(parts.group(1, 2))
+    ]
+    try:
+        return Range(ends[0], ends[1], numbers[2]) if parts[3] else between(*ends)
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
+
+
+def _is_whole(text: str) -> bool:
+    return bool(re.fullmatch(r"\s*-?\d+\s*", text))
 
 
 def typed_values(model: Network, position: int, texts: Sequence[str], flag: str) -> list[object]:
@@ -63,10 +89,16 @@ def typed_values(model: Network, position: int, texts: Sequence[str], flag: str)
 
 
 def _reader(
-    flag: str, name: str, texts: Sequence[str], notes: TableNotes | None = None
+    flag: str,
+    name: str,
+    texts: Sequence[str],
+    notes: TableNotes | None = None,
+    decimal: str | None = ".",
 ) -> ValueReader:
     cells = pd.DataFrame({0: [text.strip() for text in texts]}, dtype=object)
-    return ValueReader(Table(flag, [name], cells, {}, ",", ".", None), notes)
+    return ValueReader(
+        Table(flag, [name], cells, {}, "," if decimal else None, decimal, None), notes
+    )
 
 
 def requested_bounds(args: Namespace, model: Network) -> dict[str | int, object]:
@@ -85,14 +117,16 @@ def requested_bounds(args: Namespace, model: Network) -> dict[str | int, object]
     return bounds
 
 
-def _ends(model: Network, position: int, written: str) -> tuple[object, ...]:
+def _ends(model: Network, position: int, written: str) -> Range | tuple[object, ...]:
     name, texts = input_names(model)[position], written.split("..")
     if input_columns(model)[position].categories is not None:
         raise ValueError(f"--range names {name!r}, which holds categories: use --choices")
+    if "/" in written and input_columns(model)[position].kind == "number":
+        return typed_range(name, written)
     if len(texts) != 2:
         raise ValueError(f"--range needs COL=LOW..HIGH, not {written!r} for {name!r}")
     low, high = typed_values(model, position, texts, "--range")
     if low > high:  # type: ignore[operator]
         raise ValueError(f"--range {name}={written}: the lower end comes first")
-    is_whole = isinstance(low, float) and all(t.strip().lstrip("-").isdecimal() for t in texts)
+    is_whole = isinstance(low, float) and all(map(_is_whole, texts))
     return tuple(map(int, texts)) if is_whole else (low, high)

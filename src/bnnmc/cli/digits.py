@@ -38,6 +38,11 @@ def with_supported_digits(
     return result
 
 
+def rounded_intervals(figures: Floats, n_draws: int) -> Floats:
+    """Round (row, 3) means, lower ends and upper ends."""
+    return _rounded(figures, (figures[:, 2:] - figures[:, 1:2]) / np.sqrt(n_draws))
+
+
 def rounded_chances(chances: Floats, n_draws: int) -> Floats:
     """Round probabilities so that one near 1 keeps the significant digits of 1 - p."""
     return _rounded_probabilities(np.column_stack([chances, 1 - chances]), n_draws)[:, 0]

@@ -30,6 +30,8 @@ WORDS = {
     "missing_values=[]": "--missing none",
     "all_new=True": "--all-new",
     "y, column": "column",
+    "y is FAILED": "a result is FAILED",
+    "identities=False": "--no-identities",
     **{f"{role}=": f"--{role}" for role in ROLES},
     **{f"{role} needs": f"--{role} needs" for role in ROLES},
     "by_row['overlap']": "bnnmc.contrast in Python",

@@ -16,6 +16,7 @@ from contextlib import suppress
 from functools import partial
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+NOISES = ("auto", "gaussian", "student", "laplace", "heteroscedastic", "mixture", "none")
 OUTCOMES = ("auto", "real", "positive", "count")
 # Those that name the columns of row fields, by their names among the parsed arguments.
 FIELD_OPTIONS = ("censored", "upper")
@@ -195,8 +196,9 @@ def add_model(parser: ArgumentParser, *, several: bool = False) -> None:
     add("--prior", choices=["hierarchical", "jeffreys"], help="default: hierarchical")
     add(
         "--noise",
-        choices=["auto", "gaussian", "student", "laplace", "heteroscedastic", "mixture"],
-        help="default: auto; student resists outliers, heteroscedastic varies with the inputs",
+        choices=NOISES,
+        help="default: auto; student resists outliers, heteroscedastic varies with the inputs, "
+        "none is for exact results",
     )
     add = parser.add_argument_group("sampling").add_argument
     add("--sampler", choices=["hmc", "metropolis"], help="default: hmc")
@@ -269,11 +271,38 @@ def add_folds(parser: ArgumentParser) -> None:
     )
 
 
-def add_bounds(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("inputs (the others cover their training range or levels)")
-    add = partial(group.add_argument, action="append", default=[])
+def add_bounds(
+    parser: ArgumentParser, title: str = "inputs (the others cover their training range or levels)"
+) -> Callable[..., object]:
+    add = partial(parser.add_argument_group(title).add_argument, action="append", default=[])
     add(
-        "--range", metavar="COL=LOW..HIGH", help="1..8 keeps whole numbers whole; 1.0..8.0 does not"
+        "--range",
+        metavar="COL=LOW..HIGH",
+        help="1..8 keeps whole numbers whole, and 1.0..8.0 does not; 1..8/0.5 has steps",
     )
     add("--choices", metavar="COL=A,B,...", help="only these values")
     add("--set", metavar="COL=VALUE", help="hold an input at one value")
+    return add
+
+
+def add_goals(parser: ArgumentParser) -> Callable[..., object]:
+    group = parser.add_argument_group("limits")
+    add = partial(group.add_argument, action="append", default=[])
+    add("--above", metavar="COL=VALUE", help="the result COL must be above VALUE")
+    add("--below", metavar="COL=VALUE", help="or below it")
+    add("--constraint", metavar="TEXT", help="linear in the inputs, as in 'a + 2 b <= 1'")
+    group = parser.add_argument_group("goals (give several for their trade-off)")
+    add = partial(group.add_argument, action="append", default=[])
+    add("--maximize", metavar="COL", help="make this result, or input, as high as possible")
+    add("--minimize", metavar="COL", help="or as low")
+    add("--aim", metavar="COL=VALUE", help="or as near a value")
+    return add
+
+
+def add_identities(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-identities",
+        action="store_false",
+        dest="identities",
+        help="do not keep a sum, or other linear identity, that every row's inputs obey",
+    )

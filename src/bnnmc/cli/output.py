@@ -4,6 +4,8 @@ import io
 import re
 import sys
 import zipfile
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ FORMULA_STARTS = "=+-@\uff1d\uff0b\uff0d\uff20"
 # A spreadsheet splits on its own locale's separator, and then ignores the file's quotes.
 CELL_BREAKS = ",;\t|\r\n"
 MAX_SHEET_ROWS = 2**20 - 1
+WIDEST_COLUMN = 40  # in characters
 PREDICTION_SHEET, SUGGESTION_SHEET = "predictions", "suggestions"
 
 
@@ -34,7 +37,12 @@ def check_output(path: str | None, *inputs: str) -> None:
 def write_table(frame: pd.DataFrame, path: str | None, sheet: str = PREDICTION_SHEET) -> None:
     """Write in the format of the path's extension: CSV by default, and to stdout without a path."""
     separator = "\t" if path and Path(path).suffix.lower() == ".tsv" else ","
-    content = _as_workbook(frame, sheet) if is_workbook(path) else _as_text(frame, separator)
+    if not is_workbook(path):
+        content = _as_text(frame, separator)
+    elif len(frame) > MAX_SHEET_ROWS:
+        raise ValueError(f"{len(frame):,} rows do not fit in a sheet: write a .csv file")
+    else:
+        content = as_workbook({sheet: [frame.columns, *frame.itertuples(index=False)]})
     if path is not None:
         # Suggestions that nobody has filled in yet may be the only list of experiments under way.
         write_result(content, path, is_disposable=sheet != SUGGESTION_SHEET)
@@ -73,14 +81,14 @@ def _as_text(frame: pd.DataFrame, separator: str) -> bytes:
     return safe.to_csv(sep=separator, index=False, lineterminator="\n").encode()
 
 
-def _as_workbook(frame: pd.DataFrame, title: str) -> bytes:
-    if len(frame) > MAX_SHEET_ROWS:
-        raise ValueError(f"{len(frame):,} rows do not fit in a sheet: write a .csv file")
+def as_workbook(
+    sheets: Mapping[str, Sequence[Sequence[object]]], headers: Mapping[str, int] | None = None
+) -> bytes:
+    """From each sheet's rows. One that is to be filled in by hand has its header's position."""
     openpyxl = require("openpyxl", "writing xlsx")
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet(title)
 
-    def typed(value: object) -> object:
+    def typed(sheet: object, value: object) -> object:
         if isinstance(value, Percentage):
             cell = openpyxl.cell.WriteOnlyCell(sheet, float(value))
             cell.number_format = "0.0%"
@@ -92,8 +100,15 @@ def _as_workbook(frame: pd.DataFrame, title: str) -> bytes:
         cell.data_type = "s"
         return cell
 
-    for row in (frame.columns, *frame.itertuples(index=False)):
-        sheet.append([typed(value) for value in row])
+    for title, rows in sheets.items():
+        sheet, header = book.create_sheet(title), (headers or {}).get(title)
+        if header is not None:
+            sheet.freeze_panes = f"A{header + 2}"
+            for j, column in enumerate(zip_longest(*rows[header:], fillvalue=""), 1):
+                width = min(max(len(str(value)) for value in column) + 3, WIDEST_COLUMN)
+                sheet.column_dimensions[openpyxl.utils.get_column_letter(j)].width = max(width, 10)
+        for row in rows:
+            sheet.append([typed(sheet, value) for value in row])
     content = io.BytesIO()
     book.save(content)
     return _without_times(content)

@@ -1,10 +1,11 @@
-"""The options --set, which fixes inputs, and --above and --below, which bound targets."""
+"""The options that fix inputs, bound targets and set goals."""
 
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bnnmc.cli.assignments import assigned_number, split_assignment, typed_values
+from bnnmc.cli.assignments import assigned_number, find_name, split_assignment, typed_values
 from bnnmc.cli.messages import warn
 from bnnmc.cli.predictions import Network, input_names, outcomes, target_names
 from bnnmc.cli.saved_network import input_columns
@@ -37,6 +38,21 @@ def requested_limits(args: Namespace, names: Sequence[str]) -> Event:
                 f"{event.below[k]:g}: give --above the smaller number"
             )
     return event
+
+
+def requested_goals(args: Namespace, names: Sequence[str]) -> dict[int, str | float]:
+    """From --maximize, --minimize and --aim, by position."""
+    stated: list[tuple[int, str | float]] = [
+        *((find_name("--maximize", name, names), "max") for name in args.maximize),
+        *((find_name("--minimize", name, names), "min") for name in args.minimize),
+        *(assigned_number("--aim", text, names) for text in args.aim),
+    ]
+    if stated and getattr(args, "learn", False):
+        raise ValueError("--learn cannot go with another goal")
+    for k, count in Counter(k for k, _ in stated).items():
+        if count > 1:
+            raise ValueError(f"{names[k]!r} is given two goals")
+    return dict(stated)
 
 
 def _bounds(flag: str, given: Sequence[str], names: Sequence[str]) -> dict[int, float]:

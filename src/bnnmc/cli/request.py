@@ -15,6 +15,7 @@ from bnnmc.cli.reading.table_rows import TableRows
 from bnnmc.cli.reading.training import Roles, training_data
 from bnnmc.cli.reading.values import Skip
 from bnnmc.cli.roles import requested_roles
+from bnnmc.estimators.failures import note_failures
 
 DEFAULT_SEED = 0
 MODEL_PARAMETERS = {
@@ -100,7 +101,9 @@ def requested_estimator(args: Namespace, data: TableRows, **choices: object) -> 
     params = {param: given[name] for name, param in MODEL_PARAMETERS.items() if name in given}
     params |= data.settings
     kind = bnnmc.BNNClassifier if data.has_classes else bnnmc.BNNRegressor
-    return kind(random_state=requested_seed(args)).set_params(**params, **running_parameters(args))
+    model = kind(random_state=requested_seed(args)).set_params(**params, **running_parameters(args))
+    note_failures(model, data.failed)
+    return model
 
 
 def running_parameters(args: Namespace) -> dict[str, Any]:

@@ -69,14 +69,14 @@ def test_candidates_keep_their_own_columns(run):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("suggest numbers.bnn", "one of the arguments --maximize"),
+        ("suggest numbers.bnn", "a model needs a goal: give --maximize"),
         ("suggest numbers.bnn --maximize strenght", "did you mean 'strength'"),
         ("suggest numbers.bnn --aim strength=high", "'high' is not a number"),
         ("suggest numbers.bnn --learn --range load=3", "COL=LOW..HIGH"),
         ("suggest numbers.bnn --learn --range load=3..1", "lower end comes first"),
         ("suggest numbers.bnn --learn --range load=0..x", "'x' is not a number"),
         ("suggest numbers.bnn --learn --range steel=a..b", "use --choices"),
-        ("suggest numbers.bnn --learn --set steel=soft", "'soft' was not in the training"),
+        ("explain numbers.bnn --set steel=soft", "'soft' was not in the training"),
         ("suggest numbers.bnn --learn --set load=1 --range load=0..1", "already given"),
         ("suggest numbers.bnn --learn --above strength=2 --below strength=1", "no value of"),
         ("suggest numbers.bnn parts.csv --learn --set load=1", "without a table"),

@@ -1,88 +1,113 @@
 """`bnnmc suggest`."""
 
-import warnings
+import shlex
 from argparse import Namespace
+from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import bnnmc
-from bnnmc.cli.assignments import assigned_number, find_name, requested_bounds
-from bnnmc.cli.kept_columns import kept_columns
-from bnnmc.cli.messages import say
+from bnnmc.cli import campaign
+from bnnmc.cli.book import writing
+from bnnmc.cli.book.runs import Runs, is_book
+from bnnmc.cli.book.settings import PREDICTIONS, Settings
+from bnnmc.cli.digits import with_supported_digits
+from bnnmc.cli.messages import counted, say
 from bnnmc.cli.output import SUGGESTION_SHEET, check_output, is_workbook, write_table
-from bnnmc.cli.predictions import Network, input_names, target_names
-from bnnmc.cli.questions import requested_limits
+from bnnmc.cli.overwriting import write_result
+from bnnmc.cli.predictions import Network, outcomes, prediction_columns, target_names
 from bnnmc.cli.reading.notes import TableNotes
 from bnnmc.cli.request import requested_seed
-from bnnmc.cli.saved_network import input_columns, load_to_predict, read_inputs, used_names
+from bnnmc.cli.saved_network import load_to_predict, total_draws
 from bnnmc.data.notices import muted
 from bnnmc.data.parsing.words import loosely
+from bnnmc.data.settings import check_count
 from bnnmc.estimators.classifier import BNNClassifier
+from bnnmc.experiments.designs import MOST_RUNS
+from bnnmc.storage.locks import locked
 
 LEVEL = 0.9
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, *filter(None, [args.model, args.table, args.pending]))
+    check_output(args.output, *filter(None, [args.model, args.table, args.pending, args.failed]))
+    check_count("-n", args.n, 1, MOST_RUNS)
+    if not is_book(args.model):
+        return _from_model(args)
+    if args.output is None:
+        writing.check_closed(args.model)
+    waiting = partial(say, f"waiting for another command to finish with {args.model}")
+    with nullcontext() if args.output else locked(args.model, waiting):
+        _from_book(args)
+
+
+def _from_model(args: Namespace) -> None:
     model = load_to_predict(args.model)
-    targets = target_names(model, model._fitted.model.given.y.shape[1])
-    outputs = model.classes_.tolist() if isinstance(model, BNNClassifier) else range(len(targets))
-    words = list(map(str, outputs)) if isinstance(model, BNNClassifier) else targets
-    goal, k = _goal(args, words)
-    bounds, (lows, highs) = requested_bounds(args, model), requested_limits(args, words)
-    if bounds and args.table:
-        raise ValueError("--range, --choices and --set are for use without a table of candidates")
-    candidates, kept = _read(args, model, args.table) if args.table else (None, None)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "X has (feature names|categories)")
-        chosen = bnnmc.suggest(
-            model,
-            candidates,
-            bounds=bounds or None,
-            n=args.n,
-            goal=goal,
-            output=None if k is None else outputs[k],
-            limits={outputs[j]: (lows.get(j), highs.get(j)) for j in sorted(lows | highs)},
-            constraints=args.constraint,
-            pending=_read(args, model, args.pending)[0] if args.pending else None,
-            random_state=requested_seed(args),
-        ).set_axis(input_names(model), axis=1)
-        with muted():
-            expectations = _expectations(model, chosen, words)
-    used = used_names(model, input_columns(model))
-    rows = _as_written(chosen[used]) if kept is None else kept.loc[chosen.index]
+    chosen, kept = _chosen(args, model, campaign.model_question(args, model), None)
+    rows = campaign.as_written(model, chosen) if kept is None else kept.loc[chosen.index]
     present = set(map(loosely, rows.columns))
+    targets = target_names(model, model._fitted.model.given.y.shape[1])
     wanted = [*targets, *TableNotes.of(model).field_columns]
     blanks = pd.DataFrame("", rows.index, [name for name in wanted if loosely(name) not in present])
     write_table(pd.concat([rows, blanks], axis=1), args.output, SUGGESTION_SHEET)
-    for number, text in enumerate(expectations, 1):
-        say(f"suggestion {number}: {text}")
+    with muted(), campaign.without_repeated_warnings():
+        for number, text in enumerate(_expectations(model, chosen), 1):
+            say(f"suggestion {number}: {text}")
 
 
-def _goal(args: Namespace, names: list[str]) -> tuple[str | float, int | None]:
-    if args.aim is not None:
-        k, value = assigned_number("--aim", args.aim, names)
-        return value, k
-    if args.maximize is not None:
-        return "max", find_name("--maximize", args.maximize, names)
-    if args.minimize is not None:
-        return "min", find_name("--minimize", args.minimize, names)
-    return "learn", None
+def _from_book(args: Namespace) -> None:
+    if args.pending or args.failed:
+        raise ValueError("a lab book has its own pending and failed runs: write them in it")
+    file, settings, runs = campaign.read_book(args)
+    new = writing.numbered(runs, _next_runs(args, settings, runs))
+    if args.output is None:
+        writing.replace_book(file, writing.with_runs(file, runs, new))
+    elif is_workbook(args.output):
+        write_result(writing.with_runs(file, runs, new), args.output, is_disposable=False)
+    else:
+        return write_table(new, args.output, SUGGESTION_SHEET)
+    say(f"added {counted(len(new), 'run')} to {shlex.quote(args.output or args.model)}")
+    write_table(new, None)
 
 
-def _read(args: Namespace, model: Network, path: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Read a table as the model's inputs, and as columns to copy out. Both are indexed by line."""
-    table, rows, inputs = read_inputs(args, path, model, list(input_columns(model)))
-    return inputs, kept_columns(table, rows.select_dtypes(float), is_workbook(args.output))
+def _next_runs(args: Namespace, settings: Settings, runs: Runs) -> pd.DataFrame:
+    book = runs.book
+    n_failed, n_pending = int(book.is_failed.any(axis=1).sum()), len(book.pending)
+    n_done = len(book.X) - n_failed - n_pending
+    say(f"runs so far: {n_done:,} done, {n_failed:,} failed, {n_pending:,} pending")
+    if book.lacking and not args.table:
+        say(f"these runs only fill the space further, since {book.lacking}")
+        rng = np.random.default_rng(requested_seed(args))
+        return book.further_design(args.n, settings.constraints, rng)
+    model = campaign.fit_book(args, settings, runs)
+    chosen = _chosen(args, model, campaign.book_question(args, settings), book.pending)[0]
+    with muted():
+        found = prediction_columns(model, chosen, LEVEL)
+    found = with_supported_digits(found, total_draws(model), outcomes(model))
+    pairs = zip(PREDICTIONS, ("mean", "lower", "upper"), strict=True)
+    names = {f"{name}_{old}": f"{name}_{new}" for new, old in pairs for name in settings.results}
+    return chosen.join(found[[name for name in found if name in names]].rename(columns=names))
 
 
-def _as_written(rows: pd.DataFrame) -> pd.DataFrame:
-    """Convert dates and durations to text, which keeps time zones in any kind of file."""
-    return rows.astype({name: str for name in rows if rows[name].dtype.kind in "mM"})
+def _chosen(
+    args: Namespace, model: Network, question: campaign.Question, pending: pd.DataFrame | None
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Also the candidates' own columns."""
+    candidates, kept = campaign.read_rows(args, model, args.table)
+    pending = campaign.read_rows(args, model, args.pending)[0] if args.pending else pending
+    failed = campaign.read_rows(args, model, args.failed)[0]
+    with campaign.without_repeated_warnings():
+        chosen = bnnmc.suggest(
+            model, candidates, n=args.n, pending=pending, failed=failed, **question
+        )
+    campaign.say_identities(chosen)
+    return chosen, kept
 
 
-def _expectations(model: Network, rows: pd.DataFrame, names: list[str]) -> list[str]:
+def _expectations(model: Network, rows: pd.DataFrame) -> list[str]:
+    names = campaign.output_names(model)
     if isinstance(model, BNNClassifier):
         return [
             ", ".join(f"{name} {p:.0%}" for name, p in zip(names, row, strict=True))

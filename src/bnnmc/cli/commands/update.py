@@ -17,6 +17,7 @@ from bnnmc.cli.saved_network import input_columns
 from bnnmc.cli.saving import changing_model, saving_to
 from bnnmc.cli.summary import show_fit
 from bnnmc.data.fields import Kind
+from bnnmc.estimators.failures import note_failures
 from bnnmc.estimators.updating import begin_update
 
 
@@ -35,6 +36,9 @@ def run(args: Namespace) -> None:
 def _add_rows(args: Namespace, model: Network) -> None:
     earlier, notes = model._fitted.model.given, TableNotes.of(model)
     data = _new_rows(args, model, notes)
+    note_failures(model, data.failed)
+    if len(data) == 0:
+        return
     if earlier.has(Kind.ERROR):
         raise ValueError(
             "the model has measurement errors, which a table cannot give: update it in Python"

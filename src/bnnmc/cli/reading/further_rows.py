@@ -9,6 +9,7 @@ import pandas as pd
 
 from bnnmc.cli.messages import counted
 from bnnmc.cli.reading import censoring
+from bnnmc.cli.reading.failures import without_failures
 from bnnmc.cli.reading.field_columns import FieldColumns, at_lines
 from bnnmc.cli.reading.new_rows import columns_by_name
 from bnnmc.cli.reading.notes import TableNotes
@@ -49,6 +50,7 @@ def further_rows(
             dict(enumerate(columns[: len(expected.inputs)])),
             columns[len(expected.inputs) :],
         )
+    table, failed = without_failures(table, [] if classes else targets, are_numbers=True)
     table, sides = censoring.without_bounds(table, [] if classes else targets, are_numbers=True)
 
     reader = ValueReader(table, expected.notes, learns_labels=True)
@@ -68,14 +70,16 @@ def further_rows(
             values[name] = read_column(reader, column, kind, is_code)
         else:
             values[name] = table.cells[column]
-    lines = reader.good_lines(skip)
+    failed, lines = reader.failed_lines(failed), reader.good_lines(skip)
+    X = pd.DataFrame(values).reindex(columns=expected.input_names)
     notes = replace(reader.notes, n_dropped=len(table.cells) - len(lines))
     return TableRows.of(
-        pd.DataFrame(values).reindex(columns=expected.input_names).loc[lines],
+        X.loc[lines],
         pd.DataFrame(dict(zip(expected.target_names, y, strict=True))).loc[lines],
         at_lines(fields, lines),
         notes=observed.noted(notes, table) if observed.options else notes,
         line_words=table.line_words,
+        failed=X.loc[failed],
     )
 
 

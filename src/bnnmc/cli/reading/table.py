@@ -50,6 +50,7 @@ class Table:
     separator: str | None  # None in a workbook
     decimal: str | None
     day_first: bool | None
+    header_line: int = 0  # its last, with any notes on the columns
 
     @property
     def line_words(self) -> str:
@@ -92,7 +93,18 @@ def read_table(
     and those that might be either data or a comment.
     """
     source = "standard input" if path == "-" else path
-    content = _read_bytes(path, source)
+    return table_of(source, read_bytes(path, source), expected, stated, every_row=every_row)
+
+
+def table_of(
+    source: str,
+    content: bytes,
+    expected: Collection[str],
+    stated: FileFormat,
+    *,
+    every_row: bool = False,
+    may_be_empty: bool = False,
+) -> Table:
     separator = None
     if workbook.is_workbook(content):
         rows = workbook.read_rows(source, content, stated.sheet, expected)
@@ -113,19 +125,22 @@ def read_table(
     if every_row:
         below = [row for row in rows if row.line > last_header_line]
         body = _with_empty_rows(body, below, width, separator is None or width == 1)
-    if not body:
+    if not body and not may_be_empty:
         raise ValueError(f"{source} has a header but no rows")
     limits.check_cells(source, width * len(body))
     padding: list[Cell] = [None] * width
     cells = pd.DataFrame(
         [row.cells if len(row.cells) == width else (row.cells + padding)[:width] for row in body],
         index=[row.line for row in body],
+        columns=range(width),
         dtype=object,
     )
-    return Table(source, names, cells, faults, separator, stated.decimal, stated.day_first)
+    return Table(
+        source, names, cells, faults, separator, stated.decimal, stated.day_first, last_header_line
+    )
 
 
-def _read_bytes(path: str, source: str) -> bytes:
+def read_bytes(path: str, source: str) -> bytes:
     try:
         if path == "-":
             content = sys.stdin.buffer.read(limits.MAX_FILE_BYTES + 1)

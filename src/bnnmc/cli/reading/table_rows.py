@@ -22,6 +22,7 @@ class TableRows(Dataset):
     line_words: str = "row"  # what goes before a line's number in a message
     # The estimator's settings that name columns, by the table's own names.
     settings: Mapping[str, Any] = field(default_factory=dict)
+    failed: pd.DataFrame = field(default_factory=pd.DataFrame)  # the inputs of FAILED runs
 
     @classmethod
     def of(cls, X: pd.DataFrame, y: pd.DataFrame, fields: Fields, **source: Any) -> "TableRows":

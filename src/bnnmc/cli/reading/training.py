@@ -10,6 +10,7 @@ import pandas as pd
 from bnnmc.cli.messages import warn
 from bnnmc.cli.reading import censoring, review
 from bnnmc.cli.reading.cells import UNCALCULATED, is_filled
+from bnnmc.cli.reading.failures import without_failures
 from bnnmc.cli.reading.field_columns import FieldColumns, FieldOptions, at_lines
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.reading.table_rows import TableRows
@@ -47,7 +48,9 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRow
         raise ValueError(f"{table.names[both.pop()]!r} is given to both --target and --ignore")
     observed = FieldColumns.find(table, roles.fields)
     inputs = _input_columns(table, ignored.union(targets, observed.columns))
-    table, sides = censoring.without_bounds(table, [c for c in targets if c not in declared])
+    undeclared = [c for c in targets if c not in declared]
+    table, failed = without_failures(table, undeclared)
+    table, sides = censoring.without_bounds(table, undeclared)
 
     reader = ValueReader(table)
     kinds = {
@@ -66,9 +69,10 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRow
     if has_classes:
         review.check_classes(table, targets[0], of_targets[0], targets[0] in declared)
     values = dict(zip(targets, of_targets, strict=True)) | {c: read(c) for c in inputs}
+    failed = reader.failed_lines(failed)
     fields = at_lines(by_line, lines := reader.good_lines(skip))
 
-    def frame(columns: list[int]) -> pd.DataFrame:
+    def frame(columns: list[int], lines: pd.Index = lines) -> pd.DataFrame:
         texts = {table.names[c]: "category" for c in columns if kinds[c] == "category"}
         return pd.DataFrame({table.names[c]: values[c].loc[lines] for c in columns}).astype(texts)
 
@@ -88,7 +92,7 @@ def training_data(table: Table, roles: Roles, skip: Skip = KEEP_ALL) -> TableRow
     data = TableRows.of(
         frame(inputs), y, fields, notes=notes, line_words=table.line_words, settings=settings
     )
-    data = data.take(has_target).pruned()
+    data = replace(data, failed=frame(inputs, failed)).take(has_target).pruned()
     review.warn_of_row_numbers(data.X)
     review.review_targets(data.y_frame, has_classes)
     return data

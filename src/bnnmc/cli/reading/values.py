@@ -63,6 +63,7 @@ class ValueReader:
         self._bad = {line: f"{table.place(line)}: {fault}" for line, fault in table.faults.items()}
         self._incomplete: dict[int, str] = {}
         self._without_target: list[int] = []
+        self._failed: set[int] = set()
         self._remarks: list[str] = []  # warnings about incomplete rows, given if those are kept
 
     @property
@@ -180,8 +181,15 @@ class ValueReader:
         ]
         self._incomplete.clear()
 
+    def failed_lines(self, lines: pd.Index) -> pd.Index:
+        """Of failed runs, those that can be read. They are no rows that lack a target."""
+        self._failed = set(lines)
+        return lines.difference(list(self._bad))
+
     def good_lines(self, skip: Skip) -> pd.Index:
         lines = self.table.cells.index.drop(self._without_target)
+        if lines.empty and self._failed and self._learns_labels:
+            return lines
         if lines.empty:
             raise ValueError(f"{self.table.source} has no row with a value of the target")
         bad = {line: self._bad[line] for line in lines.intersection(list(self._bad)).sort_values()}
@@ -196,7 +204,7 @@ class ValueReader:
                 raise ValueError(f"every row would be dropped: {problems[dropped[0]]}")
             count = f"{len(dropped):,} of {counted(len(lines), 'row')}"
             warn(f"dropped {count} ({listed(dropped)}); {problems[dropped[0]]}")
-        if skipped := self._without_target:
+        if skipped := [line for line in self._without_target if line not in self._failed]:
             where = f"{self.table.line_words} {listed(skipped)}"
             warn(f"skipped {counted(len(skipped), 'row')} without a target ({where})")
         for remark in [] if skip.incomplete else self._remarks:

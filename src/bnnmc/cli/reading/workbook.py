@@ -46,6 +46,11 @@ def read_rows(
     return [filled.get(line) or Row(line, []) for line in range(1, max(filled, default=0) + 1)]
 
 
+def sheet_titles(source: str, content: bytes) -> list[str]:
+    with warnings.catch_warnings(action="ignore"):
+        return [sheet.title for sheet in _open_sheets(source, content)]
+
+
 def _open_sheets(source: str, content: bytes) -> list[Sheet]:
     if not content.startswith(ZIP_SIGNATURE):
         with _reporting_damage(source):

@@ -1,0 +1,1 @@
+"""The lab book: a workbook with a sheet of runs and a sheet of settings."""
