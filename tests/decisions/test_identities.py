@@ -53,6 +53,12 @@ def test_one_row_that_breaks_it_rules_it_out_but_a_gap_does_not():
     assert words(parts) == []
 
 
+@pytest.mark.filterwarnings("error")
+def test_extreme_columns_take_no_part():
+    a, b, c = np.random.default_rng(0).random((3, 20))
+    assert words(a, 1 - a, 1e200 * b, 1e-200 * c) == ["a + b = 1"]
+
+
 def test_ratings_that_nearly_agree_are_no_identity():
     rng = np.random.default_rng(0)
     first = rng.integers(1, 6, 200)

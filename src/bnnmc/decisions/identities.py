@@ -16,6 +16,7 @@ LARGEST_MISS_OF_SUM, LARGEST_MISS = 0.2, 0.05
 CHANCE = 1e-3  # that unrelated columns would agree as well
 MOST_ROWS = 2000  # in which identities are sought. All rows must then obey them
 LEAST_KNOWN = 0.5  # the share of a column that must be filled for it to take part
+LARGEST = 1e50  # squares and ratios of larger values, or of smaller inverses, would overflow
 CLEAR = 4  # a coefficient under this many standard errors may be rounding alone
 
 
@@ -49,7 +50,8 @@ class Identities(NamedTuple):
 def find_identities(cells: Floats) -> Identities:
     """Each is one column as a combination of some that vary less. Rows with gaps are left out."""
     is_filled = (~np.isnan(cells)).mean(axis=0) >= LEAST_KNOWN
-    used = np.flatnonzero(is_filled & (np.fmin.reduce(cells) < np.fmax.reduce(cells)))
+    sizes, varies = np.fmax.reduce(np.abs(cells)), np.fmin.reduce(cells) < np.fmax.reduce(cells)
+    used = np.flatnonzero(is_filled & varies & (sizes > 1 / LARGEST) & (sizes < LARGEST))
     rows = np.unique(cells[:, used][~np.isnan(cells[:, used]).any(axis=1)], axis=0)
     found = []
     if len(rows) > 2 and len(used) > 1:

@@ -1,11 +1,11 @@
 """What to make now: the best recipe, or for several goals a front of them."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from bnnmc.data.checks import Floats, warn_of_data
 from bnnmc.data.columns import Columns
@@ -18,7 +18,7 @@ from bnnmc.estimators.regressor import BNNRegressor
 from bnnmc.experiments.acquisition import NO_GAIN, TINY, Improvement
 from bnnmc.experiments.designs import MOST_RUNS
 from bnnmc.experiments.feasibility import Feasibility, failed_cells
-from bnnmc.experiments.goals import Goal, Goals, StatedLimits
+from bnnmc.experiments.goals import Goal, Goals, Limits, StatedLimits
 from bnnmc.experiments.hypervolume import FRONT_SIZE, undominated
 from bnnmc.experiments.lab_book import LabBook
 from bnnmc.experiments.options import Options, Rules
@@ -42,21 +42,25 @@ class Assurance(Improvement):
         reference: Floats,
         rng: np.random.Generator,
     ) -> None:
-        self.least_odds = special.logit(chance)
+        self.chance = chance
         super().__init__(ensemble, goals, reference, rng)
 
     def valued(self, cells: Floats) -> tuple[Floats, Floats]:
         outputs = self.ensemble.function_draws(cells)
         gains = self.goals.gains(outputs, cells)
-        odds = special.logit(self.chances(cells, outputs).clip(TINY, 1 - 1e-16))
         cautious = gains.mean(axis=0) - CAUTION * gains.std(axis=0)
-        return cautious[None], (odds - self.least_odds)[None, None]
+        # A joint chance is slow to find. Bonferroni's bound is safe, and close where it is high.
+        each = [self.chances(cells, outputs, {k: own}) for k, own in self.goals.limits.items()]
+        chances = np.reshape(each, (len(each), len(cells)))
+        gaps = np.log(np.maximum(chances.prod(axis=0), TINY) / self.chance)
+        is_sure = (1 - chances).sum(axis=0) <= 1 - self.chance
+        return cautious[None], np.where(is_sure, np.abs(gaps), -np.abs(gaps) - TINY)[None, None]
 
-    def chances(self, cells: Floats, outputs: Floats) -> Floats:
+    def chances(self, cells: Floats, outputs: Floats, limits: Limits) -> Floats:
         """That a new result, with its noise, is within the limits."""
-        if not self.goals.limits or self.ensemble.model.family.kind != "regression":
-            return self.goals.chances(outputs)
-        above, below = ({k: own[i] for k, own in self.goals.limits.items()} for i in (0, 1))
+        if self.ensemble.model.family.kind != "regression":
+            return replace(self.goals, limits=limits).chances(outputs)
+        above, below = ({k: own[i] for k, own in limits.items()} for i in (0, 1))
         # A result that equals its lower limit, as a count may, meets it.
         above = {k: np.nextafter(low, -np.inf) for k, low in above.items()}
         return NetworkPredictive.at(self.ensemble, cells, True).probability(above, below)
@@ -177,7 +181,7 @@ def _figures(assurance: Assurance, names: Names, cells: Floats, level: float) ->
             f"{name}_{e}": own for e, own in zip(("mean", "lower", "upper"), figures, strict=True)
         }
     if goals.limits:
-        found["chance"] = assurance.chances(cells, outputs)
+        found["chance"] = assurance.chances(cells, outputs, goals.limits)
     if len(goals.objectives) > 1:
         found["chance_undominated"] = np.mean([*map(undominated, goals.gains(outputs, cells))], 0)
     return found
