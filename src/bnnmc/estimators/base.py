@@ -59,7 +59,7 @@ from bnnmc.results.future import future_cells
 from bnnmc.results.gradients import gradient_draws
 from bnnmc.results.posterior import Posterior
 from bnnmc.results.variances import variance_components
-from bnnmc.storage.atomic import FilePath, check_writable
+from bnnmc.storage.atomic import FilePath, atomic_write, check_writable
 from bnnmc.storage.old_classes import old_class
 from bnnmc.storage.saveable import Saveable
 
@@ -393,6 +393,40 @@ class NetworkEstimator(Saveable, BaseEstimator):
         if check_flag("slim", slim):
             model._fit = SlimFit.of(self._fitted)
         Saveable.save(model, path)
+
+    def export(self, path: FilePath, level: float = 0.9) -> None:
+        """Write an ONNX file, which predicts from the raw columns without Python or bnnmc.
+
+        Its outputs are the "mean", "sd", "lower" and "upper" of `predictive`, or the
+        "probabilities" of `predict_proba`. It holds no training rows, and needs the `onnx` extra.
+
+        Parameters
+        ----------
+        path : str or path-like
+            By custom, it ends in ".onnx". A failed write leaves an older file whole.
+        level : float
+            The probability that the interval holds, between 0 and 1. Classes have no interval.
+
+        Raises
+        ------
+        ValueError
+            For a model that cannot be exported exactly: one with a `time` or an `entry`.
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=50).fit([[0], [1], [2]], [0.1, 1.2, 1.9])
+        >>> model.export("model.onnx", level=0.95)
+        """
+        content = self._onnx_bytes(level)
+        with atomic_write(path) as file:
+            file.write(content)
+
+    def _onnx_bytes(self, level: float) -> bytes:
+        from bnnmc.export.onnx_file import onnx_bytes  # it needs an extra
+
+        ensemble, finds_sentinels = self._ensemble(), stated_sentinels(self.missing_values) is None
+        classes = getattr(self, "classes_", np.zeros(0)).tolist()
+        return onnx_bytes(ensemble, self._fit.extremes, finds_sentinels, classes, level)
 
     def _saved_state(self) -> Saved:
         state = super()._saved_state()
