@@ -10,7 +10,7 @@ from bnnmc.cli.messages import say
 from bnnmc.cli.overwriting import check_model_output
 from bnnmc.cli.predictions import Network
 from bnnmc.cli.saved_network import as_network, how_to_resume, is_finished
-from bnnmc.estimators.checkpoints import Checkpoints, Destination
+from bnnmc.estimators.checkpoints import ENDS_SLIM, Checkpoints, Destination
 from bnnmc.estimators.stopped_runs import has_forked, has_overtaken, holds_rows_of
 from bnnmc.storage.atomic import check_writable, is_stream
 from bnnmc.storage.locks import lock_path, locked
@@ -19,12 +19,12 @@ from bnnmc.storage.saveable import load_model
 
 
 @contextmanager
-def new_model_file(output: str, table: str) -> Iterator[Destination]:
+def new_model_file(output: str, table: str, is_slim: bool = False) -> Iterator[Destination]:
     """Lock `output` for a fresh fit."""
     check_model_output(output, table)
     with ExitStack() as writing:
         _lock_to_write(writing, output)
-        yield _destination(output, table)
+        yield _destination(output, table, is_slim)
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def changing_model(
                         _lock(reading, name)
             model, source = _latest(path, is_update=table is not None)
         check_model_output(output, *filter(None, [table]))
-        yield model, _destination(output, table, path, source)
+        yield model, _destination(output, table, hasattr(model, ENDS_SLIM), path, source)
 
 
 @contextmanager
@@ -66,18 +66,25 @@ def _where_it_is_saved(destination: Destination) -> str:
     path, saved_in = os.fspath(destination), destination.saved_in
     if saved_in is None:
         return f"an unfinished run cannot be saved to {path}"
+    if saved_in == path and destination.is_slim:
+        return f"the fit was finished, and is saved in {path}"
     if saved_in == path:
         return f"the work so far is saved: {how_to_resume(path)}"
+    if destination.is_slim:
+        return (
+            f"the work so far is saved in {saved_in}, with the training rows: "
+            f"{how_to_resume(path)}, which writes the slim file and deletes that one"
+        )
     return (
         f"the work so far is saved in {saved_in}, and {path} is unchanged: "
         f"{how_to_resume(path)}, or delete {saved_in} to give it up"
     )
 
 
-def _destination(output: str, table: str | None, *models: str) -> Destination:
+def _destination(output: str, table: str | None, is_slim: bool, *models: str) -> Destination:
     """A new model file is as private as its table. An existing one keeps its permissions."""
     tables = [table] if table and not os.path.exists(output) else []
-    return Destination(output, (*models, *tables), keeps_backup=True)
+    return Destination(output, (*models, *tables), keeps_backup=True, is_slim=is_slim)
 
 
 def _latest(path: str, is_update: bool) -> tuple[Network, str]:

@@ -8,7 +8,7 @@ from bnnmc.cli.summary import show_fit
 
 
 def run(args: Namespace) -> None:
-    with new_model_file(args.output, args.table) as destination:
+    with new_model_file(args.output, args.table, args.slim) as destination:
         data = requested_data(args)
         model = requested_estimator(args, data)
         data.notes.keep_in(model)
