@@ -58,6 +58,7 @@ def build_parser() -> ArgumentParser:
         _suggest,
         _best,
         _update,
+        _export,
     ):
         add_command(commands)
     return parser
@@ -92,6 +93,9 @@ def _fit(commands: Commands) -> None:
     )
     parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    parser.add_argument(
+        "--slim", action="store_true", help="leave out the training rows; the file only predicts"
+    )
     options.add_columns(parser)
     options.add_model(parser)
     options.add_running(parser, checkpoints=True)
@@ -331,3 +335,20 @@ def _update(commands: Commands) -> None:
     group.add_argument("--uncensored", action="store_true", help="no column marks censored rows")
     options.add_running(parser, checkpoints=True)
     options.add_reading(parser)
+
+
+def _export(commands: Commands) -> None:
+    parser = _command(
+        commands,
+        "export MODEL -o FILE",
+        "write a model as ONNX, to predict without Python",
+        "The file takes the raw columns, and gives the mean, sd and interval, or each class's "
+        "probability. It holds no training rows.",
+        """
+        bnnmc export mixes.bnn -o mixes.onnx
+        bnnmc export mixes.bnn --level 0.95 -o mixes.onnx
+        """,
+    )
+    parser.add_argument("model", metavar="MODEL", help="a file from `bnnmc fit`")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the file to write")
+    options.add_level(parser)

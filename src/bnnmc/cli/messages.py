@@ -28,6 +28,7 @@ WORDS = {
     "X has": "the table has",
     "make it an ordered categorical": "give it as numbers",
     "missing_values=[]": "--missing none",
+    "time=None": "--time none",
     "all_new=True": "--all-new",
     "y, column": "column",
     "y is FAILED": "a result is FAILED",

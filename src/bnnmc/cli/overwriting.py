@@ -10,7 +10,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from bnnmc.cli.messages import warn
-from bnnmc.storage.atomic import atomic_write, check_writable, has_content, is_stream
+from bnnmc.storage.atomic import FilePath, atomic_write, check_writable, has_content, is_stream
 from bnnmc.storage.backups import backed_up
 from bnnmc.storage.model_file import FORMAT, MANIFEST
 from bnnmc.storage.partial import digest
@@ -53,20 +53,20 @@ def holds_model(path: str) -> bool:
         return False
 
 
-def write_result(content: bytes, path: str, *, is_disposable: bool) -> None:
+def write_result(content: bytes, path: FilePath, *, is_disposable: bool) -> None:
     """Write `path`, backing up what it held unless that was a disposable result, never edited."""
     new = hashlib.sha256(content).hexdigest()
     is_at_risk = has_content(path) and digest(path) not in (new, _written_digest(path))
     with backed_up(path) if is_at_risk else nullcontext() as backup, atomic_write(path) as file:
         file.write(content)
     if backup:
-        warn(f"what {path} held before is kept as {backup}")
+        warn(f"what {os.fspath(path)} held before is kept as {backup}")
     if is_disposable and not is_stream(path):
         with suppress(OSError, AttributeError):  # Python has extended attributes only on Linux
             os.setxattr(path, WRITTEN_DIGEST, new.encode())
 
 
-def _written_digest(path: str) -> str | None:
+def _written_digest(path: FilePath) -> str | None:
     with suppress(OSError, AttributeError):
         return os.getxattr(path, WRITTEN_DIGEST).decode(errors="replace")
     return None

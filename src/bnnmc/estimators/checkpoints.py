@@ -18,6 +18,9 @@ from bnnmc.storage.partial import REPLACES, digest, partial_path
 from bnnmc.storage.permissions import RestrictedPath, set_permissions
 from bnnmc.storage.saveable import load_value
 
+# The attribute of an unfinished run that is to end as a slim file.
+ENDS_SLIM = "_ends_slim_"
+
 
 @dataclass
 class Destination:
@@ -26,6 +29,7 @@ class Destination:
     path: FilePath
     sources: tuple[FilePath, ...] = ()  # the files that the model's rows come from
     keeps_backup: bool = False  # of a file at the path, unless the model has all its rows
+    is_slim: bool = False  # then the path never holds the rows, and only the partial file does
     saved_in: FilePath | None = None  # where the last save went
 
     def __fspath__(self) -> str:
@@ -40,8 +44,9 @@ class Checkpoints:
         self._to = path if isinstance(path, Destination) else Destination(path or "")
         self._last_saved = time.monotonic()
         self._diverted: Path | None = None  # the last save that could not take its proper name
-        self._owns_path = self._owns_partial = False
-        vars(model).pop(REPLACES, None)  # it is true only of the partial file that it came from
+        self._owns_path, self._owns_partial = self._to.saved_in == self._to.path, False
+        for name in REPLACES, ENDS_SLIM:  # they are true only of the partial file that had them
+            vars(model).pop(name, None)
 
     def save_if_due(self) -> None:
         if time.monotonic() - self._last_saved > self._seconds:
@@ -57,8 +62,8 @@ class Checkpoints:
             return
         if is_stream(path):
             if is_finished:
-                self._model.save(path)
-        elif is_finished or self._continues_file:
+                self._model.save(path, self._to.is_slim)
+        elif is_finished or (not self._to.is_slim and self._continues_file):
             self._save_at_path()
         else:
             self._save_beside()
@@ -70,7 +75,9 @@ class Checkpoints:
         has_partial = os.path.isfile(self._partial) and not self._owns_partial
         is_lengthened = has_partial and self._is_same_run
         with backed_up(path) if is_at_risk else nullcontext() as backup:
-            self._write(self._model, RestrictedPath(path, sources=self._to.sources))
+            self._write(
+                self._model, RestrictedPath(path, sources=self._to.sources), self._to.is_slim
+            )
         self._owns_path = True
         if is_lengthened:  # which is no reason to give up another run
             if has_overtaken(self._model, _read(self._partial)):
@@ -86,6 +93,8 @@ class Checkpoints:
         self._set_other_rows_aside()
         waiting = copy.copy(self._model)
         setattr(waiting, REPLACES, self._digest)
+        if self._to.is_slim:
+            setattr(waiting, ENDS_SLIM, True)
         self._write(waiting, RestrictedPath(self._partial, self._to.path, self._to.sources))
         self._owns_partial = True
 
@@ -107,8 +116,8 @@ class Checkpoints:
         return partial_path(self._to.path)
 
     @cached_property
-    def _digest(self) -> str:
-        return digest(self._to.path)
+    def _digest(self) -> str | None:
+        return digest(self._to.path) if has_content(self._to.path) else None
 
     @cached_property
     def _continues_file(self) -> bool:
@@ -118,10 +127,10 @@ class Checkpoints:
     def _is_same_run(self) -> bool:
         return continues(self._model, _read(self._to.path))
 
-    def _write(self, model: Fitted, path: RestrictedPath) -> None:
+    def _write(self, model: Fitted, path: RestrictedPath, slim: bool = False) -> None:
         outdated = self._diverted
         try:
-            model.save(path)
+            model.save(path, slim)
             self._diverted, self._to.saved_in = None, path.path
         except KeptElsewhereError as error:
             self._diverted = error.kept
@@ -142,7 +151,7 @@ def take_up_stopped_update(model: Fitted) -> None:
     is_alike = stopped._fit.model.columns.names == model._fit.model.columns.names
     if is_alike and holds_rows_of(stopped, model) and not holds_rows_of(model, stopped):
         warn_user(f"The update goes on from the stopped one in {beside}.", UserWarning)
-        left_out = {*model.get_params(), REPLACES}
+        left_out = {*model.get_params(), REPLACES, ENDS_SLIM}
         vars(model).update({k: v for k, v in vars(stopped).items() if k not in left_out})
 
 

@@ -60,8 +60,8 @@ class SlimModelError(ValueError, AttributeError):
 
 def refuse_slim() -> NoReturn:
     raise SlimModelError(
-        "this model was saved with slim=True, so it can only predict: it has neither the training "
-        "rows nor the chains that this needs. Use the model that it was made from"
+        "this model was saved with slim=True or --slim, so it can only predict: it has neither the "
+        "training rows nor the chains that this needs. Use the full model, or fit again"
     )
 
 
