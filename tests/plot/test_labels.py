@@ -6,7 +6,8 @@ from matplotlib.text import Text
 
 from bnnmc import plot
 from bnnmc.decisions.names import position
-from bnnmc.plot._labels import literal, width
+from bnnmc.plot._labels import literal
+from bnnmc.plot._shortening import width
 
 
 def test_no_name_is_read_as_mathematics(regressor, classifier, one_input, X, Y, labels, ax):

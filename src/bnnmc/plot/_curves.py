@@ -15,7 +15,7 @@ from bnnmc.decisions.subject import central, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
 from bnnmc.plot._effect import draw_curves, places, shown_outputs
-from bnnmc.plot._labels import choose_output, literal
+from bnnmc.plot._labels import choose_output, label_axes, literal
 from bnnmc.plot._models import Model, as_fitted, check_regressor, estimator_of
 from bnnmc.plot._style import DATA, MODEL, band, dots, legend_on_top, percent
 from bnnmc.selection.networks import Networks
@@ -78,7 +78,8 @@ def fit(
     band(ax, grid, inner, 0.3, f"{percent(level)}: function")
     band(ax, grid, outer, 0.15, f"{percent(level)}: new data")
     scale_axis(ax, "x", grid)
-    ax.set(xlabel=literal(input_names(named, 1)[0]), ylabel=label, xlim=grid[[0, -1]])
+    label_axes(ax, x=literal(input_names(named, 1)[0]), y=label)
+    ax.set(xlim=grid[[0, -1]])
     legend_on_top(ax, *ax.get_legend_handles_labels(), n_columns=2)
     return ax
 
@@ -173,7 +174,7 @@ def response(
     if known.kind == "unused":
         ax = axes_or_new(ax)
         ax.text(0.5, 0.5, "left out of the model", ha="center", transform=ax.transAxes)
-        ax.set(xlabel=literal(names[index]), xticks=[], yticks=[])
+        ax.set(xlabel=literal(names[index], names), xticks=[], yticks=[])
         return ax
     return draw_response(model, effect(model, index), output=output, level=level, zoom=zoom, ax=ax)
 

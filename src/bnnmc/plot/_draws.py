@@ -11,7 +11,7 @@ from bnnmc.data.checks import Floats, as_array
 from bnnmc.decisions.subject import central, network_fit
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import choose_output
+from bnnmc.plot._labels import choose_output, label_axes
 from bnnmc.plot._models import as_fitted
 from bnnmc.plot._style import DATA, LEGEND, MODEL, dots, legend_on_top, percent
 from bnnmc.results.posterior import Posterior
@@ -59,7 +59,7 @@ def trace(
     ax = axes_or_new(ax)
     for number, chain in enumerate(values):
         ax.plot(chain, linewidth=0.8, alpha=0.85, label=f"chain {number}")
-    ax.set(xlabel="draw", ylabel=label)
+    label_axes(ax, x="draw", y=label)
     ax.margins(x=0)
     _name_chains(ax, len(values))
     return ax
@@ -106,7 +106,7 @@ def histogram(
     ax.hist(values, bins=n_bins, density=True, color=MODEL, alpha=0.6)
     ax.axvline(values.mean(), color=DATA, linewidth=1.2, label=f"mean {values.mean():.3g}")
     ax.axvspan(*ends, color=DATA, alpha=0.08, lw=0, zorder=0, label=f"{percent(level)} interval")
-    ax.set(xlabel=label, ylabel="density")
+    label_axes(ax, x=label, y="density")
     ax.legend(**LEGEND)
     return ax
 
@@ -148,7 +148,7 @@ def pairs(
     ax = axes_or_new(ax)
     for number in range(len(x)):
         dots(ax, x[number], y[number], among=x.size, color=f"C{number}", label=f"chain {number}")
-    ax.set(xlabel=x_label, ylabel=y_label)
+    label_axes(ax, x=x_label, y=y_label)
     _name_chains(ax, len(x))
     return ax
 

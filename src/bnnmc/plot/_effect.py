@@ -1,7 +1,6 @@
 """The effect of one input as a curve, and of two as several curves or a map."""
 
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
@@ -14,11 +13,11 @@ from bnnmc.decisions.effects import Effect
 from bnnmc.decisions.spans import AMOUNTS, scale_of
 from bnnmc.decisions.subject import central
 from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
-from bnnmc.plot._labels import literal, width
-from bnnmc.plot._style import band, legend_on_top, percent
+from bnnmc.plot._labels import label_axes, literal, output_label, room, wrapped
+from bnnmc.plot._style import band, legend_of_names, legend_on_top, name_ticks, percent, side_labels
 
-CROWDED_LETTERS = 40  # more do not fit side by side under a small figure
 MOST_CURVES = 10  # the colours repeat after these
+HEIGHT_ABOVE_NAMES = 0.75  # the share of the axes that categories' names may leave
 HOUR = 3600
 
 
@@ -99,8 +98,7 @@ def draw_curves(
         along = int(ranks[1] > ranks[0])
         words = columns[1 - along].words(result._cells[1 - along])
         draws = np.moveaxis(result._draws[..., outputs[0]], 2 - along, 0)
-        labels = [f"{result.columns[1 - along]} = {word}" for word in words]
-        curves = list(zip(labels, draws, strict=True))
+        curves = list(zip(words, draws, strict=True))
     x, marks = places(columns[along], result._cells[along]), []
     for order, (_, draws) in enumerate(curves):
         mean, ends, color = draws.mean(axis=0), central(draws, level), f"C{order}"
@@ -116,10 +114,12 @@ def draw_curves(
     if scale is not None:
         ax.update_datalim([(0, scale[0]), (0, scale[1])], updatex=False)
         ax.autoscale_view(scalex=False)
-    ax.set_ylabel("probability" if len(outputs) > 1 else names.label(outputs[0], literal))
+    label = "probability" if len(outputs) > 1 else output_label(names, outputs[0])
+    height = 1 if columns[along].categories is None else HEIGHT_ABOVE_NAMES
+    ax.set_ylabel(wrapped(label, int(height * room(ax, "y"))))
     if len(curves) > 1:
-        labels = [literal(label) for label, _ in curves]
-        legend_on_top(ax, marks, labels, n_columns=4 - len(columns))
+        by = result.columns[1 - along] if len(columns) == 2 else None
+        legend_of_names(ax, marks, [label for label, _ in curves], 4 - len(columns), by)
     else:
         legend_on_top(ax, [(ax.collections[-1], marks[0])], [f"mean, {percent(level)} interval"])
 
@@ -129,9 +129,10 @@ def _draw_map(ax: Axes, result: Effect, output: int, level: float) -> None:
     draws = result._draws[..., output]
     edges = map(_edges, result._varied.values(), result._cells)
     mesh = ax.pcolormesh(*edges, draws.mean(axis=0).T, rasterized=True)
+    label = wrapped(output_label(result._names, output), room(ax, "y"))
+    ax.figure.colorbar(mesh, ax=ax, label=label)
     _name_axis(ax, "x", result, 0)
     _name_axis(ax, "y", result, 1)
-    ax.figure.colorbar(mesh, ax=ax, label=result._names.label(output, literal))
     lower, upper = central(draws, level)
     lines = ax.contour(x, y, (upper - lower).T / 2, levels=4, colors="white", linewidths=0.8)
     ax.clabel(lines, fmt="±%.2g", fontsize="small")
@@ -153,13 +154,14 @@ def _edges(column: Column, cells: Floats) -> np.ndarray:
 def _name_axis(ax: Axes, side: str, result: Effect, place: int) -> None:
     column, cells = list(result._varied.values())[place], result._cells[place]
     axis, in_hours = getattr(ax, f"{side}axis"), column.time_of_day or column.kind == "duration"
-    axis.set_label_text(literal(result.columns[place]) + " (hours)" * in_hours)
+    name = literal(result.columns[place], result._names.inputs)
+    label_axes(ax, **{side: name + " (hours)" * in_hours})
     if column.categories is not None:
-        labels = [literal(word) for word in column.words(cells)]
-        is_crowded = side == "x" and len(labels) * max(map(width, labels)) > CROWDED_LETTERS
-        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        axis.set_ticks(range(len(labels)), labels, **(slant if is_crowded else {}))
-        ax.set(**{f"{side}lim": (-0.5, len(labels) - 0.5)})
+        if side == "x":
+            name_ticks(ax, column.words(cells))
+        else:
+            ax.set_yticks(range(len(cells)), side_labels(ax, column.words(cells), 0.35))
+        ax.set(**{f"{side}lim": (-0.5, len(cells) - 0.5)})
     elif column.kind in AMOUNTS:
         scale_axis(ax, side, places(column, cells))
     elif not in_hours:

@@ -13,7 +13,7 @@ from bnnmc.data.fields import GivenFields, Kind, of_kind, stated
 from bnnmc.data.observed import Observed
 from bnnmc.estimators.arguments import scored_targets
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import choose_output
+from bnnmc.plot._labels import choose_output, label_axes
 from bnnmc.plot._models import Model, check_regressor, estimator_of, is_classifier
 from bnnmc.plot._style import DATA, GUIDE, LEGEND, MODEL, band, dots, legend_on_top, percent
 from bnnmc.results.pit import Pit
@@ -77,7 +77,7 @@ def predicted_vs_observed(
     words = f"{percent(level)} interval (covers {covered:.0%})"
     ax.vlines(observed[some], lower[some], upper[some], color=MODEL, alpha=0.25, lw=1, label=words)
     ax.axline((observed[0], observed[0]), slope=1, **GUIDE)
-    ax.set(xlabel=f"observed {label}", ylabel=f"predicted {label}")
+    label_axes(ax, x=f"observed {label}", y=f"predicted {label}")
     ax.legend(loc="upper left", **LEGEND)
     return ax
 
@@ -130,7 +130,7 @@ def residuals(
         words += f" ({rows.mean():.0%})"
         dots(ax, mean[rows], (observed - mean)[rows], among=len(mean), color=color, label=words)
     ax.axhline(0, **GUIDE)
-    ax.set(xlabel=f"predicted {label}", ylabel="observed \N{MINUS SIGN} predicted")
+    label_axes(ax, x=f"predicted {label}", y="observed \N{MINUS SIGN} predicted")
     legend_on_top(ax, *ax.get_legend_handles_labels(), n_columns=2)
     return ax
 
@@ -195,7 +195,7 @@ def _coverage(pit: Pit, label: str, ax: Axes | None) -> Axes:
     ax.plot(levels, covered, color=MODEL, label="observed")
     by_chance = binom.ppf(CHANCE, len(pit.lower), levels) / len(pit.lower)
     band(ax, levels, by_chance, 0.12, "90% range if calibrated", DATA)
-    ax.set(xlabel=f"level of the interval for {label}", ylabel="share of rows covered")
+    label_axes(ax, x=f"level of the interval for {label}", y="share of rows covered")
     return ax
 
 
@@ -210,7 +210,7 @@ def _reliability(stated: Floats, happened: Floats, label: str, ax: Axes | None) 
     ax.plot(centres, hits / counts, "o-", color=MODEL, markersize=4, label="observed")
     ends = beta.ppf(CHANCE, hits + 0.5, counts - hits + 0.5)
     ax.vlines(centres, *ends, color=MODEL, alpha=0.4, label="90% interval")
-    ax.set(xlabel=f"predicted {label}", ylabel="observed frequency")
+    label_axes(ax, x=f"predicted {label}", y="observed frequency")
     return ax
 
 

@@ -10,8 +10,7 @@ from sklearn.utils.extmath import cartesian
 from bnnmc.classical.latent.gtm import GTM
 from bnnmc.data.checks import Floats, as_array, check_length
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import literal
-from bnnmc.plot._style import legend
+from bnnmc.plot._style import legend, side_labels
 
 BACKGROUND_POINTS = 60  # on each side; interpolation smooths the rest
 MAX_CLASSES = 20  # ten colours, with two shapes
@@ -95,4 +94,5 @@ def _scatter(ax: Axes, points: Floats, labels: Any) -> None:
         # The default cycle has ten colours.
         marks.append(ax.scatter(x, y, marker="o" if code < 10 else "^", **style))
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-    legend(ax, marks, list(map(literal, classes)), markerscale=np.sqrt(36 / style["s"]), **beside)
+    names = side_labels(ax, list(classes))
+    legend(ax, marks, names, markerscale=np.sqrt(36 / style["s"]), **beside)

@@ -12,7 +12,7 @@ from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.model.priors import PRIORS, GaussianPrior, JeffreysPrior
 from bnnmc.plot._axes import Axes, axes_or_new, scale_axis
 from bnnmc.plot._curves import check_span, input_grid
-from bnnmc.plot._labels import choose_output, literal
+from bnnmc.plot._labels import choose_output, label_axes, literal
 from bnnmc.plot._models import as_fitted, estimator_of, is_classifier
 from bnnmc.plot._style import DATA, MODEL, dots, legend_on_top
 from bnnmc.selection.prior_draws import prior_predictive
@@ -101,7 +101,7 @@ def _functions(
         in_view = np.append(given.y[:, k], central(values[..., k].ravel(), SHARE_IN_VIEW))
         low, high = np.nanmin(in_view), np.nanmax(in_view)
     margin = (high - low) / 20
-    ax.set(xlabel=literal(input_names(model, 1)[0]), ylabel=label)
+    label_axes(ax, x=literal(input_names(model, 1)[0]), y=label)
     scale_axis(ax, "x", grid)
     ax.set(xlim=grid[[0, -1]], ylim=(low - margin, high + margin))
     legend_on_top(ax, *ax.get_legend_handles_labels(), n_columns=2)

@@ -7,9 +7,8 @@ from bnnmc.decisions.names import input_names
 from bnnmc.decisions.subject import network_fit
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import literal
 from bnnmc.plot._models import is_classifier
-from bnnmc.plot._style import MODEL, label_ranked_inputs
+from bnnmc.plot._style import MODEL, label_ranked_inputs, side_labels
 
 
 def relevance(model: NetworkEstimator, *, top: int = 20, ax: Axes | None = None) -> Axes:
@@ -40,7 +39,7 @@ def relevance(model: NetworkEstimator, *, top: int = 20, ax: Axes | None = None)
     names, places = input_names(model, len(values)), np.arange(len(order))
     ax = axes_or_new(ax)
     ax.barh(places, values[order], color=MODEL, height=0.7)
-    label_ranked_inputs(ax, [literal(names[i]) for i in order], len(values))
+    label_ranked_inputs(ax, side_labels(ax, [names[i] for i in order]), len(values))
     unit = "on probability" if is_classifier(model) else "/ target sd"
     ax.set_xlabel(f"sd of the effect {unit}")
     return ax

@@ -8,8 +8,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.settings import check_choice
 from bnnmc.decisions.names import position
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import literal
-from bnnmc.plot._style import GUIDE, MODEL, legend_on_top
+from bnnmc.plot._style import GUIDE, MODEL, legend_on_top, side_labels
 from bnnmc.selection.comparison import Comparison
 from bnnmc.selection.grid import GridPosterior
 
@@ -111,9 +110,10 @@ def comparison(result: Comparison, *, criterion: str | None = None, ax: Axes | N
             ax.errorbar(gaps[shown], places[shown], xerr=2 * errors[shown], **style)
     ax.axvline(0, **GUIDE)
     _write_gaps(ax, gaps)
+    labels = side_labels(ax, list(result.weights), 0.35)
     names = [
-        f"{literal(name)} ({weight:.0%}{', best' * (name == result.best)})"
-        for name, weight in result.weights.items()
+        f"{label} ({weight:.0%}{', best' * (name == result.best)})"
+        for label, (name, weight) in zip(labels, result.weights.items(), strict=True)
     ]
     ax.set_yticks(places, names)
     ax.set(xlabel=f"{label} \N{MINUS SIGN} highest (nats)", ylabel="model (share in predictions)")

@@ -7,10 +7,12 @@ import numpy as np
 from bnnmc.data.settings import check_count
 from bnnmc.decisions.sensitivities import Sensitivity
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import literal
-from bnnmc.plot._style import DATA, LEGEND, MODEL, label_ranked_inputs
+from bnnmc.plot._labels import output_label, room, wrapped
+from bnnmc.plot._shortening import width
+from bnnmc.plot._style import DATA, LEGEND, MODEL, label_ranked_inputs, side_labels
 
 BARS = ("first", "alone", -0.2, 0.45), ("total", "with interactions", 0.2, 1)  # offset, opacity
+MARGIN = 6  # letters beside the axes
 
 
 def sensitivity(
@@ -59,10 +61,14 @@ def sensitivity(
         ax.barh(places + offset, mean, height=0.38, color=MODEL, alpha=opacity, label=label)
         ax.hlines(places + offset, lower, upper, color=DATA, linewidth=1)
     names = [result.inputs[j] for j in order]
-    labels = [literal(name) + " *" * (name in result.correlated) for name in names]
+    stars = [" *" * (name in result.correlated) for name in names]
+    labels = [label + star for label, star in zip(side_labels(ax, names, 0.45), stars, strict=True)]
     label_ranked_inputs(ax, labels, len(result.inputs))
     caution = "\n* correlated with other inputs, so this may mislead" * bool(result.correlated)
-    ax.set_xlabel(f"share of the variance of {result._names.label(k, literal)}{caution}")
+    label = f"share of the variance of {output_label(result._names, k)}{caution}"
+    # The label is centred on the axes, which long names push to one side.
+    longest = max(width(line) for own in labels for line in own.split("\n"))
+    ax.set_xlabel(wrapped(label, room(ax, "x") + MARGIN - longest))
     ax.set_xlim(left=0)
     ax.legend(loc="lower right", **LEGEND)
     return ax

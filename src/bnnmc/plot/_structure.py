@@ -15,10 +15,21 @@ from bnnmc.estimators.regressor import BNNRegressor
 from bnnmc.model.effects.process import Process
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._effect import places
-from bnnmc.plot._labels import literal
-from bnnmc.plot._style import DATA, GUIDE, MODEL, band, dots, legend_on_top, percent
+from bnnmc.plot._labels import label_axes, literal, literals, output_label, room
+from bnnmc.plot._shortening import width
+from bnnmc.plot._style import (
+    DATA,
+    GUIDE,
+    MODEL,
+    band,
+    dots,
+    legend_of_names,
+    legend_on_top,
+    percent,
+)
 
 MOST_SERIES, PAST_FOR_EACH_STEP = 6, 6
+TITLE_SIZE = 1.2  # over that of other text
 
 
 def forecast(
@@ -89,13 +100,13 @@ def forecast(
         words = (
             fitted.columns[j].words(np.array([cell]))[0] for j, cell in zip(by, key, strict=True)
         )
-        labels.append(literal(", ".join(words)) or f"median, {percent(level)} interval")
-    ax.set(xlabel=literal(names.inputs[process.column]), ylabel=names.label(k, literal))
+        labels.append(", ".join(words) or f"median, {percent(level)} interval")
+    label_axes(ax, x=literal(names.inputs[process.column]), y=output_label(names, k))
     if column.kind == "date":
         from matplotlib.dates import ConciseDateFormatter
 
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
-    legend_on_top(ax, marks, labels, n_columns=3)
+    legend_of_names(ax, marks, labels, 3)
     return ax
 
 
@@ -128,12 +139,12 @@ def survival(result: Survival, *, level: float = 0.9, ax: Axes | None = None) ->
     ends, order, ax = central(result._draws, level), np.argsort(result.times), axes_or_new(ax)
     marks, labels = [], [f"mean, {percent(level)} interval"]
     if (by := result._by) is not None:
-        labels = [literal(f"{by.name} = {f'{v:g}' if isinstance(v, float) else v}") for v in by]
+        labels = [f"{v:g}" if isinstance(v, float) else str(v) for v in by]
     for k, mean in enumerate(result._draws.mean(axis=0)):
         marks += ax.plot(result.times[order], mean[order], color=f"C{k}")
         band(ax, result.times[order], ends[:, k, order], 0.25, "", f"C{k}")
     ax.set(xlabel=literal(result._target), ylabel="chance of outlasting it", ylim=(0, 1))
-    legend_on_top(ax, marks, labels, n_columns=2)
+    legend_of_names(ax, marks, labels, 2, None if by is None else by.name)
     ax.set_yticks(np.linspace(0, 1, 6))
     return ax
 
@@ -181,11 +192,16 @@ def contrast(
     if "overlap" in rows and (is_apart := ~rows["overlap"].to_numpy()).any():
         marks += ax.plot(x[is_apart], rows["mean"][is_apart], "x", color=DATA, ms=4)
         labels.append("no overlap")
-    ax.set(
-        xlabel="rows, by their effect (%)",
-        ylabel=f"{result._scale} in {names.label(k, literal)}",
-        xlim=(0, 100),
-    )
-    ax.set_title(literal(result._words))
+    label_axes(ax, x="rows, by their effect (%)", y=f"{result._scale} in {output_label(names, k)}")
+    ax.set(xlim=(0, 100), title=_contrast_title(result, int(room(ax, "x") / TITLE_SIZE)))
     legend_on_top(ax, marks, labels, n_columns=2)
     return ax
+
+
+def _contrast_title(result: Contrast, letters: int) -> str:
+    """On one line if it fits, or else with a line for the column and for each of its values."""
+    if width(result._words) <= letters:
+        return literals([result._words], letters)[0]
+    values = (f"{each:g}" if isinstance(each, float) else each for each in result.values)
+    first, second = literals(values, letters - len("against "))
+    return f"{literals([result.column], letters - 2)[0]} =\n{second}\nagainst {first}"
