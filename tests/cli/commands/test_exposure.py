@@ -28,7 +28,7 @@ def test_folds_and_the_report_take_it(run, claims):
     assert run(f"report {FIT} --folds 2 -o page.html").code == 0
     page = Path("page.html").read_text(encoding="utf-8")
     assert "exposure=years" in page
-    assert "or has an exposure" in page
+    assert '"role":"exposure"' in page  # the what-if panel has a control for it
 
 
 def test_a_bad_exposure_is_named_by_its_line(run, claims):

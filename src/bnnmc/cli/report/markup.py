@@ -11,7 +11,15 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-SCRIPT = (files(__package__) / "templates" / "what_if.js").read_text(encoding="utf-8")
+# The panel's files are joined into one script, so that the page's policy names one hash.
+SCRIPT_FILES = (
+    *("arrays", "network", "transformation", "counts", "prediction", "specs", "support"),
+    *("parsing", "elements", "controls", "results", "main"),
+)
+SCRIPT = '"use strict";\n' + "\n".join(
+    (files(__package__) / "templates" / "panel" / f"{name}.js").read_text(encoding="utf-8")
+    for name in SCRIPT_FILES
+)
 SCRIPT_HASH = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
 
 TEMPLATES = Environment(

@@ -1,0 +1,1 @@
+"""The what-if panel's data: plain tables, for the scripts in templates/panel/ to evaluate."""
