@@ -62,6 +62,9 @@ RETURNED = {
     bnnmc.Sensitivity,
     bnnmc.Contrast,
     bnnmc.Survival,
+    bnnmc.Contributions,
+    bnnmc.Propagation,
+    bnnmc.Quantity,
 }
 PUBLIC = public_objects()
 CALLED = [name for name, item in PUBLIC.items() if not isinstance(item, property | cached_property)]

@@ -62,9 +62,9 @@ def test_columns_of_every_kind_are_varied(untidy):
     assert total[-1] == 0
 
 
-def test_parts_of_a_whole_are_said_to_mislead(blend):
+def test_parts_of_a_whole_are_said_to_mislead_if_their_sum_is_not_kept(blend):
     with pytest.warns(bnnmc.DataWarning, match="correlated in the training rows: 'a', 'b', 'c'"):
-        found = bnnmc.sensitivity(blend, n_points=32)
+        found = bnnmc.sensitivity(blend, identities=False, n_points=32)
     assert found.correlated == ["a", "b", "c"]
     assert "may mislead" in found.summary()
 

@@ -113,6 +113,7 @@ def _predict(commands: Commands) -> None:
         bnnmc predict mixes.bnn new.csv
         bnnmc predict mixes.bnn new.xlsx --keep-columns --level 0.95 -o predictions.xlsx
         bnnmc predict mixes.bnn --set cement=300 --set water=180 --above strength=35
+        bnnmc predict mixes.bnn new.csv --why
         bnnmc predict sales.bnn --ahead 12
         """,
     )
@@ -120,6 +121,10 @@ def _predict(commands: Commands) -> None:
     table = parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
     parser.add_argument("-o", "--output", metavar="FILE", help=".csv, .tsv or .xlsx; else stdout")
     parser.add_argument("--keep-columns", action="store_true", help="copy the table's columns too")
+    parser.add_argument("--why", action="store_true", help="add each input's contribution")
+    parser.add_argument(
+        "--background", metavar="TABLE", help="rows for --why to compare with; else those fitted"
+    )
     options.add_questions(parser, table)
     options.add_level(parser)
     options.add_reading(parser)
@@ -224,6 +229,7 @@ def _explain(commands: Commands) -> None:
     add("model", metavar="MODEL", help="a file from `bnnmc fit`")
     add("-o", "--output", metavar="FILE", help=".html for figures; .csv, .tsv or .xlsx for shares")
     add("--effect", action="append", nargs="+", metavar="COL", help="show one input, or a pair")
+    add("--no-identities", dest="identities", action="store_false", help="let a fixed sum vary")
     options.add_level(parser)
     options.add_bounds(parser)
 

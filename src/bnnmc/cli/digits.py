@@ -48,6 +48,11 @@ def rounded_chances(chances: Floats, n_draws: int) -> Floats:
     return _rounded_probabilities(np.column_stack([chances, 1 - chances]), n_draws)[:, 0]
 
 
+def rounded_by_spread(values: Floats, draws: Floats) -> Floats:
+    """Round summaries of a first axis of `draws` to the Monte Carlo error of their mean."""
+    return _rounded(values, draws.std(axis=0) / np.sqrt(len(draws)))
+
+
 def _rounded_probabilities(probabilities: Floats, n_draws: int) -> Floats:
     errors = np.sqrt(probabilities * np.abs(1 - probabilities) / n_draws)
     rounded = _rounded(probabilities, errors)

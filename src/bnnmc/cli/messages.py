@@ -30,6 +30,7 @@ WORDS = {
     "missing_values=[]": "--missing none",
     "time=None": "--time none",
     "all_new=True": "--all-new",
+    "identities=False": "--no-identities",
     "y, column": "column",
     "y is FAILED": "a result is FAILED",
     "identities=False": "--no-identities",

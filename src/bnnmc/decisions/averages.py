@@ -6,7 +6,7 @@ their own samples, so the error that is left averages out of the mean and widens
 that of a difference between settings.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sized
 from functools import reduce
 from typing import NamedTuple
 
@@ -15,9 +15,12 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import TableLike
 from bnnmc.decisions.measures import Measure
+from bnnmc.decisions.subject import asked_rows, network_fit
+from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.threads import map_threads
-from bnnmc.model.model import ACTIVATION_COST
+from bnnmc.model.model import ACTIVATION_COST, SlimModelError
 from bnnmc.results.ensemble import CHUNK_VALUES, WANTED_ROWS, Ensemble
 
 WORK = 5 * 10**10  # multiplications: about two seconds on one core
@@ -39,8 +42,13 @@ def averages(
     varied: list[int],
     settings: Floats,
     measure: Measure,
+    with_room: Callable[[Floats], tuple[Floats, NDArray[np.bool_]]] | None = None,
 ) -> Floats:
-    """(draw, setting, output) in the user's units. Each setting fills the varied columns."""
+    """(draw, setting, output) in the user's units. Each setting fills the varied columns.
+
+    `with_room` then moves other columns, and says which rows are possible. Unless all are, the
+    setting gets NaN.
+    """
     cells, weights = _merged(cells, weights, varied)
     model, n_draws = ensemble.model, len(ensemble.states)
     cost = model.layout.n_products + ACTIVATION_COST * sum(model.layout.hidden)
@@ -54,6 +62,10 @@ def averages(
     def at(setting: Floats) -> Floats:
         rows = cells.copy()
         rows[:, varied] = setting
+        if with_room:
+            rows, is_possible = with_room(rows)
+            if not is_possible.all():
+                return np.full((n_draws, 1), np.nan)
         if not samples:
             return _average(ensemble, rows, weights, measure)
         usual = np.hstack(
@@ -65,8 +77,24 @@ def averages(
         ]
         return usual @ weights + np.vstack(differences)
 
-    found = map_threads(at, settings, ensemble.n_threads)
+    found = np.broadcast_arrays(*map_threads(at, settings, ensemble.n_threads))
     return measure.restored(model, np.stack(found, axis=1))
+
+
+def background_rows(
+    model: NetworkEstimator, background: TableLike | None, need: str
+) -> tuple[Floats, Floats]:
+    """The distinct cells and normalised weights of a table, or of the training rows."""
+    if background is None and network_fit(model).model.training is None:
+        raise SlimModelError(
+            f"this model was saved with slim=True, so it has no training rows: pass background= "
+            f"for {need}"
+        )
+    try:
+        cells, weights, _ = asked_rows(model, background)
+    except ValueError as error:
+        raise type(error)(f"in background, {error}") from None
+    return _merged(cells, weights, [])
 
 
 def _merged(cells: Floats, weights: Floats, varied: list[int]) -> tuple[Floats, Floats]:
@@ -79,12 +107,16 @@ def _merged(cells: Floats, weights: Floats, varied: list[int]) -> tuple[Floats, 
 
 def _samples(ensemble: Ensemble, weights: Floats, size: int) -> list[_Sample]:
     """A sample of rows for each group of draws, stratified so that heavy rows are in all."""
-    rng, ends, samples = np.random.default_rng(0), np.cumsum(weights)[:-1], []
+    rng, samples = np.random.default_rng(0), []
     for states in np.array_split(ensemble.states, min(GROUPS, len(ensemble.states))):
-        picks = np.searchsorted(ends, (np.arange(size) + rng.random(size)) / size)
-        rows, counts = np.unique(picks, return_counts=True)
+        rows, counts = np.unique(stratified(weights, size, rng), return_counts=True)
         samples.append(_Sample(Ensemble.of_draws(ensemble.model, states), rows, counts / size))
     return samples
+
+
+def stratified(weights: Floats, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """A row from each of `size` equal shares of the normalised weights."""
+    return np.searchsorted(np.cumsum(weights)[:-1], (np.arange(size) + rng.random(size)) / size)
 
 
 def _average(ensemble: Ensemble, cells: Floats, weights: Floats, measure: Measure) -> Floats:
@@ -96,8 +128,13 @@ def _average(ensemble: Ensemble, cells: Floats, weights: Floats, measure: Measur
     return reduce(np.add, chunk_sums)
 
 
-def chunks(ensemble: Ensemble, cells: Floats, measure: Measure) -> Iterator[slice]:
+def chunks(ensemble: Ensemble, cells: Sized, measure: Measure) -> Iterator[slice]:
     """Slices of the rows, small enough that neither inputs nor outputs take much memory."""
     layout = ensemble.model.layout
     per_row = max(len(ensemble.states) * (layout.n_outputs + measure.n_times), layout.widths[0])
     return gen_batches(len(cells), max(WANTED_ROWS, CHUNK_VALUES // per_row))
+
+
+def by_chunks(ensemble: Ensemble, cells: Floats, work: Callable[[Floats], Floats]) -> Floats:
+    """`work` on `chunks` of the cells, in this thread. Each result has the rows last."""
+    return np.concatenate([work(cells[s]) for s in chunks(ensemble, cells, Measure())], axis=-1)

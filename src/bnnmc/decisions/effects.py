@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from itertools import product
 from numbers import Integral
 
@@ -15,6 +16,7 @@ from bnnmc.data.columns.table import Reference
 from bnnmc.data.settings import check_count
 from bnnmc.data.unusual import warn_if_far
 from bnnmc.decisions.averages import averages
+from bnnmc.decisions.balance import Balance
 from bnnmc.decisions.measures import Measure
 from bnnmc.decisions.spans import by_position, read_values, training_span
 from bnnmc.decisions.subject import Names, central, network_fit, thinned
@@ -40,6 +42,8 @@ class Effect:
     draws : array
         A first axis of posterior draws, then as `mean`. Differences within a draw give the
         uncertainty of a change.
+    identities : list of str
+        The training rows' identities that were kept. A point that they rule out is NaN.
 
     Examples
     --------
@@ -49,6 +53,9 @@ class Effect:
     >>> bnnmc.effect(model, 1, grid=[0.2, 0.7]).mean.round(1)
     array([0.2, 0.7])
     """
+
+    identities: Sequence[str] = ()  # a result that an earlier release pickled has none
+    _notes: Sequence[str] = ()
 
     def __init__(
         self, names: Names, varied: dict[int, Column], cells: list[Floats], draws: Floats
@@ -111,7 +118,8 @@ class Effect:
     def __repr__(self) -> str:
         of = "" if self._names.wording == "{}" else f" on the {self._names.label(0)}"
         columns = " and ".join(self.columns)
-        return f"Effect of {columns}{of}, with 90% intervals\n{self.to_frame()!r}"
+        title = f"Effect of {columns}{of}, with 90% intervals"
+        return "\n".join([title, repr(self.to_frame()), *self._notes])
 
 
 def effect(
@@ -123,6 +131,7 @@ def effect(
     at: Mapping[str | int, object] | None = None,
     of: str = "auto",
     horizon: ArrayLike | None = None,
+    identities: bool = True,
 ) -> Effect:
     """Each draw's mean prediction as a column varies, averaged over the training rows.
 
@@ -143,6 +152,9 @@ def effect(
         "auto" is the restricted mean if some rows were censored from above, and otherwise the mean.
     horizon : float, optional
         By default the time that a twentieth of the rows are known to have reached.
+    identities : bool
+        Whether to keep a sum or other linear identity of the training rows. As one part of a
+        mixture varies, the others then make room in proportion.
 
     Returns
     -------
@@ -169,8 +181,10 @@ def effect(
         for j, wanted in zip(varied, _grids(grid, len(varied)), strict=True)
     ]
     given = fit.model.given.take(fit.model.given.is_informative)
-    rows = given.X
-    for j, value in by_position(columns, at, "at").items():
+    held = by_position(columns, at, "at")
+    balance = Balance.of(fit.model, identities, stated := [*varied, *held])
+    rows = balance.completed(given.X)
+    for j, value in held.items():
         if j in varied:
             raise ValueError(f"at holds {names.inputs[j]!r}, which is the column that varies")
         rows[:, j] = read_values(columns[j], [value], "at")
@@ -185,8 +199,16 @@ def effect(
         "use a smaller grid",
     )
     settings, names = np.array([*product(*axes)]), names._replace(wording=measure.wording)
-    draws = averages(ensemble, rows, given.weights, list(varied), settings, measure)
-    return Effect(names, varied, axes, draws.reshape(len(draws), *shape, -1))
+    with_room = partial(balance.with_room, held=stated) if balance else None
+    draws = averages(ensemble, rows, given.weights, list(varied), settings, measure, with_room)
+    result = Effect(names, varied, axes, draws.reshape(len(draws), *shape, -1))
+    if balance:
+        if (is_ruled_out := np.isnan(result.mean)).all():
+            raise balance.refusal(names.inputs, "which no point of this effect can obey")
+        gaps = ["Points that this rules out have no value."] * bool(is_ruled_out.any())
+        result.identities = balance.identities.words(names.inputs)
+        result._notes = balance.notes(names.inputs, stated) + gaps
+    return result
 
 
 def _grids(grid: object, n_columns: int) -> list[object]:

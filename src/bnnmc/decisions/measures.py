@@ -9,9 +9,12 @@ from bnnmc.data.checks import Floats, as_numbers
 from bnnmc.data.settings import check_choice
 from bnnmc.families.components import Components
 from bnnmc.families.distributions.counts import NegativeBinomial
+from bnnmc.families.draws import Draws
 from bnnmc.families.outcome import Outcome
 from bnnmc.families.regression import Regression
 from bnnmc.families.transformation import Transformation
+from bnnmc.families.truncation import TruncatedPrediction
+from bnnmc.model.known import Entry
 from bnnmc.model.model import Model
 from bnnmc.results.ensemble import Ensemble
 
@@ -92,6 +95,22 @@ class Measure:
     def restored(self, model: Model, values: Floats) -> Floats:
         """(..., output) values in the user's units."""
         return values if self.of == "survival" else model.family.targets.restore(values)
+
+
+def predicted_means(ensemble: Ensemble, cells: Floats) -> Floats:
+    """(draw, output, row), standardised: what `predict` or `predict_proba` averages.
+
+    Unlike `functions`, they have the errors that repeats share, and allow for a late entry.
+    """
+    family, outputs = ensemble.model.family, ensemble.outputs(cells, noise=True)
+    if not isinstance(family, Regression) or not (terms := ensemble.model.terms_of(Entry)):
+        return family.functions(outputs, ensemble.parameters)
+    family, entry = replace(family, tails=None), terms[0].fields(cells)["entry"][:, 0]
+    each = (
+        TruncatedPrediction(Draws(family, own[None], parameters[None], np.ones(1)), entry)
+        for own, parameters in zip(outputs, ensemble.parameters, strict=True)
+    )
+    return family.targets.standardize(np.array([own.moments()[0] for own in each])).mT
 
 
 def _shared_sds(ensemble: Ensemble) -> list[Floats]:

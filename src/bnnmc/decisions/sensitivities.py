@@ -7,11 +7,22 @@ import pandas as pd
 
 from bnnmc.data.checks import Floats, listed, warn_of_data
 from bnnmc.data.settings import Seed, check_choice, check_count, seed_sequence
+from bnnmc.decisions.balance import Balance
 from bnnmc.decisions.dependence import dependent_inputs
+from bnnmc.decisions.distributions import is_distribution, read_distribution, warn_of_far_tails
 from bnnmc.decisions.sobol import Indices, sobol_indices
-from bnnmc.decisions.spans import Bounds, Span, even_points, read_bounds, spread, varying
+from bnnmc.decisions.spans import (
+    Bounds,
+    Span,
+    by_position,
+    even_points,
+    read_bounds,
+    spread,
+    varying,
+)
 from bnnmc.decisions.subject import Names, central, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
+from bnnmc.estimators.fit import Fit
 from bnnmc.inference.threads import map_threads
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.memory import check_room
@@ -44,6 +55,8 @@ class Sensitivity(PrintsAsTable):
         Inputs that depend on the others in the training rows, which makes the indices mislead.
     logarithmic : list of str
         Inputs that span decades, and so were varied evenly on a log scale.
+    identities : list of str
+        The training rows' identities that were kept.
 
     Examples
     --------
@@ -55,6 +68,8 @@ class Sensitivity(PrintsAsTable):
     """
 
     logarithmic: Sequence[str] = ()  # a result that an earlier release pickled has none
+    identities: Sequence[str] = ()
+    _notes: Sequence[str] = ()
 
     def __init__(
         self, names: Names, spans: list[Span], draws: Indices, correlated: list[int]
@@ -164,7 +179,7 @@ class Sensitivity(PrintsAsTable):
         rows = [[self.inputs[j], *(Number(s, "{:.1%}") for s in indices[:, j])] for j in ranked]
         ends = [f" {100 * (1 + side * level) / 2:g}%" for side in (-1, 1)]
         header = ["", *(kind + end for kind in ("first", "total") for end in ("", *ends))]
-        notes = [*self._interactions(pairs), *self._cautions()]
+        notes = [*self._interactions(pairs), *self._notes, *self._cautions()]
         if self.logarithmic:
             notes.append(f"Varied on a log scale: {listed(self.logarithmic, 12)}.")
         title = f"Shares of the variance of {self._names.label(k)}"
@@ -193,13 +208,14 @@ def sensitivity(
     model: NetworkEstimator,
     bounds: Bounds = None,
     *,
+    identities: bool = True,
     n_points: int | None = None,
     random_state: Seed = 0,
 ) -> Sensitivity:
     """First-order, total and pairwise Sobol indices of each of up to 200 posterior draws.
 
-    The inputs vary independently and evenly, on a log scale for one that spans decades. A
-    `DataWarning` says if those of the training rows are not independent.
+    The inputs vary independently: by any distribution given, or else evenly, on a log scale for
+    one that spans decades. A `DataWarning` says if those of the training rows are not independent.
 
     Parameters
     ----------
@@ -207,7 +223,12 @@ def sensitivity(
         A fitted network. A classifier's indices are those of each class's probability.
     bounds : dict, optional
         By column: `(low, high)`, a `range`, a list or set of values, or one value at which to
-        hold it. Other columns cover their training range or levels.
+        hold it; or a `scipy.stats` distribution, or a dict of values' chances. Other columns cover
+        their training range or levels.
+    identities : bool
+        Whether to keep a sum or other linear identity of the training rows. The parts of a mixture
+        are then drawn independently and rescaled to its total, so a part's index is that of
+        changing it while the others make room in proportion.
     n_points : int, optional
         The base sample, rounded up to a power of 2. A draw is evaluated at 2 (inputs + 1) times as
         many points. By default 4,096 for a few inputs, down to 128 for hundreds.
@@ -227,7 +248,7 @@ def sensitivity(
     array([0., 1.])
     """
     fit, names = network_fit(model), Names.of(model)
-    spans = read_bounds(fit, bounds)
+    spans, stated = _read_spans(fit, bounds)
     varied = varying(spans)
     if not 0 < len(varied) <= MOST_INPUTS:
         raise ValueError(
@@ -243,23 +264,49 @@ def sensitivity(
         "lower n_points, or hold some inputs fixed with bounds",
     )
     groups = np.array_split(ensemble.states, min(GROUPS, n_draws))
+    balance = Balance.of(fit.model, identities, [*varied, *stated])
+
+    def kept(cells: Floats) -> Floats:
+        return balance.kept(cells, names.inputs, stated, spans)[0]
 
     def of_group(job: tuple[Floats, np.random.SeedSequence]) -> Indices:
         unit = even_points(size, 2 * len(varied), np.random.default_rng(job[1]))
         A, B = spread(spans, unit[:, ::2]), spread(spans, unit[:, 1::2])
-        return sobol_indices(Ensemble.of_draws(fit.model, job[0]).functions, A, B, varied)
+        functions = Ensemble.of_draws(fit.model, job[0]).functions
+        return sobol_indices(lambda cells: functions(kept(cells)), A, B, varied)
 
     jobs = zip(groups, seed_sequence(random_state).spawn(len(groups)), strict=True)
     draws = Indices(*map(np.concatenate, zip(*map_threads(of_group, jobs, n_threads), strict=True)))
-    dependent = dependent_inputs(fit.model.columns, fit.model.distinct.X, varied)
-    result = Sensitivity(names, spans, draws, dependent)
+    # What an identity ties together is not varied on its own, and so does not mislead.
+    own = [j for j in varied if j not in balance.derived]
+    dependent = dependent_inputs(fit.model.columns, fit.model.distinct.X, own) if own else []
+    result = Sensitivity(names, spans, draws, [j for j in dependent if j not in balance.parts])
+    result.identities = balance.identities.words(names.inputs)
+    result._notes = balance.notes(names.inputs, stated)
     for caution in result._cautions():
         warn_of_data(caution)
     return result
 
 
+def _read_spans(fit: Fit, bounds: Bounds) -> tuple[list[Span], dict[int, Span]]:
+    """Those of all columns, and those that the user stated."""
+    columns = fit.model.columns
+    given = {j: e for j, e in by_position(columns, bounds, "bounds").items() if e is not None}
+    spans = read_bounds(fit, {j: e for j, e in given.items() if not is_distribution(e)})
+    for j, entry in given.items():
+        if is_distribution(entry):
+            spans[j] = read_distribution(columns[j], entry, "bounds")
+    warn_of_far_tails(fit, stated := {j: spans[j] for j in given})
+    return spans, stated
+
+
+def rounded_points(n_points: int) -> int:
+    """Up to a power of 2, at which Sobol points are even."""
+    return 1 << (check_count("n_points", n_points, 2, 2**24) - 1).bit_length()
+
+
 def _sample_size(n_points: int | None, n_inputs: int) -> int:
     if n_points is not None:
-        return 1 << (check_count("n_points", n_points, 2, 2**24) - 1).bit_length()
+        return rounded_points(n_points)
     affordable = 1 << (EVALUATIONS // (2 * n_inputs + 2)).bit_length() - 1
     return min(max(affordable, FEWEST_POINTS), MOST_POINTS)

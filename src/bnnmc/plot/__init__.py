@@ -1,5 +1,6 @@
 """Figures from fitted models and results. Each takes `ax=` and returns the axes it drew on."""
 
+from bnnmc.plot._contributions import contributions
 from bnnmc.plot._curves import fit, response
 from bnnmc.plot._draws import histogram, pairs, trace
 from bnnmc.plot._effect import effect
@@ -16,6 +17,7 @@ __all__ = [
     "calibration",
     "comparison",
     "contrast",
+    "contributions",
     "effect",
     "fit",
     "forecast",

@@ -46,11 +46,11 @@ def run(args: Namespace) -> None:
         )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Some inputs are correlated")  # the tables say so
-        indices = bnnmc.sensitivity(model, bounds)
+        indices = bnnmc.sensitivity(model, bounds, identities=args.identities)
 
     @cache  # an effect serves every output
     def effect_of(columns: tuple[int, ...], n_points: int | None) -> Effect:
-        return _effect(model, columns, bounds, n_points)
+        return _effect(model, columns, bounds, n_points, args.identities)
 
     printed, sections = [], []
     for k, output in _outputs(indices):
@@ -102,7 +102,11 @@ def _leading(indices: Sensitivity, output: int, ids: list[int]) -> list[tuple[in
 
 
 def _effect(
-    model: Network, columns: tuple[int, ...], bounds: dict[str | int, object], n_points: int | None
+    model: Network,
+    columns: tuple[int, ...],
+    bounds: dict[str | int, object],
+    n_points: int | None,
+    identities: bool,
 ) -> Effect:
     """The effect of `columns` within their bounds, holding any input given a single value."""
     held = {j: min(each) for j, each in bounds.items() if isinstance(each, set) and len(each) == 1}
@@ -113,7 +117,8 @@ def _effect(
         n = PRINTED_LOG_POINTS if is_long else n_points or POINTS[len(columns)]
         grids.append(input_columns(model)[j].values(spans[j].grid(n)) if j in bounds else n)
     at = {j: value for j, value in held.items() if j not in columns}
-    return bnnmc.effect(model, columns, grid=grids if len(grids) > 1 else grids[0], at=at)
+    grid = grids if len(grids) > 1 else grids[0]
+    return bnnmc.effect(model, columns, grid=grid, at=at, identities=identities)
 
 
 def _effect_table(curve: Effect, output: int, level: float) -> Table:
@@ -124,4 +129,5 @@ def _effect_table(curve: Effect, output: int, level: float) -> Table:
         f"Effect on {curve._names.label(output)}, with {100 * level:g}% intervals",
         [", ".join(curve.columns), "mean", "lower", "upper"],
         [[label, *row] for label, row in zip(labels, figures.T.tolist(), strict=True)],
+        curve._notes,
     )

@@ -12,7 +12,13 @@ from bnnmc.cli.future import future_rows
 from bnnmc.cli.kept_columns import kept_columns, set_column
 from bnnmc.cli.messages import counted, in_table_terms, listed, warn
 from bnnmc.cli.output import check_output, is_workbook, write_table
-from bnnmc.cli.predictions import Network, input_names, outcomes, prediction_columns
+from bnnmc.cli.predictions import (
+    Network,
+    contribution_columns,
+    input_names,
+    outcomes,
+    prediction_columns,
+)
 from bnnmc.cli.questions import requested_event, set_inputs
 from bnnmc.cli.reading.table import Table
 from bnnmc.cli.saved_network import (
@@ -30,9 +36,10 @@ FAR = 0.25  # of the training range, beyond either end of it
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, *filter(None, [args.model, args.table]))
+    check_output(args.output, *filter(None, [args.model, args.table, args.background]))
     model = load_to_predict(args.model)
     fixed, event = set_inputs(args.set, model), requested_event(args, model)
+    background = _read_background(args, model)
     table, rows, inputs = _read_inputs(args, model, fixed)
     with warnings.catch_warnings(), in_table_terms(table.line_words, rows.index):
         # This command gives its own versions of these warnings, with line numbers.
@@ -43,6 +50,9 @@ def run(args: Namespace) -> None:
         if event is not None:
             chances = cast(BNNRegressor, model).predictive(inputs).probability(*event)
             predictions["probability"] = rounded_chances(chances, total_draws(model))
+        if args.why:
+            reasons = contribution_columns(model, inputs, background, args.level)
+            predictions = pd.concat([predictions, reasons], axis=1)
     # A skipped row keeps its place, so that the output still lines up with the table.
     predictions = predictions.reindex(table.cells.index)
     if args.keep_columns or args.ahead:
@@ -79,6 +89,21 @@ def _read_inputs(
     for j, value in fixed.items():
         inputs[names[j]] = value
     return table, rows, inputs
+
+
+def _read_background(args: Namespace, model: Network) -> pd.DataFrame | None:
+    if args.background is None:
+        if args.why and model._fitted.model.training is None:
+            raise ValueError(
+                f"{args.model} is slim, so --why needs rows to compare with: add --background TABLE"
+            )
+        return None
+    if not args.why:
+        raise ValueError("--background gives the rows that --why compares with: add --why")
+    table, rows, inputs = read_inputs(args, args.background, model, [*input_columns(model)])
+    with warnings.catch_warnings(action="ignore"), in_table_terms(table.line_words, rows.index):
+        model._cells(inputs)  # so that an error names a line of this table
+    return inputs
 
 
 def _warn_of_far_rows(
