@@ -22,10 +22,10 @@ from .decisions.effects import Effect as Effect
 from .decisions.effects import effect as effect
 from .decisions.lifetimes import Survival as Survival
 from .decisions.lifetimes import survival as survival
-from .decisions.ranges import Range as Range
 from .decisions.propagation import Propagation as Propagation
 from .decisions.propagation import propagate as propagate
 from .decisions.quantity import Quantity as Quantity
+from .decisions.ranges import Range as Range
 from .decisions.sensitivities import Sensitivity as Sensitivity
 from .decisions.sensitivities import sensitivity as sensitivity
 from .estimators.classifier import BNNClassifier as BNNClassifier

@@ -120,7 +120,7 @@ def test_the_error_of_a_sample_is_inside_the_interval():
 def test_a_slim_model_needs_a_background(reactor, runs, tmp_path):
     reactor.save(tmp_path / "slim.bnn", slim=True)
     X, slim = runs[0], bnnmc.load(tmp_path / "slim.bnn")
-    with pytest.raises(ValueError, match="slim=True.*pass background="):
+    with pytest.raises(ValueError, match=r"slim=True.*pass background="):
         bnnmc.contributions(slim, X[:1])
     found = bnnmc.contributions(slim, X[:1], X[1:2])
     assert_allclose(found.base, slim.predict(X[1:2])[0])

@@ -85,7 +85,7 @@ def test_other_columns_are_as_in_the_training_rows_or_the_background(reactor, ru
     assert found._notes == ["As in the training rows: 'stirs', 'solvent'."]
     reactor.save(tmp_path / "slim.bnn", slim=True)
     slim = bnnmc.load(tmp_path / "slim.bnn")
-    with pytest.raises(ValueError, match="pass background= .* 'stirs', 'solvent'"):
+    with pytest.raises(ValueError, match=r"pass background= .* 'stirs', 'solvent'"):
         bnnmc.propagate(slim, {"heat": HEAT})
     found = bnnmc.propagate(slim, {"heat": 0.2}, background=X[:1], n_points=2)
     assert_allclose(found.average.mean, slim.predict(X[:1].assign(heat=0.2))[0], rtol=1e-5)

@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
+from bnnmc.decisions.spans import even_points
 from bnnmc.experiments.acquisition import Improvement, Learning
 from bnnmc.experiments.goals import Goals, Objective
 from bnnmc.experiments.search import Ranking
-from bnnmc.decisions.spans import even_points
 from bnnmc.families.regression import Regression
 
 NOISE = 0.3

@@ -23,5 +23,5 @@ def test_the_least_columns_share_a_bar(classifier, X, ax):
     bars = plot.contributions(found, output="low", top=1, ax=ax).patches
     assert ax.get_yticklabels()[2].get_text() == "2 other columns"
     assert sum(bar.get_width() for bar in bars) == pytest.approx(found.mean[0, :, 2].sum())
-    with pytest.raises(TypeError, match="must come from bnnmc.contributions"):
+    with pytest.raises(TypeError, match=r"must come from bnnmc\.contributions"):
         plot.contributions(classifier)

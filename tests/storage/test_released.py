@@ -277,7 +277,7 @@ def test_every_exported_class_has_a_pickle_of_format_2():
     things = [stored(version2, f"{name}.pickle") for name in version2.THINGS] + version2.SETTINGS
     lacking = {kind.__name__ for kind in kinds if not any(isinstance(t, kind) for t in things)}
     # The first is inside the priors, and the others are later than that format.
-    later = {"Contrast", "Contributions", "Propagation", "Quantity", "Survival"}
+    later = {"Contrast", "Contributions", "Propagation", "Quantity", "Range", "Survival"}
     assert lacking == {"Constraint", *later}
 
 

@@ -229,7 +229,7 @@ def _explain(commands: Commands) -> None:
     add("model", metavar="MODEL", help="a file from `bnnmc fit`")
     add("-o", "--output", metavar="FILE", help=".html for figures; .csv, .tsv or .xlsx for shares")
     add("--effect", action="append", nargs="+", metavar="COL", help="show one input, or a pair")
-    add("--no-identities", dest="identities", action="store_false", help="let a fixed sum vary")
+    options.add_identities(parser)
     options.add_level(parser)
     options.add_bounds(parser)
 
@@ -336,7 +336,7 @@ def _update(commands: Commands) -> None:
     parser.add_argument(
         "--all-new", action="store_true", help="add every row, also one equal to an earlier row"
     )
-    group = parser.add_argument_group("censoring (as when the model was fitted, if not given)")
+    group = parser.add_argument_group("censoring and errors (by default, as in the model's fit)")
     options.add_fields(group)
     group.add_argument("--uncensored", action="store_true", help="no column marks censored rows")
     options.add_running(parser, checkpoints=True)

@@ -33,7 +33,6 @@ WORDS = {
     "identities=False": "--no-identities",
     "y, column": "column",
     "y is FAILED": "a result is FAILED",
-    "identities=False": "--no-identities",
     **{f"{role}=": f"--{role}" for role in ROLES},
     **{f"{role} needs": f"--{role} needs" for role in ROLES},
     "by_row['overlap']": "bnnmc.contrast in Python",

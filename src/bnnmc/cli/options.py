@@ -19,7 +19,7 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semico
 NOISES = ("auto", "gaussian", "student", "laplace", "heteroscedastic", "mixture", "none")
 OUTCOMES = ("auto", "real", "positive", "count")
 # Those that name the columns of row fields, by their names among the parsed arguments.
-FIELD_OPTIONS = ("censored", "upper")
+FIELD_OPTIONS = ("censored", "upper", "error")
 # Those that give a column a role, named as the estimator's settings are.
 ROLES = "time", "group", "treatment", "exposure", "trials", "entry"
 REPEATED_ROLES = "group", "treatment"
@@ -156,6 +156,7 @@ def add_fields(group: _ActionsContainer) -> None:
         metavar="COL",
         help="the truth lies from the target to COL; write inf or -inf for an open end",
     )
+    add("--error", dest="error", metavar="COL", help="COL is the sd of the target's known error")
 
 
 def add_reading(parser: ArgumentParser) -> None:

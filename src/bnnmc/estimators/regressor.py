@@ -48,6 +48,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     prior : {"hierarchical", "jeffreys", "gaussian"}, or a prior's settings
     noise : {"auto", "gaussian", "student", "laplace", "heteroscedastic", "mixture"}, or settings
         "auto" is a mixture that fades to one normal; or Gaussian, for correlated or exact targets.
+        "none" says that results repeat exactly, as a simulator's do.
     sampler : {"hmc", "metropolis"}, HMC or Metropolis
     n_chains, n_warmup, n_draws : int
         The lengths are for each chain. None is the sampler's default: HMC then warms up until the

@@ -16,16 +16,14 @@ from bnnmc.cli.request import requested_format, requested_skip, running_paramete
 from bnnmc.cli.saved_network import input_columns
 from bnnmc.cli.saving import changing_model, saving_to
 from bnnmc.cli.summary import show_fit
-from bnnmc.data.fields import Kind
+from bnnmc.data.fields import GivenFields, Kind
 from bnnmc.estimators.failures import note_failures
 from bnnmc.estimators.updating import begin_update
 
 
 def run(args: Namespace) -> None:
-    if args.uncensored and field_options(args):
-        raise ValueError(
-            "--uncensored cannot go with an option that names a column, such as --event"
-        )
+    if args.uncensored and (args.censored or args.upper):
+        raise ValueError("--uncensored cannot go with --censored, --event or --upper")
     with changing_model(args.model, args.output, args.table) as (model, destination):
         _add_rows(args, model.set_params(**running_parameters(args)))
         with saving_to(destination, model):
@@ -39,10 +37,8 @@ def _add_rows(args: Namespace, model: Network) -> None:
     note_failures(model, data.failed)
     if len(data) == 0:
         return
-    if earlier.has(Kind.ERROR):
-        raise ValueError(
-            "the model has measurement errors, which a table cannot give: update it in Python"
-        )
+    if earlier.has(Kind.ERROR) and "y_err" not in data.fields:
+        raise ValueError("the model has measurement errors: name the new rows' with --error COL")
     is_unmarked = earlier.has(Kind.INTERVAL) and not data.has(Kind.INTERVAL)
     if is_unmarked and notes.field_options is None and not args.uncensored:
         raise ValueError(
@@ -52,7 +48,7 @@ def _add_rows(args: Namespace, model: Network) -> None:
         )
     with warnings.catch_warnings(), data.naming_lines():
         warnings.filterwarnings("ignore", "X has feature names")
-        fields = {"censored": 0} if is_unmarked else data.fields
+        fields: GivenFields = {**data.fields, "censored": 0} if is_unmarked else data.fields
         added = begin_update(model, data.X, data.y, None, fields, args.all_new)
     # A table that repeats earlier rows repeats the dropped ones too.
     n_dropped = (max if added.n_unchanged else sum)([data.notes.n_dropped, notes.n_dropped])
@@ -71,6 +67,8 @@ def _new_rows(args: Namespace, model: Network, notes: TableNotes) -> TableRows:
     notes = with_format(notes, args.table, stated)
     codes = input_columns(model).codes(model.categorical, model.group)
     expected = Expected(input_columns(model), inputs, targets, classes, notes, codes)
-    remembered = None if args.uncensored else notes.field_options
+    remembered = notes.field_options or {}
+    if args.uncensored:
+        remembered = {name: given for name, given in remembered.items() if name == "error"}
     observed = FieldColumns.find(table, field_options(args), remembered)
     return further_rows(table, expected, by_name, observed, requested_skip(args))

@@ -23,6 +23,7 @@ class FieldColumns:
     options: FieldOptions
     markers: list[Marker]
     uppers: list[int]  # for each target, the upper ends of its intervals
+    errors: list[int]  # for each target, the sds of its measurements
 
     @classmethod
     def find(
@@ -33,7 +34,7 @@ class FieldColumns:
         both = {**known, **options}
         try:
             markers = [Marker.find(table, *each) for each in both.get("censored", ())]
-            found = cls(both, markers, list(map(table.find, both.get("upper", ()))))
+            uppers = list(map(table.find, both.get("upper", ())))
         except ValueError as error:
             if both != known:
                 raise
@@ -44,11 +45,11 @@ class FieldColumns:
         for option, marker in zip(both.get("censored", ()), markers, strict=True):
             if option not in known.get("censored", ()):
                 check_value_occurs(table, marker)
-        return found
+        return cls(both, markers, uppers, list(map(table.find, both.get("error", ()))))
 
     @property
     def columns(self) -> list[int]:
-        return [*self.uppers, *(marker.column for marker in self.markers)]
+        return [*self.uppers, *self.errors, *(marker.column for marker in self.markers)]
 
     def noted(self, notes: TableNotes, table: Table) -> TableNotes:
         names = list(dict.fromkeys(table.names[column] for column in self.columns))
@@ -64,17 +65,23 @@ class FieldColumns:
     ) -> tuple[list[pd.Series], dict[str, pd.DataFrame]]:
         """The targets and their fields, by line. `sides` are of cells such as <0.05."""
         fields = {}
+        for flag, columns in ("--upper", self.uppers), ("--error", self.errors):
+            if columns and has_classes:
+                raise ValueError(f"{flag} is for numbers, but the target holds classes")
+            if columns and (len(columns) != len(targets) or set(columns) & set(targets)):
+                raise ValueError(
+                    f"give {flag} once for each --target, in order, with another column"
+                )
         if not self.uppers:
             y = list(map(read_target, targets))
-        elif has_classes:
-            raise ValueError("--upper is for numbers, but the target holds classes")
-        elif len(self.uppers) != len(targets) or set(self.uppers) & set(targets):
-            raise ValueError("give --upper once for each --target, in order, with another column")
         else:
             ends = [
                 _interval_ends(reader, *pair) for pair in zip(targets, self.uppers, strict=True)
             ]
             y, fields["y_upper"] = [own for own, _ in ends], pd.concat([e for _, e in ends], axis=1)
+        if self.errors:
+            pairs = zip(y, self.errors, strict=True)
+            fields["y_err"] = pd.concat([_errors(reader, *pair) for pair in pairs], axis=1)
         reader.require(y)
         if sides := censoring.with_markers(reader, sides, targets, self.markers, has_classes):
             fields["censored"] = pd.DataFrame(sides).reindex(columns=targets).fillna(0)
@@ -92,6 +99,12 @@ def _interval_ends(reader: ValueReader, target: int, column: int) -> tuple[pd.Se
     reader.refuse(column, (upper < lower) | (upper == -np.inf), "is below the lower end")
     finite, fields = with_finite_ends(lower, {"y_upper": upper})
     return pd.Series(finite, lower.index), pd.Series(fields["y_upper"], lower.index)
+
+
+def _errors(reader: ValueReader, values: pd.Series, column: int) -> pd.Series:
+    sds = reader.numbers(column)
+    reader.refuse(column, values.notna() & ~(sds >= 0), "is no sd: write one, or 0 if it is exact")
+    return sds.where(values.notna(), 0)
 
 
 def at_lines(fields: Mapping[str, pd.DataFrame], lines: pd.Index) -> Fields:
