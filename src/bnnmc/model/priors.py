@@ -31,6 +31,7 @@ class Hyperprior:
     noise_amplitude: float = 0.5  # of the outputs that describe the noise
     linear_amplitude: float = 0.5
     feature_amplitude: float = 0.5  # of a column's further features, over its main one
+    target_factors: tuple[float, ...] = ()  # on the output amplitude of each target
 
 
 class BlockPrior(NamedTuple):
@@ -178,9 +179,9 @@ class HierarchicalPrior(Prior):
         amplitude = hyper.noise_amplitude if block.describes_noise else hyper.output_amplitude
         # The bias of a log sd would only compete with the covariance.
         is_free = block.role == "output_bias" and not block.describes_noise
-        return BlockPrior(
-            [inferred(f"output_scales {block.which}", gain * amplitude)], 1 if is_free else fan_in
-        )
+        factor = dict(enumerate(hyper.target_factors)).get(block.which, 1)
+        own = inferred(f"output_scales {block.which}", gain * amplitude * factor)
+        return BlockPrior([own], 1 / factor if is_free else fan_in)
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,8 @@ class Network:
     # this, and than rows, gets few units.
     many_inputs: int = 100
     wide_table_widths: tuple[int, ...] = (12,)
+    # Of several targets, each has at most this many times what a line leaves as its amplitude.
+    room_over_line: float = 5.0
 
 
 # `python -m benchmarks.tables.hyperpriors` shows where the tuning tables' posteriors lie.

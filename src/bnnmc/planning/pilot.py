@@ -22,7 +22,7 @@ from bnnmc.planning.moves import choose_output_weights, trajectories
 from bnnmc.planning.pilot_effects import beside_effects
 from bnnmc.planning.pilot_fit import PilotFit
 from bnnmc.planning.plan import Findings
-from bnnmc.planning.priors import weight_prior
+from bnnmc.planning.priors import target_factors, weight_prior
 from bnnmc.planning.starts import chain_start
 
 FITTED_SHARE = 0.75
@@ -34,21 +34,22 @@ class Pilot:
 
     model: Model
     defaults: Defaults
-    least_spread: float = np.inf  # of any target's noise, in any run
+    least_spreads: Floats | float = np.inf  # of each target's noise, in any run
     samples_as_precise: bool = False
 
     @property
     def findings(self) -> Findings:
-        return Findings(self.may_be_precise, len(self.model.distinct))
+        is_exact = bool(np.max(self.least_spreads) < self.defaults.pilot.misfit)
+        return Findings(self.may_be_precise, len(self.model.distinct), is_exact=is_exact)
 
     @property
     def may_be_precise(self) -> bool:
         """Unless a run has shown otherwise."""
-        return not self.defaults.pilot.precise_noise <= self.least_spread < np.inf
+        return not self.defaults.pilot.precise_noise <= np.min(self.least_spreads) < np.inf
 
     @property
     def fits_closely(self) -> bool:
-        return self.least_spread < self.defaults.pilot.misfit
+        return bool(np.min(self.least_spreads) < self.defaults.pilot.misfit)
 
     def run(self, family: Regression) -> PilotFit:
         rows = self.model.distinct.take(slice(self.defaults.pilot.most_rows))
@@ -72,7 +73,7 @@ class Pilot:
 
         fit = at(model.distinct, model.fitted_outputs(states))
         fit = beside_effects(fit, model, states) if model.effects.terms else fit
-        self.least_spread = min(self.least_spread, float(fit.relative_spreads.min()))
+        self.least_spreads = np.minimum(self.least_spreads, fit.relative_spreads)
         rest = self.model.distinct.take(slice(len(fit.rows), None))
         if len(rest) == 0:
             return fit
@@ -102,7 +103,8 @@ def with_family(
     """With its prior laid over that family's outputs; and fitted to `rows`, if they are given."""
     layout = replace(model.layout, n_outputs=family.n_outputs)
     gaussian_outputs = not model.prior.groups[-1].jeffreys
-    prior = weight_prior(model.prior_settings, layout, family, gaussian_outputs, defaults)
+    factors = target_factors(model, family, defaults)
+    prior = weight_prior(model.prior_settings, layout, family, gaussian_outputs, defaults, factors)
     training = model.training if rows is None else Training(rows, model.weighting, rows)
     return replace(model, family=family, prior=prior, training=training, output_weights="joint")
 

@@ -28,10 +28,12 @@ class Findings:
     may_be_precise: bool = False  # the noise has not been shown to be large
     n_rows: int = 0  # the distinct rows when the family was chosen
     is_smooth: bool = False  # the function needs no steps, ramps or further layers
+    is_exact: bool = False  # no target showed any noise
 
     def __post_init__(self) -> None:
         check_flag("may_be_precise", self.may_be_precise)
         check_flag("is_smooth", self.is_smooth)
+        check_flag("is_exact", self.is_exact)
         check_count("n_rows", self.n_rows, 0)
 
 

@@ -46,9 +46,10 @@ class Planner:
         model = with_family(model, family, defaults)
         # Small noise pins down weights that are not needed, and so keeps a smooth fit rough.
         if pilot.fits_closely:
-            smooth = with_family(self.smooth_draft, family, self.smooth_defaults)
+            own = self.smooth_defaults(pilot.findings)
+            smooth = with_family(self.smooth_draft, family, own)
             is_same = smooth.layout == model.layout
-            if is_same or predicts_as_well(smooth, model, self.smooth_defaults):
+            if is_same or predicts_as_well(smooth, model, own):
                 changes = {
                     "inputs": not is_same,
                     "hidden": smooth.layout.hidden != model.layout.hidden,
@@ -57,9 +58,10 @@ class Planner:
                 return self.completed(smooth, replace(pilot.findings, is_smooth=True))
         return self.completed(model, pilot.findings)
 
-    @property
-    def smooth_defaults(self) -> Defaults:
+    def smooth_defaults(self, findings: Findings) -> Defaults:
         """Without noise to hide a curve, the prior need not expect one: the paper's does better."""
+        if not findings.is_exact:
+            return self.defaults
         return replace(self.defaults, hyperprior=Hyperprior())
 
     @cached_property

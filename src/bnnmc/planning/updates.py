@@ -83,7 +83,7 @@ def _with_earlier_family(planner: Planner, earlier: Plan) -> Model | None:
             return None
     model, defaults = planner.draft, planner.defaults
     if earlier.findings.is_smooth:
-        model, defaults = planner.smooth_draft, planner.smooth_defaults
+        model, defaults = planner.smooth_draft, planner.smooth_defaults(earlier.findings)
     return with_family(model, family, defaults)
 
 
