@@ -35,7 +35,7 @@ def test_a_constraint_is_read_as_it_is_written(rule, coefficients, value, is_equ
         "a + z = 1",
         "a * b = 1",
         "a b = 1",
-        "0 < a < 1",
+        "0 < a = 1",
         "a <=",
         "1 = 1",
         "",
@@ -46,6 +46,11 @@ def test_a_constraint_is_read_as_it_is_written(rule, coefficients, value, is_equ
 def test_an_unclear_constraint_is_refused(rule):
     with pytest.raises(ValueError, match="constraint"):
         read_constraints([rule], COLUMNS, NAMES)
+
+
+def test_a_chain_is_two_constraints():
+    found = read_constraints("1 <= a + b < 2", COLUMNS, NAMES)
+    assert (found.coefficients[:, 0].tolist(), found.values.tolist()) == ([-1, 1], [-1, 2])
 
 
 @settings(max_examples=12)

@@ -26,7 +26,9 @@ def test_only_what_a_line_leaves_is_expected_of_the_hidden_units():
     assert 0.02 < nearly < 0.1
 
 
-def test_too_few_rows_show_no_line():
+def test_too_few_rows_or_levels_show_no_line():
+    corners = np.column_stack([np.sign(X[:, 0]), X[:, 1]])
+    assert factors(corners, CURVE, corners @ [1, 2]) == (1, 1)
     assert factors(X[:3], CURVE[:3], LINE[:3]) == (1, 1)
 
 

@@ -1,8 +1,8 @@
 """The commands, their options and their help. Nothing heavy may be imported here."""
 
 import math
-from argparse import ArgumentParser, RawDescriptionHelpFormatter, _SubParsersAction
-from collections.abc import Callable
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter, _SubParsersAction
+from collections.abc import Callable, Sequence
 from functools import partial
 from textwrap import dedent, fill
 from typing import Any, NoReturn, TypeAlias
@@ -62,6 +62,15 @@ def build_parser() -> ArgumentParser:
     ):
         add_command(commands)
     return parser
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    args = (parser := build_parser()).parse_args(argv)
+    may_be_book = getattr(args, "table", None) and args.table.lower().endswith(".xlsx")
+    if args.command in ("fit", "cv", "compare") and not (args.target or may_be_book):
+        parser.prog += f" {args.command}"
+        parser.error("the following arguments are required: --target")
+    return args
 
 
 def _command(commands: Commands, usage: str, summary: str, detail: str, examples: str) -> _Parser:
@@ -186,7 +195,7 @@ def _report(commands: Commands) -> None:
     parser.add_argument("table", metavar="FILE", help="a model file, or a table")
     parser.add_argument("-o", "--output", required=True, metavar="PAGE", help="the file to write")
     options.add_level(parser)
-    options.add_columns(parser, required=False)
+    options.add_columns(parser)
     options.add_folds(parser)
     options.add_model(parser)
     options.add_running(parser)

@@ -4,12 +4,14 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnnmc.cli.assignments import requested_bounds
+from bnnmc.cli.book.review import warn_of_slips
 from bnnmc.cli.book.runs import BookFile, Runs
 from bnnmc.cli.book.settings import Settings
 from bnnmc.cli.kept_columns import kept_columns
@@ -66,11 +68,15 @@ def _shared(args: Namespace) -> Question:
 def read_book(args: Namespace) -> tuple[BookFile, Settings, Runs]:
     file = BookFile.read(args.model, args.sheet)
     settings = file.settings.with_options(args)
-    return (
-        file,
-        settings,
-        file.runs(settings, requested_format(args, args.model), requested_skip(args)),
-    )
+    runs = file.runs(settings, requested_format(args, args.model), requested_skip(args))
+    warn_of_slips(runs)
+    # A result that is only recorded must not hold up the others.
+    book, goals = runs.book, settings.goals
+    idle = [n for n in book.scarce if goals[n] == "learn" and n not in settings.limits]
+    if len(idle) < len(book.Y.columns):
+        settings = replace(settings, goals={n: own for n, own in goals.items() if n not in idle})
+        runs = replace(runs, book=replace(book, Y=book.Y.drop(columns=idle)))
+    return file, settings, runs
 
 
 def fit_book(args: Namespace, settings: Settings, runs: Runs) -> BNNRegressor:

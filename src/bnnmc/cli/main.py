@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from types import FrameType, ModuleType
 
-from bnnmc.cli.arguments import build_parser
+from bnnmc.cli.arguments import parse
 from bnnmc.cli.messages import discard, say, warn, with_flags
 
 BAD_INPUT = 1
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line on `argv`, and return its exit code."""
     _prepare_streams()
     try:
-        args = build_parser().parse_args(argv)
+        args = parse(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
     with _interrupt_on_termination() as received, _plain_warnings():

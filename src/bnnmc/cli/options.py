@@ -95,10 +95,10 @@ def _classes(text: str) -> list[str]:
     return classes
 
 
-def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
+def add_columns(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("columns (repeat an option to name several)")
     add = partial(group.add_argument, action="append", default=[], metavar="COL")
-    add("--target", required=required, help="what to predict: numbers, or classes if text")
+    add("--target", help="what to predict: numbers, or classes if text; a lab book names its own")
     add("--ignore", help="a column that is not an input")
     add("--categorical", help="an input or target whose numbers are only labels")
     group.add_argument(

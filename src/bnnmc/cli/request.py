@@ -56,7 +56,9 @@ def _statements(stated: FileFormat) -> dict[str, Any]:
 
 
 def requested_table(args: Namespace, expected: Collection[str]) -> Table:
-    return read_table(args.table, expected, requested_format(args, args.table))
+    """Of a lab book, the runs that `follow_settings` has read."""
+    runs: Table | None = getattr(args, "runs", None)
+    return runs or read_table(args.table, expected, requested_format(args, args.table))
 
 
 def requested_data(args: Namespace, table: Table | None = None) -> TableRows:

@@ -26,6 +26,8 @@ def as_network(model: object, path: str) -> Network:
 
 
 def load_to_predict(path: str) -> Network:
+    if path.lower().endswith(".xlsx"):
+        raise ValueError(f"{path} is a workbook: first make a model of it with `bnnmc fit`")
     model = as_network(bnnmc.load(path), path)
     run = model._fitted.run
     if run.n_complete == 0:

@@ -25,6 +25,10 @@ class Linear(NamedTuple):
     values: Floats
     is_equality: np.ndarray
 
+    @property
+    def inequalities(self) -> "Linear":
+        return Linear(*(each[~self.is_equality] for each in self))
+
     def joined(self, other: "Linear") -> "Linear":
         return Linear(*map(np.concatenate, zip(self, other, strict=True)))
 
@@ -33,7 +37,8 @@ def read_constraints(
     rules: Rule | Sequence[Rule] | None, columns: Columns, names: list[str]
 ) -> Linear:
     is_one = not isinstance(rules, list | tuple) or (rules and isinstance(rules[0], Mapping))
-    each = [] if rules is None else [rules] if is_one else list(rules)
+    given = [] if rules is None else [rules] if is_one else list(rules)
+    each = [own for rule in given for own in _unchained(rule, names)]
     found = Linear(np.zeros((len(each), len(names))), np.zeros(len(each)), np.ones(len(each), bool))
     for i, rule in enumerate(each):
         terms, relation = _parsed(rule, names) if isinstance(rule, str) else _listed(rule, columns)
@@ -46,6 +51,15 @@ def read_constraints(
         found.coefficients[i], found.values[i] = terms[:-1], -terms[-1]
         found.is_equality[i] = RELATIONS[relation] == 0
     return found
+
+
+def _unchained(rule: object, names: list[str]) -> list[object]:
+    """Reads "1 <= a + b <= 2" as two."""
+    if isinstance(rule, str) and not any(set(name) & set("<>≤≥=") for name in names):
+        parts = re.split("(<=|>=|[<>≤≥])", rule)
+        if len(parts) == 5:
+            return ["".join(parts[:3]), "".join(parts[2:])]
+    return [rule]
 
 
 def _listed(rule: object, columns: Columns) -> tuple[Floats, str]:

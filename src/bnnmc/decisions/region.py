@@ -47,8 +47,7 @@ class Region:
     def covers(self, cells: Floats) -> Mask:
         """Whether rows are within the bounds. Measured rows seldom meet an equality exactly."""
         inside = [span.covers(own) for span, own in zip(self.spans, cells.T, strict=True)]
-        inequalities = Linear(*(each[~self.linear.is_equality] for each in self.linear))
-        return np.all(inside, axis=0) & meets(inequalities, cells)
+        return np.all(inside, axis=0) & meets(self.linear.inequalities, cells)
 
     def points(self, n: int, rng: np.random.Generator) -> Floats:
         """Up to `n` quasi-random points in the region, or all of a grid that has no more."""

@@ -50,7 +50,9 @@ class Improvement(Acquisition):
         self, ensemble: Ensemble, goals: Goals, reference: Floats, rng: np.random.Generator
     ) -> None:
         super().__init__(ensemble, goals)
-        gains, margins = self.valued(reference)
+        if not (is_known := goals.are_known(reference)).any():
+            raise ValueError("an input that is a goal is missing in every candidate")
+        gains, margins = self.valued(reference[is_known])
         if len(goals.objectives) == 1:
             # Until a draw has a row within the limits, even a poor one is a gain.
             box = np.array([gains.min() - np.ptp(gains) / 100 - TINY**0.25]), np.ones(1)
@@ -68,11 +70,13 @@ class Improvement(Acquisition):
         gains, margins = self.valued(cells)
         volumes, leads = self.fronts.rises(gains)
         volumes *= (margins >= 0).all(axis=0)
-        return self._ranked(volumes.mean(axis=0), np.concatenate([leads[None], margins]))
+        found = self._ranked(volumes.mean(axis=0), np.concatenate([leads[None], margins]))
+        return np.where(self.goals.are_known(cells), found, -np.inf)
 
     def add(self, cells: Floats) -> None:
-        gains, margins = self.valued(cells)
-        self.fronts.add(gains, margins.min(axis=0, initial=0) >= 0)
+        if len(cells := cells[self.goals.are_known(cells)]):
+            gains, margins = self.valued(cells)
+            self.fronts.add(gains, margins.min(axis=0, initial=0) >= 0)
 
 
 class Learning(Acquisition):

@@ -25,6 +25,7 @@ from bnnmc.experiments.options import Rules, as_frame
 MOST_RUNS, MOST_INPUTS = 1000, 200
 POOL = 4096  # points among which a design with constraints or earlier runs is chosen
 SWEEPS = 3  # in which each run may be exchanged for a better one
+SAFER = 2  # a point that is this many times nearer to a failure than to a result is avoided
 LOG_RATIO = 100  # a positive range whose ends are this far apart is spaced on a log scale
 UNIT_RANGES = (0, 1), (-1, 1)  # their integer ends seldom mean whole numbers
 
@@ -80,16 +81,31 @@ class Space(NamedTuple):
         return Region(spans, read_constraints(constraints, columns, names))
 
     def filled(
-        self, n: int, constraints: Rules, earlier: pd.DataFrame | None, rng: np.random.Generator
+        self,
+        n: int,
+        constraints: Rules,
+        earlier: pd.DataFrame | None,
+        rng: np.random.Generator,
+        outcomes: Floats | None = None,
     ) -> pd.DataFrame:
-        """`n` runs, far from each other and from the `earlier` ones."""
+        """`n` runs, far from each other and from the `earlier` ones.
+
+        The `outcomes` of those are 1 for a result, -1 for a failure and 0 while pending.
+        """
         region, columns = self.region(constraints), self.columns
         cells = np.zeros((0, len(columns)))
         if earlier is not None and len(earlier):
             cells = np.column_stack([column.read(earlier[column.name]) for column in columns])
         found = None if len(cells) or len(region.linear.values) else _latin(region, n, rng)
         if found is None or len(np.unique(found, axis=0)) < n:
-            found = _exchanged(region, n, cells, rng)
+            pool = np.unique(region.points(POOL, rng), axis=0)
+            if outcomes is not None and {1, -1} <= set(outcomes):
+                to_results, to_failures = (
+                    region.distances(pool, cells[outcomes == k]) for k in (1, -1)
+                )
+                is_safer = (to_results > 0) & (to_results < SAFER * to_failures)
+                pool = pool[is_safer] if is_safer.sum() >= n else pool
+            found = _exchanged(region, n, pool, cells, rng)
         # A drift in time then passes for no input's effect.
         found = np.array([region.rounded(point) for point in rng.permutation(found)])
         return as_frame(columns, region.spans, found)
@@ -133,7 +149,10 @@ def _entry(given: object) -> Entry:
         values = [v.item() if isinstance(v, np.generic) else v for v in listed_values(given)]
         is_known = (isinstance(v, Label) and v == v and not is_missing_label(v) for v in values)
         if not values or not all(is_known) or math.inf in values or -math.inf in values:
-            raise ValueError(f"the values must be finite numbers or labels, not {given!r}")
+            raise ValueError(
+                f"the values must be finite numbers or labels, not {given!r} (a word such as NA "
+                "means a missing value)"
+            )
         if isinstance(given, set | frozenset):
             return sorted(map(as_label, values), key=None if _are_numbers(values) else str)
         if len(values) != 2 or not _are_numbers(values):
@@ -166,9 +185,10 @@ def _latin(region: Region, n: int, rng: np.random.Generator) -> Floats:
     return spread(region.spans, sampler.random(n))
 
 
-def _exchanged(region: Region, n: int, earlier: Floats, rng: np.random.Generator) -> Floats:
+def _exchanged(
+    region: Region, n: int, pool: Floats, earlier: Floats, rng: np.random.Generator
+) -> Floats:
     """A maximum projection design (Joseph, Gul and Ba 2020), by exchanges within a pool."""
-    pool = np.unique(region.points(POOL, rng), axis=0)
     if len(pool) == 0:
         raise ValueError("no point was found that meets the constraints within the bounds")
     if len(untried := pool[region.distances(pool, earlier) > 0]) < n:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.columns import Columns
+from bnnmc.data.parsing.values import Mask
 from bnnmc.decisions.subject import Names
 
 Goal: TypeAlias = str | float | Mapping[Hashable, str | float]
@@ -70,6 +71,11 @@ class Goals:
     def gains(self, outputs: Floats, cells: Floats) -> Floats:
         """(draw, row, objective)."""
         return np.stack([each(outputs, cells) for each in self.objectives], axis=2)
+
+    def are_known(self, cells: Floats) -> Mask:
+        """Whether each row has all the inputs that are goals."""
+        inputs = [each.position for each in self.objectives if each.is_input]
+        return np.asarray(~np.isnan(cells[:, inputs]).any(axis=1))
 
     def margins(self, outputs: Floats) -> Floats:
         """(limit, draw, row): how far inside each limit the (draw, row, output) means are."""

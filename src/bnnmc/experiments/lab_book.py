@@ -73,12 +73,16 @@ class LabBook:
         return self.X[(self.is_blank.all(axis=1) & self.X.notna().any(axis=1)).to_numpy()]
 
     @property
+    def scarce(self) -> dict[str, int]:
+        """The results that have too few values for a model, and how many."""
+        counts = (~(self.is_blank | self.is_failed)).sum()
+        return counts[counts < FEWEST_RESULTS].to_dict()
+
+    @property
     def lacking(self) -> str | None:
         """Why no model can be fitted yet, if none can."""
-        is_known = ~(self.is_blank | self.is_failed)
-        for name, count in is_known.sum().items():
-            if count < FEWEST_RESULTS:
-                return f"{name!r} has {count} of the {FEWEST_RESULTS} results that a model needs"
+        for name, count in self.scarce.items():
+            return f"{name!r} has {count} of the {FEWEST_RESULTS} results that a model needs"
         run = self.X[~self.is_blank.all(axis=1).to_numpy()]
         for column in self.space.columns:
             if column.categories and are_ids(run[column.name].dropna()):
@@ -86,7 +90,9 @@ class LabBook:
         return None
 
     def further_design(self, n: int, constraints: Rules, rng: np.random.Generator) -> pd.DataFrame:
-        return self.space.filled(n, constraints, self.X.dropna(how="all"), rng)
+        is_run = self.X.notna().any(axis=1)
+        outcomes = np.where(self.is_failed.any(axis=1), -1, ~self.is_blank.all(axis=1))[is_run]
+        return self.space.filled(n, constraints, self.X[is_run], rng, outcomes)
 
     def fitted(self, estimator: BNNRegressor | None, rng: np.random.Generator) -> BNNRegressor:
         """A model of the results, which knows of the failed runs."""
@@ -94,6 +100,12 @@ class LabBook:
             raise ValueError(f"the lab book is too short: {self.lacking}")
         if not isinstance(estimator, BNNRegressor | None):
             raise TypeError(f"estimator must be a BNNRegressor, not a {type(estimator).__name__}")
+        for name, is_empty in self.X[~self.is_blank.all(axis=1)].isna().all().items():
+            if is_empty:
+                raise ValueError(
+                    f"the input {name!r} is empty in every run with a result: fill in the value "
+                    "that those runs had"
+                )
         model = BNNRegressor() if estimator is None else clone(estimator)
         columns, X = self.space.columns, self.X.copy()
         labels = [column for column in columns if column.categories]

@@ -66,9 +66,9 @@ class Options(ABC):
     def frame(self, picked: Floats) -> pd.DataFrame:
         """The first picks, as the user would write them."""
 
+    @abstractmethod
     def rivals(self, run: Floats) -> Floats:
         """Those of these rows whose results a new one has to beat."""
-        return run
 
 
 Identity: TypeAlias = tuple[str, Floats, float, float]  # words, coefficients, value and tolerance
@@ -105,14 +105,19 @@ class Candidates(Options):
             self.kept.append(words)
         self.table = (open_table(table) if frame is None else frame).iloc[is_allowed]
         self.starts, self.picked = cells[is_allowed], list[int]()
+        self.inequalities = linear.inequalities
 
     def picks(self, score: Score, known: Known) -> Iterator[Floats]:
+        self.picked = []
         for pick in pick_rows(score, self.starts, known):
             self.picked.append(pick)
             yield self.starts[pick]
 
     def frame(self, picked: Floats) -> pd.DataFrame:
         return self.table.iloc[self.picked[: len(picked)]].copy()
+
+    def rivals(self, run: Floats) -> Floats:
+        return run[meets(self.inequalities, run)]
 
 
 class Points(Options):

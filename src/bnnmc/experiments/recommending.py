@@ -1,7 +1,8 @@
 """What to make now: the best recipe, or for several goals a front of them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -23,12 +24,14 @@ from bnnmc.experiments.hypervolume import FRONT_SIZE, undominated
 from bnnmc.experiments.lab_book import LabBook
 from bnnmc.experiments.options import Options, Rules
 from bnnmc.experiments.search import Known
+from bnnmc.families.regression import Regression
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_predictive import NetworkPredictive
 
 DRAWS = 1000
 CAUTION = 1.0  # a recipe is valued this many posterior sds below its mean
-LEAST_SUCCESS = 0.9  # of the chance that a usual successful run had
+# Of the chance that a usual successful run had: the least, and the least if the limits need it.
+LEAST_SUCCESS, RISKY_SUCCESS = 0.9, 0.5
 
 
 class Assurance(Improvement):
@@ -58,11 +61,14 @@ class Assurance(Improvement):
 
     def chances(self, cells: Floats, outputs: Floats, limits: Limits) -> Floats:
         """That a new result, with its noise, is within the limits."""
-        if self.ensemble.model.family.kind != "regression":
+        if not isinstance(family := self.ensemble.model.family, Regression):
             return replace(self.goals, limits=limits).chances(outputs)
         above, below = ({k: own[i] for k, own in limits.items()} for i in (0, 1))
         # A result that equals its lower limit, as a count may, meets it.
-        above = {k: np.nextafter(low, -np.inf) for k, low in above.items()}
+        above = {
+            k: min(low, float(family.outcomes[k]._limit(np.array(low), including=False)))
+            for k, low in above.items()
+        }
         return NetworkPredictive.at(self.ensemble, cells, True).probability(above, below)
 
 
@@ -134,34 +140,26 @@ def best(
         raise ValueError("the best recipe needs a goal: 'max', 'min' or a value to hit")
     options = Options.of(model, candidates, bounds, constraints, identities, 1, rng)
     feasibility = Feasibility(model, lost := failed_cells(model, failed), rng)
-    reference = feasibility.likely(options.starts, LEAST_SUCCESS)
-    assurance = Assurance(thinned(model, DRAWS), goals, chance, reference, rng)
 
-    def score(cells: Floats) -> Floats:
-        return assurance.scores(cells) + feasibility.penalties(cells, LEAST_SUCCESS).round(-3)
+    def search(least_success: float) -> tuple[pd.DataFrame, dict[str, Floats]]:
+        reference = feasibility.likely(options.starts, least_success)
+        assurance = Assurance(thinned(model, DRAWS), goals, chance, reference, rng)
+        penalties = partial(feasibility.penalties, least=least_success)
+        recipes, cells = _recipes(assurance, options, penalties, lost, n)
+        risks = {"chance_of_result": feasibility.chances(cells)} if len(lost) else {}
+        return recipes, _figures(assurance, names, cells, level) | risks
 
-    chosen: list[Floats] = []
-    for point in options.picks(score, Known(lost[:0], lost[:0], lost)):
-        if chosen and score(point[None])[0] <= NO_GAIN:
-            break
-        chosen.append(point)
-        assurance.add(point[None])
-        if len(chosen) == n or len(goals.objectives) == 1:
-            break
-    if not chosen:
-        raise ValueError("there is nothing to make: every setting that is allowed has failed")
-    recipes, cells = options.frame(np.array(chosen)), np.array(chosen)
-    values = assurance.valued(cells)[0][0]
-    order = [i for i in np.argsort(-values[:, 0], kind="stable") if undominated(values)[i]]
-    recipes, cells = recipes.iloc[order], cells[order]
-    figures = _figures(assurance, names, cells, level)
-    if len(lost):
-        figures["chance_of_result"] = feasibility.chances(cells)
+    recipes, figures = search(LEAST_SUCCESS)
     if goals.limits and (likeliest := figures["chance"].max()) < chance:
-        warn_of_data(
-            f"No recipe has a {chance:.0%} chance of meeting the limits: the likeliest has "
-            f"{likeliest:.1%}"
-        )
+        if len(lost) and (risky := search(RISKY_SUCCESS))[1]["chance"].max() >= chance:
+            recipes, figures = risky
+            warn_of_data("The limits are met only where runs may fail: see chance_of_result")
+        else:
+            which = "recipe" + " that is likely to give a result" * bool(len(lost))
+            warn_of_data(
+                f"No {which} has a {chance:.0%} chance of meeting the limits: the likeliest has "
+                f"{likeliest:.1%}"
+            )
     result = pd.concat([recipes, pd.DataFrame(figures, recipes.index)], axis=1)
     result = result.reset_index(drop=True) if candidates is None else result
     result.attrs = {
@@ -170,6 +168,34 @@ def best(
         "goals": _goal_columns(goals, fitted.columns, names),
     }
     return result
+
+
+def _recipes(
+    assurance: Assurance,
+    options: Options,
+    penalties: Callable[[Floats], Floats],
+    failed: Floats,
+    n: int,
+) -> tuple[pd.DataFrame, Floats]:
+    """As a table and as cells, in order of the first goal."""
+
+    def score(cells: Floats) -> Floats:
+        # A slight risk of failure moves no recipe: only the penalty for a large one counts.
+        return assurance.scores(cells) + penalties(cells).round(-3)
+
+    chosen: list[Floats] = []
+    for point in options.picks(score, Known(failed[:0], failed[:0], failed)):
+        if chosen and score(point[None])[0] <= NO_GAIN:
+            break
+        chosen.append(point)
+        assurance.add(point[None])
+        if len(chosen) == n or len(assurance.goals.objectives) == 1:
+            break
+    if not chosen:
+        raise ValueError("there is nothing to make: every setting that is allowed has failed")
+    values = assurance.valued(cells := np.array(chosen))[0][0]
+    order = [i for i in np.argsort(-values[:, 0], kind="stable") if undominated(values)[i]]
+    return options.frame(cells).iloc[order], cells[order]
 
 
 def _figures(assurance: Assurance, names: Names, cells: Floats, level: float) -> dict[str, Floats]:

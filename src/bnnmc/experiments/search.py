@@ -58,8 +58,8 @@ def pick_rows(score: Score, cells: Floats, known: Known) -> Iterator[int]:
 
     ranking = Ranking(with_repeats, cells)
     ranking.scores[[key in barred for key in keys]] = -np.inf
-    while ranking.scores.max() > -np.inf:
-        yield (pick := int(ranking.leaders(1)[0]))
+    while ranking.scores[pick := int(ranking.leaders(1)[0])] > -np.inf:
+        yield pick
         ranking.scores[pick] = -np.inf
         taken.add(keys[pick])
         if known.is_exact:
@@ -81,15 +81,19 @@ def pick_points(
     while True:
         leaders = ranking.leaders(KEPT)
         points, scores = starts[leaders], ranking.scores[leaders]
+        finalists = [points[0]]
         for scale in SCALES:
             moved = region.near(points[np.arange(MOVES) % len(points)], scale, rng)
             if len(moved):
                 points, scores = np.vstack([points, moved]), np.append(scores, with_repeats(moved))
                 best = np.argsort(-scores, kind="stable")[:KEPT]
                 points, scores = points[best], scores[best]
+                finalists.append(points[0])
         if region.distances(points[:1], barred)[0] < SAME:
             return
-        yield (point := region.rounded(points[0]))
+        # Rounding may take the very best across a limit.
+        points = np.array([*map(region.rounded, finalists)])
+        yield (point := points[with_repeats(points).argmax()])
         batch = np.vstack([batch, point])
         barred = np.vstack([barred, point]) if known.is_exact else barred
 

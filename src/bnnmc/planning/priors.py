@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from bnnmc.data.checks import Floats
 from bnnmc.families.categorical import Categorical
 from bnnmc.families.family import Family
 from bnnmc.families.regression import Regression
@@ -40,14 +41,24 @@ def target_factors(model: Model, family: Family, defaults: Defaults) -> tuple[fl
         return ()
     is_main = np.repeat([g.is_main for g in layout.inputs], [g.width for g in layout.inputs])
     lines = model.rows.X[:, np.flatnonzero(is_main)[:MOST_INPUTS]]
-    lines, found = np.column_stack([np.ones(len(lines)), lines]), []
+    numbers = model.distinct.X[:, [column.kind == "number" for column in model.columns]]
+    found = []
     for y in family.standardized(model.with_fields(model.distinct)).y.T:
-        X, y, factor = lines[np.isfinite(y)], y[np.isfinite(y)], 1.0
-        with one_thread():
-            slopes, _, rank, _ = np.linalg.lstsq(X, y, rcond=1e-6)
-        if len(y) > rank and np.ptp(y) > 0:
-            # The upper end of a confidence interval, since a few rows may lie on a line by chance.
-            variance = np.sum((y - X @ slopes) ** 2) / special.chdtri(len(y) - rank, 0.95)
-            factor = np.clip(own.room_over_line * variance**0.5, defaults.noise.floor, 1)
+        known = np.isfinite(y)
+        # Rows at two levels of a number cannot show a curve between them.
+        is_blind = any(len(np.unique(each[np.isfinite(each)])) == 2 for each in numbers[known].T)
+        left = np.inf if is_blind else _left_by_line(lines[known], y[known])
+        factor = np.clip(own.room_over_line * left, defaults.noise.floor, 1)
         found.append(float(2 ** np.round(np.log2(factor))))  # so that rounding changes no draw
     return tuple(found)
+
+
+def _left_by_line(inputs: Floats, y: Floats) -> float:
+    """An upper confidence limit of the residual sd, since few rows may lie on a line by chance."""
+    X = np.column_stack([np.ones(len(y)), inputs])
+    with one_thread():
+        slopes, _, rank, _ = np.linalg.lstsq(X, y, rcond=1e-6)
+    if (n_free := len(np.unique(X, axis=0)) - rank) < 1 or np.ptp(y) == 0:
+        return np.inf
+    variance = np.sum((y - X @ slopes) ** 2) / (len(y) - rank)
+    return float(np.sqrt(variance * n_free / special.chdtri(n_free, 0.95)))

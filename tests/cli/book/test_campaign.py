@@ -11,10 +11,19 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.comments import Comment
 from openpyxl.worksheet.table import Table
 
+import bnnmc
 from bnnmc.cli.commands import suggest
 
 QUICK = "--jobs 1 --effort 0.3"
 LINE = "design --range heat=60..160 --choices solvent=water,=oil --maximize gain -n 6 -o book.xlsx"
+
+
+def start(run, made=[]):  # noqa: B006
+    """A new book. Its design is searched for only once."""
+    if not made:
+        run(LINE)
+        made.append(Path("book.xlsx").read_bytes())
+    Path("book.xlsx").write_bytes(made[0])
 
 
 def runs():
@@ -101,7 +110,7 @@ def test_a_campaign_goes_from_no_rows_to_a_recommendation(run):
 
 
 def test_without_results_the_design_goes_on_and_text_stays_text(run):
-    run(LINE)
+    start(run)
     put(D2="Failed: it boiled", D3=4.5)
     result = run("suggest book.xlsx -n 4")
     assert "1 done, 1 failed, 4 pending" in result.err
@@ -120,7 +129,7 @@ def test_all_that_a_person_added_is_kept(run):
         sheet.parent.create_sheet("notes")["A1"] = "kept"
         sheet.add_table(Table(displayName="Runs", ref="A1:H7"))
 
-    run(LINE)
+    start(run)
     edit(decorate)
     replace_in_runs(b"2*B2</f><v />", b"2*B2</f><v>246</v>")
     before = parts()
@@ -135,7 +144,7 @@ def test_all_that_a_person_added_is_kept(run):
 
 
 def test_a_formula_that_was_filled_down_gives_no_result_until_it_is_fed(run):
-    run(LINE)
+    start(run)
     put(H1="mass", H2=9, **{f"D{line}": f"=H{line}/B{line}" for line in range(2, 10)})
     replace_in_runs(b"B2</f><v />", b"B2</f><v>0.1</v>")
     replace_in_runs(b"</f><v />", b"</f><v>0</v>")
@@ -146,7 +155,7 @@ def test_a_formula_that_was_filled_down_gives_no_result_until_it_is_fed(run):
 
 @pytest.mark.parametrize("owner", ["~$book.xlsx", ".~lock.book.xlsx#"])
 def test_a_book_that_is_open_is_left_alone(run, owner):
-    run(LINE)
+    start(run)
     before = parts()
     Path(owner).touch()
     assert "is open in a spreadsheet" in run("suggest book.xlsx").err
@@ -159,7 +168,7 @@ def test_results_that_are_saved_during_a_call_are_not_lost(run, monkeypatch):
         put(D2=55)
         return choose(*arguments)
 
-    run(LINE)
+    start(run)
     monkeypatch.setattr(suggest, "_next_runs", slowly)
     assert "has just been changed" in run("suggest book.xlsx").err
     assert (len(runs()), runs().gain[0]) == (6, 55)
@@ -169,7 +178,7 @@ def test_a_failed_write_or_a_second_design_loses_nothing(run, monkeypatch):
     def full(descriptor):
         raise OSError(28, "No space left on device")
 
-    run(LINE)
+    start(run)
     before, files = parts(), sorted(Path().iterdir())
     assert "exists already" in run(LINE).err
     monkeypatch.setattr("os.fsync", full)
@@ -177,8 +186,69 @@ def test_a_failed_write_or_a_second_design_loses_nothing(run, monkeypatch):
     assert (parts(), sorted(Path().iterdir())) == (before, files)
 
 
+def calculated(**values):
+    """Gives formulas the values that a spreadsheet would have saved: 0 unless stated."""
+    for cell, value in values.items():
+        text = openpyxl.load_workbook("book.xlsx")["runs"][cell].value[1:]
+        old = f'<c r="{cell}"><f>{text}</f><v'.encode()
+        replace_in_runs(old + b" />", old + f">{value}</v>".encode())
+    if b"<v />" in parts()["xl/worksheets/sheet1.xml"]:
+        replace_in_runs(b"</f><v />", b"</f><v>0</v>")
+
+
+@pytest.mark.parametrize(
+    ("formula", "value", "n_done"),
+    [
+        ("='raw data'!A2", 0, 0),
+        ("='raw data'!A1", 0, 1),
+        ("=100*(H2-I2)/H2", 100, 0),
+        ("=J2", 0, 0),
+        ("=AVERAGE(H2:I2)", 9, 1),
+        ("=IF(ISBLANK(I2),H2,H2+I2)", 9, 1),
+        ("=VLOOKUP(A2,'raw data'!A:B,2,0)", 0, 0),
+        ("=B2/10", 7, 1),
+    ],
+)
+def test_a_formula_is_a_result_only_once_it_has_its_data(run, formula, value, n_done):
+    start(run)
+    edit(lambda sheet: sheet.parent.create_sheet("raw data").append([0]))
+    put(H1="in", I1="out", J1="ratio", H2=9, J2="=I2/H2", K2="=1+1", D2=formula)
+    calculated(D2=value, K2=2)
+    assert f" {n_done} done, 0 failed, {6 - n_done} pending" in run("suggest book.xlsx").err
+
+
+def test_new_runs_take_prepared_rows_and_leave_no_stale_values(run):
+    start(run)
+    put(H1="operator", H8="Ann", A8=11, A9=12, A10=13, D2=5, D8="=B8/10", D9="=B9/10")
+    put(A12="best", B12=100, D12="=MAX(D2:D10)")
+    calculated(D12=5)
+    assert run("suggest book.xlsx -n 2").table.run.tolist() == [11, 12]
+    assert runs().heat[6:9].notna().tolist() == [True, True, False]
+    assert "1 done, 0 failed, 7 pending" in run("suggest book.xlsx").err
+
+
+def test_the_first_runs_keep_away_from_failures(run):
+    start(run)
+    fill_in(lambda own: {"gain": "FAILED" if own["heat"] > 100 else 1})
+    assert run("suggest book.xlsx -n 6").table.heat.max() < 120
+
+
+def test_a_book_is_fitted_as_its_settings_say(run):
+    start(run)
+    fill_in(lambda own: {"gain": own["heat"] / 10, "gain_predicted": own["run"] % 3})
+    put("settings", A11="measure", B11="colour")
+    put(H1="colour", B8=100, C8="water", B9=1000, C9="water", D9=900)
+    assert run("fit book.xlsx {tiny} -o m.bnn").code == 0
+    assert list(bnnmc.load("m.bnn").feature_names_in_) == ["heat", "solvent"]
+    assert "first make a model" in run("export book.xlsx -o m.onnx").err
+    found = run(f"best book.xlsx --range heat=70.5..80 {QUICK}")
+    assert found.table.heat[0] in range(71, 81)
+    assert "row 9, column 'heat': 1000 is far" in found.err
+    assert "row 9, column 'gain': 900 is far" in found.err
+
+
 def test_settings_are_read_as_people_type_them(run):
-    run(LINE)
+    start(run)
     put(
         "settings",
         A7=" Input",
@@ -208,12 +278,13 @@ def test_settings_are_read_as_people_type_them(run):
         ("settings", {"B8": "Heat"}, "row 8: an earlier row has 'heat' already"),
         ("settings", {"B9": "yield"}, "has no column 'yield'"),
         ("settings", {"A10": "constraint", "B10": "heat >= 500"}, "no point was found"),
-        ("runs", {"D3": "good"}, "row 3, column 'gain': 'good' is not a number (for a run"),
+        ("settings", {"K8": "ask"}, "row 8: there is a gap before 'ask'"),
+        ("runs", {"D3": "good"}, "row 3, column 'gain': 'good' is not a number (leave it"),
         ("runs", {"B4": "hot"}, "row 4, column 'heat': 'hot' is not a number"),
     ],
 )
 def test_a_slip_is_named_and_changes_nothing(run, sheet, cells, words):
-    run(LINE)
+    start(run)
     put(sheet, **cells)
     before, result = parts(), run("suggest book.xlsx")
     assert (result.code, parts()) == (1, before)

@@ -33,11 +33,13 @@ def with_rows(
     after: int,
     rows: Sequence[Mapping[int, object]],
     kept: Collection[int],
+    prepared: Collection[int] = (),
 ) -> bytes:
     """The workbook with values, by column from 0, in the first free rows below the line `after`.
 
     A free row has nothing but formulas outside the columns to be written, and in
-    the `kept` columns none that shows a result.
+    the `kept` columns none that shows a result. A `prepared` line may have anything but formulas in
+    the columns to be written.
     """
     with zipfile.ZipFile(io.BytesIO(content)) as old:
         part = sheet_parts(old)[title]
@@ -45,7 +47,7 @@ def with_rows(
         lines: list[int] = []
         for values in rows:
             line = max([after, *lines[-1:]]) + 1
-            while not sheet.is_free(line, values, kept):
+            while not sheet.is_free(line, values, kept, line in prepared):
                 line += 1
             if line > MAX_SHEET_ROWS:
                 raise ValueError(f"the sheet {title!r} has no free row left")
@@ -84,7 +86,9 @@ class _Sheet:
             found[column] = cell
         return found
 
-    def is_free(self, line: int, written: Collection[int], kept: Collection[int]) -> bool:
+    def is_free(
+        self, line: int, written: Collection[int], kept: Collection[int], is_prepared: bool
+    ) -> bool:
         for merged in _all(self.document.documentElement, "mergeCell") if line in self.rows else ():
             _, top, _, bottom = self.utils.range_boundaries(merged.getAttribute("ref"))
             if top <= line <= bottom:
@@ -95,9 +99,9 @@ class _Sheet:
                 is_result = (
                     column in kept and shown not in ("", "0") and cell.getAttribute("t") != "e"
                 )
-                if column in written or is_result:
+                if column in written or (is_result and not is_prepared):
                     return False
-            elif shown:
+            elif shown and not is_prepared:
                 return False
         return True
 
@@ -108,6 +112,12 @@ class _Sheet:
         row, cells, above = self.rows[line], self.cells(line), self.cells(like)
         if row.hasAttribute("spans"):
             row.removeAttribute("spans")
+        # The row's formulas were calculated without its inputs. A spreadsheet will do so again.
+        for cell in (own for own in cells.values() if _all(own, "f")):
+            for stale in _all(cell, "v"):
+                cell.removeChild(stale)
+            if cell.hasAttribute("t"):
+                cell.removeAttribute("t")
         for column, value in values.items():
             cell = self._new("c", r=self._place(line, column))
             if (model := cells.get(column) or above.get(column)) and model.hasAttribute("s"):

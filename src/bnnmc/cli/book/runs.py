@@ -1,31 +1,30 @@
 """Reading a lab book."""
 
-import io
 import os
-import re
 import zipfile
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import cast
 
 import pandas as pd
 
 from bnnmc.cli.book import settings_sheet
-from bnnmc.cli.book.appending import sheet_parts
-from bnnmc.cli.book.settings import Settings
-from bnnmc.cli.extras import require
+from bnnmc.cli.book.formulas import Formulas
+from bnnmc.cli.book.settings import RUN, Settings
 from bnnmc.cli.messages import in_table_terms, listed, warn
 from bnnmc.cli.reading import workbook
-from bnnmc.cli.reading.cells import is_filled
+from bnnmc.cli.reading.cells import UNCALCULATED, is_filled
 from bnnmc.cli.reading.new_rows import columns_by_name
 from bnnmc.cli.reading.table import SUMMARY_LABELS, FileFormat, Table, read_bytes, table_of
 from bnnmc.cli.reading.values import Skip, ValueReader
 from bnnmc.data.columns import Column
 from bnnmc.data.parsing.limits import is_bound
+from bnnmc.data.parsing.numbers import either_reading
 from bnnmc.data.parsing.words import is_failure, loosely
 from bnnmc.experiments.lab_book import LabBook
 
 TITLE = "runs"
+MAX_RUN = 10**15  # a larger number is no count
 
 
 def is_book(path: str) -> bool:
@@ -46,6 +45,17 @@ class BookFile:
     sheet: str  # the title of the runs
     settings: Settings
 
+    @staticmethod
+    def is_at(path: str) -> bool:
+        """Whether the file has a lab book's settings, and not just a sheet of that name."""
+        if not is_book(path):
+            return False
+        content = read_bytes(path, path)
+        if settings_sheet.TITLE not in map(loosely, workbook.sheet_titles(path, content)):
+            return False
+        rows = workbook.read_rows(path, content, settings_sheet.TITLE, ())
+        return any(map(settings_sheet.is_header, rows))
+
     @classmethod
     def read(cls, path: str, sheet: str | None) -> "BookFile":
         content = read_bytes(path, path)
@@ -62,16 +72,25 @@ class BookFile:
         settings = settings_sheet.read_settings(path, rows)
         return cls(path, content, titles.get(loosely(sheet), sheet), settings)
 
-    def runs(self, settings: Settings, stated: FileFormat, skip: Skip) -> "Runs":
+    def table(self, settings: Settings, stated: FileFormat) -> tuple[Table, dict[int, int]]:
+        """The rows that are runs; and by line, the numbers of those below that await a run."""
         names = [*settings.inputs, *settings.results]
         stated = replace(stated, sheet=self.sheet, has_header=True)
         table = table_of(self.path, self.content, names, stated, may_be_empty=True)
+        columns = columns_by_name(table, names)
+        inputs, results = columns[: len(settings.inputs)], columns[len(settings.inputs) :]
+        table = _without_idle_formulas(table, Formulas(self.content, self.sheet), inputs, results)
+        runs = _only_runs(table, inputs, results)
+        later = table.cells[table.cells.index > max(runs.cells.index, default=0)]
+        later = later[~later[columns].map(is_filled).astype(bool).any(axis=1)]
+        numbers = run_numbers(replace(table, cells=later))
+        return runs, numbers[numbers % 1 == 0].astype(int).to_dict()
+
+    def runs(self, settings: Settings, stated: FileFormat, skip: Skip) -> "Runs":
+        table, prepared = self.table(settings, stated)
+        names = [*settings.inputs, *settings.results]
         columns = dict(zip(names, columns_by_name(table, names), strict=True))
-        table = _only_runs(table, [columns[name] for name in settings.inputs])
-        results = [columns[name] for name in settings.results]
-        cells = table.cells.copy()
-        for line, column in self._unfed_formulas(table, results, list(columns.values())):
-            cells.loc[line, column] = ""
+        results, cells = [columns[name] for name in settings.results], table.cells.copy()
         is_word = cells[results].map(lambda cell: is_failure(cell) or is_bound(cell)).astype(bool)
         words, cells[results] = cells[results], cells[results].mask(is_word, "")
         reader, space = ValueReader(replace(table, cells=cells)), settings.space
@@ -79,38 +98,12 @@ class BookFile:
             str(own.name): _read(reader, columns[str(own.name)], own) for own in space.columns
         }
         for name, column in zip(settings.results, results, strict=True):
-            numbers = reader.numbers(column, if_word=" (for a run without a result, write FAILED)")
+            numbers = reader.numbers(column, if_word=" (leave it empty, or write FAILED if it did)")
             values[name] = numbers.astype(object).mask(is_word[column], words[column])
         lines = reader.good_lines(skip) if len(cells) else cells.index
         frame = pd.DataFrame(values).loc[lines].reset_index(drop=True)
         book = LabBook(frame[list(settings.inputs)], frame[settings.results], space)
-        return Runs(table, lines, book)
-
-    def _unfed_formulas(
-        self, table: Table, results: list[int], own: list[int]
-    ) -> list[tuple[int, int]]:
-        """The (line, column) of results whose formulas read only empty cells beside the inputs.
-
-        Such a formula was filled down before its run was made, and its 0 is no result.
-        """
-        with zipfile.ZipFile(io.BytesIO(self.content)) as archive:
-            if not re.search(rb"<(\w+:)?f[ />]", archive.read(sheet_parts(archive)[self.sheet])):
-                return []
-        openpyxl, found = require("openpyxl", "reading xlsx"), []
-        inputs, place = set(own) - set(results), openpyxl.utils.column_index_from_string
-        with closing(openpyxl.load_workbook(io.BytesIO(self.content), read_only=True)) as book:
-            (sheet := book[self.sheet]).reset_dimensions()
-            formulas = [c for row in sheet.iter_rows() for c in row if c.data_type == "f"]
-        for cell in formulas:
-            if cell.column - 1 in results and cell.row in table.cells.index:
-                pattern = (
-                    rf"(?<![\w!$])\$?([A-Z]{{1,3}}){cell.row}(?::\$?([A-Z]{{1,3}}){cell.row})?\b"
-                )
-                spans = re.findall(pattern, str(getattr(cell.value, "text", cell.value)))
-                read = {j for a, b in spans for j in range(place(a) - 1, place(b or a))} - inputs
-                if read and not any(is_filled(table.cells.loc[cell.row].get(j)) for j in read):
-                    found.append((cell.row, cell.column - 1))
-        return found
+        return Runs(table, lines, book, prepared)
 
 
 @dataclass(frozen=True)
@@ -118,12 +111,47 @@ class Runs:
     table: Table  # the sheet's rows that have an input
     lines: pd.Index  # those in the `book`
     book: LabBook
+    prepared: dict[int, int]  # by line, the run numbers that stand ready below the last run
 
     def naming_lines(self) -> AbstractContextManager[None]:
         return in_table_terms(self.table.line_words, self.lines, list(self.book.Y))
 
 
-def _only_runs(table: Table, inputs: list[int]) -> Table:
+def run_numbers(table: Table) -> pd.Series:
+    """By line, those that are given."""
+    names, cells = list(map(loosely, table.names)), table.cells
+    if RUN not in names or not len(cells):
+        return pd.Series(dtype=float)
+    numbers = pd.Series(either_reading(cells[names.index(RUN)]), cells.index)
+    return numbers[numbers.abs() < MAX_RUN]
+
+
+def _without_idle_formulas(
+    table: Table, formulas: Formulas, inputs: list[int], results: list[int]
+) -> Table:
+    cells, summaries = table.cells.copy(), []
+    for place in formulas.in_columns(inputs + results):
+        if place.line not in cells.index:
+            continue
+        cell, is_result = cells.loc[place.line, place.column], place.column in results
+        if is_result and formulas.is_summary(place):
+            summaries.append(place.line)
+        elif formulas.lacks_data(place, inputs):
+            cells.loc[place.line, place.column] = ""
+        elif is_result and cell == 0 and formulas.is_lookup(place):
+            cells.loc[place.line, place.column] = ""
+            warn(
+                f"{table.place(place.line, place.column)}: a lookup gives 0, as it does for an "
+                "empty cell, so it counts as no result. If 0 is the result, type it in"
+            )
+    # A pending run's formulas have no values until a spreadsheet has opened the book.
+    is_new = cells[results].isin(["", None, UNCALCULATED]).all(axis=1)
+    if not is_new.all():
+        cells.loc[is_new, results] = ""
+    return replace(table, cells=cells.drop(summaries))
+
+
+def _only_runs(table: Table, inputs: list[int], results: list[int]) -> Table:
     """Without notes, totals and rows that are only prepared."""
     cells = table.cells
     firsts = [next(filter(is_filled, row), "") for row in cells.to_numpy()]
@@ -132,6 +160,9 @@ def _only_runs(table: Table, inputs: list[int]) -> Table:
     )
     is_summary &= ~cells[inputs].isin(pd.Series(firsts, cells.index, object)).any(axis=1)
     is_run = cells[inputs].map(is_filled).astype(bool).any(axis=1) & ~is_summary
+    has_result = cells[results].map(is_filled).astype(bool).any(axis=1)
+    for line in run_numbers(replace(table, cells=cells[has_result & ~is_run])).index:
+        warn(f"{table.place(line)} has a result but no inputs, and is left out")
     # Cells beyond the header are the person's own notes.
     return replace(table, cells=cells[is_run], faults={})
 

@@ -1,5 +1,6 @@
 """A campaign's inputs, goals and constraints, and how the command line's options change them."""
 
+import math
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -90,6 +91,8 @@ class Settings:
                     )
                 if flag == "--range":
                     found[names[j]] = typed_range(names[j], written)
+                    if isinstance(own := self.inputs[names[j]], Range) and "/" not in written:
+                        found[names[j]] = _within(own, typed_range(names[j], written))
                 else:
                     parts = written.split(",") if flag == "--choices" else [written]
                     found[names[j]] = listed_entry(flag, names[j], parts)
@@ -103,6 +106,17 @@ class Settings:
         return {
             name: with_scale(own) if isinstance(own, Range) else own for name, own in found.items()
         }
+
+
+def _within(own: Range, ends: Range) -> Range:
+    """Other ends, with the same steps."""
+    low = ends.low
+    if own.step:
+        low = round(own.low + own.step * math.ceil((low - own.low) / own.step - 1e-9), 12)
+    if low > ends.high:
+        raise ValueError(f"no step of {own.step:g} lies from {ends.low:g} to {ends.high:g}")
+    high = low if own.step and low + own.step > ends.high + 1e-9 * own.step else ends.high
+    return Range(low, high, own.step, own.log and low > 0)
 
 
 def listed_entry(where: str, name: str, values: Sequence[object]) -> list[Label]:

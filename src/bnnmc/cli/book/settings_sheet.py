@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from bnnmc.cli.assignments import typed_number
 from bnnmc.cli.book.settings import Settings, listed_entry
@@ -60,10 +61,14 @@ def settings_rows(settings: Settings) -> Iterator[Sequence[object]]:
     yield ["noise", settings.noise]
 
 
+def is_header(row: Row) -> bool:
+    return {*HEADER} <= {*map(loosely, row.cells)}
+
+
 def read_settings(path: str, rows: list[Row]) -> Settings:
     source = f"{path}, sheet {TITLE!r}"
     rows = [row for row in rows if not row.is_empty and not str(row.cells[0]).startswith("#")]
-    start = next((i for i, row in enumerate(rows) if {*HEADER} <= {*map(loosely, row.cells)}), None)
+    start = next((i for i, row in enumerate(rows) if is_header(row)), None)
     if start is None:
         raise ValueError(f"{source} has lost its header, which names {listed(HEADER)}")
     names, settings = list(map(loosely, rows[start].cells)), Settings()
@@ -71,9 +76,19 @@ def read_settings(path: str, rows: list[Row]) -> Settings:
     last = next((j for j in range(first + 1, len(names)) if names[j]), len(names))
     for row in rows[start + 1 :]:
         cells = {name: row.cells[names.index(name)] for name in HEADER}
-        values = list(filter(is_filled, row.cells[first:last]))
-        if values or any(map(is_filled, cells.values())):
-            settings = _with_row(settings, f"{source}, row {row.line}", cells, values)
+        where, values = (
+            f"{source}, row {row.line}",
+            list(takewhile(is_filled, row.cells[first:last])),
+        )
+        # Beside a range or a goal, a cell further on is a note. Beside values it could be either.
+        further = list(filter(is_filled, row.cells[first + len(values) : last]))
+        if further and loosely(cells["setting"]) == "input" and not is_filled(cells["low"]):
+            raise ValueError(
+                f"{where}: there is a gap before {further[0]!r}. Close it if that is a value, or "
+                "give its column a header if it is a note"
+            )
+        if any(map(is_filled, cells.values())):
+            settings = _with_row(settings, where, cells, values)
     for name in settings.limits.keys() & settings.inputs.keys():
         raise ValueError(f"{source}: limits are for results, so narrow the input {name!r} instead")
     return settings.checked(source)

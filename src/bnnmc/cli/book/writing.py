@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from bnnmc.cli.book import runs, settings_sheet
@@ -11,7 +10,6 @@ from bnnmc.cli.book.appending import with_rows
 from bnnmc.cli.book.settings import RUN, Settings
 from bnnmc.cli.output import as_workbook
 from bnnmc.cli.reading.table import read_bytes
-from bnnmc.data.parsing.numbers import either_reading
 from bnnmc.data.parsing.words import loosely
 from bnnmc.storage.atomic import atomic_write, check_writable, followed
 
@@ -28,13 +26,11 @@ def new_book(settings: Settings, design: pd.DataFrame) -> bytes:
 
 
 def numbered(present: runs.Runs, new: pd.DataFrame) -> pd.DataFrame:
-    """With the next run numbers in front."""
-    names, cells = list(map(loosely, present.table.names)), present.table.cells
-    numbers = (
-        either_reading(cells[names.index(RUN)]) if RUN in names and len(cells) else np.zeros(0)
-    )
-    first = int(np.fmax.reduce(np.where(np.isinf(numbers), 0, numbers), initial=len(cells))) + 1
-    return pd.concat([pd.Series(range(first, first + len(new)), new.index, name=RUN), new], axis=1)
+    """With the next run numbers in front: first any that stand ready."""
+    ready = list(present.prepared.values())
+    first = int(max([len(present.table.cells), *runs.run_numbers(present.table), *ready])) + 1
+    numbers = [*ready, *range(first, first + len(new))][: len(new)]
+    return pd.concat([pd.Series(numbers, new.index, name=RUN), new], axis=1)
 
 
 def with_runs(file: runs.BookFile, present: runs.Runs, new: pd.DataFrame) -> bytes:
@@ -44,7 +40,7 @@ def with_runs(file: runs.BookFile, present: runs.Runs, new: pd.DataFrame) -> byt
     rows = [{j: row[name] for j, name in columns.items()} for row in new.to_dict("records")]
     results = [table.find(name) for name in present.book.Y]
     after = max([table.header_line, *table.cells.index])
-    return with_rows(file.content, file.sheet, after, rows, results)
+    return with_rows(file.content, file.sheet, after, rows, results, present.prepared)
 
 
 def check_closed(path: str) -> None:

@@ -4,6 +4,7 @@ from argparse import Namespace
 from itertools import product
 
 import bnnmc
+from bnnmc.cli.book.training import follow_settings
 from bnnmc.cli.checkpoints import kept_fits
 from bnnmc.cli.messages import show
 from bnnmc.cli.request import requested_estimator, requested_seed, running_parameters
@@ -14,6 +15,7 @@ DEFAULT_WIDTHS = [2, 8, 32]
 
 
 def run(args: Namespace) -> None:
+    follow_settings(args)
     choices = {name: list(dict.fromkeys(getattr(args, name) or [None])) for name in CHOICES}
     if all(len(values) == 1 for values in choices.values()):
         if args.hidden:

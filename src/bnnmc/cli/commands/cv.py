@@ -4,6 +4,7 @@ from argparse import Namespace
 
 import pandas as pd
 
+from bnnmc.cli.book.training import follow_settings
 from bnnmc.cli.checkpoints import kept_fits
 from bnnmc.cli.cross_validation import Validation, validate
 from bnnmc.cli.digits import with_supported_digits
@@ -19,6 +20,7 @@ from bnnmc.data.fields import with_given_ends
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.table)
+    follow_settings(args)
     data, keys = table_and_keys(args)
     request = requested_folds(args, data, keys)
     with kept_fits(args) as folder, data.naming_lines():

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+from bnnmc.cli.book.training import follow_settings
 from bnnmc.cli.checkpoints import kept_fits
 from bnnmc.cli.cross_validation import validate
 from bnnmc.cli.extras import require
@@ -29,6 +30,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".xlsb", ".ods")
 def run(args: Namespace) -> None:
     check_page_output(args.output, args.table)
     require("matplotlib", "a report")
+    follow_settings(args)
     if args.target:
         data, keys = table_and_keys(args)
         model = requested_estimator(args, data)

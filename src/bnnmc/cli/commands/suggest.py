@@ -76,7 +76,12 @@ def _next_runs(args: Namespace, settings: Settings, runs: Runs) -> pd.DataFrame:
     book = runs.book
     n_failed, n_pending = int(book.is_failed.any(axis=1).sum()), len(book.pending)
     n_done = len(book.X) - n_failed - n_pending
-    say(f"runs so far: {n_done:,} done, {n_failed:,} failed, {n_pending:,} pending")
+    n_partial = int((book.is_blank.any(axis=1) & ~book.is_failed.any(axis=1)).sum()) - n_pending
+    partial_words = f", {n_partial:,} with only some results" * bool(n_partial)
+    say(
+        f"runs so far: {n_done - n_partial:,} done, {n_failed:,} failed, {n_pending:,} pending"
+        + partial_words
+    )
     if book.lacking and not args.table:
         say(f"these runs only fill the space further, since {book.lacking}")
         rng = np.random.default_rng(requested_seed(args))
