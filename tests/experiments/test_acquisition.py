@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 from bnnmc.decisions.spans import even_points
-from bnnmc.experiments.acquisition import Improvement, Learning
+from bnnmc.experiments.acquisition import Improvement, Learning, NormalImprovement
 from bnnmc.experiments.goals import Goals, Objective
 from bnnmc.experiments.search import Ranking
 from bnnmc.families.regression import Regression
@@ -58,6 +58,17 @@ def test_improvement_is_over_each_draws_own_best(sign):
     scores = acquisition.scores(POINTS)
     exact = np.linalg.norm(POINTS - POINTS[0], axis=1) * norm.pdf(0)
     assert_allclose(np.exp(scores), exact, atol=0.003)
+
+
+def test_a_normal_lead_gives_the_same_improvement_alone_and_in_a_batch():
+    smooth = NormalImprovement(Planes(), Goals([Objective(0)], {}, []), POINTS[:1])
+    plain = improvement({}, Objective(0))
+    plain.add(POINTS[:1])
+    assert_allclose(np.exp(smooth.scores(POINTS)), np.exp(plain.scores(POINTS)), atol=0.003)
+    for each in smooth, plain:
+        each.add(POINTS[1:2])
+    assert_allclose(np.exp(smooth.scores(POINTS)), np.exp(plain.scores(POINTS)), atol=0.05)
+    assert smooth.scores(POINTS)[1] < np.log(0.05)
 
 
 def test_improvement_counts_only_within_the_limits():

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtr
+from sklearn.utils import gen_batches
 
 from bnnmc.data.checks import Floats
 from bnnmc.decisions.subject import latent_moments
@@ -16,6 +17,9 @@ TINY = np.finfo(float).tiny
 NO_GAIN = -1000
 # A jitter added to the noise variance, so that exact data still leave some gain near a known point.
 LEAST_NOISE = 1e-6
+CHUNK = 256  # rows that are scored at once
+LEAST_SD, LEAST_SCORE = 1e-12, -35  # of a lead, so that its normal gain stays above 0
+UNSEEN = 0.05  # the share of that gain that may lie beyond all the draws
 
 
 class Acquisition(ABC):
@@ -77,6 +81,43 @@ class Improvement(Acquisition):
         if len(cells := cells[self.goals.are_known(cells)]):
             gains, margins = self.valued(cells)
             self.fronts.add(gains, margins.min(axis=0, initial=0) >= 0)
+
+
+class NormalImprovement(Acquisition):
+    """Expected improvement in one output's latent mean, with a normal fitted to each row's lead.
+
+    A mean over the few draws that gain would favour whichever of many rows has a stray draw. The
+    draws themselves still say how much of the gain the batch has taken already.
+    """
+
+    def __init__(self, ensemble: Ensemble, goals: Goals, run: Floats) -> None:
+        super().__init__(ensemble, goals)
+        self.best = np.full((len(ensemble.states), 1), -np.inf)
+        for some in gen_batches(len(run), CHUNK):
+            self.add(run[some])
+        self.record = self.best
+
+    @staticmethod
+    def suits(ensemble: Ensemble, goals: Goals) -> bool:
+        """A probability, or the distance from a value, is bounded and far from normal."""
+        if goals.limits or len(goals.objectives) != 1 or ensemble.model.family.kind != "regression":
+            return False
+        return goals.objectives[0].target is None and not goals.objectives[0].is_input
+
+    def _gains(self, cells: Floats) -> Floats:
+        means = latent_moments(self.ensemble, cells)[0].swapaxes(1, 2)
+        return self.goals.objectives[0](means, cells)
+
+    def scores(self, cells: Floats) -> Floats:
+        leads = (gains := self._gains(cells)) - self.record
+        sds = np.maximum(leads.std(axis=0), LEAST_SD)
+        z = np.maximum(leads.mean(axis=0) / sds, LEAST_SCORE)
+        normal = sds * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+        alone, beside = (np.maximum(own, 0).mean(axis=0) for own in (leads, gains - self.best))
+        return np.log(normal * ((beside + UNSEEN * normal) / (alone + UNSEEN * normal)))
+
+    def add(self, cells: Floats) -> None:
+        self.best = np.maximum(self.best, self._gains(cells).max(axis=1, keepdims=True))
 
 
 class Learning(Acquisition):

@@ -7,9 +7,8 @@ import numpy as np
 
 from bnnmc.data.checks import Floats
 from bnnmc.decisions.region import Region
-from bnnmc.experiments.acquisition import NO_GAIN
+from bnnmc.experiments.acquisition import CHUNK, NO_GAIN
 
-CHUNK = 256  # rows that are scored at once
 # The best few points are refined by random moves, of these fractions of each span in turn.
 KEPT, MOVES, SCALES = 8, 128, (0.3, 0.2, 0.1, 0.05, 0.03, 0.01, 0.003)
 # Points of a batch differ by this fraction of some input's span, while there is room. The gain from

@@ -14,13 +14,19 @@ from bnnmc.decisions.spans import Bounds
 from bnnmc.decisions.subject import Names, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.regressor import BNNRegressor
-from bnnmc.experiments.acquisition import Acquisition, Improvement, Learning
+from bnnmc.experiments.acquisition import (
+    CHUNK,
+    Acquisition,
+    Improvement,
+    Learning,
+    NormalImprovement,
+)
 from bnnmc.experiments.designs import MOST_RUNS
 from bnnmc.experiments.feasibility import Feasibility, failed_cells
 from bnnmc.experiments.goals import Goal, Goals, StatedLimits
 from bnnmc.experiments.lab_book import LabBook
 from bnnmc.experiments.options import STARTS, Options, Rules, run_cells
-from bnnmc.experiments.search import CHUNK, Known
+from bnnmc.experiments.search import Known
 
 DRAWS = 1000  # a gain that one draw in a thousand sees still counts
 FRONT_DRAWS = 256  # with several goals, each of which has many rays
@@ -153,11 +159,13 @@ def _acquisition(
     ensemble = thinned(model, FRONT_DRAWS if has_front else DRAWS)
     reference = rng.permutation(options.starts)[: 2 * STARTS if has_front else REFERENCE]
     reference = feasibility.likely(reference, LEAST_SUCCESS)
-    if goals.objectives:
-        found: Acquisition = Improvement(ensemble, goals, reference, rng)
-        rows = np.vstack([options.rivals(ensemble.model.distinct.X), pending])
+    rivals, rows = options.rivals(ensemble.model.distinct.X), pending
+    if not goals.objectives:
+        found: Acquisition = Learning(ensemble, goals, reference)
+    elif len(rivals) and NormalImprovement.suits(ensemble, goals):
+        found = NormalImprovement(ensemble, goals, rivals)
     else:
-        found, rows = Learning(ensemble, goals, reference), pending
+        found, rows = Improvement(ensemble, goals, reference, rng), np.vstack([rivals, pending])
     for start in range(0, len(rows), CHUNK):
         found.add(rows[start : start + CHUNK])
     return found
