@@ -152,10 +152,10 @@ def test_ctrl_c_does_not_wait_for_the_end_of_a_draw(endless, monkeypatch):
 def test_a_failed_checkpoint_does_not_end_the_run(monkeypatch, tmp_path):
     save, errors = bnnmc.BNNRegressor.save, [OSError("no space left")]
 
-    def save_after_one_failure(model, path):
+    def save_after_one_failure(model, *arguments):
         if errors:
             raise errors.pop()
-        save(model, path)
+        save(model, *arguments)
 
     monkeypatch.setattr(bnnmc.BNNRegressor, "save", save_after_one_failure)
     with pytest.warns(UserWarning, match="no checkpoint was written: no space left"):
