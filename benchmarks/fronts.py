@@ -9,18 +9,17 @@ default Gaussian process for each goal, and needs `pip install botorch`. Each ca
 output/fronts.jsonl as it ends, and is not run again.
 """
 
-import argparse
-import json
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import qmc
+
+from benchmarks.replays import replayed
 
 N_START, BATCH, N_RUNS = 12, 4, 60
 
@@ -135,26 +134,12 @@ def campaign(problem, choose, seed):
 
 
 def main(argv=None):
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("problems", nargs="*", metavar="PROBLEM", help=", ".join(PROBLEMS))
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--results", type=Path, default=Path("output/fronts.jsonl"))
-    args = parser.parse_args(argv)
-    if unknown := set(args.problems) - set(PROBLEMS):
-        parser.error(f"no such problem: {', '.join(sorted(unknown))}")
-    args.results.parent.mkdir(parents=True, exist_ok=True)
-    args.results.touch()
-    results = [json.loads(line) for line in args.results.read_text().splitlines()]
-    for seed in range(args.seeds):
-        for name in args.problems or PROBLEMS:
-            for method in args.methods:
-                key = {"problem": name, "method": method, "seed": seed}
-                if not any(key.items() <= result.items() for result in results):
-                    results.append(key | campaign(PROBLEMS[name], METHODS[method], seed))
-                    with args.results.open("a") as file:
-                        print(json.dumps(results[-1]), file=file)
-                    print(f"{name}, {method}, {seed}: {results[-1]['hypervolume']:.4g}", flush=True)
+    def play(name, choose, seed):
+        return campaign(PROBLEMS[name], choose, seed)
+
+    results = replayed(
+        argv, __doc__, "problem", PROBLEMS, METHODS, "output/fronts.jsonl", play, "hypervolume"
+    )
     figures = {"hypervolume": ["mean", "sem", "count"], "seconds": "mean"}
     print(pd.DataFrame(results).groupby(["problem", "method"]).agg(figures).round(4))
 

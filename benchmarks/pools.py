@@ -8,17 +8,15 @@ Each replay is added to output/pools.jsonl as it ends, and is not run again. "gp
 default Gaussian process with log expected improvement, and needs `pip install botorch`.
 """
 
-import argparse
-import json
 import math
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.data import data_path
+from benchmarks.replays import replayed
 
 POOLS = {"agnp": -1, "autoam": 1, "crossed_barrel": 1, "p3ht": 1, "perovskite": -1}  # 1: maximise
 N_START, N_MORE, BEST_SHARE = 10, 40, 0.05
@@ -94,26 +92,10 @@ def report(results):
 
 
 def main(argv=None):
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("pools", nargs="*", metavar="POOL", help=", ".join(POOLS))
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--results", type=Path, default=Path("output/pools.jsonl"))
-    args = parser.parse_args(argv)
-    if unknown := set(args.pools) - set(POOLS):
-        parser.error(f"no such pool: {', '.join(sorted(unknown))}")
-    args.results.parent.mkdir(parents=True, exist_ok=True)
-    args.results.touch()
-    results = [json.loads(line) for line in args.results.read_text().splitlines()]
-    for seed in range(args.seeds):
-        for pool in args.pools or POOLS:
-            for method in args.methods:
-                key = {"pool": pool, "method": method, "seed": seed}
-                if not any(key.items() <= result.items() for result in results):
-                    results.append(key | replay(*load_pool(pool), METHODS[method], seed))
-                    with args.results.open("a") as file:
-                        print(json.dumps(results[-1]), file=file)
-                    print(f"{pool}, {method}, seed {seed}: {results[-1]['found']:.2f}", flush=True)
+    def play(name, choose, seed):
+        return replay(*load_pool(name), choose, seed)
+
+    results = replayed(argv, __doc__, "pool", POOLS, METHODS, "output/pools.jsonl", play, "found")
     print(report(results))
 
 

@@ -1,6 +1,6 @@
 """Inputs that follow a distribution: one of scipy's, or a chance for each of some values."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from bnnmc.data.checks import Floats, as_numbers, joined, warn_of_data
 from bnnmc.data.columns import Column
 from bnnmc.data.unusual import far_cells
-from bnnmc.decisions.spans import Span, read_values
+from bnnmc.decisions.spans import Span, listed_values, read_values
 from bnnmc.estimators.fit import Fit
 
 EDGE = 1e-10  # each tail ends at this probability, so that every value is finite
@@ -68,8 +68,7 @@ def read_distribution(column: Column, entry: object, setting: str) -> Distributi
 
 def read_sample(column: Column, entry: object, setting: str) -> Distribution:
     """One value, or several that are equally likely. A repeated one counts each time."""
-    is_one = isinstance(entry, str) or not isinstance(entry, Collection)
-    cells = read_values(column, [entry] if is_one else entry, setting)  # type: ignore[arg-type]
+    cells = read_values(column, listed_values(entry), setting)
     return Distribution.weighted(cells, np.ones(len(cells)))
 
 

@@ -82,7 +82,7 @@ class BookFile:
         table = _without_idle_formulas(table, Formulas(self.content, self.sheet), inputs, results)
         runs = _only_runs(table, inputs, results)
         later = table.cells[table.cells.index > max(runs.cells.index, default=0)]
-        later = later[~later[columns].map(is_filled).astype(bool).any(axis=1)]
+        later = later[~_has_any(later[columns])]
         numbers = run_numbers(replace(table, cells=later))
         return runs, numbers[numbers % 1 == 0].astype(int).to_dict()
 
@@ -159,12 +159,15 @@ def _only_runs(table: Table, inputs: list[int], results: list[int]) -> Table:
         [loosely(each).rstrip(":") in SUMMARY_LABELS for each in firsts], cells.index, bool
     )
     is_summary &= ~cells[inputs].isin(pd.Series(firsts, cells.index, object)).any(axis=1)
-    is_run = cells[inputs].map(is_filled).astype(bool).any(axis=1) & ~is_summary
-    has_result = cells[results].map(is_filled).astype(bool).any(axis=1)
-    for line in run_numbers(replace(table, cells=cells[has_result & ~is_run])).index:
+    is_run = _has_any(cells[inputs]) & ~is_summary
+    for line in run_numbers(replace(table, cells=cells[_has_any(cells[results]) & ~is_run])).index:
         warn(f"{table.place(line)} has a result but no inputs, and is left out")
     # Cells beyond the header are the person's own notes.
     return replace(table, cells=cells[is_run], faults={})
+
+
+def _has_any(cells: pd.DataFrame) -> pd.Series:
+    return cells.map(is_filled).astype(bool).any(axis=1)
 
 
 def _read(reader: ValueReader, column: int, known: Column) -> pd.Series:

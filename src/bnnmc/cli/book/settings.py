@@ -90,9 +90,10 @@ class Settings:
                         f"{flag} {text}: the values of {names[j]!r} were already given"
                     )
                 if flag == "--range":
-                    found[names[j]] = typed_range(names[j], written)
-                    if isinstance(own := self.inputs[names[j]], Range) and "/" not in written:
-                        found[names[j]] = _within(own, typed_range(names[j], written))
+                    own, ends = self.inputs[names[j]], typed_range(names[j], written)
+                    if isinstance(own, Range) and "/" not in written:
+                        ends = _within(own, ends)
+                    found[names[j]] = ends
                 else:
                     parts = written.split(",") if flag == "--choices" else [written]
                     found[names[j]] = listed_entry(flag, names[j], parts)
