@@ -8,6 +8,7 @@ import pandas as pd
 
 import bnnmc
 from bnnmc.cli.messages import warn
+from bnnmc.cli.overwriting import holds_model
 from bnnmc.cli.predictions import Network, input_names
 from bnnmc.cli.reading.new_rows import new_rows
 from bnnmc.cli.reading.notes import TableNotes
@@ -26,7 +27,7 @@ def as_network(model: object, path: str) -> Network:
 
 
 def load_to_predict(path: str) -> Network:
-    if path.lower().endswith(".xlsx"):
+    if path.lower().endswith(".xlsx") and not holds_model(path):
         raise ValueError(f"{path} is a workbook: first make a model of it with `bnnmc fit`")
     model = as_network(bnnmc.load(path), path)
     run = model._fitted.run

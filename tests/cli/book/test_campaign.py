@@ -247,6 +247,15 @@ def test_a_book_is_fitted_as_its_settings_say(run):
     assert "row 9, column 'gain': 900 is far" in found.err
 
 
+def test_an_update_takes_no_formula_that_lacks_its_data(run):
+    start(run)
+    put(D2=1.5, D3=2.5, D4=4.5, D5=3.5)
+    assert run("fit book.xlsx {tiny} -o m.bnn").code == 0
+    put(H1="mass", H6=9, D6="=H6/2", D7="=H7/2")
+    calculated(D6=4.5)
+    assert "adding 1 row to 4" in run("update m.bnn book.xlsx").err
+
+
 def test_settings_are_read_as_people_type_them(run):
     start(run)
     put(

@@ -1,4 +1,4 @@
-"""A lab book as the table of `fit`, `cv`, `compare` or `report`."""
+"""A lab book as the table of `fit`, `cv`, `compare`, `report` or `update`."""
 
 from argparse import Namespace
 
@@ -8,10 +8,14 @@ from bnnmc.cli.request import requested_format
 from bnnmc.data.parsing.words import loosely
 
 
+def has_runs(path: str, sheet: str | None) -> bool:
+    """Whether it is a lab book, and no other sheet of it is asked for."""
+    return loosely(sheet or TITLE) == TITLE and BookFile.is_at(path)
+
+
 def follow_settings(args: Namespace) -> None:
     """Complete the options from any lab book. Its other columns would give the results away."""
-    is_other_sheet = args.target and loosely(args.sheet or TITLE) != TITLE
-    if is_other_sheet or not BookFile.is_at(args.table):
+    if not (has_runs(args.table, args.sheet) if args.target else BookFile.is_at(args.table)):
         if not args.target and args.command != "report":
             raise ValueError(f"{args.table} is no lab book, so name what to predict with --target")
         return

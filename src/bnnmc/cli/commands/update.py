@@ -4,6 +4,8 @@ import warnings
 from argparse import Namespace
 from dataclasses import replace
 
+from bnnmc.cli.book.runs import BookFile
+from bnnmc.cli.book.training import has_runs
 from bnnmc.cli.messages import counted, say
 from bnnmc.cli.options import field_options
 from bnnmc.cli.predictions import Network, input_names, target_names
@@ -60,7 +62,11 @@ def _new_rows(args: Namespace, model: Network, notes: TableNotes) -> TableRows:
     inputs, targets = input_names(model), target_names(model, model._fitted.model.given.y.shape[1])
     classes = model.classes_.tolist() if hasattr(model, "classes_") else None
     stated = requested_format(args, args.table, notes)
-    table = read_table(args.table, inputs + targets, stated)
+    if has_runs(args.table, stated.sheet):
+        book = BookFile.read(args.table, stated.sheet)
+        table = book.table(book.settings, stated)[0]
+    else:
+        table = read_table(args.table, inputs + targets, stated)
     has_names = hasattr(model, "feature_names_in_")
     # A model that was itself fitted with --no-header has the names that such a table gets.
     by_name = has_names and (stated.has_header or set(targets) <= set(table.names))
