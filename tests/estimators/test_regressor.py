@@ -176,3 +176,14 @@ def test_varying_noise_keeps_a_heavy_tail():
     assert "changes with the inputs" in str(model.outcome_)
     predictive = model.predictive([[0.0]])
     assert predictive.logpdf(predictive.mean + 60 * predictive.std) > -35
+
+
+@pytest.mark.filterwarnings("ignore::bnnmc.SamplingWarning")
+@pytest.mark.parametrize(("noise", "is_heavy"), [("auto", True), ("gaussian", False)])
+def test_the_misfit_of_a_nearly_exact_target_keeps_a_heavy_tail(noise, is_heavy):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (200, 1))
+    model = short(outcome="real", noise=noise).fit(X, rng.normal(X[:, 0], 0.005))
+    assert model.plan_["noise"].value == "Gaussian noise"
+    predictive = model.predictive([[0.0]])
+    assert (predictive.logpdf(predictive.mean + 25 * predictive.std) > -35) == is_heavy

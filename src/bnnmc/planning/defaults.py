@@ -196,7 +196,7 @@ class Noise:
     clear_correlation: float = 0.3
     strong_correlation: float = 0.6
     # The weight of the heavy-tailed distribution that stands for functions the draws have missed:
-    # with no noise at all, and at least, where the noise changes with the inputs.
+    # with no noise at all, and at least, where the noise changes with the inputs or is misfit.
     largest_tail: float = 0.2
     least_tail: float = 0.005
 
