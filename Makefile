@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-SOURCES := meson.build meson.options pyproject.toml $(shell find src -type f -not -name '*.pyc')
+SOURCES := meson.build meson.options pyproject.toml $(shell find src examples/data -type f -not -name '*.pyc')
 
 # The arguments of pytest, as in: make test-lowest TESTS="tests/cli -k fit"
 TESTS ?= -n auto --dist worksteal

@@ -43,3 +43,9 @@ install_subdir(
   exclude_directories: ['_core'] + bytecode,
   install_tag: 'python-runtime',
 )
+install_subdir(
+  'examples/data',
+  install_dir: py.get_install_dir() / 'bnnmc' / 'datasets',
+  strip_directory: true,
+  install_tag: 'python-runtime',
+)

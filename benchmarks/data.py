@@ -14,6 +14,7 @@ from urllib.request import urlopen
 import numpy as np
 import pandas as pd
 
+import bnnmc
 from benchmarks.data_sources import CHECKSUMS, UCI_SETS, URLS
 
 BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -24,7 +25,7 @@ class DataUnavailable(Exception):
 
 
 def data_path(relative: str) -> Path:
-    """The file in $BNNMC_DATA, in ../shared/data, or in the cache, downloading it if need be."""
+    """The file in $BNNMC_DATA, beside the checkout or in the cache, downloading it if need be."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bnnmc"
     for folder in filter(None, [os.environ.get("BNNMC_DATA"), BESIDE_CHECKOUT, cache]):
         if (path := Path(folder) / relative).is_file():
@@ -95,8 +96,8 @@ def mnist() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
 
 def slump() -> tuple[np.ndarray, np.ndarray]:
     """Seven ingredients of concrete, and its slump, flow and strength."""
-    table = np.loadtxt(data_path("slump/slump_test.data"), delimiter=",", skiprows=1)
-    return table[:, 1:8], table[:, 8:]
+    table = bnnmc.load_dataset("slump").to_numpy()
+    return table[:, :7], table[:, 7:]
 
 
 def uci(name: str) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:

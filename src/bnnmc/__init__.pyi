@@ -14,6 +14,7 @@ from .classical.spins.thermodynamics import BoltzmannDistribution as BoltzmannDi
 from .classical.spins.thermodynamics import Estimate as Estimate
 from .classical.spins.thermodynamics import Thermodynamics as Thermodynamics
 from .data.checks import DataWarning as DataWarning
+from .data.examples import load_dataset as load_dataset
 from .decisions.contrasts import Contrast as Contrast
 from .decisions.contrasts import contrast as contrast
 from .decisions.contributions import Contributions as Contributions

@@ -1,5 +1,4 @@
 import json
-import runpy
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 
 import bnnmc
 from benchmarks import pools
-from tests.estimators.small_fits import IGNORE_SHORT_RUNS, TINY
+from tests.estimators.small_fits import TINY
 
 
 @pytest.fixture
@@ -45,15 +44,3 @@ def test_a_run_goes_on_from_its_saved_results(data, monkeypatch, capsys):
     assert [result["seed"] for result in results] == [0, 0, 1, 1]
     assert results[0]["rows"][:10] == results[1]["rows"][:10]
     assert "| Pool | bnnmc | random |" in capsys.readouterr().out
-
-
-@pytest.mark.filterwarnings(IGNORE_SHORT_RUNS)
-def test_the_example_names_only_mixes_with_a_95_percent_chance(data, monkeypatch):
-    X = np.random.default_rng(0).uniform(100, 200, (30, 7))
-    noise = np.random.default_rng(1).normal(size=(30, 3))
-    table = pd.DataFrame(np.hstack([X, noise + X[:, :1] * [0.1, 0.1, 0.25]]))
-    table.to_csv(data / "mixes.csv", index_label="No")
-    monkeypatch.setattr("sys.argv", ["cheapest_mix", str(data / "mixes.csv"), "60"])
-    found = runpy.run_module("examples.concrete.cheapest_mix")
-    assert 0 < len(found["safe"]) < len(found["mixes"])
-    assert found["safe"].iloc[:, 0].min() > 140

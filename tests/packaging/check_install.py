@@ -33,11 +33,15 @@ def build(folder: Path) -> tuple[Path, Path]:
     return sdist, repaired
 
 
+def committed(folder: str) -> list[PurePosixPath]:
+    listing = ["git", "ls-tree", "-r", "--name-only", f"HEAD:{folder}"]
+    names = subprocess.check_output(listing, cwd=CHECKOUT, text=True).splitlines()
+    return [PurePosixPath(name) for name in names]
+
+
 def check_contents(wheel: Path) -> None:
     """Every committed file of the package, the compiled modules, and nothing else."""
-    listing = ["git", "ls-tree", "-r", "--name-only", "HEAD:src"]
-    committed = subprocess.check_output(listing, cwd=CHECKOUT, text=True).splitlines()
-    sources = [PurePosixPath(name) for name in committed]
+    sources = committed("src") + ["bnnmc/datasets" / name for name in committed("examples/data")]
     wanted = {str(path) for path in sources if path.suffix not in BUILD_ONLY}
     wanted |= {str(path.with_suffix(".abi3.so")) for path in sources if path.suffix == ".pyx"}
     with zipfile.ZipFile(wheel) as archive:

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import bnnmc
 from bnnmc._core.base import kernels
@@ -33,5 +34,9 @@ with tempfile.TemporaryDirectory() as folder:
 assert "font-variant" in render("explain.html", title="", outputs=[])  # the templates are shipped
 
 command = shutil.which("bnnmc", path=sysconfig.get_path("scripts"))
-assert "predict" in subprocess.check_output([command, "--help"], text=True)
+with tempfile.TemporaryDirectory() as folder:
+    bnnmc.load_dataset("slump").to_csv(Path(folder, "mixes.csv"), index=False)
+    for line in "fit mixes.csv --target strength -o m.bnn", "predict m.bnn mixes.csv -o new.csv":
+        subprocess.run([command, *line.split()], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    assert pd.read_csv(Path(folder, "new.csv"))["strength_mean"].between(10, 70).sum() == 103
 print(f"bnnmc {bnnmc.__version__} works on Python {sys.version.split()[0]}:", *kernels.supported())
