@@ -71,6 +71,13 @@ def test_relevance_is_ranked_and_can_be_cut_short(regressor, ax):
     assert ax.get_ylabel() == "top 2 of 3 inputs"
 
 
+def test_relevance_is_drawn_with_its_intervals(regressor, ax):
+    plot.relevance(regressor, level=0.8, ax=ax)
+    draws = regressor.relevance_draws_[:, np.argsort(-regressor.relevance_)]
+    ends = np.array(ax.collections[0].get_segments())[..., 0].T
+    assert_allclose(ends, np.quantile(draws, [0.1, 0.9], axis=0).clip(0))
+
+
 def test_bad_input_names_its_cause(regressor, classifier, one_input, X):
     for call, words in [
         (lambda: plot.fit(regressor), "one numeric input"),

@@ -96,11 +96,10 @@ def test_a_summary_stays_short_with_many_outputs_and_one_draw():
 
 def test_a_predictive_prints_its_first_rows(model):
     predictive = model.predictive(X)
-    title, first, *others = repr(predictive).splitlines()
+    title, _, *rows, rest = repr(predictive).splitlines()
     assert "40 rows" in title
-    figures = [float(word) for word in first.split("±")]
-    assert_allclose(figures, [predictive.mean[0], predictive.std[0]], rtol=0.01)
-    assert len(others) == 5
+    assert_allclose(np.loadtxt(rows)[:, 1:], predictive.to_frame()[:10], rtol=0.001)
+    assert rest == "... and 30 more"
 
 
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")

@@ -4,12 +4,13 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bnnmc
 from bnnmc.results import relevance
 from bnnmc.results.ensemble import Ensemble
 from tests._core.models import tame_states
 from tests._core.strategies import SEEDS, SHAPES
 from tests._core.test_lookups import auto_model
-from tests.estimators.small_fits import fit_quietly, tiny
+from tests.estimators.small_fits import fit_quietly, short, tiny
 
 
 @settings(max_examples=10)
@@ -28,7 +29,7 @@ def test_it_equals_what_whole_passes_over_shuffled_rows_give(shape, n_targets, s
     expected = np.sqrt(np.mean(np.square(changes), axis=(1, 2)) / 2)
     assert model.layout.n_effects
     with mock.patch.object(relevance, "MOST_RESAMPLED", 0):
-        np.testing.assert_allclose(relevance.input_relevance(ensemble), expected, atol=1e-12)
+        np.testing.assert_allclose(relevance.input_relevance(ensemble).size, expected, atol=1e-12)
 
 
 def test_a_rare_flag_counts_as_it_does_over_all_rows():
@@ -41,3 +42,29 @@ def test_a_rare_flag_counts_as_it_does_over_all_rows():
     changes = [model.predict(np.where(own, others, rows)) - usual for own in np.eye(4, dtype=bool)]
     expected = np.sqrt(np.mean(np.square(changes), axis=1) / 2) / y.std()
     np.testing.assert_allclose(model.relevance_, expected, rtol=0.2)
+
+
+def test_the_draws_of_a_slope_are_its_posterior_and_those_of_an_idle_input_straddle_zero(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 2))
+    y = X[:, 0] + rng.normal(size=100)
+    y -= X[:, 1] * np.linalg.lstsq(np.c_[X, np.ones(100)], y)[0][1]  # not even a chance effect
+    model = fit_quietly(short(outcome="real", noise="gaussian"), X, y)
+    line = bnnmc.BayesianLinearRegression().fit(X, y)
+    exact = np.array([line.coef_[0], np.sqrt(line.coef_cov_[0, 0])]) * X[:, 0].std() / y.std()
+    slope, idle = model.relevance_draws_.T
+    np.testing.assert_allclose([slope.mean(), model.relevance_[0]], exact[0], rtol=0.15)
+    assert 0.7 < slope.std() / exact[1] < 1.6
+    assert np.quantile(idle, 0.05) < 0 < np.quantile(idle, 0.95) < slope.min()
+    model.save(tmp_path / "slim.bnn", slim=True)
+    kept = bnnmc.load(tmp_path / "slim.bnn").relevance_draws_
+    np.testing.assert_array_equal(kept, model.relevance_draws_)
+
+
+def test_draws_that_agree_still_have_the_error_of_the_pairs():
+    rng = np.random.default_rng(0)
+    changes = rng.normal(size=(200, 1, relevance.PROBE_ROWS))
+    weights = rng.dirichlet(np.ones(relevance.PROBE_ROWS), 200)
+    repeated = [relevance._sizes(own[None], weights[:1])[0] for own in changes]
+    draws = relevance._sizes(np.repeat(changes[:1], 200, axis=0), weights)[1:]
+    np.testing.assert_allclose(draws.std(), np.std(repeated), rtol=0.3)

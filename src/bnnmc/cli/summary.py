@@ -5,7 +5,8 @@ import numpy as np
 from bnnmc.cli.messages import show
 from bnnmc.cli.predictions import Network, input_names, outcomes, target_names
 from bnnmc.cli.structure import treatment_contrasts, variance_table
-from bnnmc.results.tables import Table
+from bnnmc.decisions.subject import central
+from bnnmc.results.tables import Number, Table, rows_left
 
 MOST_INPUTS_SHOWN = 15
 MOST_READINGS_SHOWN = 40
@@ -38,15 +39,14 @@ def _reading_table(model: Network) -> Table:
         for name, row in shown.iterrows()
     ]
     header = "", "kind", "missing", "values".ljust(width)
-    return Table.of("Inputs, as they were read", header, rows, _more(len(inputs) - len(rows)))
-
-
-def _more(count: int) -> list[str]:
-    return [f"... and {count:,} more"] if count else []
+    return Table.of("Inputs, as they were read", header, rows, rows_left(len(inputs) - len(rows)))
 
 
 def _relevance_table(model: Network) -> Table:
     names, order = input_names(model), np.argsort(-model.relevance_, kind="stable")
-    rows = [(names[i], f"{model.relevance_[i]:.3f}") for i in order[:MOST_INPUTS_SHOWN]]
-    notes = _more(len(order) - len(rows))
-    return Table.of("Inputs, by the size of their effect", ("", "relevance"), rows, notes)
+    figures = np.column_stack([model.relevance_, *central(model.relevance_draws_, 0.9).clip(0)])
+    rows = [
+        (names[i], *(Number(x, "{:.3f}") for x in figures[i])) for i in order[:MOST_INPUTS_SHOWN]
+    ]
+    header, notes = ("", "relevance", "5%", "95%"), rows_left(len(order) - len(rows))
+    return Table.of("Inputs, by the size of their effect", header, rows, notes)

@@ -17,7 +17,7 @@ from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.threads import map_threads
 from bnnmc.model.model import Model
 from bnnmc.model.propensity import Treatment
-from bnnmc.results.tables import Table
+from bnnmc.results.tables import PrintsAsTable, Table
 
 # Every draw is used until they take this many multiplications, and never fewer than these.
 WORK, FEWEST_DRAWS = 5 * 10**10, 200
@@ -28,7 +28,7 @@ UNMEASURED = (
 )
 
 
-class Contrast:
+class Contrast(PrintsAsTable):
     """What `bnnmc.contrast` returns.
 
     Attributes
@@ -120,9 +120,6 @@ class Contrast:
     def _words(self) -> str:
         first, second = (f"{each:g}" if isinstance(each, float) else each for each in self.values)
         return f"{self.column} = {second} against {first}"
-
-    def __repr__(self) -> str:
-        return str(self.summary())
 
 
 def contrast(

@@ -12,14 +12,13 @@ from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_count, seed_sequence
 from bnnmc.decisions.averages import background_rows, chunks
 from bnnmc.decisions.measures import Measure, predicted_means
-from bnnmc.decisions.quantity import interval_table
 from bnnmc.decisions.shapley import Coalitions
 from bnnmc.decisions.subject import Names, central, network_fit
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.inference.threads import map_threads
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.memory import check_room
-from bnnmc.results.tables import PrintsAsTable, Table
+from bnnmc.results.tables import PrintsAsTable, Table, interval_table
 
 # Predictions for each row, by default: the most for an exact answer, and those of a sample.
 EXACT_POINTS, SAMPLED_POINTS = 2**13, 2**11

@@ -22,6 +22,7 @@ from bnnmc.decisions.spans import by_position, read_values, training_span
 from bnnmc.decisions.subject import Names, central, network_fit, thinned
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.results.memory import check_room
+from bnnmc.results.tables import MOST_ROWS, PrintsAsTable, Table, interval_table
 
 # Grid points per column, and posterior draws, by the number of columns that vary.
 POINTS, DRAWS = {1: 50, 2: 20}, {1: 400, 2: 200}
@@ -29,7 +30,7 @@ MOST_LEVELS = 50  # the commonest; more could not be read from a figure
 MOST_POINTS = 10_000  # along one column
 
 
-class Effect:
+class Effect(PrintsAsTable):
     """What `bnnmc.effect` returns: a curve for one column, or a surface for two.
 
     Attributes
@@ -115,11 +116,27 @@ class Effect:
         rows = rows.droplevel(-1) if self._names.flat else rows
         return pd.DataFrame(figures, rows, ["mean", "lower", "upper"])
 
-    def __repr__(self) -> str:
+    def summary(self, level: float = 0.9) -> Table:
+        """`to_frame` as text, with notes on how the inputs varied. A long grid is cut short.
+
+        Parameters
+        ----------
+        level : float
+            The probability in each interval.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit([[0], [1], [2]], [0.1, 1.2, 1.9])
+        >>> bnnmc.effect(model, 0, grid=[0, 2]).summary().to_frame().shape
+        (2, 3)
+        """
         of = "" if self._names.wording == "{}" else f" on the {self._names.label(0)}"
-        columns = " and ".join(self.columns)
-        title = f"Effect of {columns}{of}, with 90% intervals"
-        return "\n".join([title, repr(self.to_frame()), *self._notes])
+        title = f"Effect of {' and '.join(self.columns)}{of}"
+        return interval_table(title, self.to_frame(level), level, *self._notes, most_rows=MOST_ROWS)
 
 
 def effect(

@@ -13,11 +13,12 @@ from bnnmc.decisions.subject import Names, asked_rows, central, network_fit, thi
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.families.regression import Regression
 from bnnmc.results.memory import check_room
+from bnnmc.results.tables import MOST_ROWS, PrintsAsTable, Table, interval_table
 
 POINTS, DRAWS, MOST_CURVES = 50, 240, 10
 
 
-class Survival:
+class Survival(PrintsAsTable):
     """What `bnnmc.survival` returns.
 
     Attributes
@@ -86,8 +87,27 @@ class Survival:
         figures = np.reshape([self.mean, *self.interval(level)], (3, -1)).T
         return pd.DataFrame(figures, rows, ["mean", "lower", "upper"])
 
-    def __repr__(self) -> str:
-        return f"Chance of outlasting each time, with 90% intervals\n{self.to_frame()!r}"
+    def summary(self, level: float = 0.9) -> Table:
+        """`to_frame` as text. A long one is cut short.
+
+        Parameters
+        ----------
+        level : float
+            The probability in each interval.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> model = bnnmc.BNNRegressor(hidden=2, n_draws=20).fit([[0], [1], [2]], [0.1, 1.2, 1.9])
+        >>> bnnmc.survival(model, times=[1, 2]).summary().to_frame().shape
+        (2, 3)
+        """
+        return interval_table(
+            "Chance of outlasting each time", self.to_frame(level), level, most_rows=MOST_ROWS
+        )
 
 
 def survival(

@@ -13,7 +13,7 @@ from bnnmc.data.checks import Floats, as_numbers
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import Seed, check_flag, seed_sequence
 from bnnmc.decisions.averages import by_chunks
-from bnnmc.decisions.quantity import Quantity, interval_table
+from bnnmc.decisions.quantity import Quantity
 from bnnmc.decisions.sensitivities import DRAWS, GROUPS, rounded_points
 from bnnmc.decisions.spans import Bounds
 from bnnmc.decisions.subject import Names, network_fit, thinned
@@ -31,7 +31,7 @@ from bnnmc.model.model import Model
 from bnnmc.results import bounds
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.memory import check_room
-from bnnmc.results.tables import PrintsAsTable, Table
+from bnnmc.results.tables import PrintsAsTable, Table, interval_table
 
 # For each group of draws. Student and count noise are slow to sum, but smooth over fewer points.
 POINTS, STUDENT_POINTS, COUNT_POINTS, FEWEST_POINTS = 2**14, 2**12, 2**10, 2**8

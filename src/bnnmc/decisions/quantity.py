@@ -5,7 +5,7 @@ import pandas as pd
 
 from bnnmc.data.checks import Floats
 from bnnmc.decisions.subject import central
-from bnnmc.results.tables import PrintsAsTable, Table
+from bnnmc.results.tables import PrintsAsTable, Table, interval_table
 
 
 class Quantity(PrintsAsTable):
@@ -88,11 +88,6 @@ class Quantity(PrintsAsTable):
         (1, 3)
         """
         return interval_table(self._title, self.to_frame(level), level)
-
-
-def interval_table(title: str, frame: pd.DataFrame, level: float, *notes: str) -> Table:
-    rows = [list(row) for row in frame.itertuples()]
-    return Table.of(f"{title}, with {100 * level:g}% intervals", ["", *frame], rows, notes)
 
 
 def _plain(values: Floats) -> Floats | float:

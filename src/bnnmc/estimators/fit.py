@@ -17,7 +17,7 @@ from bnnmc.planning.starts import chain_start
 from bnnmc.results.ensemble import Ensemble
 from bnnmc.results.network_posterior import NetworkPosterior
 from bnnmc.results.problems import DRIFTING
-from bnnmc.results.relevance import input_relevance
+from bnnmc.results.relevance import Relevance, input_relevance
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class Fit:
         return np.stack([np.fmin.reduce(cells), np.fmax.reduce(cells)])
 
     @cached_property
-    def relevance(self) -> Floats:
+    def relevance(self) -> Relevance:
         return input_relevance(self.ensemble(1))
 
     @property

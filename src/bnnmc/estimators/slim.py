@@ -17,6 +17,7 @@ from bnnmc.model.model import Model, refuse_slim
 from bnnmc.planning.plan import Plan
 from bnnmc.results.diagnostics import rhat_and_ess
 from bnnmc.results.ensemble import Ensemble
+from bnnmc.results.relevance import Relevance
 from bnnmc.storage.old_classes import old_class
 
 __getattr__ = old_class
@@ -45,8 +46,9 @@ class SlimFit(Fit):
         return np.asarray(self.saved["extremes"])
 
     @property
-    def relevance(self) -> Floats:
-        return np.asarray(self.saved["relevance"])
+    def relevance(self) -> Relevance:
+        size = np.asarray(self.saved["relevance"])
+        return Relevance(size, self.saved.get("relevance_draws", np.zeros((0, len(size)))))
 
     def ensemble(self, n_jobs: int | None, rejected: bool = False) -> Ensemble:
         return refuse_slim() if rejected else super().ensemble(n_jobs)
@@ -70,7 +72,8 @@ class SlimFit(Fit):
             # The values sampled for the rows' missing cells are as private as the rows.
             "draws": np.delete(kept, model.layout.missing_cells, axis=2),
             "extremes": fit.extremes,
-            "relevance": fit.relevance,
+            "relevance": fit.relevance.size,
+            "relevance_draws": fit.relevance.draws,
         }
         return cls.from_saved(saved)
 
@@ -81,6 +84,8 @@ class SlimFit(Fit):
         n_draws, missing = check_count("n_draws", draws.shape[1]), model.layout.missing_cells
         stored_floats(draws, (n_chains, n_draws, model.state_size - len(missing)), "draws")
         stored_floats(saved["relevance"], (len(model.columns),), "relevance")
+        if (spread := saved.get("relevance_draws")) is not None:  # format 2 has none
+            stored_floats(spread, (len(spread), len(model.columns)), "relevance")
         stored_floats(np.nan_to_num(saved["extremes"]), (2, len(model.columns)), "ranges")
         ended = Snapshot(np.zeros(0), np.zeros(0, np.uint64), np.zeros(0), n_draws)
         empty = (np.zeros((n_chains, 0, size)) for size in (model.state_size, len(STATS)))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from html import escape
 from numbers import Real
 
 import numpy as np
@@ -102,6 +103,9 @@ class Outcome:
             named or "", words
         )
         return words + self._notes
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(str(self))}</p>"
 
     def _noted(self, notes: str) -> "Outcome":
         noted = replace(self)
@@ -209,6 +213,9 @@ class Outcomes(tuple[Outcome, ...]):
 
     def __str__(self) -> str:
         return "\n".join(f"{name}: {each}" for name, each in zip(self.names, self, strict=True))
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<p>{escape(line)}</p>" for line in str(self).splitlines())
 
 
 REAL = Outcome()

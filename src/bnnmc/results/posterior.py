@@ -11,7 +11,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.inference.mcmc.run import Run
 from bnnmc.results.diagnostics import LARGEST_RHAT, Diagnostics, rhat_and_ess
 from bnnmc.results.problems import sampler_problems
-from bnnmc.results.tables import PrintsAsTable, Table
+from bnnmc.results.tables import PrintsAsTable, Table, rows_left
 
 if TYPE_CHECKING:
     from arviz import InferenceData
@@ -79,7 +79,7 @@ class Posterior(PrintsAsTable):
             rhat, ess = (float(figure[0]) for figure in rhat_and_ess(values))
             ends = np.quantile(values, [0.05, 0.95])
             rows.append((name, values.mean(), values.std(), *ends, round(rhat, 2), np.round(ess)))
-        notes = [f"... and {len(quantities) - len(rows)} more"] * (len(quantities) > len(rows))
+        notes = rows_left(len(quantities) - len(rows))
         header = "", "mean", "sd", "5%", "95%", "R-hat", "ESS"
         n_chains, n_draws = self._states.shape[:2]
         title = f"{self._subject()}: {n_chains} chains of {n_draws} draws"

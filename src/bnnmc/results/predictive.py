@@ -8,19 +8,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnnmc.data.checks import Floats, as_numbers
+from bnnmc.data.checks import Floats, as_numbers, count_rows
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import Fields, Kind, observe, of_kind, with_finite_ends
 from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.results.bounds import Bounds, read_bounds
 from bnnmc.results.memory import check_room
+from bnnmc.results.tables import PrintsAsTable, Table, interval_table, rows_left
 
 # The means, the noise, their sum and that in the user's units are held at once.
 SAMPLING_COPIES = 4
+FIGURES, SHOWN_LINES = ["mean", "median", "sd", "lower", "upper"], 10
 
 
-class Predictive(ABC):
+class Predictive(PrintsAsTable, ABC):
     """A distribution over the targets of each row, in the user's units and shaped as `y` was.
 
     It is what a model's `predictive` returns. Each result is computed when it is asked for.
@@ -331,19 +333,52 @@ class Predictive(ABC):
         >>> p.to_frame().columns.tolist()
         ['mean', 'median', 'sd', 'lower', 'upper']
         """
+        prefixes = [f"{name}_" for name in self._output_names] if self._n_outputs > 1 else [""]
+        values = self._figures(level).reshape(self._n_rows, -1)
+        return pd.DataFrame(values, self._index, [p + kind for p in prefixes for kind in FIGURES])
+
+    def summary(self, level: float = 0.9) -> Table:
+        """The first rows of `to_frame` as text, with a line for each output.
+
+        Parameters
+        ----------
+        level : float
+            The probability in each interval.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
+        >>> p = bnnmc.BayesianLinearRegression().fit(X, y).predictive([[1.5], [2.5]])
+        >>> p.summary().to_frame().shape
+        (2, 5)
+        """
+        rows, outputs = self._row_names[: SHOWN_LINES // self._n_outputs or 1], self._output_names
+        frame = pd.DataFrame(
+            self._figures(level)[: len(rows)].reshape(-1, len(FIGURES)),
+            [f"{row}, {name}" for row in rows for name in outputs] if outputs[1:] else rows,
+            FIGURES,
+        )
+        title = f"Predictive distribution of {count_rows(self._n_rows)}"
+        return interval_table(title, frame, level, *rows_left(self._n_rows - len(rows)))
+
+    def _figures(self, level: float) -> Floats:
+        """(row, output, figure), in the order of `FIGURES`."""
         tail = (1 - check_fraction("level", level)) / 2
         median, lower, upper = self.quantile([0.5, tail, 1 - tail])
-        found = {
-            "mean": self.mean,
-            "median": median,
-            "sd": self.std,
-            "lower": lower,
-            "upper": upper,
-        }
-        names = self._names or [f"y{k + 1}" for k in range(self._n_outputs)]
-        prefixes = [f"{name}_" for name in names] if self._n_outputs > 1 else [""]
-        values = np.stack(list(found.values()), axis=-1).reshape(self._n_rows, -1)
-        return pd.DataFrame(values, self._index, [p + kind for p in prefixes for kind in found])
+        found = np.stack([self.mean, median, self.std, lower, upper], axis=-1)
+        return found.reshape(self._n_rows, self._n_outputs, -1)
+
+    @property
+    def _row_names(self) -> pd.Index:
+        return pd.RangeIndex(self._n_rows) if self._index is None else self._index
+
+    @property
+    def _output_names(self) -> list[str]:
+        return self._names or [f"y{k + 1}" for k in range(self._n_outputs)]
 
     @property
     def _sample_size(self) -> int:
@@ -362,11 +397,3 @@ class Predictive(ABC):
             wanted = shape[:1] if self._flat else shape
             raise ValueError(f"y has shape {values.shape}, but the predictions have {wanted}")
         return values.reshape(shape)
-
-    def __repr__(self) -> str:
-        shown = 5
-        lines = [f"Predictive distribution of {self._n_rows:,} rows (mean ± sd)"]
-        for means, sds in zip(self.mean[:shown], self.std[:shown], strict=True):
-            pairs = zip(np.atleast_1d(means), np.atleast_1d(sds), strict=True)
-            lines.append("  " + "   ".join(f"{mean:.5g} ± {sd:.3g}" for mean, sd in pairs))
-        return "\n".join(lines + ["  ..."] * (self._n_rows > shown))

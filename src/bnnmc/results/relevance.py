@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from heapq import nlargest
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,12 @@ MOST_RESAMPLED = 32  # columns, by their first-layer weights; each needs its own
 ACTIVATIONS = {"tanh": np.tanh, "logistic": expit, "relu": lambda sums: np.maximum(sums, 0)}
 
 
-def input_relevance(posterior: Ensemble) -> Floats:
+class Relevance(NamedTuple):
+    size: Floats  # (column,)
+    draws: Floats  # (draw, column)
+
+
+def input_relevance(posterior: Ensemble) -> Relevance:
     """The root mean square change in the mean prediction when one input is shuffled, over root 2.
 
     For an input with an effect of its own, that is the sd of the effect: in units of the target's
@@ -35,9 +41,11 @@ def input_relevance(posterior: Ensemble) -> Floats:
     for feature, span in zip(model.encoding.features, model.encoding.spans, strict=True):
         lines[feature.column] += span.tolist()
 
-    pairs, found = _Pairs(ensemble, rows), np.zeros(len(model.columns))
+    pairs, found = _Pairs(ensemble, rows), np.zeros((1 + len(picks), len(model.columns)))
+    # A Bayesian bootstrap of the pairs puts their sampling error into the draws.
+    bootstrap = np.random.default_rng(2).dirichlet(np.ones(PROBE_ROWS), len(picks))
     for column in {*lines, *model.roles}:
-        found[column] = np.sqrt(pairs.squared_changes(column, lines.get(column, [])).mean() / 2)
+        found[:, column] = _sizes(pairs.changes(column, lines.get(column, [])), bootstrap)
 
     inputs, size = model.rows.X, max(CANDIDATES, 4 * len(shares))
     candidates = np.random.default_rng(1).choice(len(shares), (2, size), p=shares)
@@ -50,9 +58,23 @@ def input_relevance(posterior: Ensemble) -> Floats:
             # Defensive importance sampling: half of the proposal is uniform.
             ratios = (1 + moves / moves.mean()) / 2
             chosen = _systematic_resample(ratios, PROBE_ROWS)
-            squares = _Pairs(ensemble, candidates[:, chosen]).squared_changes(column, lines[column])
-            found[column] = np.sqrt(np.mean(squares / ratios[chosen]) / 2)
-    return found
+            changes = _Pairs(ensemble, candidates[:, chosen]).changes(column, lines[column])
+            found[:, column] = _sizes(changes / np.sqrt(ratios[chosen]), bootstrap)
+    return Relevance(found[0], found[1:])
+
+
+def _sizes(changes: Floats, weights: Floats) -> Floats:
+    """The size of the mean of (draw, output, pair) changes, then each draw's along that mean.
+
+    A draw's own size would count its noise, and so stay above 0 for an input that does nothing.
+    The projection is centred on the mean's size, and for a line it is the slope's posterior.
+    """
+    mean = changes.mean(axis=0)
+    squares = np.mean(mean**2, axis=0)
+    products = np.einsum("dkp,kp,dp->d", changes, mean, weights) / len(mean)
+    norms = np.sqrt(2 * weights @ squares)
+    along = np.divide(products, norms, out=np.zeros_like(norms), where=norms > 0)
+    return np.append(np.sqrt(squares.mean() / 2), along)
 
 
 def _moves(inputs: Floats, pairs: NDArray[np.intp]) -> Floats:
@@ -86,10 +108,10 @@ class _Pairs:
         self.n_encoded = len(self.own.means)
         self.sums += self.weights[..., self.n_encoded :] @ self.term_inputs
         self.others_outputs = _others_outputs(ensemble, self.cells[0])
-        self.usual = _mean_function(ensemble, self.sums, *self.others_outputs)
+        self.usual = _functions(ensemble, self.sums, *self.others_outputs)
 
-    def squared_changes(self, column: int, lines: list[int]) -> Floats:
-        """(output, pair): the squared change in the mean when a row takes its partner's cell."""
+    def changes(self, column: int, lines: list[int]) -> Floats:
+        """(draw, output, pair): the change in the mean when a row takes its partner's cell."""
         model, moved, others = self.ensemble.model, self.sums, self.others_outputs
         if lines:
             moves, weights = self.others.at(lines) - self.own.at(lines), self.weights[..., lines]
@@ -102,7 +124,7 @@ class _Pairs:
             moves = model.term_inputs(cells).T.astype(moved.dtype) - self.term_inputs
             moved = moved + self.weights[..., self.n_encoded :] @ moves
             others = _others_outputs(self.ensemble, cells) if is_read else others
-        return (_mean_function(self.ensemble, moved, *others) - self.usual) ** 2
+        return _functions(self.ensemble, moved, *others) - self.usual
 
 
 class _Inputs:
@@ -135,10 +157,10 @@ def _others_outputs(ensemble: Ensemble, cells: Floats) -> tuple[Floats | None, F
     return added, known
 
 
-def _mean_function(
+def _functions(
     ensemble: Ensemble, sums: NDArray[np.floating], added: Floats | None, known: Floats
 ) -> Floats:
-    """The mean prediction from (draw, unit, row) sums: the first layer's, then a linear path's."""
+    """Each draw's means from (draw, unit, row) sums: the first layer's, then a linear path's."""
     layout = ensemble.model.layout
     values, direct = np.split(sums, [layout.hidden[0]], axis=1)
     for layer in layout.layers(ensemble.states)[1:]:
@@ -146,4 +168,4 @@ def _mean_function(
         values += layer[:, -1, :, None]
     values[:, : direct.shape[1]] += direct
     outputs = completed(values.astype(np.float64), added, known)
-    return ensemble.average(ensemble.model.family.functions(outputs, ensemble.parameters))
+    return ensemble.model.family.functions(outputs, ensemble.parameters)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from pandas import DataFrame, Index
 
+MOST_ROWS = 60  # of a table that may be long. An effect's default grid fits
+
 
 class Number(NamedTuple):
     """A cell that prints by a template of its own, such as "{:.1%}" or "{:.2f} ± {:.2f}"."""
@@ -98,6 +100,28 @@ class PrintsAsTable:
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+def interval_table(
+    title: str, frame: DataFrame, level: float, *notes: str, most_rows: int | None = None
+) -> Table:
+    """A result's `to_frame(level)`, with the levels of its index joined into the rows' names."""
+    shown = frame.iloc[:most_rows]
+    keys = shown.index.to_frame().astype(object).itertuples(index=False)
+    names = [", ".join(map(_name, key)) for key in keys]
+    rows = [[name, *row] for name, row in zip(names, shown.to_numpy().tolist(), strict=True)]
+    corner = ", ".join(str(name) for name in frame.index.names if name is not None)
+    title = f"{title}, with {100 * level:g}% intervals"
+    return Table.of(title, [corner, *frame], rows, [*rows_left(len(frame) - len(rows)), *notes])
+
+
+def rows_left(count: int) -> list[str]:
+    """The note under a table that was cut short."""
+    return [f"... and {count:,} more"] if count > 0 else []
+
+
+def _name(value: object) -> str:
+    return f"{value:.7g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
 
 
 def _words(cell: object) -> str:

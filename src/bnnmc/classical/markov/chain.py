@@ -26,14 +26,16 @@ from bnnmc.classical.markov.checks import (
 )
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
+from bnnmc.results.tables import PrintsAsTable, Table, rows_left
 from bnnmc.storage.saveable import Saveable
 
 Indices = NDArray[np.intp]
 Start = Hashable | Mapping[Hashable, float] | ArrayLike
 Target = Hashable | Iterable[Hashable]
+SHOWN_STATES = 10
 
 
-class MarkovChain(Saveable):
+class MarkovChain(PrintsAsTable, Saveable):
     """A chain that steps from state i to state j with probability `P[i, j]`.
 
     Methods take labels, and arrays with a value for each state are in the order of `labels`.
@@ -107,8 +109,24 @@ class MarkovChain(Saveable):
             counts[ends, ends] = 1
         return cls(counts / counts.sum(axis=1, keepdims=True), states)
 
-    def __repr__(self) -> str:
-        return f"<MarkovChain of {len(self._labels)} states>"
+    def summary(self) -> Table:
+        """The transition matrix, or of a large one its first states.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> bnnmc.MarkovChain([[0.9, 0.1], [0.4, 0.6]], ["dry", "wet"]).summary().to_frame()
+             dry  wet
+        dry  0.9  0.1
+        wet  0.4  0.6
+        """
+        names, n = [str(label) for label in self._labels[:SHOWN_STATES]], len(self._labels)
+        rows = [(name, *self._P[i, : len(names)]) for i, name in enumerate(names)]
+        title = f"Markov chain of {n:,} states: the chance of a step from each row to each column"
+        return Table.of(title, ("", *names), rows, rows_left(n - len(names)))
 
     @property
     def P(self) -> Floats:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from bnnmc.classical.spins.system import SpinSystem
 from bnnmc.data.checks import Floats
 from bnnmc.data.settings import Seed, check_count, seed_sequence
 from bnnmc.inference.restarts import run_restarts
+from bnnmc.results.tables import MOST_ROWS, Number, PrintsAsTable, Table, rows_left
 
 State = Any  # whatever the user's energy and move work on
 Energy = Callable[[State], float]
@@ -35,8 +36,8 @@ PROBED_MOVES = 100  # enough to see the spread of the energy, which sets the hot
 ROUNDING = 1e-14  # relative to the energy; a smaller rise is rounding error
 
 
-@dataclass(frozen=True, eq=False)
-class AnnealingResult:
+@dataclass(frozen=True, eq=False, repr=False)
+class AnnealingResult(PrintsAsTable):
     """What `anneal` found.
 
     Attributes
@@ -57,20 +58,34 @@ class AnnealingResult:
     (4, 50)
     """
 
-    state: State = field(repr=False)
+    state: State
     energy: float
     restart_energies: Floats
-    temperatures: Floats = field(repr=False)
-    trace: Floats = field(repr=False)
+    temperatures: Floats
+    trace: Floats
 
-    def __str__(self) -> str:
+    def summary(self) -> Table:
+        """Each restart's lowest energy, and how many reached the lowest of all.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> found = bnnmc.anneal(bnnmc.SpinSystem([[0, 1], [1, 0]]), n_steps=50)
+        >>> found.summary().to_frame()["energy"].tolist()
+        [-1.0, -1.0, -1.0, -1.0]
+        """
         n_restarts, n_steps = self.trace.shape
         reached = np.isclose(self.restart_energies, self.energy, rtol=1e-12, atol=0).sum()
-        return (
+        title = (
             f"Lowest energy {self.energy:.8g}, reached by {reached} of {n_restarts} restarts "
             f"({n_steps:,} steps from temperature {self.temperatures[0]:.3g} "
             f"to {self.temperatures[-1]:.3g})"
         )
+        rows = [(i, Number(x, "{:.8g}")) for i, x in enumerate(self.restart_energies[:MOST_ROWS])]
+        return Table.of(title, ("restart", "energy"), rows, rows_left(n_restarts - len(rows)))
 
 
 def anneal(

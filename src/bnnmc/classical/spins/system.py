@@ -136,7 +136,7 @@ class SpinSystem(Saveable):
         n_steps = None if n_steps is None else check_count("n_steps", n_steps)
         if method == "exact" or (method == "auto" and self.n_spins <= ENUMERATED_SPINS):
             energies = all_energies(self._couplings, self._fields)
-            return BoltzmannDistribution(energies, temperature)._summary()
+            return BoltzmannDistribution(energies, temperature)._thermodynamics()
         result = estimate_equilibrium(
             self._compiled, temperature, n_runs, n_steps, n_jobs, progress, seed
         )

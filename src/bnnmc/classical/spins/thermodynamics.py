@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from bnnmc.data.checks import as_numbers
 from bnnmc.data.settings import Seed, check_count, check_positive, seed_sequence
+from bnnmc.results.tables import Number, PrintsAsTable, Table
+
+QUANTITIES = "log_partition", "mean_energy", "free_energy", "entropy"
 
 
 class Estimate(float):
@@ -45,7 +48,7 @@ class Estimate(float):
 
 
 @dataclass(frozen=True, repr=False)
-class Thermodynamics:
+class Thermodynamics(PrintsAsTable):
     """A system in equilibrium, from `SpinSystem.thermodynamics`.
 
     Attributes
@@ -75,14 +78,28 @@ class Thermodynamics:
         """Whether enough runs stand behind the estimates for their errors to be trusted."""
         return self.log_partition.reliable
 
-    def __repr__(self) -> str:
-        names = ("log_partition", "mean_energy", "free_energy", "entropy")
-        how = "exact" if self.exact else "estimated"
-        lines = (f"  {name:<15}{getattr(self, name)!r}" for name in names)
-        return "\n".join([f"Equilibrium at temperature {self.temperature:g} ({how})", *lines])
+    def summary(self) -> Table:
+        """The four quantities, with any standard errors.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> bnnmc.SpinSystem([[0, 1], [1, 0]]).thermodynamics().summary().to_frame().shape
+        (4, 1)
+        """
+        figures = {name: getattr(self, name) for name in QUANTITIES}
+        rows = [
+            (name, Number(x, "{:.6g}") if self.exact else Number(x, "{:.6g} ± {:.2g}", x.stderr))
+            for name, x in figures.items()
+        ]
+        how = "exact" if self.exact else "estimated" if self.reliable else "unreliable"
+        return Table.of(f"Equilibrium at temperature {self.temperature:g} ({how})", ("", ""), rows)
 
 
-class BoltzmannDistribution:
+class BoltzmannDistribution(PrintsAsTable):
     """p(i) = exp(-energies[i] / temperature) / Z.
 
     Parameters
@@ -152,12 +169,20 @@ class BoltzmannDistribution:
         count = check_count("n_samples", n_samples)
         return generator.choice(self.energies.size, count, p=self.probabilities)
 
-    def _summary(self) -> Thermodynamics:
-        values = (self.log_partition, self.mean_energy, self.free_energy, self.entropy)
-        log_partition, mean_energy, free_energy, entropy = map(Estimate, values)
-        return Thermodynamics(
-            self.temperature, log_partition, mean_energy, free_energy, entropy, exact=True
-        )
+    def summary(self) -> Table:
+        """The log partition function, the mean and free energies, and the entropy.
 
-    def __repr__(self) -> str:
-        return f"BoltzmannDistribution over {self.energies.size:,} states\n{self._summary()}"
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> bnnmc.BoltzmannDistribution([0, 1]).summary().to_frame().shape
+        (4, 1)
+        """
+        return self._thermodynamics().summary()
+
+    def _thermodynamics(self) -> Thermodynamics:
+        log_partition, mean, free, entropy = (Estimate(getattr(self, name)) for name in QUANTITIES)
+        return Thermodynamics(self.temperature, log_partition, mean, free, entropy, exact=True)

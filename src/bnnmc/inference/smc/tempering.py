@@ -36,7 +36,7 @@ class LogNormalizer:
     def __float__(self) -> float:
         return self.value
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         if math.isinf(self.ess):
             return f"{self.value:.6g} (exact)"
         verdict = "" if self.reliable else ", unreliable"
