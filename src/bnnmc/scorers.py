@@ -57,6 +57,20 @@ def log_likelihood(
     -------
     float
 
+    See Also
+    --------
+    neg_crps : A score that can compare models with different outcomes.
+
+    Notes
+    -----
+    A density cannot be compared with a probability, so give every model in a search the same
+    `outcome`. A field of 0, or `y_upper=y`, says that `y` is exact.
+
+    References
+    ----------
+    - T. Gneiting and A. E. Raftery (2007). Strictly proper scoring rules, prediction, and
+      estimation. Journal of the American Statistical Association 102.
+
     Examples
     --------
     >>> from sklearn.model_selection import cross_val_score
@@ -94,6 +108,19 @@ def neg_crps(
     Returns
     -------
     float
+
+    See Also
+    --------
+    log_likelihood : Also scores classes and censored values.
+
+    Notes
+    -----
+    It is computed from 64 quantiles.
+
+    References
+    ----------
+    - T. Gneiting and A. E. Raftery (2007). Strictly proper scoring rules, prediction, and
+      estimation. Journal of the American Statistical Association 102.
 
     Examples
     --------

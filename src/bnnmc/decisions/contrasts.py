@@ -47,6 +47,11 @@ class Contrast(PrintsAsTable):
     notes : list of str
         Where the groups do not overlap, and what the interval leaves out.
 
+    See Also
+    --------
+    contrast : Makes it.
+    plot.contrast : Draws it.
+
     Examples
     --------
     >>> X = np.column_stack([np.linspace(0, 1, 40), np.arange(40) % 2])
@@ -154,6 +159,24 @@ def contrast(
     Returns
     -------
     Contrast
+
+    See Also
+    --------
+    effect : The curve for a dose.
+    plot.contrast : Draws each row's effect.
+
+    Notes
+    -----
+    The effect is causal only if the table holds every common cause of the treatment and the target.
+
+    A row lacks `overlap` where a value's chance is under a tenth of its overall share, or a dose
+    lies in the outer 1% for such rows. Its effect is then extrapolated, and from a tenth of the
+    rows there is a warning.
+
+    References
+    ----------
+    - P. R. Hahn, J. S. Murray and C. M. Carvalho (2020). Bayesian regression tree models for causal
+      inference. Bayesian Analysis 15(3).
 
     Examples
     --------

@@ -46,6 +46,11 @@ class Contributions(PrintsAsTable):
     is_exact : bool
         Whether every coalition was tried on every background row.
 
+    See Also
+    --------
+    contributions : Makes it.
+    plot.contributions : Draws it.
+
     Examples
     --------
     >>> X = np.random.default_rng(0).random((30, 2))
@@ -202,6 +207,22 @@ def contributions(
     Returns
     -------
     Contributions
+
+    See Also
+    --------
+    effect : An input's effect over all rows.
+    plot.contributions : Draws one row as a waterfall.
+
+    Notes
+    -----
+    A group, time, exposure or treatment counts as any other column. Sampled values still add up to
+    the prediction, and their intervals include that error. Coalitions mix the cells of two rows, so
+    they keep neither correlations nor identities.
+
+    References
+    ----------
+    - S. M. Lundberg and S.-I. Lee (2017). A unified approach to interpreting model predictions.
+      NeurIPS.
 
     Examples
     --------

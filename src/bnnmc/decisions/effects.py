@@ -46,6 +46,11 @@ class Effect(PrintsAsTable):
     identities : list of str
         The training rows' identities that were kept. A point that they rule out is NaN.
 
+    See Also
+    --------
+    effect : Makes it.
+    plot.effect : Draws it.
+
     Examples
     --------
     >>> X = np.random.default_rng(0).random((30, 2))
@@ -176,6 +181,26 @@ def effect(
     Returns
     -------
     Effect
+
+    See Also
+    --------
+    sensitivity : Which inputs matter.
+    contrast : The effect of a treatment.
+    plot.effect : Draws the result.
+
+    Notes
+    -----
+    This is partial dependence: an association in the data, which need not be a cause. The interval
+    is of the average over the training rows, and not over a population that they came from.
+
+    Where every draw at every row would take over about two seconds of one core, four draws see all
+    the rows, and the others' differences from them are averaged over samples of at least 1,000. The
+    error that is left is part of the interval.
+
+    References
+    ----------
+    - J. H. Friedman (2001). Greedy function approximation: a gradient boosting machine. Annals of
+      Statistics 29(5).
 
     Examples
     --------

@@ -30,6 +30,11 @@ class Survival(PrintsAsTable):
     draws : array
         A first axis of posterior draws, then as `mean`.
 
+    See Also
+    --------
+    survival : Makes it.
+    plot.survival : Draws it.
+
     Examples
     --------
     >>> X, y = np.zeros((30, 1)), np.random.default_rng(0).lognormal(size=30)
@@ -137,6 +142,11 @@ def survival(
     Returns
     -------
     Survival
+
+    See Also
+    --------
+    contrast : Compares restricted means, or chances of survival.
+    plot.survival : Draws the curves.
 
     Examples
     --------

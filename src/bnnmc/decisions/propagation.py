@@ -52,6 +52,11 @@ class Propagation(PrintsAsTable):
     identities : list of str
         The training rows' identities that were kept.
 
+    See Also
+    --------
+    propagate : Makes it.
+    plot.propagation : Draws it.
+
     Examples
     --------
     >>> from scipy import stats
@@ -264,6 +269,21 @@ def propagate(
     Returns
     -------
     Propagation
+
+    See Also
+    --------
+    sensitivity : Which tolerance matters most.
+    plot.propagation : Draws the tails.
+
+    Notes
+    -----
+    A late `entry` is ignored, and `trials` must be one number. There is a warning if 0.1% of a
+    distribution lies over a quarter of the training range beyond it.
+
+    The noise is summed exactly, and the inputs are importance-sampled. Ten groups of draws have
+    their own points, so that error is part of the interval. It is a few per cent at a chance of
+    0.001, and more for an event in no single output's tail. A chance under about 1e-7 may come out
+    as 0.
 
     Examples
     --------

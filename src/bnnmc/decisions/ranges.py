@@ -21,6 +21,21 @@ class Range:
     log : bool, optional
         Whether to space and search it on a log scale. By default, if it spans decades.
 
+    See Also
+    --------
+    design, suggest, sensitivity : Take it in `bounds`.
+
+    Notes
+    -----
+    Unless `log` says otherwise, a fitted model's input is on a log scale if, of its training values
+    other than 0, over half are 9 times smaller in size than the largest, or over a quarter 20
+    times, or over a twentieth 1,000 times, and those are not all equal. With a control at 0 or
+    negative values, the scale is linear near 0.
+
+    Stated ends keep that log scale unless they are under a decade apart. They give one to a linear
+    input if they are two decades apart, without touching 0, and the median training value is under
+    a tenth of the larger.
+
     Examples
     --------
     >>> sorted(bnnmc.design({"pH": bnnmc.Range(6, 7, step=0.5)}, 3)["pH"])

@@ -58,6 +58,11 @@ class Sensitivity(PrintsAsTable):
     identities : list of str
         The training rows' identities that were kept.
 
+    See Also
+    --------
+    sensitivity : Makes it.
+    plot.sensitivity : Draws it.
+
     Examples
     --------
     >>> X = np.random.default_rng(0).random((30, 2))
@@ -238,6 +243,23 @@ def sensitivity(
     Returns
     -------
     Sensitivity
+
+    See Also
+    --------
+    effect : How an input matters.
+    propagate : The distribution of the results.
+    plot.sensitivity : Draws the indices.
+
+    Notes
+    -----
+    At most 300 inputs may vary. The intervals include the error of the scrambled Sobol points,
+    which can put an index slightly below 0. Inputs count as dependent if a linear fit on the
+    others, by value or by rank, explains over a quarter of one and chance would not.
+
+    References
+    ----------
+    - A. Saltelli et al. (2010). Variance based sensitivity analysis of model output. Computer
+      Physics Communications 181.
 
     Examples
     --------

@@ -49,6 +49,15 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
     classes_ : array of shape (class,)
         The labels, sorted. The other attributes are those of BNNRegressor.
 
+    See Also
+    --------
+    BNNRegressor : The same model for numbers, with all the settings described.
+    verdict : Whether the probabilities can be trusted.
+
+    References
+    ----------
+    - R. M. Neal (1996). Bayesian Learning for Neural Networks. Springer.
+
     Examples
     --------
     >>> X = np.linspace(-1, 1, 20)[:, None]

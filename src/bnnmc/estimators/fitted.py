@@ -64,7 +64,10 @@ class FittedNetwork(Saveable, BaseEstimator):
 
     @property
     def plan_(self) -> Plan:
-        """Every automatic choice with its reason. It prints as a table."""
+        """Every automatic choice with its reason. It prints as a table.
+
+        `plan_["noise"]` has a `value` and a `reason`, and `to_frame()` gives them all.
+        """
         return self._fitted.plan
 
     @property
@@ -113,7 +116,8 @@ class FittedNetwork(Saveable, BaseEstimator):
     def variance_components_(self) -> pd.DataFrame:
         """The `sd` of each group effect, of drift in time and of noise, with its 90% interval.
 
-        Each has its `share` of their total variance. The `scale` is the target's, or a link's.
+        Each has its `share` of their total variance. The `scale` is the target's, to first order
+        under a transformation; log-odds for classes and trials; or a log scale with an exposure.
         """
         return variance_components(self._ensemble())
 
@@ -176,6 +180,15 @@ class FittedNetwork(Saveable, BaseEstimator):
         Returns
         -------
         array of shape (chain, draw, row, column), then any outputs or classes
+
+        Notes
+        -----
+        Along a process in time, the slope is its rise over one step. A draw's guess at a missing
+        cell has a random part that changes with the row's other cells, and the gradient holds that
+        part still.
+
+        Up to 32 rows are predicted in float64, so that an optimiser's differences are not lost in
+        rounding. More rows use `dtype`, and may differ from that in the seventh digit.
 
         Examples
         --------

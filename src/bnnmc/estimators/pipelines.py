@@ -36,6 +36,10 @@ def predictive(
     -------
     Predictive
 
+    See Also
+    --------
+    Predictive : What it returns.
+
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline

@@ -45,11 +45,14 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     hidden : int, sequence of int or "auto"
         The units of one layer, or of each of several. "auto" goes by the number of rows.
     activation : {"tanh", "logistic", "relu"}
+        Of the hidden units.
     prior : {"hierarchical", "jeffreys", "gaussian"}, or a prior's settings
+        See `HierarchicalPrior`, `JeffreysPrior` and `GaussianPrior`.
     noise : {"auto", "gaussian", "student", "laplace", "heteroscedastic", "mixture"}, or settings
         "auto" is a mixture that fades to one normal; or Gaussian, for correlated or exact targets.
         "none" says that results repeat exactly, as a simulator's do.
     sampler : {"hmc", "metropolis"}, HMC or Metropolis
+        Hamiltonian Monte Carlo, or the paper's random walk.
     n_chains, n_warmup, n_draws : int
         The lengths are for each chain. None is the sampler's default: HMC then warms up until the
         fit has stopped drifting, and stops once more draws would hardly change a prediction.
@@ -58,15 +61,17 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     standardize : bool
         Work on centred and scaled data. Results are in the user's units either way.
     dtype : {"float32", "float64"}
-        Of the network's arithmetic.
+        Of the network's arithmetic; "float64" suits nearly exact data. Weights are always float64.
     n_jobs : int, optional
         Threads; None is every core. The draws do not depend on it.
     progress : bool or "auto"
         "auto" shows a bar on long runs.
     random_state : int, SeedSequence or generator, optional
+        A seed gives the same draws on processors with the same instruction set.
     checkpoint : path, optional
         Where to save the model every `checkpoint_seconds`, and on stopping.
     checkpoint_seconds : float
+        The time between those saves.
     outcome : {"auto", "real", "positive", "count"} or Outcome
         The values that the target can take. For several outputs, also a list, or a dict by name.
     inputs : {"auto", "standard"}
@@ -83,7 +88,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         The name or position of a column, such as the time at risk, to which the mean is
         proportional. The target is then a count, and is negative binomial.
     effort : float
-        Multiplies the work of a run whose lengths are left to their defaults.
+        Multiplies the work of a run whose lengths are left to their defaults. At most 1,000.
     time : "auto", str, int or None
         The column of dates or numbers that orders the rows; "auto" is the table's only date
         column. The model then has a drifting level and slope, seasons and autocorrelated errors.
@@ -101,14 +106,32 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     Attributes
     ----------
-    plan_ : Plan
-        Every automatic choice, with its reason.
-    outcome_ : Outcome, or a tuple of them
-    posterior_ : Posterior
-    inputs_, variance_components_ : DataFrame
-    relevance_ : array of shape (column,)
-    input_range_ : array of shape (column, 2)
-    categories_, target_names_ : list
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (column,)
+        Their names, if those are text.
+
+    See Also
+    --------
+    BNNClassifier : The same model for classes.
+    predictive : The predictive distribution out of a pipeline.
+    verdict : Whether a fit can be trusted.
+    BayesianLinearRegression : The exact baseline.
+
+    Notes
+    -----
+    Results are in the units of the data, and shaped as `y` was. Priors are in standardised units.
+
+    `hidden="auto"` is 50 units; (16, 16, 16) from 500 distinct rows, or for classes (16, 16) from
+    100; (32, 32) from 8,000; (64, 64) from 25,000; and 12 with over 100 inputs and fewer rows than
+    inputs. HMC warms up for 40 to about 330 iterations and keeps 30 to 240 draws a chain.
+    Metropolis makes 1,000 of each.
+
+    References
+    ----------
+    - R. M. Neal (1996). Bayesian Learning for Neural Networks. Springer.
+    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+      University.
 
     Examples
     --------

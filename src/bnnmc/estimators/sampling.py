@@ -65,6 +65,41 @@ def sample(
         Its `draws["x"]` is (chain, draw, coordinate). Each of its `diagnostics.problems` is also
         given as a SamplingWarning.
 
+    See Also
+    --------
+    HMC, Metropolis : The samplers' settings.
+
+    Notes
+    -----
+    A Python function runs on one thread, and not on a Dask cluster, unless `n_jobs` is given.
+    `Metropolis(step=s)` and `HMC(step=s, adapt=False)` move by `s` in the density's own units. By
+    default Metropolis moves all coordinates at once, as many times in an iteration as there are
+    coordinates, or up to six times that if the walk is slow.
+
+    A bounded coordinate is sampled as its log or logit, so the density may be infinite at a bound.
+    Moves in the density's own units meet bounds as walls instead. HMC also turns back at a bound
+    that was not declared, which is exact but mixes worse. Warm-up learns each coordinate's scale,
+    but no correlations. Unless its step or length is fixed, a trajectory that diverges is tried
+    again in steps a quarter as long.
+
+    A run is not `converged` if it has any of the following.
+
+    - A divergence, or an E-BFMI below 0.3 in a chain.
+    - A rank-normalised R-hat above 1.025 for a coordinate, or 1.05 for the log-density.
+    - A bulk or tail ESS below 400 for a coordinate, or a bulk ESS below 200 for the log-density.
+    - Tails so heavy that a coordinate seems to have no variance.
+    - A separate peak of fair mass, reached by a climb from one of the starts, that the draws leave
+      out.
+    - A chain that accepts under 5% of its proposals, or never moves a coordinate.
+
+    No check can see a mode that no start is near. The checks vouch for quantiles more than for
+    moments.
+
+    References
+    ----------
+    - A. Vehtari et al. (2021). Rank-normalization, folding, and localization: an improved R-hat for
+      assessing convergence of MCMC. Bayesian Analysis 16(2).
+
     Examples
     --------
     >>> posterior = bnnmc.sample(lambda x: -x @ x / 2, [0.0], gradient=np.negative, n_draws=200)

@@ -130,6 +130,21 @@ def design(bounds: Bounds, n: int, constraints: Rules = (), random_state: Seed =
     -------
     pandas.DataFrame
 
+    See Also
+    --------
+    suggest : The next runs.
+    Range : An input's step or scale.
+
+    Notes
+    -----
+    It is a Latin hypercube of low discrepancy or, with constraints, a maximum projection design. It
+    may have 200 inputs.
+
+    References
+    ----------
+    - V. R. Joseph, E. Gul and S. Ba (2020). Designing computer experiments with multiple types of
+      factors: the MaxPro approach. Journal of Quality Technology.
+
     Examples
     --------
     >>> bounds = {"a": (0, 100), "b": (0, 100), "solvent": ["water", "ethanol"]}

@@ -118,6 +118,16 @@ def best(
         `chance`; with failed runs, `chance_of_result`; and for a front, `chance_undominated`, that
         no other row is truly better in every goal.
 
+    See Also
+    --------
+    suggest : The next runs.
+    plot.front : Draws the recipes.
+
+    Notes
+    -----
+    Several limits are judged by Bonferroni's bound, which is on the safe side. If runs have failed,
+    a recipe needs a 90% chance of a result, or with a warning 50% if only that meets the limits.
+
     Examples
     --------
     >>> X = np.linspace(0, 1, 12)[:, None]

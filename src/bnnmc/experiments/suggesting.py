@@ -92,6 +92,36 @@ def suggest(
         `n` rows, the most promising first: of `candidates`, with their index, or else new ones.
         Fewer, with a warning, if all others have failed or are known exactly.
 
+    See Also
+    --------
+    design : The first runs.
+    best : The recipe to make.
+
+    Notes
+    -----
+    A batch is built a point at a time, on up to 1,000 draws, and `pending` rows count as its start.
+    For one goal, the next point has the greatest expected improvement on each draw's own best among
+    the rows run or chosen so far, so a lucky measurement is no gain. Rows outside the bounds set no
+    record. For up to 8 goals, it adds the most expected hypervolume to each draw's own Pareto
+    front; a limit on a goal is the reference point, which otherwise lies a little beyond the
+    predicted front. "learn" removes the most posterior variance, and counts only if there is no
+    other goal.
+
+    A gain counts only in the draws whose means keep to the `limits`, so a run may be a gamble.
+    There is a warning if none has a 5% chance. Gains are multiplied by the chance that a run does
+    not fail, and a point with under 70% of the chance that a usual success had comes last.
+
+    Within bounds the search is random and local, from 2,048 even points and the training rows, so
+    it may miss a narrow peak among many inputs. Points differ by at least 3% of some input's range
+    while there is room, and are rounded to about four digits of it. A category that no run has
+    tried is searched too, with a warning. Any identities that were kept are in
+    `attrs["identities"]`.
+
+    References
+    ----------
+    - S. Daulton, M. Balandat and E. Bakshy (2021). Parallel Bayesian optimization of multiple noisy
+      objectives with expected hypervolume improvement. NeurIPS.
+
     Examples
     --------
     >>> X = np.linspace(0, 1, 12)[:, None]

@@ -28,6 +28,10 @@ class GaussianNoise(Noise):
     sd : float or sequence of float, optional
         The known noise level instead, in the targets' units: one for all, or one for each output.
 
+    See Also
+    --------
+    MixtureNoise : The kind that is chosen by default.
+
     Examples
     --------
     >>> model = bnnmc.BNNRegressor(noise=bnnmc.GaussianNoise(sd=0.1))
@@ -62,6 +66,14 @@ class StudentNoise(Noise):
     df : float
         The degrees of freedom, above 2.
 
+    See Also
+    --------
+    LaplaceNoise, MixtureNoise : Other noises with heavy tails.
+
+    Notes
+    -----
+    A known `y_err` adds to its scale.
+
     Examples
     --------
     >>> model = bnnmc.BNNRegressor(noise=bnnmc.StudentNoise(df=3))
@@ -81,6 +93,10 @@ class StudentNoise(Noise):
 class LaplaceNoise(Noise):
     """Laplace noise, independent between outputs. The fit follows the median, not the mean.
 
+    See Also
+    --------
+    StudentNoise : Also takes `y_err`.
+
     Examples
     --------
     >>> model = bnnmc.BNNRegressor(noise=bnnmc.LaplaceNoise())
@@ -93,6 +109,10 @@ class LaplaceNoise(Noise):
 @dataclass(frozen=True)
 class HeteroscedasticNoise(Noise):
     """Gaussian noise whose size depends on the inputs, through further outputs of the network.
+
+    See Also
+    --------
+    MixtureNoise : Lets the shape change too.
 
     Examples
     --------
@@ -113,6 +133,10 @@ class MixtureNoise(Noise):
     Parameters
     ----------
     n_components : {2, 3}
+
+    See Also
+    --------
+    GaussianNoise : Keeps the correlation between outputs.
 
     Examples
     --------

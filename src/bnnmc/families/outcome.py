@@ -36,6 +36,10 @@ class Outcome:
         Makes the steps geometric, as in a dilution series: the values are `step`, or else 1, times
         any whole power of `ratio`. They are positive, and take no other bound.
 
+    See Also
+    --------
+    BNNRegressor : Takes it as `outcome`, and gives the one that it used as `outcome_`.
+
     Examples
     --------
     >>> print(bnnmc.Outcome(lower=1, upper=5, step=1))

@@ -22,6 +22,10 @@ class Constraint:
     index : int, optional
         The position of the one input column, or the one output, to constrain. None is all.
 
+    See Also
+    --------
+    BNNRegressor : Its `monotone` setting constrains an input's whole effect.
+
     Examples
     --------
     >>> prior = bnnmc.HierarchicalPrior([bnnmc.Constraint("input", lower=0, index=1)])

@@ -138,6 +138,15 @@ class HierarchicalPrior(Prior):
     ----------
     constraints : sequence of Constraint
 
+    See Also
+    --------
+    GaussianPrior, JeffreysPrior : Priors without a scale for each input.
+    prior_predictive : Draws networks from a prior.
+
+    References
+    ----------
+    - R. M. Neal (1996). Bayesian Learning for Neural Networks. Springer.
+
     Examples
     --------
     >>> model = bnnmc.BNNRegressor(prior=bnnmc.HierarchicalPrior())
@@ -193,6 +202,10 @@ class GaussianPrior(Prior):
     scale : float
     constraints : sequence of Constraint
 
+    See Also
+    --------
+    HierarchicalPrior : The default.
+
     Examples
     --------
     >>> model = bnnmc.BNNRegressor(prior=bnnmc.GaussianPrior(scale=2))
@@ -235,6 +248,17 @@ class JeffreysPrior(Prior):
         Makes the output weights Gaussian with this sd instead, under every sampler. Without it,
         `Metropolis("integrated")` makes them Gaussian with an inferred sd for each output.
     constraints : sequence of Constraint
+
+    See Also
+    --------
+    HierarchicalPrior : The default.
+    plot.prior : Draws its density.
+
+    References
+    ----------
+    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+      University.
+    - H. Jeffreys (1961). Theory of Probability, third edition. Oxford University Press.
 
     Examples
     --------

@@ -160,6 +160,10 @@ def response(
     -------
     Axes
 
+    See Also
+    --------
+    bnnmc.effect : The same curve as numbers, or a surface.
+
     Examples
     --------
     >>> X = np.linspace(-1, 1, 30)[:, None]

@@ -168,6 +168,10 @@ def calibration(
     -------
     Axes
 
+    See Also
+    --------
+    bnnmc.verdict : Judges the coverage.
+
     Examples
     --------
     >>> X = np.linspace(-1, 1, 30)[:, None]

@@ -33,6 +33,10 @@ def relevance(
     -------
     Axes
 
+    See Also
+    --------
+    bnnmc.sensitivity : Shares of the variance, within bounds that you choose.
+
     Examples
     --------
     >>> X = np.linspace(-1, 1, 30)[:, None]

@@ -82,6 +82,35 @@ class Diagnostics(PrintsAsTable):
     accept_rate : float
     divergences : int
 
+    See Also
+    --------
+    verdict : Also tests the predictions of unseen rows.
+
+    Notes
+    -----
+    Hidden units swap places and signs, so a network's R-hat and ESS are those of its predictions,
+    noise and log-likelihood. Even these can be poor while predictions are sound, since chains in
+    different modes predict almost alike. So only the following count as `problems`, and not if the
+    error is under 1% of the target's spread.
+
+    - The Monte Carlo error of predictions exceeds 20% of their predictive sd, or that of the sd
+      exceeds 12.5% of it.
+    - A chain accepts under 5% of proposals, or its log-likelihood for each value trails the others'
+      median by 0.4, or the best by 1.
+    - The log-likelihood still rose by 0.04 for each value, and by twice what chance allows, over
+      the last 60% of the run (of the draws, if `n_warmup` was given). After under 10 iterations of
+      warm-up, the first tenth of the draws is 4 sds below the second half.
+    - Over 98% of proposals are accepted while a typical prediction has an R-hat above 1.1.
+    - Over a quarter of the trajectories diverge, or there are under 40 draws in all.
+
+    Short of those, the summary names any R-hat above 1.1, and divergences in over 2% of the draws.
+    `sample` has stricter checks.
+
+    References
+    ----------
+    - A. Vehtari et al. (2021). Rank-normalization, folding, and localization: an improved R-hat for
+      assessing convergence of MCMC. Bayesian Analysis 16(2).
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]

@@ -23,6 +23,36 @@ MOST_SUMMARY_ROWS = 30
 class Posterior(PrintsAsTable):
     """Draws from a distribution: an estimator's `posterior_`, or what `sample` returns.
 
+    See Also
+    --------
+    Diagnostics : Whether the chains can be trusted.
+    plot.trace, plot.histogram, plot.pairs : Draw its quantities.
+
+    Notes
+    -----
+    A network's `draws` has those of these entries that its model uses.
+
+    - `hidden_weights`, `hidden_biases`, `hidden2_weights` and so on, `output_weights` and
+      `output_biases` are (from, to) matrices and vectors in the user's units. Two classes have one
+      output, the log-odds. Under a transformation, steps, an inclusive bound or a mixture they give
+      a latent value, and reading the last two warns of that.
+    - `linear_weights` is the (input, output) matrix that is added to the outputs.
+    - `feature_weights` are the first layer's rows for further features, in the order of `inputs_`,
+      and `level_effects` are the effects that are looked up. `hidden_weights` has a row for each
+      number and level, or 3 for a column of over 200 levels.
+    - `noise_cov` and `noise_sd` are in the targets' units, without `y_err`, and averaged over the
+      training rows where they vary.
+    - `dispersion` is, with an exposure, a count's sd beyond Poisson's over its mean; and with
+      trials, one over the root of the concentration. `cutpoints` part ordered classes, in log-odds.
+    - `log_sd_weights`, `log_sd_biases`, `mixture_weights`, `mixture_biases` and `mixture_scales`
+      belong to the outputs that shape the noise.
+    - `input_scale`, `input_scales`, `feature_scales`, `linear_scale`, `linear_scales`,
+      `hidden_scales`, `bias_scales`, `output_scales`, `cutoff` and `noise_cutoff` are the prior's
+      scales.
+
+    `stats` has `accept_rate`, `log_likelihood`, `divergences`, and `n_steps`, the proposals or
+    leapfrog steps behind a draw.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
@@ -94,6 +124,12 @@ class Posterior(PrintsAsTable):
         Returns
         -------
         InferenceData under ArviZ 0.x, or DataTree under 1.x
+
+        Notes
+        -----
+        A network's has each row's log-likelihood for `loo`, and observed and replicated targets for
+        `plot_ppc`. Those are `y`, or `y_observed` for several outputs. Classes are numbered as in
+        `classes_`, and replicates are never censored.
 
         Examples
         --------

@@ -27,6 +27,11 @@ class Predictive(PrintsAsTable, ABC):
 
     It is what a model's `predictive` returns. Each result is computed when it is asked for.
 
+    See Also
+    --------
+    plot.predictive : Draws each row's interval.
+    scorers.log_likelihood, scorers.neg_crps : Score it on new rows.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
@@ -196,6 +201,10 @@ class Predictive(PrintsAsTable, ABC):
         -------
         array shaped as the predictions, after any such axis
 
+        Notes
+        -----
+        A column with exactly one value for each row is refused as ambiguous, unless it is a frame.
+
         Examples
         --------
         >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
@@ -237,6 +246,12 @@ class Predictive(PrintsAsTable, ABC):
         -------
         array of shape (row,)
 
+        Notes
+        -----
+        Given the draws, it is exact for one bounded output or for independent noises. Correlated
+        noise is integrated by Genz's method on about 4,000 fixed points a row, to within about
+        0.001.
+
         Examples
         --------
         >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 2.2, 2.9, 4.1]
@@ -267,6 +282,10 @@ class Predictive(PrintsAsTable, ABC):
         Returns
         -------
         array of shape (row,)
+
+        Notes
+        -----
+        With `noise=False` the draws have no density, and it is that of a normal with their moments.
 
         Examples
         --------

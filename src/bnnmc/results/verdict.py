@@ -24,6 +24,10 @@ class Verdict(PrintsAsTable):
         For each target and each level, the share of unseen rows in the central interval. It is
         empty for classes.
 
+    See Also
+    --------
+    verdict : Makes it, and lists the checks.
+
     Examples
     --------
     >>> X = np.linspace(-2, 2, 60)[:, None]

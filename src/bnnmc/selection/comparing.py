@@ -93,6 +93,42 @@ def compare(
     -------
     Comparison
 
+    See Also
+    --------
+    evidence : One model's evidence.
+    verdict : Whether one fit can be trusted.
+    plot.comparison : Draws the result.
+
+    Notes
+    -----
+    Held-out scores decide in place of the evidence if any of these holds.
+
+    - An estimate of the evidence is unreliable.
+    - "auto" gave a model other inputs, outcome or noise than the plain ones that the evidence is
+      of. But if the plain counterparts differ from each other, all have reliable evidence, and
+      nothing is missing or censored, it is they that are fitted and compared. Give `cv` to compare
+      the "auto" models themselves.
+    - `cv` or `groups` is given, or the rows share errors or are copies and a network is among the
+      models.
+    - The models differ in the target's steps or bounds. All are then scored by their probability,
+      of at least 1e-15, for what rounds or clips to the observed value.
+
+    By evidence, two models differ if the odds pass 3 to 1 by two standard errors, and predictions
+    are averaged by the posterior probabilities. By held-out score, the gap must pass two standard
+    errors and 4 nats, and the weights are prior times exp(score), averaged over the scores'
+    uncertainty.
+
+    Leave-one-out is by Pareto-smoothed importance sampling. If that fails on over 1% of any model's
+    rows, or a model has missing cells, time, groups or a treatment, all are refitted on the same
+    folds.
+
+    References
+    ----------
+    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+      University.
+    - A. Vehtari, A. Gelman and J. Gabry (2017). Practical Bayesian model evaluation using
+      leave-one-out cross-validation and WAIC. Statistics and Computing 27.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]

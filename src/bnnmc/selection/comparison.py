@@ -77,6 +77,11 @@ class Comparison(PrintsAsTable):
     weights : dict of float
         The shares in predictions.
 
+    See Also
+    --------
+    compare : Makes it.
+    plot.comparison : Draws it.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]

@@ -62,6 +62,19 @@ def importance_sample(
     -------
     ImportanceSample
 
+    See Also
+    --------
+    independence_chain : A Markov chain on the same draws.
+
+    Notes
+    -----
+    It suits one or two hidden units, and is `reliable` from an effective size of 100.
+
+    References
+    ----------
+    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+      University.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
@@ -106,6 +119,17 @@ def independence_chain(
     Returns
     -------
     IndependenceChain
+
+    See Also
+    --------
+    importance_sample : Weights the draws instead.
+
+    References
+    ----------
+    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+      University.
+    - W. K. Hastings (1970). Monte Carlo sampling methods using Markov chains and their
+      applications. Biometrika 57(1).
 
     Examples
     --------

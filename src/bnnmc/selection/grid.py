@@ -58,6 +58,22 @@ def grid_posterior(
     -------
     GridPosterior
 
+    See Also
+    --------
+    importance_sample : Suits a few more weights.
+    plot.grid : Draws two weights' density.
+
+    Notes
+    -----
+    It halves a coarse grid's roughest axis in turn, and keeps the cells within 10 nats of the best
+    and the 64 best peaks. By default it allows six axes, noise and scales included, and refuses
+    more with the cost.
+
+    References
+    ----------
+    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+      University.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]
@@ -106,6 +122,11 @@ class GridPosterior(Networks):
         The sum over the cells, as a density in the units of y.
     reliable : bool
         Whether the cells became fine enough within `max_points`.
+
+    See Also
+    --------
+    grid_posterior : Makes it.
+    plot.grid : Draws it.
 
     Examples
     --------

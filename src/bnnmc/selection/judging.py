@@ -64,6 +64,42 @@ def verdict(
     -------
     Verdict
 
+    See Also
+    --------
+    compare : Whether another model is better.
+    plot.calibration : Draws the coverage.
+
+    Notes
+    -----
+    Each of the following is a problem.
+
+    - The fit is unfinished or has a sampling problem, or over a third of the folds have one.
+    - Under 20 rows were tested, or the test is flattered by a leak that its folds do not stop.
+    - The 50, 80, 90, 95 or 99% intervals, or the 5, 50 or 95% quantiles, hold the wrong share of
+      rows; or the 50 or 90% intervals or the median do so in the lowest, middle or highest third of
+      the predictions.
+    - The likeliest class, or any one class, comes true more or less often than stated, overall or
+      in a third of the probabilities.
+    - The skill is under 2%, which for a normal target is an R² of about 0.06. For this a number is
+      cut into up to five classes of equal size.
+
+    A share is wrong only if it is beyond chance (a binomial tail under 0.002, or 0.001 in a third,
+    shared among the targets) and large enough to matter. A 90% interval may hold 84 to 98% and a
+    50% interval 40 to 64%, with half as much slack again in a third. Rows of one group count as
+    fewer, by how much they agree. Counts, values at a bound and censored values count in part, by
+    the randomised probability integral transform, so `coverage` is lower than a share that includes
+    an interval's ends.
+
+    With only a number of folds, a quick kernel regression on up to 600 rows looks for groups or
+    times whose rows err alike, with a correlation over 0.15. A category needs 8 levels, or 5 if it
+    is named like an id. It counts as subjects if it is so named, if its rows lie together, if a
+    measurement goes with it, or if its levels are many and of equal size; in a replicated grid,
+    only a named id counts. Copies are held out together if over 2% of the rows are such.
+
+    With `X` and `y`, the verdict is withheld if over 5% of those rows were fitted, or if over 20%
+    are of subjects that were (5% by a named id, 75% by a single measurement). Rows dated after all
+    the fitted ones are a forecast, and may be of known subjects.
+
     Examples
     --------
     >>> X = np.linspace(-2, 2, 60)[:, None]

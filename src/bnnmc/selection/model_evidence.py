@@ -132,6 +132,29 @@ def evidence(
     -------
     Evidence
 
+    See Also
+    --------
+    compare : Weighs several models.
+    grid_posterior, importance_sample : Other estimates, for tiny networks.
+
+    Notes
+    -----
+    Sixteen independent populations go from the prior to the posterior. A scouting run fixes their
+    levels and steps, so each estimate is unbiased and their scatter gives the error. With inferred
+    noise of one size, the path raises the likelihood's power under a high floor on the noise, and
+    then lowers the floor. An estimate is unreliable if the runs' log evidences have an sd above
+    1.2, or if ordinary chains find a fit that tempering never reached.
+
+    If the runs disagree for one layer with Gaussian weights and noise, eight long runs of annealed
+    importance sampling follow, with the output weights integrated out. They are unreliable at an sd
+    above 1.7, or an error of one nat. The result depends on neither the clock nor the threads.
+
+    References
+    ----------
+    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+      University.
+    - R. M. Neal (2001). Annealed importance sampling. Statistics and Computing 11.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]

@@ -63,6 +63,19 @@ def backpropagation(
     -------
     PointEstimate
 
+    See Also
+    --------
+    BNNRegressor : Samples the whole posterior.
+
+    Notes
+    -----
+    A descent that stalls at a bound is finished by L-BFGS-B.
+
+    References
+    ----------
+    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+      University.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]

@@ -39,6 +39,10 @@ def prior_predictive(
     -------
     PriorPredictive
 
+    See Also
+    --------
+    plot.prior : Draws such functions.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.8, 2.2, 2.9]

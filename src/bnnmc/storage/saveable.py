@@ -106,6 +106,10 @@ def load(path: FilePath) -> Any:
     ValueError
         If it is damaged, too large, not a model file, or from a newer bnnmc.
 
+    See Also
+    --------
+    BNNRegressor.save : Writes the file.
+
     Examples
     --------
     >>> import bnnmc, tempfile

@@ -65,6 +65,24 @@ class DBN(ClassifierMixin, BeliefModel):
     discriminative_weights_, discriminative_biases_ : list of ndarray
         The fine-tuned copy, or empty lists.
 
+    See Also
+    --------
+    RBM : One layer, as a density.
+
+    Notes
+    -----
+    `predict` uses the discriminative copy if there is one, and otherwise the label of lowest free
+    energy. `sample` and `transform` always use the generative network. For the lowest error, set
+    `discriminative_epochs`.
+
+    The top RBM's chains first redraw the label given the features alone, since Gibbs steps would
+    hardly ever change it. Ctrl-C keeps the weights learnt so far, except in the greedy stage.
+
+    References
+    ----------
+    - G. E. Hinton, S. Osindero and Y.-W. Teh (2006). A fast learning algorithm for deep belief
+      nets. Neural Computation 18.
+
     Examples
     --------
     >>> X, y = [[1, 1, 0, 0], [0, 0, 1, 1]] * 20, ["left", "right"] * 20

@@ -68,6 +68,33 @@ class RBM(BeliefModel, DensityModel):
     center_, scale_ : ndarray of shape (columns,)
         v is (x - center_) / scale_.
 
+    See Also
+    --------
+    DBN : Stacks them, and classifies.
+    BoltzmannMachine : Joins all pairs of units.
+
+    Notes
+    -----
+    Binary units accept grey levels, but `score_samples` is a probability only for rows of 0 and 1.
+    The density of CD-k gains much from a larger `weight_decay`. Ctrl-C keeps the weights learnt so
+    far.
+
+    Gibbs chains seldom cross between well-separated clusters, so training can misjudge their
+    shares; Gaussian units on nearly noiseless data can score below a single Gaussian. A large RBM
+    can also keep a mode that holds none of the data, which forward annealing misses. So bracket
+    `log_partition` before using it as a density, and raise `weight_decay` to about 2e-4 if the two
+    ends are far apart.
+
+    When three quarters of a layer's units are off, its products skip the zeros on one core, and
+    gain nothing from more.
+
+    References
+    ----------
+    - T. Tieleman (2008). Training restricted Boltzmann machines using approximations to the
+      likelihood gradient. ICML.
+    - R. Salakhutdinov and I. Murray (2008). On the quantitative analysis of deep belief networks.
+      ICML.
+
     Examples
     --------
     >>> rbm = bnnmc.RBM(4, random_state=0).fit([[1, 1, 0, 0], [0, 0, 1, 1]] * 20)

@@ -53,6 +53,21 @@ class GTM(LatentModel):
     n_iter_, converged_ : int, bool
         How EM ended.
 
+    See Also
+    --------
+    PPCA : The linear counterpart, whose notes hold here too.
+    plot.gtm_map : Draws rows on the map.
+
+    Notes
+    -----
+    EM starts from the principal plane and finds a local optimum, so it does not unroll a tight
+    spiral. Raise `grid_size` if points line up on the grid.
+
+    References
+    ----------
+    - C. M. Bishop, M. Svensén and C. K. I. Williams (1998). GTM: the generative topographic
+      mapping. Neural Computation 10(1).
+
     Examples
     --------
     >>> angle = np.linspace(0, 3, 50)

@@ -48,6 +48,22 @@ class PPCA(LatentModel):
     n_iter_, converged_ : int, bool
         How EM ended.
 
+    See Also
+    --------
+    GTM : A curved sheet in place of a plane.
+
+    Notes
+    -----
+    All columns have the same noise variance, so standardise those in different units. Whether a
+    cell is missing must not depend on its value. Error bars take the fitted parameters as known,
+    and are too narrow if the model is large for its table: choose `n_components` by
+    cross-validating `score`. Variances are divided by n, and not n - 1.
+
+    References
+    ----------
+    - M. E. Tipping and C. M. Bishop (1999). Probabilistic principal component analysis. Journal of
+      the Royal Statistical Society B 61(3).
+
     Examples
     --------
     >>> X = np.outer(np.arange(10), [3, 4])

@@ -57,6 +57,26 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
     loo_log_density_ : ndarray of shape (rows,)
         Each training row's log-density, given the other rows.
 
+    See Also
+    --------
+    BNNRegressor : Allows curves and interactions.
+    compare : Sets the two against each other.
+
+    Notes
+    -----
+    The prior is on standardised data, with p inputs, K outputs and a share r of noise. The noise
+    covariance S is inverse Wishart(K + 1, 8 r I), the intercepts are N(0, S / r), and each input's
+    coefficients are N(0, S / alpha) with alpha = p r / (1 - r). The root of r is uniform on 117
+    points from r = 1e-10 to 1. Each point is conjugate, so every result is an exact sum.
+
+    Outputs share r, so with few rows, fit one that is far more precise than the others by itself.
+    `y` may have no gaps. Leave-one-out keeps the standardisation of the whole table, and leaves out
+    all of a row's weight.
+
+    References
+    ----------
+    - C. M. Bishop (2006). Pattern Recognition and Machine Learning, chapter 3. Springer.
+
     Examples
     --------
     >>> X = np.linspace(0, 1, 20)[:, None]

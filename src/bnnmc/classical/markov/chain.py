@@ -47,6 +47,21 @@ class MarkovChain(PrintsAsTable, Saveable):
     labels : iterable, optional
         The states' names. By default a frame's columns, or else 0, 1, 2, ...
 
+    Notes
+    -----
+    Stationary distributions and passages use state reduction, which never subtracts. They stay
+    accurate when parts of a chain are linked by probabilities as small as 1e-30. The matrix is
+    dense and the cost is cubic, which suits a few thousand states.
+
+    Whether a state is missing from a sequence must not depend on the state. Text that looks like a
+    gap, such as "nan", is a state, and unevenly spaced dates are consecutive steps; both get a
+    warning.
+
+    References
+    ----------
+    - W. K. Grassmann, M. I. Taksar and D. P. Heyman (1985). Regenerative analysis and steady state
+      distributions for Markov chains. Operations Research 33(5).
+
     Examples
     --------
     >>> chain = bnnmc.MarkovChain([[0.9, 0.1], [0.4, 0.6]], ["dry", "wet"])

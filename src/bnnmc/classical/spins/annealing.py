@@ -52,6 +52,11 @@ class AnnealingResult(PrintsAsTable):
     trace : ndarray of shape (restarts, steps)
         The energy after each step.
 
+    See Also
+    --------
+    anneal : Makes it.
+    plot.annealing : Draws it.
+
     Examples
     --------
     >>> bnnmc.anneal(bnnmc.SpinSystem([[0, 1], [1, 0]]), n_steps=50).trace.shape
@@ -131,6 +136,20 @@ def anneal(
     Returns
     -------
     AnnealingResult
+
+    See Also
+    --------
+    plot.annealing : Draws the restarts' energies.
+
+    Notes
+    -----
+    If the restarts disagree, raise `n_steps`. Your own functions must be safe to call from several
+    threads at once, and gain from them only if they release the GIL.
+
+    References
+    ----------
+    - S. Kirkpatrick, C. D. Gelatt and M. P. Vecchi (1983). Optimization by simulated annealing.
+      Science 220.
 
     Examples
     --------

@@ -37,6 +37,27 @@ class SpinSystem(Saveable):
     fields : float or array-like of shape (spins,), optional
         h, for all spins or for each. By default 0.
 
+    See Also
+    --------
+    anneal : Finds a state of low energy.
+    BoltzmannMachine : Learns the couplings from data.
+
+    Notes
+    -----
+    Enumeration takes up to 25 spins. An estimate from under 20 effective runs is not `reliable`,
+    and warns. A narrow, deep well that no run finds is missed without a warning, so compare two
+    values of `n_steps` when it matters.
+
+    Successive samples are correlated, strongly so when cold. A Metropolis sweep skips each spin
+    with probability 1/16, since spins that cost nothing to flip would otherwise make the chain
+    cycle.
+
+    References
+    ----------
+    - N. Metropolis et al. (1953). Equation of state calculations by fast computing machines.
+      Journal of Chemical Physics 21.
+    - R. M. Neal (2001). Annealed importance sampling. Statistics and Computing 11.
+
     Examples
     --------
     >>> bnnmc.SpinSystem([[0, 1], [1, 0]], fields=0.5)

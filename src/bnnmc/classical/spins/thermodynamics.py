@@ -115,6 +115,10 @@ class BoltzmannDistribution(PrintsAsTable):
     log_partition, mean_energy, free_energy, entropy : float
         Entropy is in nats.
 
+    See Also
+    --------
+    SpinSystem : States that are too many to list.
+
     Examples
     --------
     >>> bnnmc.BoltzmannDistribution([0, np.log(3)]).probabilities

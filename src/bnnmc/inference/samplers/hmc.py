@@ -42,6 +42,18 @@ class HMC(Sampler):
     target_accept : float
         The share of trajectories that tuning aims to accept.
 
+    See Also
+    --------
+    Metropolis : The paper's sampler.
+
+    References
+    ----------
+    - R. M. Neal (1996). Bayesian Learning for Neural Networks. Springer.
+    - R. M. Neal (2020). Non-reversibly updating a uniform [0,1] value for Metropolis accept/reject
+      decisions. arXiv:2001.11950.
+    - B. Leimkuhler, C. Matthews and J. Weare (2018). Ensemble preconditioning for Markov chain
+      Monte Carlo simulation. Statistics and Computing 28(2).
+
     Examples
     --------
     >>> model = bnnmc.BNNRegressor(sampler=bnnmc.HMC(target_accept=0.9))

@@ -43,6 +43,23 @@ class Metropolis(Sampler):
     keep_rejected : bool
         Keep each draw's last proposal too, for `predictive(X, rejected=True)`.
 
+    See Also
+    --------
+    HMC : The default sampler.
+
+    Notes
+    -----
+    The paper's own sampler is `Metropolis("least_squares", step=0.01, adapt=False, n_steps=1)`.
+
+    References
+    ----------
+    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+      University.
+    - N. Metropolis et al. (1953). Equation of state calculations by fast computing machines.
+      Journal of Chemical Physics 21.
+    - W. K. Hastings (1970). Monte Carlo sampling methods using Markov chains and their
+      applications. Biometrika 57(1).
+
     Examples
     --------
     >>> model = bnnmc.BNNRegressor(hidden=2, sampler=bnnmc.Metropolis("sampled", proposal="joint"))

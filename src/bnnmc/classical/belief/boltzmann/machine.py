@@ -56,6 +56,24 @@ class BoltzmannMachine(DensityModel):
     levels_ : ndarray of shape (2,)
         The values of off and on in X.
 
+    See Also
+    --------
+    RBM : Suits many hundreds of units.
+
+    Notes
+    -----
+    Answers are exact while at most 20 units are unclamped. Beyond that they come from annealed
+    chains, which can misjudge the shares of deep wells.
+
+    Learning uses persistent Gibbs chains and centred units. The free chains also jump by the
+    difference of two patterns, so that they cross between wells. A sweep costs the square of the
+    number of units.
+
+    References
+    ----------
+    - D. H. Ackley, G. E. Hinton and T. J. Sejnowski (1985). A learning algorithm for Boltzmann
+      machines. Cognitive Science 9.
+
     Examples
     --------
     >>> machine = bnnmc.BoltzmannMachine(0, n_iter=50).fit([[0, 0], [1, 1]])
