@@ -8,7 +8,7 @@ SOURCES := meson.build meson.options pyproject.toml $(shell find src examples/da
 # The arguments of pytest, as in: make test-lowest TESTS="tests/cli -k fit"
 TESTS ?= -n auto --dist worksteal
 
-.PHONY: demo test lint bench performance accuracy sanitize check-install clean
+.PHONY: demo test lint docs bench performance accuracy sanitize check-install clean
 .PHONY: test-lowest test-newest test-arm test-windows
 
 demo: .venv/installed .venv/extra-plot
@@ -24,6 +24,13 @@ lint: .venv/installed .venv/extra-lint .venv/extra-test
 	mypy
 	cython-lint src/bnnmc/_core
 	PYTHONPATH=src lint-imports
+
+# From nothing, since Sphinx would not repeat a warning, nor run an example whose script is unchanged.
+GENERATED := build/docs docs/gallery docs/tutorial docs/reference/generated
+docs: .venv/installed .venv/extra-docs
+	rm -rf $(GENERATED)
+	sphinx-build --fail-on-warning --quiet docs build/docs
+	@echo Open build/docs/index.html
 
 bench: .venv/installed .venv/extra-test .venv/extra-peers
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE pytest -o addopts= benchmarks --benchmark-columns=min
@@ -67,7 +74,7 @@ test-arm test-windows: test-%: .venv/uv
 	python tests/packaging/cross/emulate.py $* $(TESTS)
 
 clean:
-	rm -rf .venv build dist output
+	rm -rf .venv build dist output $(GENERATED)
 
 .venv/tools:
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,6 @@
 """How often `bnnmc.sample` is right, and how often it says that it has converged.
 
-`python -m benchmarks.own_density [SEEDS [NAME ...]]` prints the table of docs/reference.md.
+`python -m benchmarks.own_density [SEEDS [NAME ...]]` prints a row for each density.
 It needs a C compiler.
 """
 

@@ -124,9 +124,6 @@ def spoiled(rng: np.random.Generator) -> Iterator[tuple[str, Case]]:
     X, f, z = _parts(rng)
     yield "shuffled labels", Case(X, rng.permutation(_labels(expit(2 * f), rng)))
     X, f, z = _parts(rng)
-    weights = {"sample_weight": np.full(N_ROWS, 100)}
-    yield "weights of 100", Case(X, _labels(expit(f), rng), {"hidden": 12}, weights)
-    X, f, z = _parts(rng)
     subjects = np.arange(N_ROWS) // 10
     y = f + rng.normal(size=N_ROWS)[subjects] + 0.1 * z
     X["idle"] = rng.normal(size=N_ROWS)[subjects]

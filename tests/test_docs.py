@@ -1,6 +1,6 @@
-"""The manual's samples and the short examples run as written, and its links lead somewhere.
+"""The manual's samples and the demo run as written, and its links lead somewhere.
 
-A fragment that cannot run by itself is fenced as `py` rather than `python`.
+`make docs` runs the gallery, and checks the references that only the site has.
 """
 
 import re
@@ -8,22 +8,22 @@ import runpy
 import shlex
 import shutil
 import textwrap
+import tomllib
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
 
+import bnnmc
 from bnnmc.cli.arguments import build_parser
 from bnnmc.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = re.compile(r"^( *)```python\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
-README, CHANGES = ROOT / "README.md", ROOT / "CHANGELOG.md"
-TEXTS = {
-    page: page.read_text(encoding="utf-8") for page in [README, CHANGES, *ROOT.glob("docs/*.md")]
-}
+README = ROOT / "README.md"
+WRITTEN = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("docs/*/*.md")]
+TEXTS = {page: page.read_text(encoding="utf-8") for page in WRITTEN}
 PAGES = sorted(page for page, text in TEXTS.items() if "```python" in text)
-EXAMPLES = sorted(ROOT.glob("examples/*.py"))  # not the paper's experiments, which take minutes
 
 pytestmark = pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
 
@@ -48,11 +48,10 @@ def test_the_samples_of_a_page_run_in_order(page):
         exec(compile(padding + textwrap.dedent(sample[2]), page, "exec"), namespace)
 
 
-@pytest.mark.parametrize("script", EXAMPLES, ids=lambda path: path.name)
-def test_an_example_prints_or_saves_something(script, capsys, monkeypatch, tmp_path):
-    monkeypatch.setattr("sys.argv", [str(script)])
-    runpy.run_path(str(script), run_name="__main__")
-    assert capsys.readouterr().out or any(tmp_path.glob("*.png"))
+def test_the_demo_beats_guessing_and_saves_its_picture(tmp_path):
+    demo = runpy.run_path(str(ROOT / "examples/demo.py"))
+    assert demo["rmse"] < demo["y_new"].std() / 2
+    assert (tmp_path / "output/demo.png").is_file()
 
 
 def commands(page):
@@ -99,5 +98,21 @@ def test_every_link_leads_somewhere():
     assert not broken
 
 
-def test_the_readme_lists_every_page():
-    assert set(TEXTS) - {target for target, _ in links(README)} == {README}
+def test_the_readme_lists_every_page_that_is_more_than_a_part_of_the_site():
+    own = {page for page, text in TEXTS.items() if not re.search("{toctree}|{include}", text)}
+    assert own - {target for target, _ in links(README)} == {README}
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"^   (\w[\w.]*)$", (ROOT / "docs/reference/api.rst").read_text(), re.M)
+    modules = {"plot": bnnmc.plot, "scorers": bnnmc.scorers}
+    public = [name for name in bnnmc.__all__ if name not in modules]
+    public += [f"{prefix}.{name}" for prefix, each in modules.items() for name in each.__all__]
+    assert sorted(listed) == sorted(public)
+
+
+def test_every_file_names_the_same_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert bnnmc.__version__ == version
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {version}" in TEXTS[ROOT / "CHANGELOG.md"]

@@ -22,7 +22,7 @@ def exported(model, level=0.9):
 
 
 def as_input(column, is_text):
-    """As docs/hand-over.md tells a user to."""
+    """As docs/how-to/deploy.md tells a user to."""
     if is_text:
         return np.array(["" if pd.isna(value) else str(value) for value in column], object)
     if column.dtype.kind == "M":

@@ -1,4 +1,4 @@
-"""docs/model-file.md names all that a network's file stores."""
+"""docs/reference/model-file.md names all that a network's file stores."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import pytest
 from bnnmc.estimators.slim import SlimFit
 from tests.storage.version1 import NETWORKS
 
-PAGE = Path(__file__).parents[2] / "docs" / "model-file.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "model-file.md"
 
 
 def keys(value):

@@ -239,7 +239,7 @@ class JeffreysPrior(Prior):
     Parameters
     ----------
     cutoff, maximum : float
-        A weight has density proportional to |w| / (w^2 + cutoff^2), up to |w| = maximum.
+        A weight has density proportional to `|w| / (w^2 + cutoff^2)`, up to `|w| = maximum`.
     noise_cutoff, noise_maximum : float
         The same for a noise variance.
     infer_cutoffs : bool

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from bnnmc.data.settings import check_count, check_fraction
 from bnnmc.decisions.names import position
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import label_axes, literal
+from bnnmc.plot._labels import label_axes, literal, room
 from bnnmc.plot._style import DATA, MODEL, dots, legend_on_top, name_ticks, percent
 from bnnmc.results.predictive import Predictive
 
@@ -59,7 +59,8 @@ def predictive(
     ranks = np.linspace(0, n_rows - 1, min(n_rows, check_count("most", most))).round().astype(int)
     rows, x = np.argsort(median, kind="stable")[ranks], np.arange(len(ranks), dtype=float)
     observed = None if y is None else result._table(y)[rows, k]
-    ax, width = axes_or_new(ax), float(np.clip(250 / len(rows), 1, 6))
+    ax = axes_or_new(ax)
+    width = float(np.clip(4 * room(ax, "x") / len(rows), 1, 6))
     bars = ax.vlines(x, lower[rows], upper[rows], color=MODEL, alpha=0.35, linewidth=width)
     marks = [bars, *ax.plot(x, median[rows], "_", color=MODEL, markersize=width + 2)]
     labels = [f"{percent(level)} interval", "median"]

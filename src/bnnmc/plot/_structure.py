@@ -89,12 +89,11 @@ def forecast(
             places(column, own[:, process.column]),
         )
         if len(seen):
-            dots(
-                ax,
-                places(column, seen.X[:, process.column]),
-                seen.y[:, k],
-                color=color if by else DATA,
-            )
+            seen = seen.take(np.argsort(seen.X[:, process.column]))
+            times, tint = seen.X[:, process.column], color if by else DATA
+            dots(ax, places(column, times), seen.y[:, k], color=tint)
+            if np.diff(times).all():  # one value at a time is a path
+                ax.plot(places(column, times), seen.y[:, k], ":", color=tint, linewidth=0.8)
         marks += ax.plot(x, median, color=color)
         band(ax, x, np.array(ends), 0.25, "", color)
         words = (

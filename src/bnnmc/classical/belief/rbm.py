@@ -66,7 +66,7 @@ class RBM(BeliefModel, DensityModel):
     log_precision_ : ndarray of shape (columns,), or None
         For Gaussian units, the log of p in a further term sum(p v²) / 2.
     center_, scale_ : ndarray of shape (columns,)
-        v is (x - center_) / scale_.
+        v is `(x - center_) / scale_`.
 
     See Also
     --------
