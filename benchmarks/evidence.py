@@ -41,14 +41,6 @@ def two_units(n_rows: int = 100) -> tuple[np.ndarray, np.ndarray]:
     return X, hidden @ [1.0, -0.8] + 0.1 * rng.normal(size=n_rows)
 
 
-def mean_over_prior(model: Model, n_draws: int) -> bnnmc.LogNormalizer:
-    """The evidence, in standardised units, by plain Monte Carlo over all but the output weights."""
-    model, rng = model.with_output_weights("integrated"), np.random.default_rng(0)
-    target = model.target()
-    logs = [target.evaluate(model.draw_prior(rng, 1000))[1] for _ in range(n_draws // 1000)]
-    return estimate_log_normalizer(np.nan_to_num(np.concatenate(logs), nan=-np.inf, neginf=-np.inf))
-
-
 def report(label: str, found: list[bnnmc.Evidence]) -> None:
     values = np.array([one.log_evidence for one in found])
     stated = np.sqrt(np.mean([one.stderr**2 for one in found]))

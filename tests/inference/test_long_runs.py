@@ -4,11 +4,19 @@ import numpy as np
 import pytest
 
 import bnnmc
-from benchmarks.evidence import mean_over_prior
 from bnnmc.inference.smc import long_runs
 from bnnmc.inference.smc.long_runs import N_RUNS, LongRuns
+from bnnmc.inference.smc.tempering import estimate_log_normalizer
 from bnnmc.selection.arguments import model_of
 from tests.selection.small_models import X, Y, regressor
+
+
+def mean_over_prior(model, n_draws):
+    """The evidence, in standardised units, by plain Monte Carlo over all but the output weights."""
+    model, rng = model.with_output_weights("integrated"), np.random.default_rng(0)
+    target = model.target()
+    logs = [target.evaluate(model.draw_prior(rng, 1000))[1] for _ in range(n_draws // 1000)]
+    return estimate_log_normalizer(np.nan_to_num(np.concatenate(logs), nan=-np.inf, neginf=-np.inf))
 
 
 def runs_of(rises):

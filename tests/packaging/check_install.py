@@ -26,7 +26,7 @@ def run(*command: str | Path, folder: Path) -> None:
 def build(folder: Path) -> tuple[Path, Path]:
     """The sdist, and the wheel made from it, under the manylinux tag that auditwheel grants."""
     run(sys.executable, "-m", "build", "--outdir", "dist", CHECKOUT, folder=folder)
-    [sdist], [wheel] = folder.glob("dist/*.tar.gz"), folder.glob("dist/*-cp311-abi3-*.whl")
+    [sdist], [wheel] = folder.glob("dist/*.tar.gz"), folder.glob("dist/*-abi3-*.whl")
     run(sys.executable, "-m", "auditwheel", "repair", "-w", "wheelhouse", wheel, folder=folder)
     [repaired] = folder.glob("wheelhouse/*manylinux*.whl")
     run(sys.executable, "-m", "abi3audit", "--strict", repaired, folder=folder)

@@ -5,10 +5,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 from bnnmc._core.base.buffers import StopFlag
 
@@ -26,6 +28,12 @@ def thread_count(n_jobs: int | None) -> int:
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
     return int(n_jobs) if n_jobs > 0 else max(1, cpu_count() + 1 + int(n_jobs))
+
+
+@cache
+def thread_pools() -> ThreadpoolController:
+    """Those of BLAS and OpenMP. Finding them takes longer than a small table's fits."""
+    return ThreadpoolController()
 
 
 def map_threads(

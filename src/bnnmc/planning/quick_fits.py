@@ -2,14 +2,13 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy import special
-from threadpoolctl import ThreadpoolController
 
 from bnnmc.data.checks import Floats
 from bnnmc.data.encoding.lookups import Indices
+from bnnmc.inference.threads import thread_pools
 
 MOST_UNITS, ROWS_A_UNIT = 100, 10
 NEWTON_STEPS = 6
@@ -22,13 +21,7 @@ MOST_INPUTS, RIDGES = 300, 10.0 ** np.arange(-4, 5)
 
 def one_thread() -> AbstractContextManager[object]:
     """So that n_jobs=1 is one core, and no sum depends on the number of BLAS threads."""
-    return _thread_pools().limit(limits=1)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Finding them takes longer than a small table's fits."""
-    return ThreadpoolController()
+    return thread_pools().limit(limits=1)
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
 from bnnmc._core.base.random import RandomStream
 from bnnmc.classical.base import Transformer
@@ -25,7 +23,7 @@ from bnnmc.data.settings import (
     check_positive,
     seed_sequence,
 )
-from bnnmc.inference.threads import thread_count
+from bnnmc.inference.threads import thread_count, thread_pools
 
 LEAST_EPOCHS, LEAST_UPDATES = 10, 2000  # on a small table, ten epochs are too few updates
 HIGHEST_RATE = 0.1  # Adam moves a weight by about the rate, however small its gradient
@@ -117,7 +115,7 @@ class BeliefModel(Transformer):
         """Limit BLAS to `n_jobs` threads. None keeps any limit from joblib or the environment."""
         if self.n_jobs is None:
             return nullcontext()
-        return _thread_pools().limit(limits=thread_count(self.n_jobs), user_api="blas")
+        return thread_pools().limit(limits=thread_count(self.n_jobs), user_api="blas")
 
     def _by_blocks(self, function: Callable[[Any], Any], table: Any) -> Any:
         """Apply `function` to blocks of rows, and concatenate the results."""
@@ -138,8 +136,3 @@ class BeliefModel(Transformer):
             raise ValueError("the shapes of its parameters disagree")
         if not all(np.isfinite(values).all() for values in arrays) or (self.scale_ <= 0).any():
             raise ValueError("its parameters hold impossible values")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
