@@ -58,4 +58,4 @@ plt.show()
 
 # %%
 # One year proves little. :func:`bnnmc.verdict` tests a forecast from several origins, and the
-# :ref:`measurements <forecasts>` cover twelve other series.
+# :doc:`measurements </accuracy>` cover twelve other series.
