@@ -47,3 +47,28 @@ def test_annealing_has_a_line_for_each_restart(ax):
 def test_a_model_in_place_of_a_result_is_refused(draw, regressor):
     with pytest.raises(TypeError, match=r"must come from .* not be a BNNRegressor"):
         draw(regressor)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda model, X, y, ax: model.predictive(X).logpdf(y),
+        lambda model, X, y, ax: model.predictive(X).cdf(y),
+        lambda model, X, y, ax: plot.predictive(model.predictive(X), y, ax=ax),
+        lambda model, X, y, ax: plot.residuals(model, X, y, ax=ax),
+    ],
+    ids=["logpdf", "cdf", "predictive", "residuals"],
+)
+def test_observations_in_another_order_are_refused(use, regressor, X, Y, ax):
+    with pytest.raises(ValueError, match="in that order"):
+        use(regressor, X, Y.iloc[:, ::-1], ax)
+    with pytest.raises(ValueError, match="index of X in another order"):
+        use(regressor, X, Y[::-1], ax)
+
+
+def test_several_propagations_share_a_legend_of_plain_text(regressor, ax):
+    made = bnnmc.propagate(regressor, {"idle": 0}, n_points=16)
+    for label in "_a", "$5_ and #$":
+        plot.propagation(made, label=label, ax=ax)
+    ax.figure.draw_without_rendering()
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_a", r"\$5_ and #\$"]

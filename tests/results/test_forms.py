@@ -49,7 +49,21 @@ def test_no_exported_result_is_left_with_a_default_form():
     assert not any(hasattr(each, "summary") for each in plain)
 
 
-def test_a_long_result_is_cut_short_and_says_so(model):
+def test_a_long_grid_is_thinned_and_keeps_its_ends_and_outputs(model):
     effect = bnnmc.effect(model, "x", grid=50)
-    np.testing.assert_allclose(effect.summary().to_frame(), effect.to_frame()[:60])
-    assert str(effect).endswith("... and 40 more")
+    shown, whole = effect.summary().to_frame().to_numpy(), effect.to_frame().to_numpy()
+    np.testing.assert_array_equal(shown[[0, 1, -2, -1]], whole[[0, 1, -2, -1]])
+    assert "50 of 100 rows" in str(effect)
+
+
+@pytest.mark.parametrize("center", [0.1, 1500, -12_345_678])
+def test_a_narrow_interval_keeps_its_digits(center):
+    y = center + 1e-3 * Y["z"]
+    found = bnnmc.BayesianLinearRegression().fit(X[["x"]], y).predictive(X[["x"]][:1])
+    lower, upper = map(float, str(found).split()[-2:])
+    np.testing.assert_allclose(upper - lower, np.ptp(found.interval(0.9)), rtol=0.1)
+
+
+def test_rows_are_named_by_their_index(model):
+    days = pd.MultiIndex.from_product([["a"], pd.date_range("2020-01-01", periods=30)])
+    assert "a, 2020-01-02, z " in str(model.predictive(X.set_axis(days)))

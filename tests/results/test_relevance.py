@@ -44,7 +44,16 @@ def test_a_rare_flag_counts_as_it_does_over_all_rows():
     np.testing.assert_allclose(model.relevance_, expected, rtol=0.2)
 
 
-def test_the_draws_of_a_slope_are_its_posterior_and_those_of_an_idle_input_straddle_zero(tmp_path):
+@given(seed=SEEDS)
+def test_the_draws_of_a_line_are_its_slopes(seed):
+    rng = np.random.default_rng(seed)
+    slopes, moves = rng.normal(-1, 1, 30), rng.normal(size=(2, 40))
+    found = relevance._sizes(np.multiply.outer(slopes, moves), np.full((30, 40), 1 / 40))
+    unit = np.sign(slopes.mean()) * np.sqrt(np.mean(moves**2) / 2)
+    np.testing.assert_allclose(found, unit * np.append(slopes.mean(), slopes), atol=1e-12)
+
+
+def test_a_slope_is_established_and_an_idle_input_is_not(tmp_path):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 2))
     y = X[:, 0] + rng.normal(size=100)
@@ -54,8 +63,8 @@ def test_the_draws_of_a_slope_are_its_posterior_and_those_of_an_idle_input_strad
     exact = np.array([line.coef_[0], np.sqrt(line.coef_cov_[0, 0])]) * X[:, 0].std() / y.std()
     slope, idle = model.relevance_draws_.T
     np.testing.assert_allclose([slope.mean(), model.relevance_[0]], exact[0], rtol=0.15)
-    assert 0.7 < slope.std() / exact[1] < 1.6
-    assert np.quantile(idle, 0.05) < 0 < np.quantile(idle, 0.95) < slope.min()
+    assert 1 < slope.std() / exact[1] < 3  # a network is also unsure of the shape
+    assert np.quantile(idle, 0.05) < 0 < np.quantile(idle, 0.95) < np.quantile(slope, 0.05)
     model.save(tmp_path / "slim.bnn", slim=True)
     kept = bnnmc.load(tmp_path / "slim.bnn").relevance_draws_
     np.testing.assert_array_equal(kept, model.relevance_draws_)
@@ -68,3 +77,12 @@ def test_draws_that_agree_still_have_the_error_of_the_pairs():
     repeated = [relevance._sizes(own[None], weights[:1])[0] for own in changes]
     draws = relevance._sizes(np.repeat(changes[:1], 200, axis=0), weights)[1:]
     np.testing.assert_allclose(draws.std(), np.std(repeated), rtol=0.3)
+
+
+def test_an_effect_that_is_only_the_noise_of_many_levels_is_not_established():
+    # The posterior of 25 idle levels under a flat prior: their chance means, with as much error.
+    rng, weights = np.random.default_rng(0), np.full((64, 500), 1 / 500)
+    for _ in range(20):
+        levels = rng.normal(size=25) + rng.normal(size=(64, 25))
+        draws = relevance._sizes(np.tile(levels, 20)[:, None], weights)[1:]
+        assert np.quantile(draws, 0.05) < 0.2 * np.quantile(draws, 0.95)

@@ -82,11 +82,12 @@ class FittedNetwork(Saveable, BaseEstimator):
 
     @property
     def relevance_draws_(self) -> Floats:
-        """(draw, input): the size of each of those effects in up to 64 draws.
+        """(draw, input): the uncertainty of `relevance_`, from up to 64 draws.
 
-        It is measured along the mean effect, so it straddles 0 for an input that may do nothing.
-        Its spread includes the error of the 512 pairs of rows from which both are estimated. A
-        slim file from bnnmc 0.1.0 has no draws.
+        Each is that size, plus or minus the draw's distance from the mean effect. So they straddle
+        0 for an input that may do nothing, unless `monotone` rules that out, and are on the wide
+        side for a curve or a category. They include the error of the 512 pairs of rows from which
+        both are estimated. A slim file from bnnmc 0.1.0 has none.
         """
         return self._fitted.relevance.draws
 

@@ -251,6 +251,7 @@ def _gather(
         check_regressor(model, instead="calibration")
         rows = scored_targets(model, y, fields)
         predictive = model.predictive(X, **of_kind(rows.fields, Kind.ERROR))
+        predictive._check_labels(y)
         table = predictive._table(check_targets(rows.y, predictive._n_rows, allow_nan=True))
         k, label = choose_output(estimator_of(model), output, table.shape[1], y)
         measured = measure(predictive, rows.observed)

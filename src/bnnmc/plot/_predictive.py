@@ -11,6 +11,7 @@ from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import label_axes, literal, room
 from bnnmc.plot._style import DATA, MODEL, dots, legend_on_top, name_ticks, percent
 from bnnmc.results.predictive import Predictive
+from bnnmc.results.tables import row_name
 
 MOST_NAMED = 20
 
@@ -68,7 +69,7 @@ def predictive(
         dots(ax, x, observed, color=DATA)
         marks, labels = [*marks, ax.collections[-1]], [*labels, "observed"]
     if len(rows) <= MOST_NAMED:
-        name_ticks(ax, result._row_names[rows].tolist())
+        name_ticks(ax, [row_name(key) for key in result._row_names[rows]])
     else:
         ax.set_xticks([])
     shown = "rows" if len(rows) == n_rows else f"{len(rows):,} of {n_rows:,} rows"

@@ -8,9 +8,10 @@ from scipy import special
 from bnnmc.decisions.propagation import Propagation
 from bnnmc.decisions.subject import central
 from bnnmc.plot._axes import Axes, axes_or_new
-from bnnmc.plot._labels import label_axes, output_label
-from bnnmc.plot._style import LEGEND, percent
+from bnnmc.plot._labels import label_axes, literal, output_label
+from bnnmc.plot._style import LEGEND, legend, percent
 
+CURVE = "propagation"  # marks the curves of earlier calls on the same axes
 TICKS = np.array([1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999])
 SCORES = special.ndtri(TICKS[-1]) * np.linspace(-1, 1, 13)
 
@@ -53,11 +54,12 @@ def propagation(
     k, draws = result._names.output(output), result.quantile(special.ndtr(SCORES)).draws
     draws = draws.reshape(len(draws), len(SCORES), -1)[..., k]
     ends, ax = central(draws, level), axes_or_new(ax)
-    words = f"with a {percent(level)} band" if label is None else label
-    (line,) = ax.plot(draws.mean(axis=0), SCORES, label=words)
+    words = f"with a {percent(level)} band" if label is None else literal(label)
+    (line,) = ax.plot(draws.mean(axis=0), SCORES, label=words, gid=CURVE)
     ax.fill_betweenx(SCORES, *ends, color=line.get_color(), alpha=0.25, linewidth=0)
     ax.set_yticks(special.ndtri(TICKS), [percent(share) for share in TICKS])
     ax.grid(visible=True, axis="y", color="0.9")
     label_axes(ax, x=output_label(result._names, k), y="share of results below")
-    ax.legend(loc="lower right", **LEGEND)
+    curves = [each for each in ax.lines if each.get_gid() == CURVE]
+    legend(ax, curves, [str(each.get_label()) for each in curves], loc="lower right", **LEGEND)
     return ax

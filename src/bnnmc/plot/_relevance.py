@@ -16,7 +16,8 @@ def relevance(
 ) -> Axes:
     """A bar for each of the `top` inputs with the largest `relevance_`, with its interval.
 
-    An interval that reaches 0 marks an effect that the data do not establish.
+    An interval that reaches 0 marks an effect that the data do not establish. A `monotone` input's
+    never quite does.
 
     Parameters
     ----------

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnnmc.data.checks import Floats, as_numbers, count_rows
+from bnnmc.data.checks import Floats, as_numbers, check_aligned, count_rows
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import Fields, Kind, observe, of_kind, with_finite_ends
+from bnnmc.data.frames import target_names
 from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.results.bounds import Bounds, read_bounds
 from bnnmc.results.memory import check_room
-from bnnmc.results.tables import PrintsAsTable, Table, interval_table, rows_left
+from bnnmc.results.tables import PrintsAsTable, Table, interval_table, row_name, rows_left
 
 # The means, the noise, their sum and that in the user's units are held at once.
 SAMPLING_COPIES = 4
@@ -217,7 +218,7 @@ class Predictive(PrintsAsTable, ABC):
         values = as_numbers("y", y, allow_nan=True)
         shape = (self._n_rows,) if self._flat else (self._n_rows, self._n_outputs)
         if values.ndim <= len(shape) or isinstance(y, pd.DataFrame):
-            return self._shaped(self._cdf(self._table(values)))
+            return self._shaped(self._cdf(self._table(y)))
         if values.ndim > len(shape) + 1 or any(
             n not in (1, wanted) for n, wanted in zip(values.shape[1:], shape, strict=True)
         ):
@@ -378,7 +379,7 @@ class Predictive(PrintsAsTable, ABC):
         rows, outputs = self._row_names[: SHOWN_LINES // self._n_outputs or 1], self._output_names
         frame = pd.DataFrame(
             self._figures(level)[: len(rows)].reshape(-1, len(FIGURES)),
-            [f"{row}, {name}" for row in rows for name in outputs] if outputs[1:] else rows,
+            [row_name((row, name)) for row in rows for name in outputs] if outputs[1:] else rows,
             FIGURES,
         )
         title = f"Predictive distribution of {count_rows(self._n_rows)}"
@@ -407,7 +408,16 @@ class Predictive(PrintsAsTable, ABC):
     def _shaped(self, values: Floats) -> Floats:
         return values[..., 0] if self._flat else values
 
+    def _check_labels(self, y: object) -> None:
+        """Values are paired by position, which their own names must not contradict."""
+        if self._index is not None and isinstance(y, pd.Series | pd.DataFrame):
+            check_aligned(pd.DataFrame(index=self._index), y=y)
+        names, known = isinstance(y, pd.DataFrame) and target_names(y), self._names
+        if names and known and names != known and sorted(names) == sorted(known):
+            raise ValueError(f"y has the columns {names}, but the model has {known}, in that order")
+
     def _table(self, y: ArrayLike) -> Floats:
+        self._check_labels(y)
         values = as_numbers("y", y, allow_nan=True)
         shape = (self._n_rows, self._n_outputs)
         if values.ndim == 0:

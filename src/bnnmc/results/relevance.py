@@ -64,17 +64,18 @@ def input_relevance(posterior: Ensemble) -> Relevance:
 
 
 def _sizes(changes: Floats, weights: Floats) -> Floats:
-    """The size of the mean of (draw, output, pair) changes, then each draw's along that mean.
+    """The size of the mean of (draw, output, pair) changes, then a value of it for each draw.
 
     A draw's own size would count its noise, and so stay above 0 for an input that does nothing.
-    The projection is centred on the mean's size, and for a line it is the slope's posterior.
+    Instead the mean's size is moved by the draw's distance from the mean, which bounds their
+    difference in size. For a line, that gives the slope's posterior.
     """
     mean = changes.mean(axis=0)
-    squares = np.mean(mean**2, axis=0)
-    products = np.einsum("dkp,kp,dp->d", changes, mean, weights) / len(mean)
-    norms = np.sqrt(2 * weights @ squares)
-    along = np.divide(products, norms, out=np.zeros_like(norms), where=norms > 0)
-    return np.append(np.sqrt(squares.mean() / 2), along)
+    squares, errors = np.mean(mean**2, axis=0), changes - mean
+    sides = np.sign(np.einsum("dkp,kp,dp->d", errors, mean, weights))
+    distances = np.sqrt(np.einsum("dkp,dkp,dp->d", errors, errors, weights) / len(mean))
+    draws = np.sqrt(weights @ squares) + sides * distances
+    return np.append(np.sqrt(squares.mean()), draws) / np.sqrt(2)
 
 
 def _moves(inputs: Floats, pairs: NDArray[np.intp]) -> Floats:

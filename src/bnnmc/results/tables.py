@@ -1,12 +1,15 @@
 """Summary tables: aligned text in a terminal, HTML in a notebook, numbers by `to_frame`."""
 
+import math
 from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from pandas import DataFrame, Index
 
-MOST_ROWS = 60  # of a table that may be long. An effect's default grid fits
+MOST_ROWS = 60  # of a table that may be long
 
 
 class Number(NamedTuple):
@@ -105,14 +108,14 @@ class PrintsAsTable:
 def interval_table(
     title: str, frame: DataFrame, level: float, *notes: str, most_rows: int | None = None
 ) -> Table:
-    """A result's `to_frame(level)`, with the levels of its index joined into the rows' names."""
-    shown = frame.iloc[:most_rows]
-    keys = shown.index.to_frame().astype(object).itertuples(index=False)
-    names = [", ".join(map(_name, key)) for key in keys]
-    rows = [[name, *row] for name, row in zip(names, shown.to_numpy().tolist(), strict=True)]
+    """A result's `to_frame(level)`. A grid with more than `most_rows` is thinned evenly."""
+    shown = frame if most_rows is None else frame[_coarser(frame.index, most_rows)]
+    lines = zip(shown.index, shown.to_numpy().tolist(), shown.upper - shown.lower, strict=True)
+    rows = [[row_name(key), *(_resolved(x, width) for x in row)] for key, row, width in lines]
+    if len(shown) < len(frame):
+        notes = f"These are {len(shown)} of {len(frame):,} rows: to_frame() has them all.", *notes
     corner = ", ".join(str(name) for name in frame.index.names if name is not None)
-    title = f"{title}, with {100 * level:g}% intervals"
-    return Table.of(title, [corner, *frame], rows, [*rows_left(len(frame) - len(rows)), *notes])
+    return Table.of(f"{title}, with {100 * level:g}% intervals", [corner, *frame], rows, notes)
 
 
 def rows_left(count: int) -> list[str]:
@@ -120,8 +123,29 @@ def rows_left(count: int) -> list[str]:
     return [f"... and {count:,} more"] if count > 0 else []
 
 
-def _name(value: object) -> str:
-    return f"{value:.7g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+def row_name(key: object) -> str:
+    """An entry of a pandas index, with any levels joined."""
+    if isinstance(key, tuple):
+        return ", ".join(map(row_name, key))
+    return f"{key:.7g}" if isinstance(key, float) else str(key).removesuffix(" 00:00:00")
+
+
+def _coarser(grid: Index, most_rows: int) -> NDArray[np.bool_]:
+    """Halves the longest level of the index until the rows fit, and keeps each level's ends."""
+    codes = [grid.get_level_values(i).factorize()[0] for i in range(grid.nlevels)]
+    sizes = np.array([own.max() + 1 for own in codes])
+    while sizes.prod() > most_rows:
+        sizes[sizes.argmax()] = (sizes.max() + 1) // 2
+    each = zip(codes, sizes, strict=True)
+    return np.all([np.isin(own, np.linspace(0, own.max(), n).round()) for own, n in each], axis=0)
+
+
+def _resolved(value: float, width: float) -> float | Number:
+    """With more than the usual digits, if those would hide an interval of this width."""
+    if not 0 < 100 * width < abs(value) < math.inf:
+        return value
+    digits = math.ceil(math.log10(abs(value) / width)) + 2
+    return Number(value, f"{{:.{min(digits, 15)}g}}")
 
 
 def _words(cell: object) -> str:
