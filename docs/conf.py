@@ -55,6 +55,7 @@ sphinx_gallery_conf = {
     "download_all_examples": False,
     "write_computation_times": False,
     "show_signature": False,
+    "ignore_repr_types": "BNNRegressor",
 }
 
 html_theme = "pydata_sphinx_theme"
@@ -62,7 +63,12 @@ html_title = f"bnnmc {release}"
 html_static_path, html_css_files = ["_static"], ["site.css"]
 html_show_sourcelink = False
 html_sidebars = {page: [] for page in ("index", "install", "tutorial/*")}
-html_theme_options = {"header_links_before_dropdown": 7, "footer_end": []}
+html_theme_options = {
+    "header_links_before_dropdown": 7,
+    "footer_end": [],
+    # Pages with long lines of code need the room.
+    "secondary_sidebar_items": {"**": ["page-toc"], "gallery/*": [], "how-to/*": []},
+}
 copybutton_exclude = ".linenos, .gp, .go"
 
 
@@ -73,5 +79,11 @@ def is_foreign(app, what, name, member, skip, options):
     return skip or not is_ours or name == "of"  # users get tables, and do not make them
 
 
+def without_private_constructor(app, what, name, member, options, signature, returned):
+    """Users are given results, and do not make them."""
+    return ("", None) if what == "class" and "Parameters\n" not in member.__doc__ else None
+
+
 def setup(app):
+    app.connect("autodoc-process-signature", without_private_constructor)
     app.connect("autodoc-skip-member", is_foreign)

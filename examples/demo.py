@@ -8,7 +8,8 @@ from sklearn.model_selection import train_test_split
 import bnnmc
 
 birds = bnnmc.load_dataset("penguins-raw").drop(columns=["Individual ID", "Comments"])
-X, X_new, y, y_new = train_test_split(birds, birds.pop("Body Mass (g)"), random_state=0)
+grams = birds.pop("Body Mass (g)")
+X, X_new, y, y_new = train_test_split(birds, grams, random_state=0)
 model = bnnmc.BNNRegressor(random_state=0).fit(X, y)
 print(bnnmc.verdict(model, X_new, y_new))
 

@@ -2,8 +2,8 @@
 Which penguins need a blood test?
 =================================
 
-Field workers in Antarctica measured 344 penguins, and took blood to learn their sex. For eleven
-birds that failed. Which of them can be called from their measurements, and which must be caught
+Field workers in Antarctica measured 344 penguins, and took blood to learn their sex. Eleven
+birds have no result. Which of them can be called from their measurements, and which must be caught
 again?
 
 The :doc:`records </datasets>` of Gorman, Williams and Fraser (2014) have gaps, text, dates and ids,

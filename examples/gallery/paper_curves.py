@@ -4,8 +4,7 @@ The paper: is one short chain enough?
 
 Goodrich's *Markov Chain Monte Carlo Bayesian Learning for Neural Networks* fits a noisy sine and a
 noisy exponential with one chain of Metropolis. Do its results repeat, and can its error bars be
-used? The figures have the paper's numbers, and the :doc:`method </paper>` lists what we had to
-choose.
+used? The figures have the paper's numbers, and :doc:`/paper` lists what we had to choose.
 """
 
 import warnings

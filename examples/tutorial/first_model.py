@@ -58,9 +58,10 @@ plt.show()
 bnnmc.verdict(model, X_new, y_new)
 
 # %%
-# Here the check pays off. The intervals hold less than they claim, since a new mix has quirks that
-# its ingredients do not show. It is better to learn that now than on the site, and we will allow a
-# margin for it.
+# Here the check pays off. The intervals miss more often than they claim, since a new mix has quirks
+# that its ingredients do not show. It is better to learn that now than on the site, and we will
+# allow a margin for it. A remark on R-hat is usual for a default run, and says how little another
+# run would change.
 #
 # See what matters
 # ----------------

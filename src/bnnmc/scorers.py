@@ -68,8 +68,8 @@ def log_likelihood(
 
     References
     ----------
-    - T. Gneiting and A. E. Raftery (2007). Strictly proper scoring rules, prediction, and
-      estimation. Journal of the American Statistical Association 102.
+    - Gneiting and Raftery (2007). Strictly proper scoring rules, prediction, and estimation.
+      Journal of the American Statistical Association 102.
 
     Examples
     --------
@@ -119,8 +119,8 @@ def neg_crps(
 
     References
     ----------
-    - T. Gneiting and A. E. Raftery (2007). Strictly proper scoring rules, prediction, and
-      estimation. Journal of the American Statistical Association 102.
+    - Gneiting and Raftery (2007). Strictly proper scoring rules, prediction, and estimation.
+      Journal of the American Statistical Association 102.
 
     Examples
     --------

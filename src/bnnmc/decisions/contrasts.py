@@ -29,7 +29,7 @@ UNMEASURED = (
 
 
 class Contrast(PrintsAsTable):
-    """What `bnnmc.contrast` returns.
+    """A treatment's effect, on average and in each row.
 
     Attributes
     ----------
@@ -175,8 +175,8 @@ def contrast(
 
     References
     ----------
-    - P. R. Hahn, J. S. Murray and C. M. Carvalho (2020). Bayesian regression tree models for causal
-      inference. Bayesian Analysis 15(3).
+    - Hahn, Murray and Carvalho (2020). Bayesian regression tree models for causal inference.
+      Bayesian Analysis 15(3).
 
     Examples
     --------

@@ -29,7 +29,7 @@ SHOWN = 12  # columns in a summary
 
 
 class Contributions(PrintsAsTable):
-    """What `bnnmc.contributions` returns. `base + mean.sum(axis=1)` is the prediction.
+    """Each column's part in each row's prediction. `base + mean.sum(axis=1)` is the prediction.
 
     Each array ends in an axis of outputs if `y` had columns, or of classes for a classifier.
 
@@ -221,8 +221,7 @@ def contributions(
 
     References
     ----------
-    - S. M. Lundberg and S.-I. Lee (2017). A unified approach to interpreting model predictions.
-      NeurIPS.
+    - Lundberg and Lee (2017). A unified approach to interpreting model predictions. NeurIPS.
 
     Examples
     --------

@@ -122,7 +122,7 @@ class Effect(PrintsAsTable):
         return pd.DataFrame(figures, rows, ["mean", "lower", "upper"])
 
     def summary(self, level: float = 0.9) -> Table:
-        """`to_frame` as text, with notes on how the inputs varied. A long grid is cut short.
+        """`to_frame` as text, with notes on how the inputs varied. A long grid is thinned.
 
         Parameters
         ----------
@@ -199,7 +199,7 @@ def effect(
 
     References
     ----------
-    - J. H. Friedman (2001). Greedy function approximation: a gradient boosting machine. Annals of
+    - Friedman (2001). Greedy function approximation: a gradient boosting machine. Annals of
       Statistics 29(5).
 
     Examples

@@ -19,7 +19,7 @@ POINTS, DRAWS, MOST_CURVES = 50, 240, 10
 
 
 class Survival(PrintsAsTable):
-    """What `bnnmc.survival` returns.
+    """Survival curves, with their credible bands.
 
     Attributes
     ----------
@@ -93,7 +93,7 @@ class Survival(PrintsAsTable):
         return pd.DataFrame(figures, rows, ["mean", "lower", "upper"])
 
     def summary(self, level: float = 0.9) -> Table:
-        """`to_frame` as text. A long one is cut short.
+        """`to_frame` as text. A long one is thinned.
 
         Parameters
         ----------

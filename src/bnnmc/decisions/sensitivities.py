@@ -258,8 +258,8 @@ def sensitivity(
 
     References
     ----------
-    - A. Saltelli et al. (2010). Variance based sensitivity analysis of model output. Computer
-      Physics Communications 181.
+    - Saltelli et al. (2010). Variance based sensitivity analysis of model output. Computer Physics
+      Communications 181.
 
     Examples
     --------

@@ -56,7 +56,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
 
     References
     ----------
-    - R. M. Neal (1996). Bayesian Learning for Neural Networks. Springer.
+    - Neal (1996). Bayesian Learning for Neural Networks. Springer.
 
     Examples
     --------

@@ -129,8 +129,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     References
     ----------
-    - R. M. Neal (1996). Bayesian Learning for Neural Networks. Springer.
-    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+    - Neal (1996). Bayesian Learning for Neural Networks. Springer.
+    - Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
       University.
 
     Examples

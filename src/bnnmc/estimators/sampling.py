@@ -97,7 +97,7 @@ def sample(
 
     References
     ----------
-    - A. Vehtari et al. (2021). Rank-normalization, folding, and localization: an improved R-hat for
+    - Vehtari et al. (2021). Rank-normalization, folding, and localization: an improved R-hat for
       assessing convergence of MCMC. Bayesian Analysis 16(2).
 
     Examples

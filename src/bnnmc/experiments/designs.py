@@ -142,8 +142,8 @@ def design(bounds: Bounds, n: int, constraints: Rules = (), random_state: Seed =
 
     References
     ----------
-    - V. R. Joseph, E. Gul and S. Ba (2020). Designing computer experiments with multiple types of
-      factors: the MaxPro approach. Journal of Quality Technology.
+    - Joseph, Gul and Ba (2020). Designing computer experiments with multiple types of factors: the
+      MaxPro approach. Journal of Quality Technology.
 
     Examples
     --------

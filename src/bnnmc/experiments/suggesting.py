@@ -119,7 +119,7 @@ def suggest(
 
     References
     ----------
-    - S. Daulton, M. Balandat and E. Bakshy (2021). Parallel Bayesian optimization of multiple noisy
+    - Daulton, Balandat and Bakshy (2021). Parallel Bayesian optimization of multiple noisy
       objectives with expected hypervolume improvement. NeurIPS.
 
     Examples

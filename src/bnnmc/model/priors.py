@@ -145,7 +145,7 @@ class HierarchicalPrior(Prior):
 
     References
     ----------
-    - R. M. Neal (1996). Bayesian Learning for Neural Networks. Springer.
+    - Neal (1996). Bayesian Learning for Neural Networks. Springer.
 
     Examples
     --------
@@ -256,9 +256,9 @@ class JeffreysPrior(Prior):
 
     References
     ----------
-    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+    - Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
       University.
-    - H. Jeffreys (1961). Theory of Probability, third edition. Oxford University Press.
+    - Jeffreys (1961). Theory of Probability, third edition. Oxford University Press.
 
     Examples
     --------

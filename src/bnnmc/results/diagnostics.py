@@ -90,11 +90,10 @@ class Diagnostics(PrintsAsTable):
     -----
     Hidden units swap places and signs, so a network's R-hat and ESS are those of its predictions,
     noise and log-likelihood. Even these can be poor while predictions are sound, since chains in
-    different modes predict almost alike. So only the following count as `problems`, and not if the
-    error is under 1% of the target's spread.
+    different modes predict almost alike. So only the following count as `problems`.
 
     - The Monte Carlo error of predictions exceeds 20% of their predictive sd, or that of the sd
-      exceeds 12.5% of it.
+      exceeds 12.5% of it. An error under 1% of the target's spread does not count.
     - A chain accepts under 5% of proposals, or its log-likelihood for each value trails the others'
       median by 0.4, or the best by 1.
     - The log-likelihood still rose by 0.04 for each value, and by twice what chance allows, over
@@ -108,7 +107,7 @@ class Diagnostics(PrintsAsTable):
 
     References
     ----------
-    - A. Vehtari et al. (2021). Rank-normalization, folding, and localization: an improved R-hat for
+    - Vehtari et al. (2021). Rank-normalization, folding, and localization: an improved R-hat for
       assessing convergence of MCMC. Bayesian Analysis 16(2).
 
     Examples

@@ -9,7 +9,7 @@ SHOWN_LEVELS = 0.5, 0.9
 
 @dataclass(frozen=True, repr=False)
 class Verdict(PrintsAsTable):
-    """What `verdict` returns.
+    """Whether a fit can be trusted, and if not, why.
 
     Attributes
     ----------

@@ -124,10 +124,10 @@ def compare(
 
     References
     ----------
-    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+    - Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
       University.
-    - A. Vehtari, A. Gelman and J. Gabry (2017). Practical Bayesian model evaluation using
-      leave-one-out cross-validation and WAIC. Statistics and Computing 27.
+    - Vehtari, Gelman and Gabry (2017). Practical Bayesian model evaluation using leave-one-out
+      cross-validation and WAIC. Statistics and Computing 27.
 
     Examples
     --------

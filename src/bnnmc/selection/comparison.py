@@ -54,7 +54,7 @@ class HeldOutScores:
 
 
 class Comparison(PrintsAsTable):
-    """What `compare` returns. Each dict maps a model's name to a value.
+    """How models rank on one table, and their average. Each dict maps a model's name to a value.
 
     Attributes
     ----------

@@ -72,7 +72,7 @@ def importance_sample(
 
     References
     ----------
-    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+    - Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
       University.
 
     Examples
@@ -126,10 +126,10 @@ def independence_chain(
 
     References
     ----------
-    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+    - Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
       University.
-    - W. K. Hastings (1970). Monte Carlo sampling methods using Markov chains and their
-      applications. Biometrika 57(1).
+    - Hastings (1970). Monte Carlo sampling methods using Markov chains and their applications.
+      Biometrika 57(1).
 
     Examples
     --------
@@ -198,7 +198,7 @@ Result = TypeVar("Result", bound=_Proposed)
 
 
 class ImportanceSample(_Proposed):
-    """What `importance_sample` returns. It predicts as the estimator would.
+    """The weighted draws of `importance_sample`. It predicts as the estimator would.
 
     Attributes
     ----------
@@ -236,7 +236,7 @@ class ImportanceSample(_Proposed):
 
 
 class IndependenceChain(_Proposed):
-    """What `independence_chain` returns. It predicts as the estimator would.
+    """The chain of `independence_chain`. It predicts as the estimator would.
 
     Attributes
     ----------

@@ -71,7 +71,7 @@ def grid_posterior(
 
     References
     ----------
-    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+    - Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
       University.
 
     Examples

@@ -36,7 +36,7 @@ OF_COUNTERPART = 'it is that of the plain counterpart, and not of the model that
 
 @dataclass(frozen=True, repr=False)
 class Evidence(PrintsAsTable):
-    """What `evidence` returns.
+    """A model's marginal likelihood, with its error.
 
     Attributes
     ----------
@@ -151,9 +151,9 @@ def evidence(
 
     References
     ----------
-    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+    - Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
       University.
-    - R. M. Neal (2001). Annealed importance sampling. Statistics and Computing 11.
+    - Neal (2001). Annealed importance sampling. Statistics and Computing 11.
 
     Examples
     --------

@@ -73,7 +73,7 @@ def backpropagation(
 
     References
     ----------
-    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+    - Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
       University.
 
     Examples

@@ -60,7 +60,7 @@ def prior_predictive(
 
 
 class PriorPredictive(Networks):
-    """What `prior_predictive` returns. Its methods take any rows.
+    """Networks drawn from the prior. Its methods take any rows.
 
     Attributes
     ----------

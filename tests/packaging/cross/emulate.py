@@ -122,7 +122,7 @@ def main() -> None:
     platform, python = PLATFORMS[args.platform], CHECKOUT / "build" / args.platform / "python"
     for program in ("micromamba", platform.compiler, platform.emulator[0]):
         if not shutil.which(program):
-            sys.exit(f"{program} is not installed: see docs/install.md")
+            sys.exit(f"{program} is not installed: see CONTRIBUTING.md")
     install_python(platform, python)
     install_bnnmc(args.platform, python)
     os.environ.update(platform.variables)

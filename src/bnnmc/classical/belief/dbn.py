@@ -80,8 +80,8 @@ class DBN(ClassifierMixin, BeliefModel):
 
     References
     ----------
-    - G. E. Hinton, S. Osindero and Y.-W. Teh (2006). A fast learning algorithm for deep belief
-      nets. Neural Computation 18.
+    - Hinton, Osindero and Teh (2006). A fast learning algorithm for deep belief nets. Neural
+      Computation 18.
 
     Examples
     --------

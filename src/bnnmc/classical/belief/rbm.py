@@ -90,10 +90,9 @@ class RBM(BeliefModel, DensityModel):
 
     References
     ----------
-    - T. Tieleman (2008). Training restricted Boltzmann machines using approximations to the
-      likelihood gradient. ICML.
-    - R. Salakhutdinov and I. Murray (2008). On the quantitative analysis of deep belief networks.
-      ICML.
+    - Tieleman (2008). Training restricted Boltzmann machines using approximations to the likelihood
+      gradient. ICML.
+    - Salakhutdinov and Murray (2008). On the quantitative analysis of deep belief networks. ICML.
 
     Examples
     --------

@@ -65,8 +65,8 @@ class GTM(LatentModel):
 
     References
     ----------
-    - C. M. Bishop, M. Svensén and C. K. I. Williams (1998). GTM: the generative topographic
-      mapping. Neural Computation 10(1).
+    - Bishop, Svensén and Williams (1998). GTM: the generative topographic mapping. Neural
+      Computation 10(1).
 
     Examples
     --------

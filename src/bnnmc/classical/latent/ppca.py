@@ -61,8 +61,8 @@ class PPCA(LatentModel):
 
     References
     ----------
-    - M. E. Tipping and C. M. Bishop (1999). Probabilistic principal component analysis. Journal of
-      the Royal Statistical Society B 61(3).
+    - Tipping and Bishop (1999). Probabilistic principal component analysis. Journal of the Royal
+      Statistical Society B 61(3).
 
     Examples
     --------

@@ -75,7 +75,7 @@ class BayesianLinearRegression(Saveable, MultiOutputMixin, RegressorMixin, BaseE
 
     References
     ----------
-    - C. M. Bishop (2006). Pattern Recognition and Machine Learning, chapter 3. Springer.
+    - Bishop (2006). Pattern Recognition and Machine Learning, chapter 3. Springer.
 
     Examples
     --------

@@ -59,8 +59,8 @@ class MarkovChain(PrintsAsTable, Saveable):
 
     References
     ----------
-    - W. K. Grassmann, M. I. Taksar and D. P. Heyman (1985). Regenerative analysis and steady state
-      distributions for Markov chains. Operations Research 33(5).
+    - Grassmann, Taksar and Heyman (1985). Regenerative analysis and steady state distributions for
+      Markov chains. Operations Research 33(5).
 
     Examples
     --------

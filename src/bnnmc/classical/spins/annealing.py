@@ -38,7 +38,7 @@ ROUNDING = 1e-14  # relative to the energy; a smaller rise is rounding error
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AnnealingResult(PrintsAsTable):
-    """What `anneal` found.
+    """The lowest state that annealing found, and its course.
 
     Attributes
     ----------
@@ -148,8 +148,7 @@ def anneal(
 
     References
     ----------
-    - S. Kirkpatrick, C. D. Gelatt and M. P. Vecchi (1983). Optimization by simulated annealing.
-      Science 220.
+    - Kirkpatrick, Gelatt and Vecchi (1983). Optimization by simulated annealing. Science 220.
 
     Examples
     --------

@@ -54,9 +54,9 @@ class SpinSystem(Saveable):
 
     References
     ----------
-    - N. Metropolis et al. (1953). Equation of state calculations by fast computing machines.
-      Journal of Chemical Physics 21.
-    - R. M. Neal (2001). Annealed importance sampling. Statistics and Computing 11.
+    - Metropolis et al. (1953). Equation of state calculations by fast computing machines. Journal
+      of Chemical Physics 21.
+    - Neal (2001). Annealed importance sampling. Statistics and Computing 11.
 
     Examples
     --------

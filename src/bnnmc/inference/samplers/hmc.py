@@ -48,11 +48,11 @@ class HMC(Sampler):
 
     References
     ----------
-    - R. M. Neal (1996). Bayesian Learning for Neural Networks. Springer.
-    - R. M. Neal (2020). Non-reversibly updating a uniform [0,1] value for Metropolis accept/reject
+    - Neal (1996). Bayesian Learning for Neural Networks. Springer.
+    - Neal (2020). Non-reversibly updating a uniform [0,1] value for Metropolis accept/reject
       decisions. arXiv:2001.11950.
-    - B. Leimkuhler, C. Matthews and J. Weare (2018). Ensemble preconditioning for Markov chain
-      Monte Carlo simulation. Statistics and Computing 28(2).
+    - Leimkuhler, Matthews and Weare (2018). Ensemble preconditioning for Markov chain Monte Carlo
+      simulation. Statistics and Computing 28(2).
 
     Examples
     --------

@@ -53,12 +53,12 @@ class Metropolis(Sampler):
 
     References
     ----------
-    - M. S. Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
+    - Goodrich. Markov Chain Monte Carlo Bayesian learning for neural networks. Old Dominion
       University.
-    - N. Metropolis et al. (1953). Equation of state calculations by fast computing machines.
-      Journal of Chemical Physics 21.
-    - W. K. Hastings (1970). Monte Carlo sampling methods using Markov chains and their
-      applications. Biometrika 57(1).
+    - Metropolis et al. (1953). Equation of state calculations by fast computing machines. Journal
+      of Chemical Physics 21.
+    - Hastings (1970). Monte Carlo sampling methods using Markov chains and their applications.
+      Biometrika 57(1).
 
     Examples
     --------

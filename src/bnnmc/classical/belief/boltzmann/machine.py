@@ -71,8 +71,8 @@ class BoltzmannMachine(DensityModel):
 
     References
     ----------
-    - D. H. Ackley, G. E. Hinton and T. J. Sejnowski (1985). A learning algorithm for Boltzmann
-      machines. Cognitive Science 9.
+    - Ackley, Hinton and Sejnowski (1985). A learning algorithm for Boltzmann machines. Cognitive
+      Science 9.
 
     Examples
     --------
