@@ -67,7 +67,8 @@ html_theme_options = {
     "header_links_before_dropdown": 7,
     "footer_end": [],
     # Pages with long lines of code need the room.
-    "secondary_sidebar_items": {"**": ["page-toc"], "gallery/*": [], "how-to/*": []},
+    "secondary_sidebar_items": {page: ["page-toc"] for page in ("*", "reference/**", "tutorial/*")}
+    | {"gallery/*": [], "how-to/*": []},
 }
 copybutton_exclude = ".linenos, .gp, .go"
 
@@ -81,7 +82,8 @@ def is_foreign(app, what, name, member, skip, options):
 
 def without_private_constructor(app, what, name, member, options, signature, returned):
     """Users are given results, and do not make them."""
-    return ("", None) if what == "class" and "Parameters\n" not in member.__doc__ else None
+    is_result = what == "class" and "Parameters\n" not in member.__doc__
+    return ("", None) if signature and is_result else None
 
 
 def setup(app):

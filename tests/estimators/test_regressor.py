@@ -179,11 +179,10 @@ def test_varying_noise_keeps_a_heavy_tail():
 
 
 @pytest.mark.filterwarnings("ignore::bnnmc.SamplingWarning")
-@pytest.mark.parametrize(("noise", "is_heavy"), [("auto", True), ("gaussian", False)])
-def test_the_misfit_of_a_nearly_exact_target_keeps_a_heavy_tail(noise, is_heavy):
+@pytest.mark.parametrize(("sd", "is_heavy"), [(0.005, True), (0.5, False)])
+def test_the_misfit_of_a_nearly_exact_target_keeps_a_heavy_tail(sd, is_heavy):
     rng = np.random.default_rng(0)
     X = rng.uniform(-2, 2, (200, 1))
-    model = short(outcome="real", noise=noise).fit(X, rng.normal(X[:, 0], 0.005))
-    assert model.plan_["noise"].value == "Gaussian noise"
+    model = short(outcome="real", noise="gaussian").fit(X, rng.normal(X[:, 0], sd))
     predictive = model.predictive([[0.0]])
     assert (predictive.logpdf(predictive.mean + 25 * predictive.std) > -35) == is_heavy

@@ -110,8 +110,8 @@ def choose_family(
     family = choice.settled() if is_known and why_plain else choice.piloted()
     if why_plain:
         return family
-    # Unless it was stated, one Gaussian stands mostly for misfit, which has heavy tails.
-    is_misfit = noise in (None, NoNoise()) and isinstance(family.distribution, LocationScale)
+    # A small Gaussian stands mostly for misfit, which has heavy tails.
+    is_misfit = pilot.may_be_precise and isinstance(family.distribution, LocationScale)
     least = defaults.noise.least_tail * (is_misfit or family.n_outputs > family.n_targets)
     is_curved = any(any(each.powers) for each in family.transformations)
     tails = Tails(least, defaults.noise.largest_tail, WIDEST_TAIL if is_curved else np.inf)
