@@ -61,7 +61,7 @@ sphinx_gallery_conf = {
 html_theme = "pydata_sphinx_theme"
 html_title = f"bnnmc {release}"
 html_static_path, html_css_files = ["_static"], ["site.css"]
-html_show_sourcelink = False
+html_show_sourcelink = html_use_index = html_domain_indices = False
 html_sidebars = {page: [] for page in ("index", "install", "tutorial/*")}
 html_theme_options = {
     "header_links_before_dropdown": 7,
