@@ -3,7 +3,8 @@ Tutorial
 ========
 
 In ten minutes you will fit a model, check it, ask it why, and make a decision with it. You need
-bnnmc with the ``plot`` :doc:`extra </install>`.
+bnnmc with the ``plot`` :doc:`extra </install>`. Results are shown as in a notebook; in a script,
+``print`` them.
 
 The question comes from a building site. Concrete gains strength for weeks, and the props under a
 floor may come out once it has reached 25 MPa. On which day is that safe?
