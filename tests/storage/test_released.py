@@ -11,6 +11,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
@@ -36,6 +37,7 @@ pytestmark = pytest.mark.filterwarnings(
 VERSIONS = {"1": version1, "2": version2}
 each_version = pytest.mark.parametrize("version", VERSIONS.values(), ids=VERSIONS)
 N_MORE = 12
+HOLD_SERIES = "effect_of_date", "effect_of_order", "effect_of_two"
 # Answers of format 2 that were changed on purpose. A transformed target's noise came from one row
 # and is now averaged over all, and relevance no longer misses a rare flag.
 TRANSFORMED = (
@@ -69,6 +71,8 @@ def own_folder(tmp_path, monkeypatch):
 def stored(version, file):
     if sys.platform == "win32" and file in ("used.pickle", "used.joblib"):
         pytest.skip("its checkpoint is a PosixPath, which Windows cannot unpickle")
+    if pd.__version__.startswith("2.") and name_of(file) in HOLD_SERIES:
+        pytest.skip("it holds a Series of pandas 3, which pandas 2 cannot unpickle")
     return opened(unpacked(version.ARCHIVE, file))
 
 

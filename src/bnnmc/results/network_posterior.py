@@ -103,8 +103,9 @@ class NetworkPosterior(Posterior):
         for index, scale in enumerate(self._model.prior.scales, self._model.prior.n_weights):
             if scale.width:
                 found.setdefault(scale.name.split()[0], []).append(index)
+        # A copy, since NumPy 2.0 rounds the exp of a strided view by where it lies in memory.
         return {
-            name: np.exp(self._states[..., indices if name.endswith("s") else indices[0]])
+            name: np.exp(self._states.take(indices if name.endswith("s") else indices[0], axis=-1))
             for name, indices in found.items()
         }
 
