@@ -42,6 +42,8 @@ def test_the_samples_of_a_page_run_in_order(page):
     text, namespace = TEXTS[page], {"__name__": "__main__"}
     samples = list(SAMPLE.finditer(text))
     assert len(samples) == text.count("```python")
+    if "import onnxruntime" in text:
+        pytest.importorskip("onnxruntime")
     for sample in samples:
         # So that a traceback gives the page's own line numbers.
         padding = "\n" * text.count("\n", 0, sample.start(2))

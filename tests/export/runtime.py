@@ -1,13 +1,14 @@
 """Running exported models and traced functions in onnxruntime."""
 
 import numpy as np
-import onnxruntime
 import pandas as pd
+import pytest
 
 from bnnmc.export.control import for_each_row
 from bnnmc.export.graph import Graph, serialized
 from bnnmc.export.tensor import Tensor
 
+onnxruntime = pytest.importorskip("onnxruntime")
 TOLERANCE = 1e-4  # of the target's sd
 
 
