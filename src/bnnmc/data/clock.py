@@ -16,6 +16,7 @@ FINEST = 1 / 16  # of a step. Closer times are one
 FURTHEST = 1e9  # in steps
 FEWEST_CYCLES = 3  # in which a weekday or an hour must be absent to count as closed
 LARGEST_SECONDS = 1e15
+ONE_DAY, ONE_MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 
 
 def months_and_days(seconds: Floats) -> tuple[Floats, Floats]:
@@ -23,9 +24,8 @@ def months_and_days(seconds: Floats) -> tuple[Floats, Floats]:
     known = np.clip(np.nan_to_num(seconds), -LARGEST_SECONDS, LARGEST_SECONDS)
     dates = (known // DAY).astype(np.int64).astype("M8[D]")
     months = dates.astype("M8[M]")
-    days = np.where(
-        (dates + 1).astype("M8[M]") > months, MONTH_END, (dates - months).astype(int) + 1
-    )
+    is_last = (dates + ONE_DAY).astype("M8[M]") > months
+    days = np.where(is_last, MONTH_END, (dates - months).astype(int) + 1)
     return months.astype(np.int64) + 0 * seconds, days + 0 * seconds
 
 
@@ -79,7 +79,7 @@ class Clock:
         if self.day:
             steps = round(self.step) * np.arange(1, n + 1)
             months = (months_and_days(np.array([last]))[0] + steps).astype(np.int64).astype("M8[M]")
-            days = np.minimum(months.astype("M8[D]") + self.day, (months + 1).astype("M8[D]")) - 1
+            days = np.minimum(months + self.day * ONE_DAY, months + ONE_MONTH) - ONE_DAY
             return days.astype(np.int64) * DAY + last % DAY
         found = np.zeros(0)
         for _ in range(7 * 24):  # enough for one open hour in a week, and in case there is none

@@ -11,7 +11,7 @@ from sklearn.linear_model import RANSACRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from bnnmc.data.frames import TableLike
+from bnnmc.data.frames import TableLike, as_pandas
 from bnnmc.results.predictive import Predictive
 
 
@@ -76,7 +76,14 @@ def innermost(estimator: BaseEstimator, X: TableLike) -> tuple[BaseEstimator, Ta
         return innermost(estimator.best_estimator_, X)
     if isinstance(estimator, RFE):
         check_is_fitted(estimator)
-        return innermost(estimator.estimator_, np.asarray(estimator.transform(X)))
+        kept: TableLike = np.asarray(estimator.transform(X))
+        # From scikit-learn 1.10, a frame stays one.
+        if (
+            hasattr(estimator.estimator_, "feature_names_in_")
+            and (frame := as_pandas(X)) is not None
+        ):
+            kept = frame.iloc[:, estimator.support_]
+        return innermost(estimator.estimator_, kept)
     if isinstance(estimator, RANSACRegressor):
         check_is_fitted(estimator)
         return innermost(estimator.estimator_, np.asarray(X))

@@ -65,7 +65,7 @@ def _dates(numbers: Floats) -> np.ndarray:
     seconds = (day - 1) * DAY + 3600 * hour + 60 * minute + second
     dates = start.astype("M8[us]") + seconds.astype("m8[s]")
     is_date = (month >= 1) & (month <= 12) & (dates.astype("M8[M]") == start)
-    dates[~(is_date & (hour < 24) & (minute < 60) & (second < 60))] = np.datetime64("NaT")
+    dates[~(is_date & (hour < 24) & (minute < 60) & (second < 60))] = np.datetime64("NaT", "us")
     days = np.where(months - whole < MONTH_ROUNDING, 0, np.round((months - whole) * 365.25 / 12))
     is_count = (numbers >= FIRST_DAY) & (numbers < END_DAY)
     counted = DAY_ZERO + np.round(np.where(is_count, numbers, 0) * DAY).astype("m8[s]")
