@@ -74,6 +74,7 @@ def result_costs(rows, inputs, levels, outputs):
 
 def results():
     yield "ten times the", "`to_frame` of all rows", "`relevance_`", "leave-one-out"
+    list(result_costs(**TABLE))  # so that no import is timed
     usual = list(result_costs(**TABLE))
     yield "(as they are)", *(f"{seconds:.2f} s, {memory:.0f} MiB" for seconds, memory in usual)
     for name, size in TABLE.items():
