@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bnnmc.cli.digits import rounded_by_spread
+from bnnmc.data.frames import numbered_targets
 from bnnmc.decisions.contributions import contributions
 from bnnmc.estimators.classifier import BNNClassifier
 from bnnmc.estimators.regressor import BNNRegressor
@@ -19,8 +20,7 @@ def input_names(model: Network) -> list[str]:
 
 
 def target_names(model: Network, n_targets: int) -> list[str]:
-    unnamed = ["y"] if n_targets == 1 else [f"y{number}" for number in range(1, n_targets + 1)]
-    return list(model.target_names_ or unnamed)
+    return list(model.target_names_ or numbered_targets(n_targets))
 
 
 def prediction_columns(model: Network, inputs: pd.DataFrame, level: float) -> pd.DataFrame:

@@ -94,3 +94,13 @@ def target_names(y: TableLike) -> list[str] | None:
     """The names of a frame's or a series' targets, if each has one."""
     names = column_names(y) or [None]
     return list(map(str, names)) if all(isinstance(name, str) and name for name in names) else None
+
+
+def numbered_targets(n: int) -> list[str]:
+    """The names of targets that came without any."""
+    return ["y"] if n == 1 else [f"y{number}" for number in range(1, n + 1)]
+
+
+def check_target_names(y: TableLike, known: list[str] | None) -> None:
+    if (names := target_names(y)) and known and names != known:
+        raise ValueError(f"y has the columns {names}, but the model has {known}, in that order")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bnnmc.data.checks import Floats
 from bnnmc.data.frames import TableLike
 from bnnmc.data.settings import check_fraction
+from bnnmc.data.thinning import evenly_spaced
 from bnnmc.decisions.names import input_names, position, target_names
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.estimators.fit import Fit
@@ -27,7 +28,7 @@ def network_fit(model: object) -> Fit:
 def thinned(model: NetworkEstimator, most: int) -> Ensemble:
     """Draws spread evenly over all the chains."""
     fit, states = network_fit(model), model._ensemble().states
-    picks = np.linspace(0, len(states) - 1, min(most, len(states))).round().astype(int)
+    picks = evenly_spaced(len(states), most)
     return Ensemble.of_draws(fit.model, states[picks], model.n_jobs)
 
 

@@ -14,7 +14,7 @@ from bnnmc.data.checks import Floats
 from bnnmc.data.columns.missing_values import MissingValues
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import row_fields
-from bnnmc.data.frames import TableLike, target_names
+from bnnmc.data.frames import TableLike, check_target_names, target_names
 from bnnmc.data.settings import Seed, check_flag
 from bnnmc.data.stored import Saved, require
 from bnnmc.data.targets import check_censoring_sense, read_targets, without_sentinel_targets
@@ -388,8 +388,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         )
         if values.shape[1] != n_targets:
             raise ValueError(f"y has {values.shape[1]} columns, but the model has {n_targets}")
-        if (names := target_names(y)) and (known := self.target_names_) and names != known:
-            raise ValueError(f"y has the columns {names}, but the model has {known}, in that order")
+        check_target_names(y, self.target_names_)
         return values
 
     def _own_settings(self, problem: Problem) -> dict[str, Any]:

@@ -1,8 +1,7 @@
 """The course of simulated annealing."""
 
-import numpy as np
-
 from bnnmc.classical.spins.annealing import AnnealingResult
+from bnnmc.data.thinning import evenly_spaced
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._style import GUIDE, LEGEND, MOST_VECTOR_POINTS
 
@@ -26,8 +25,7 @@ def annealing(result: AnnealingResult, *, ax: Axes | None = None) -> Axes:
     """
     if not isinstance(result, AnnealingResult):
         raise TypeError(f"result must come from bnnmc.anneal, not be a {type(result).__name__}")
-    ax, n_steps = axes_or_new(ax), result.trace.shape[1]
-    steps = np.linspace(0, n_steps - 1, min(n_steps, MOST_VECTOR_POINTS)).round().astype(int)
+    ax, steps = axes_or_new(ax), evenly_spaced(result.trace.shape[1], MOST_VECTOR_POINTS)
     ax.plot(steps + 1, result.trace[:, steps].T, linewidth=0.8, alpha=0.8)
     ax.axhline(result.energy, label=f"lowest: {result.energy:.6g}", **GUIDE)
     first, last = result.temperatures[[0, -1]]

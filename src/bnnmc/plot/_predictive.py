@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmc.data.settings import check_count, check_fraction
+from bnnmc.data.thinning import evenly_spaced
 from bnnmc.decisions.names import position
 from bnnmc.plot._axes import Axes, axes_or_new
 from bnnmc.plot._labels import label_axes, literal, room
@@ -57,7 +58,7 @@ def predictive(
     k = 0 if output is None else position("output", output, names)
     tail = (1 - check_fraction("level", level)) / 2
     median, lower, upper = result.quantile([0.5, tail, 1 - tail]).reshape(3, n_rows, -1)[..., k]
-    ranks = np.linspace(0, n_rows - 1, min(n_rows, check_count("most", most))).round().astype(int)
+    ranks = evenly_spaced(n_rows, check_count("most", most))
     rows, x = np.argsort(median, kind="stable")[ranks], np.arange(len(ranks), dtype=float)
     observed = None if y is None else result._table(y)[rows, k]
     ax = axes_or_new(ax)
@@ -73,7 +74,6 @@ def predictive(
     else:
         ax.set_xticks([])
     shown = "rows" if len(rows) == n_rows else f"{len(rows):,} of {n_rows:,} rows"
-    target = literal(names[k], names) if result._names or names[1:] else "y"
-    label_axes(ax, x=f"{shown}, in order of their prediction", y=target)
+    label_axes(ax, x=f"{shown}, in order of their prediction", y=literal(names[k], names))
     legend_on_top(ax, marks, labels, len(labels))
     return ax

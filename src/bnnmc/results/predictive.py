@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bnnmc.data.checks import Floats, as_numbers, check_aligned, count_rows
 from bnnmc.data.dataset import Dataset
 from bnnmc.data.fields import Fields, Kind, observe, of_kind, with_finite_ends
-from bnnmc.data.frames import target_names
+from bnnmc.data.frames import TableLike, check_target_names, numbered_targets, target_names
 from bnnmc.data.settings import Seed, check_count, check_fraction, seed_sequence
 from bnnmc.families.outcome import REAL, Outcome
 from bnnmc.results.bounds import Bounds, read_bounds
@@ -398,7 +398,7 @@ class Predictive(PrintsAsTable, ABC):
 
     @property
     def _output_names(self) -> list[str]:
-        return self._names or [f"y{k + 1}" for k in range(self._n_outputs)]
+        return self._names or numbered_targets(self._n_outputs)
 
     @property
     def _sample_size(self) -> int:
@@ -408,13 +408,14 @@ class Predictive(PrintsAsTable, ABC):
     def _shaped(self, values: Floats) -> Floats:
         return values[..., 0] if self._flat else values
 
-    def _check_labels(self, y: object) -> None:
+    def _check_labels(self, y: TableLike) -> None:
         """Values are paired by position, which their own names must not contradict."""
         if self._index is not None and isinstance(y, pd.Series | pd.DataFrame):
             check_aligned(pd.DataFrame(index=self._index), y=y)
-        names, known = isinstance(y, pd.DataFrame) and target_names(y), self._names
-        if names and known and names != known and sorted(names) == sorted(known):
-            raise ValueError(f"y has the columns {names}, but the model has {known}, in that order")
+        # Other names are allowed, as on a frame of limits.
+        names = target_names(y) if isinstance(y, pd.DataFrame) else None
+        if names and sorted(names) == sorted(self._names or ()):
+            check_target_names(y, self._names)
 
     def _table(self, y: ArrayLike) -> Floats:
         self._check_labels(y)

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pandas import DataFrame, Index
 
+from bnnmc.data.thinning import evenly_spaced
+
 MOST_ROWS = 60  # of a table that may be long
 
 
@@ -137,7 +139,7 @@ def _coarser(grid: Index, most_rows: int) -> NDArray[np.bool_]:
     while sizes.prod() > most_rows:
         sizes[sizes.argmax()] = (sizes.max() + 1) // 2
     each = zip(codes, sizes, strict=True)
-    return np.all([np.isin(own, np.linspace(0, own.max(), n).round()) for own, n in each], axis=0)
+    return np.all([np.isin(own, evenly_spaced(own.max() + 1, n)) for own, n in each], axis=0)
 
 
 def _resolved(value: float, width: float) -> float | Number:

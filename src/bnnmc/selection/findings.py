@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from bnnmc.data.checks import Floats
+from bnnmc.data.frames import numbered_targets
 from bnnmc.estimators.base import NetworkEstimator
 from bnnmc.results.calibration import CENTRAL_LEVELS, interval_misses, probability_misses
 from bnnmc.results.pit import Pit
@@ -159,4 +160,4 @@ def _target_names(model: NetworkEstimator, n: int) -> list[str]:
     names = model.target_names_ or []
     if len(set(names)) == n:
         return names
-    return ["y"] if n == 1 else [f"y{number}" for number in range(1, n + 1)]
+    return numbered_targets(n)
